@@ -1,0 +1,148 @@
+//! A method body in register code, with the symbolic tables that its operations index.
+//!
+//! A `Code` is self-contained. It has no subroutines, and a synchronized method locks and unlocks
+//! by explicit operations, so a frame is nothing but its registers and its position.
+
+use std::sync::Arc;
+
+use crate::{Args, Index, Kind, Name, Op, Pc, Reg};
+
+/// A symbolic reference to a field or a method.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MemberRef {
+    pub class: Name,
+    pub name: Name,
+    pub descriptor: Name,
+    /// Whether `class` must be an interface; `None` where the format does not say.
+    pub interface: Option<bool>,
+}
+
+/// A loadable constant (JVMS 4.4).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    Int(i32),
+    Long(i64),
+    Float(f32),
+    Double(f64),
+    /// UTF-16, since a Java string may hold lone surrogates.
+    String(Arc<[u16]>),
+    /// An internal class name.
+    Class(Name),
+    MethodType(Name),
+    /// `kind` is the reference kind of JVMS 5.4.3.5.
+    MethodHandle {
+        kind: u8,
+        member: MemberRef,
+    },
+    /// Computed once per class; `key` tells a class's dynamic constants apart.
+    Dynamic {
+        key: u32,
+        bootstrap: Arc<Bootstrap>,
+    },
+}
+
+/// How to link a dynamic call site or compute a dynamic constant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bootstrap {
+    /// A [`Constant::MethodHandle`].
+    pub method: Constant,
+    pub arguments: Vec<Constant>,
+    pub name: Name,
+    pub descriptor: Name,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SwitchTable {
+    /// Sorted by key, without duplicates.
+    pub cases: Vec<(i32, Pc)>,
+    pub default: Pc,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArrayData {
+    pub length: u32,
+    /// `length` little-endian elements.
+    pub bytes: Vec<u8>,
+}
+
+/// An exception handler for the operations in `start..end`. The first match in [`Code::handlers`] wins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Handler {
+    pub start: Pc,
+    pub end: Pc,
+    pub target: Pc,
+    /// An index into [`Code::classes`]; `None` catches everything.
+    pub class: Option<Index>,
+    /// The register that receives the exception.
+    pub exception: Option<Reg>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    pub registers: u16,
+    pub ops: Vec<Op>,
+    /// For each operation, its offset in the source format's code.
+    pub offsets: Vec<u32>,
+    /// Source offset and line number, sorted by offset.
+    pub lines: Vec<(u32, u32)>,
+    pub handlers: Vec<Handler>,
+    pub arguments: Vec<(Kind, Reg)>,
+    pub classes: Vec<Name>,
+    pub fields: Vec<MemberRef>,
+    pub methods: Vec<MemberRef>,
+    pub constants: Vec<Constant>,
+    pub call_sites: Vec<Arc<Bootstrap>>,
+    pub switches: Vec<SwitchTable>,
+    pub array_data: Vec<ArrayData>,
+}
+
+impl Code {
+    pub fn args(&self, args: Args) -> &[(Kind, Reg)] {
+        &self.arguments[args.start as usize..][..args.count as usize]
+    }
+
+    /// Appends an argument list.
+    pub fn add_args(&mut self, args: impl IntoIterator<Item = (Kind, Reg)>) -> Args {
+        let start = self.arguments.len();
+        self.arguments.extend(args);
+        Args { start: start as u32, count: (self.arguments.len() - start) as u16 }
+    }
+
+    /// The handlers that cover `pc`, in the order in which they are tried.
+    pub fn handlers_at(&self, pc: Pc) -> impl Iterator<Item = &Handler> {
+        self.handlers.iter().filter(move |handler| (handler.start..handler.end).contains(&pc))
+    }
+
+    /// Whether `handler` only releases a monitor and rethrows.
+    ///
+    /// These are the only handlers that an uncatchable unwind runs. Their registers count as live
+    /// in their whole range, since such an unwind can start at any poll.
+    pub fn only_unlocks(&self, handler: &Handler) -> bool {
+        let mut body = self.ops[handler.target as usize..].iter().filter(|op| !matches!(op, Op::Nop | Op::Move { .. }));
+        handler.class.is_none()
+            && matches!((body.next(), body.next()), (Some(Op::MonitorExit { .. }), Some(Op::Throw { .. })))
+    }
+
+    /// Calls `visit` for each operation that can follow `pc` without an exception.
+    pub fn for_each_successor(&self, pc: Pc, mut visit: impl FnMut(Pc)) {
+        let op = &self.ops[pc as usize];
+        if op.falls_through() {
+            visit(pc + 1);
+        }
+        match *op {
+            Op::Goto { target } | Op::Branch { target, .. } => visit(target),
+            Op::Switch { table, .. } => {
+                let table = &self.switches[table as usize];
+                table.cases.iter().for_each(|&(_, target)| visit(target));
+                visit(table.default);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn line(&self, pc: Pc) -> Option<u32> {
+        let offset = *self.offsets.get(pc as usize)?;
+        let after = self.lines.partition_point(|&(start, _)| start <= offset);
+        Some(self.lines[after.checked_sub(1)?].1)
+    }
+}

@@ -1,0 +1,20 @@
+//! The typed register code that class files and DEX are both translated to, and the class
+//! definitions that both front ends produce.
+//!
+//! This crate knows neither files nor the VM. Everything in it is symbolic: names and descriptors,
+//! never addresses.
+
+#![forbid(unsafe_code)]
+
+mod class;
+mod code;
+mod disassemble;
+mod liveness;
+mod op;
+mod types;
+
+pub use class::*;
+pub use code::*;
+pub use liveness::Liveness;
+pub use op::*;
+pub use types::*;

@@ -1,0 +1,1 @@
+//! Class file and jimage parsing, verification and translation.

@@ -1,0 +1,105 @@
+//! What the VM asks of the compiler, and what it gets back.
+
+use std::time::Duration;
+
+use bytecode::Pc;
+use layout::ClassId;
+use layout::class::MethodId;
+use layout::site::Summary;
+
+use crate::env::ObjectId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Tier {
+    /// No speculation and no inlining: the code leaves only for an unresolved operation.
+    Baseline,
+    Optimized,
+}
+
+/// A form of the method that can be printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Ir,
+    Clif,
+    Native,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: MethodId,
+    pub tier: Tier,
+    /// For on-stack replacement: the target of a backward branch, at which the code is entered.
+    pub osr: Option<Pc>,
+    pub disabled_passes: Vec<String>,
+    /// Check the IR after every pass, and run Cranelift's verifier.
+    pub check: bool,
+    pub listing: Option<Stage>,
+}
+
+/// A fact about the loaded classes. The VM checks it again at install, and invalidates the code
+/// when a new class breaks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    UniqueTarget { method: MethodId, receiver: ClassId, target: MethodId },
+    UniqueSubtype { class: ClassId, subtype: ClassId },
+}
+
+/// A place in the code for the 64-bit address of an entry of the root table.
+#[derive(Clone, Copy, Debug)]
+pub struct RootRelocation {
+    pub offset: u32,
+    pub root: u32,
+}
+
+/// What became of a call.
+#[derive(Clone, Debug)]
+pub struct InlineDecision {
+    pub caller: MethodId,
+    pub pc: Pc,
+    pub callee: MethodId,
+    pub depth: u32,
+    pub inlined: bool,
+    /// In plain words.
+    pub reason: &'static str,
+}
+
+/// How a method treats its parameters, one bit for each of the first 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ParameterEffects {
+    pub modified: u64,
+    pub escaped: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub pass_times: Vec<(&'static str, Duration)>,
+    /// Bytes held by the IR at its largest.
+    pub peak_memory: usize,
+    pub inlining: Vec<InlineDecision>,
+    pub parameter_effects: Option<ParameterEffects>,
+    pub listing: Option<String>,
+}
+
+pub struct Compiled {
+    /// Position-independent apart from `relocations`. It starts at its entry point, aligned to 32.
+    pub code: Vec<u8>,
+    pub relocations: Vec<RootRelocation>,
+    pub frame_size: u32,
+    /// Made by `layout::site::encode`.
+    pub sites: Vec<u8>,
+    pub summary: Summary,
+    /// The objects of the root table, which the collector keeps up to date.
+    pub roots: Vec<ObjectId>,
+    pub assumptions: Vec<Assumption>,
+    pub report: Report,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the method has no code to compile")]
+    NoBody,
+    #[error("the method is too large")]
+    TooLarge,
+    #[error("compiler error: {0}")]
+    Internal(String),
+}

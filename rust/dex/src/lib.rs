@@ -1,0 +1,1 @@
+//! DEX parsing, verification and translation.

@@ -1,0 +1,1 @@
+//! Object allocation and garbage collection.

@@ -1,0 +1,175 @@
+//! The tables that describe a compiled method's frame at each call that is a safepoint.
+//!
+//! At such a call, every live reference and every value of the frame state is in a stack slot. The
+//! collector updates the slots, and compiled code reloads references from them. The runtime can
+//! also abandon the frame at any site, by redirecting the return address, and continue it in the
+//! interpreter; compiled code therefore never tests whether it is still valid.
+
+use bytecode::{Pc, Reg};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::class::{ClassId, MethodId};
+
+/// A stack slot of 8 bytes, this many words below the frame pointer.
+pub type Slot = u32;
+
+/// What happens when the call at a site throws.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OnThrow {
+    /// No frame here has a handler: pop the compiled frame.
+    Unwind,
+    /// Return to the code, which tests `ThreadInfo::exception` after the call.
+    Catch,
+    /// A handler may apply but was not compiled: deoptimize and let the interpreter find it.
+    Deoptimize,
+}
+
+/// How the innermost frame continues after deoptimization. Outer frames are inside their calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Resume {
+    /// Execute the operation at `pc`; the state holds what is live before it.
+    Before,
+    /// The call completes the operation at `pc`: give it the call's result and go on.
+    After,
+}
+
+/// A frame at a site. `method` indexes [`Summary::methods`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Position {
+    pub method: u32,
+    pub pc: Pc,
+}
+
+/// What stack walks need to know about a site.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub on_throw: OnThrow,
+    /// Each slot that holds a reference, once.
+    pub references: SmallVec<[Slot; 12]>,
+    /// The compiled method first, then what is inlined into it.
+    pub frames: SmallVec<[Position; 6]>,
+}
+
+/// Where deoptimization finds a value. A 32-bit value is in the low half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Location {
+    Slot(Slot),
+    /// A number, or null.
+    Constant(u64),
+    /// A reference in the method's root table.
+    Root(u32),
+    /// An index into [`State::objects`].
+    Virtual(u32),
+}
+
+/// An object whose allocation was optimised away. Parts that are not listed are zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VirtualObject {
+    pub class: ClassId,
+    /// For an array.
+    pub length: u32,
+    /// How many times the thread has locked it.
+    pub locks: u32,
+    /// Byte offset and value. The class gives each one's type.
+    pub fields: Vec<(u32, Location)>,
+}
+
+/// What deoptimization needs to know about a site.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub resume: Resume,
+    /// The live registers of each of [`Site::frames`].
+    pub registers: Vec<Vec<(Reg, Location)>>,
+    pub objects: Vec<VirtualObject>,
+}
+
+macro_rules! reasons {
+    ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
+        /// Why compiled code was left.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Reason {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Reason {
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Reason::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    NullCheck "null-check",
+    BoundsCheck "bounds-check",
+    DivisionByZero "division-by-zero",
+    ClassCast "class-cast",
+    ArrayStore "array-store",
+    /// A branch or a case that the profile never saw.
+    UntakenBranch "untaken-branch",
+    /// A receiver, argument, result or operand whose class the profile never saw.
+    UnexpectedType "unexpected-type",
+    /// A check that was hoisted out of a loop. Its position is the loop's header.
+    LoopPredicate "loop-predicate",
+    /// The operation was not resolved. The code stays valid for as long as that is so.
+    Unresolved "unresolved",
+    /// An exception reached a handler that was not compiled.
+    Exception "exception",
+    /// An intrinsic met a case that it leaves to the real method.
+    Intrinsic "intrinsic",
+    /// The code was invalidated while the frame was waiting in a call.
+    Invalidated "invalidated",
+}
+
+/// A failed speculation: what was assumed, and for which operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Trap {
+    pub reason: Reason,
+    pub position: Position,
+}
+
+/// What holds for a whole compiled method.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The compiled method, then every method inlined into it.
+    pub methods: Vec<MethodId>,
+    pub traps: Vec<Trap>,
+    /// Callee-saved registers that the prologue stores: hardware number and slot.
+    pub saved_registers: Vec<(u8, Slot)>,
+}
+
+/// Packs sites, sorted by the offset of their return address, for [`SiteTable`].
+pub fn encode(sites: &[(u32, Site, State)]) -> Vec<u8> {
+    let mut index = vec![sites.len() as u32];
+    let mut records = Vec::new();
+    for (offset, site, state) in sites {
+        index.extend([*offset, records.len() as u32]);
+        records = postcard::to_extend(&(site, state), records).expect("a vector takes any length");
+    }
+    index.into_iter().flat_map(u32::to_le_bytes).chain(records).collect()
+}
+
+/// A view of the bytes that [`encode`] made.
+#[derive(Clone, Copy)]
+pub struct SiteTable<'a>(pub &'a [u8]);
+
+impl SiteTable<'_> {
+    fn record<T: for<'de> Deserialize<'de>>(&self, return_offset: u32) -> Option<T> {
+        let (count, rest) = self.0.split_first_chunk()?;
+        let (index, records) = rest.split_at(8 * u32::from_le_bytes(*count) as usize);
+        let rows = index.as_chunks::<8>().0;
+        let row = rows.binary_search_by_key(&return_offset, |row| u64::from_le_bytes(*row) as u32).ok()?;
+        postcard::from_bytes(&records[(u64::from_le_bytes(rows[row]) >> 32) as usize..]).ok()
+    }
+
+    pub fn site(&self, return_offset: u32) -> Option<Site> {
+        self.record(return_offset)
+    }
+
+    pub fn state(&self, return_offset: u32) -> Option<(Site, State)> {
+        self.record(return_offset)
+    }
+}

@@ -1,0 +1,1 @@
+//! Native methods of the class library.

@@ -1,0 +1,1 @@
+//! The extension module tierup._core.

@@ -1,0 +1,1 @@
+//! Class loading, the interpreter, threads and the JIT driver.
