@@ -1,0 +1,46 @@
+//! Eden: threads claim buffers from it without a lock.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use layout::Ref;
+use layout::thread::Tlab;
+
+use crate::memory::fill;
+
+/// Small enough that a buffer is still in the first-level cache after it has been zeroed.
+const BUFFER: usize = 32 << 10;
+/// An object of this size gets memory of its own, and the thread keeps what is left of its buffer.
+const OWN_MEMORY: usize = BUFFER / 8;
+
+/// The ends change only while the world is stopped.
+#[derive(Default)]
+pub struct Eden {
+    pub top: AtomicUsize,
+    end: AtomicUsize,
+    reserve_end: AtomicUsize,
+}
+
+impl Eden {
+    pub fn reopen(&self, start: usize, end: usize, reserve_end: usize) {
+        self.top.store(start, Relaxed);
+        self.end.store(end, Relaxed);
+        self.reserve_end.store(reserve_end, Relaxed);
+    }
+
+    pub fn is_overdrawn(&self) -> bool {
+        self.top.load(Relaxed) > self.end.load(Relaxed)
+    }
+
+    pub fn refill(&self, tlab: &Tlab, size: usize, overdraw: bool) -> Option<Ref> {
+        let claim = if size >= OWN_MEMORY { size } else { BUFFER };
+        let end = if overdraw { &self.reserve_end } else { &self.end }.load(Relaxed);
+        let start = self.top.try_update(Relaxed, Relaxed, |top| (top + claim <= end).then_some(top + claim)).ok()?;
+        // SAFETY: the update gave this part of eden to this thread alone.
+        unsafe { fill(start..start + claim, 0) };
+        if claim > size {
+            tlab.top.set(start + size);
+            tlab.end.set(start + claim);
+        }
+        Some(Ref(start))
+    }
+}

@@ -1,0 +1,113 @@
+//! `java.lang.ref`: which referents a collection clears, and which it revives for finalization.
+//!
+//! Tracing sets references aside instead of following them. Afterwards they are settled from the
+//! strongest kind to the weakest: soft and weak, final, phantom.
+
+use std::mem::take;
+
+use layout::object::REFERENT_OFFSET;
+use layout::{Ref, Shape};
+
+use crate::object::{Object, Slot};
+
+/// What settling needs from a collector.
+pub trait Tracer {
+    fn discovered(&mut self) -> &mut Discovered;
+    fn is_live(&self, object: Ref) -> bool;
+    /// Treats a slot of a live object as strong, and traces all that it leads to.
+    ///
+    /// # Safety
+    /// `slot` holds a reference that the collector has not updated, or has updated in this collection.
+    unsafe fn keep(&mut self, slot: Slot);
+}
+
+#[derive(Default)]
+pub struct Discovered {
+    clear_soft: bool,
+    /// The offset of `Reference.next`; 0 while it is unknown, when nothing is finalized.
+    next_offset: usize,
+    weak: Vec<Ref>,
+    finals: Vec<Ref>,
+    phantom: Vec<Ref>,
+}
+
+impl Discovered {
+    pub fn new(clear_soft: bool, next_offset: usize) -> Discovered {
+        Discovered { clear_soft, next_offset, ..Discovered::default() }
+    }
+
+    /// Sets a reference aside, unless its referent is to be traced like any field.
+    #[inline(never)]
+    pub fn defer(&mut self, reference: Object) -> bool {
+        // SAFETY: the VM gave the offset of a field that every reference has.
+        let is_active = || unsafe { *reference.address().at::<Ref>(self.next_offset) }.is_null();
+        let list = match reference.class.shape {
+            Shape::SoftReference if self.clear_soft => &mut self.weak,
+            Shape::WeakReference => &mut self.weak,
+            Shape::FinalReference if self.next_offset != 0 && is_active() => &mut self.finals,
+            Shape::PhantomReference => &mut self.phantom,
+            _ => return false,
+        };
+        list.push(reference.address());
+        true
+    }
+}
+
+/// Returns the references to enqueue, each once.
+///
+/// # Safety
+/// The tracer has finished with the strong roots.
+pub unsafe fn settle(tracer: &mut impl Tracer) -> Vec<Ref> {
+    let mut pending = Vec::new();
+    loop {
+        let weak = take(&mut tracer.discovered().weak);
+        // SAFETY: the tracer discovered them.
+        unsafe { clear_dead(tracer, weak, &mut pending) };
+
+        let mut finals = take(&mut tracer.discovered().finals);
+        if finals.is_empty() {
+            break;
+        }
+        finals.sort_unstable();
+        finals.dedup();
+        // All are judged before any is revived, so objects that die together are finalized together.
+        for &reference in &finals {
+            let next = reference.at::<Ref>(tracer.discovered().next_offset);
+            // SAFETY: both are fields of a live reference. One that points at its own object needs no card.
+            unsafe {
+                if !tracer.is_live(*reference.at(REFERENT_OFFSET)) {
+                    *next = reference;
+                    pending.push(reference);
+                }
+            }
+        }
+        for reference in finals {
+            // SAFETY: the slot is a live reference's referent.
+            unsafe { tracer.keep(reference.at(REFERENT_OFFSET)) };
+        }
+    }
+    let phantom = take(&mut tracer.discovered().phantom);
+    // SAFETY: the tracer discovered them.
+    unsafe { clear_dead(tracer, phantom, &mut pending) };
+    pending
+}
+
+/// # Safety
+/// `references` are live. One may be listed twice.
+unsafe fn clear_dead(tracer: &mut impl Tracer, references: Vec<Ref>, pending: &mut Vec<Ref>) {
+    for reference in references {
+        let slot = reference.at::<Ref>(REFERENT_OFFSET);
+        // SAFETY: the slot is a live reference's referent.
+        unsafe {
+            if (*slot).is_null() {
+                continue;
+            }
+            if tracer.is_live(*slot) {
+                tracer.keep(slot);
+            } else {
+                *slot = Ref::NULL;
+                pending.push(reference);
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! How large eden is, and when a full collection is due.
+//!
+//! Eden starts small enough to stay in the cache. It grows while collecting it costs more than a
+//! few percent of what it holds, and shrinks when it has long cost next to nothing. Costs are counted
+//! in bytes and not in time, so a program collects at the same points on every run.
+
+use crate::memory::PAGE;
+
+const SMALL_EDEN: usize = 4 << 20;
+/// Eden passes this size only beside a larger old generation.
+const ROOMY_EDEN: usize = 128 << 20;
+/// What is left of eden when the heap is full.
+const SMALLEST_EDEN: usize = 256 << 10;
+/// Eden grows when a collection costs more than its size divided by this.
+const COSTLY: usize = 40;
+const CHEAP: usize = 8 * COSTLY;
+const CHEAP_COLLECTIONS_TO_SHRINK: u32 = 8;
+/// The least that may be tenured, and pinned, between two full collections.
+const TENURED_STEP: usize = 24 << 20;
+const PINNED_STEP: usize = 1 << 20;
+
+pub fn largest_eden(max: usize) -> usize {
+    (max / 3).clamp(SMALLEST_EDEN, 1 << 30)
+}
+
+pub fn survivor_for(eden: usize) -> usize {
+    eden / 4
+}
+
+pub struct Sizing {
+    max: usize,
+    pub eden: usize,
+    cheap_collections: u32,
+    /// A full collection is due when the tenured bytes, or the pinned ones, pass these.
+    pub tenured_limit: usize,
+    pinned_limit: usize,
+    /// How many bytes of young large objects call for a collection.
+    pub large_budget: usize,
+}
+
+impl Sizing {
+    pub fn new(max: usize) -> Sizing {
+        let mut sizing =
+            Sizing { max, eden: SMALL_EDEN, cheap_collections: 0, tenured_limit: 0, pinned_limit: 0, large_budget: 0 };
+        sizing.after_full(0, 0);
+        sizing
+    }
+
+    pub fn is_full_due(&self, tenured: usize, pinned: usize) -> bool {
+        tenured > self.tenured_limit || pinned > self.pinned_limit
+    }
+
+    pub fn after_young(&mut self, allocated: usize, cost: usize, tenured: usize) {
+        let mut eden = self.eden;
+        // A collection that was asked for early says nothing about eden's size.
+        if allocated >= eden / 2 {
+            self.cheap_collections = if cost < eden / CHEAP { self.cheap_collections + 1 } else { 0 };
+            if cost > eden / COSTLY {
+                eden *= 2;
+            } else if self.cheap_collections == CHEAP_COLLECTIONS_TO_SHRINK {
+                self.cheap_collections = 0;
+                eden /= 2;
+            }
+        }
+        self.resize(eden, tenured);
+    }
+
+    pub fn after_full(&mut self, tenured: usize, pinned: usize) {
+        self.resize(self.eden, tenured);
+        // Close to the maximum, the nursery's share gives way, and then the steps get ever smaller.
+        let room = self.max.saturating_sub(tenured);
+        let room = room.saturating_sub(self.nursery()).max(room / 2);
+        self.tenured_limit = self.max.min(tenured + tenured.max(TENURED_STEP).max(self.eden).min(room));
+        self.pinned_limit = pinned + pinned.max(PINNED_STEP);
+    }
+
+    /// For a program that asks for a full collection, and so for memory to be given back.
+    pub fn shrink(&mut self) {
+        self.eden /= 2;
+    }
+
+    pub fn nursery(&self) -> usize {
+        self.eden + 2 * survivor_for(self.eden)
+    }
+
+    fn resize(&mut self, wanted: usize, tenured: usize) {
+        let ceiling = largest_eden(self.max).min(ROOMY_EDEN.max(tenured / 2)).min(self.max.saturating_sub(tenured) / 2);
+        self.eden = wanted.max(SMALL_EDEN).min(ceiling).max(SMALLEST_EDEN) / PAGE * PAGE;
+        self.large_budget = self.eden.max(2 * SMALL_EDEN);
+    }
+}

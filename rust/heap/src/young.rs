@@ -1,0 +1,264 @@
+//! The young collection: a depth-first copy, which leaves an object next to its first child.
+//!
+//! Eden's survivors go to the empty survivor space, or to the old space once that is full. The
+//! other survivor space's go to the old space. A young large object that is reached turns old where
+//! it lies. Updating a slot is idempotent, so a root or a card may be seen twice.
+
+use std::ops::Range;
+
+use layout::Ref;
+use layout::object::status::{FORWARDED, TAG_MASK};
+
+use crate::Roots;
+use crate::arena::Arena;
+use crate::memory::prefetch;
+use crate::object::{Classes, Object, Slot};
+use crate::references::{self, Discovered, Tracer};
+use crate::spaces::{Bump, Spaces};
+
+/// What a root and a byte of dirty card cost, in bytes copied.
+const ROOT_COST: usize = 16;
+const CARD_BYTES_PER_COST: usize = 4;
+
+pub struct Scavenger<'a> {
+    spaces: &'a Spaces,
+    classes: Classes,
+    /// Eden and the survivor space that is being emptied.
+    from: Range<usize>,
+    eden: Range<usize>,
+    /// Nothing below this address is young.
+    young_floor: usize,
+    nursery_floor: usize,
+    pub to: Bump,
+    to_end: usize,
+    pub old: Bump,
+    /// Slots in the heap that may hold a young object.
+    stack: Vec<Slot>,
+    discovered: Discovered,
+    /// The work besides copying, in bytes that could have been copied instead.
+    pub overhead: usize,
+}
+
+/// # Safety
+/// `object` is in the nursery, and its contents are at `copy`.
+#[inline(always)]
+pub unsafe fn forward(object: Ref, copy: Ref) {
+    // SAFETY: the header is no longer needed.
+    unsafe { *object.at::<usize>(0) = copy.0 | FORWARDED as usize };
+}
+
+/// # Safety
+/// `object` is an object, or was one when the collection began.
+#[inline(always)]
+unsafe fn forwarded(object: Ref) -> Option<Ref> {
+    // SAFETY: the caller's promise.
+    let header = unsafe { *object.at::<usize>(0) };
+    (header as u32 & TAG_MASK == FORWARDED).then_some(Ref(header & !(TAG_MASK as usize)))
+}
+
+/// # Safety
+/// `from` is an object of `size` bytes, and `to` is the top of a space. Up to 31 more bytes are copied.
+#[inline(always)]
+unsafe fn copy_object(from: Ref, to: Ref, size: usize) {
+    type Chunk = [u64; 4];
+    // SAFETY: every space is followed by mapped memory, and what lies above a top is free.
+    unsafe {
+        *to.at::<Chunk>(0) = *from.at::<Chunk>(0);
+        if size > 64 {
+            std::ptr::copy_nonoverlapping(from.at::<u8>(32), to.at(32), size - 32);
+        } else if size > 32 {
+            *to.at::<Chunk>(32) = *from.at::<Chunk>(32);
+        }
+    }
+}
+
+impl<'a> Scavenger<'a> {
+    /// Prepares to fill `capacity` bytes of survivor space number `to`.
+    pub fn new(spaces: &'a Spaces, to: usize, capacity: usize, old: Bump, discovered: Discovered) -> Self {
+        let (eden, [low, high]) = (spaces.eden.clone(), &spaces.survivors);
+        let start = spaces.survivors[to].start;
+        Scavenger {
+            spaces,
+            classes: spaces.classes,
+            from: if to == 0 { eden.start..high.end } else { low.start..eden.end },
+            eden,
+            young_floor: spaces.large.start,
+            nursery_floor: spaces.large.end,
+            to: Bump::empty(start),
+            to_end: start + capacity,
+            old,
+            stack: Vec::with_capacity(1024),
+            discovered,
+            overhead: 0,
+        }
+    }
+
+    /// Returns the references to enqueue.
+    ///
+    /// # Safety
+    /// The world is stopped, and the roots and the cards are complete.
+    pub unsafe fn run(&mut self, roots: &mut dyn Roots, arenas: [&Arena; 2], kept: &[Ref]) -> Vec<Ref> {
+        // SAFETY: the caller's promise; every root is null or an object.
+        unsafe {
+            self.scan_old_cards();
+            for arena in arenas {
+                self.scan_arena_cards(arena);
+            }
+            roots.strong(false, &mut |root| {
+                self.overhead += ROOT_COST;
+                if root.0 >= self.young_floor {
+                    *root = self.evacuate(*root);
+                    self.drain();
+                }
+            });
+            for &array in kept {
+                self.evacuate(array);
+            }
+            let pending = references::settle(self);
+            roots.weak(false, &mut |root| {
+                self.overhead += ROOT_COST;
+                let is_live = self.is_live(*root);
+                if is_live {
+                    *root = self.evacuate(*root);
+                }
+                is_live
+            });
+            pending
+        }
+    }
+
+    unsafe fn scan_old_cards(&mut self) {
+        let mut rest = self.old.used();
+        // SAFETY: the old space is a sequence of objects, whose starts are recorded.
+        unsafe {
+            while let Some(run) = self.spaces.cards.take_run(rest.clone()) {
+                let mut next = self.spaces.starts.covering(run.start);
+                // Up to the present top: the last card may have been dirtied for a newcomer.
+                while next.0 < run.end.min(self.old.top) {
+                    let object = self.classes.view(next);
+                    self.scan(object, run.clone());
+                    next.0 += object.size();
+                }
+                self.drain();
+                self.overhead += run.len() / CARD_BYTES_PER_COST;
+                rest.start = run.end;
+            }
+        }
+    }
+
+    unsafe fn scan_arena_cards(&mut self, arena: &Arena) {
+        let mut rest = arena.extent();
+        // SAFETY: every block of an arena is an object.
+        unsafe {
+            while let Some(run) = self.spaces.cards.take_run(rest.clone()) {
+                for object in arena.overlapping(run.clone()) {
+                    // A young one is scanned whole, if it is reached.
+                    if !self.spaces.is_young_large(object) {
+                        self.scan(self.classes.view(object), run.clone());
+                        self.overhead += run.len() / CARD_BYTES_PER_COST;
+                    }
+                }
+                self.drain();
+                rest.start = run.end;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, object: Object, window: Range<usize>) {
+        let (floor, stack) = (self.young_floor, &mut self.stack);
+        object.for_each_slot_near(window, |slot| {
+            // SAFETY: it is a slot of the object.
+            let target = unsafe { *slot };
+            if target.0 >= floor {
+                prefetch(target.0);
+                stack.push(slot);
+            }
+        });
+        if let Some(slot) = object.referent()
+            // SAFETY: it is a slot of the object.
+            && unsafe { *slot }.0 >= floor
+            && !self.discovered.defer(object)
+        {
+            self.stack.push(slot);
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn drain(&mut self) {
+        while let Some(slot) = self.stack.pop() {
+            // SAFETY: only slots of live objects are stacked, and those are in the heap.
+            unsafe {
+                let target = self.evacuate(*slot);
+                *slot = target;
+                if target.0 >= self.nursery_floor && (slot as usize) < self.nursery_floor {
+                    self.spaces.cards.dirty(slot as usize);
+                }
+            }
+        }
+    }
+
+    /// The address that `object`, which may be null, has after this collection.
+    #[inline(always)]
+    unsafe fn evacuate(&mut self, object: Ref) -> Ref {
+        // SAFETY: `object` is intact unless it is forwarded, and the old space has room for the
+        // whole nursery.
+        unsafe {
+            if !self.from.contains(&object.0) {
+                if self.spaces.is_young_large(object) {
+                    self.tenure_large(object);
+                }
+                return object;
+            }
+            if let Some(copy) = forwarded(object) {
+                return copy;
+            }
+            let view = self.classes.view(object);
+            let size = view.size();
+            let copy;
+            if self.eden.contains(&object.0) && self.to.top + size <= self.to_end {
+                copy = Ref(self.to.top);
+                self.to.top += size;
+            } else {
+                copy = Ref(self.old.top);
+                self.old.top += size;
+                self.spaces.starts.record(copy, size);
+            }
+            copy_object(object, copy, size);
+            forward(object, copy);
+            self.scan(view.moved_to(copy), 0..usize::MAX);
+            copy
+        }
+    }
+
+    #[cold]
+    unsafe fn tenure_large(&mut self, object: Ref) {
+        self.spaces.set_young_large(object, false);
+        // SAFETY: the caller found it in a slot.
+        let object = unsafe { self.classes.view(object) };
+        // It brings the next full collection nearer, which a larger nursery might have avoided.
+        self.overhead += object.size() / 8;
+        self.scan(object, 0..usize::MAX);
+    }
+}
+
+impl Tracer for Scavenger<'_> {
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+
+    fn is_live(&self, object: Ref) -> bool {
+        if self.from.contains(&object.0) {
+            // SAFETY: it was an object when the collection began.
+            unsafe { forwarded(object) }.is_some()
+        } else {
+            !self.spaces.is_young_large(object)
+        }
+    }
+
+    unsafe fn keep(&mut self, slot: Slot) {
+        self.stack.push(slot);
+        // SAFETY: the caller's promise.
+        unsafe { self.drain() };
+    }
+}
