@@ -6,15 +6,19 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod class;
 mod code;
 mod disassemble;
+mod edit;
 mod liveness;
 mod op;
+mod text;
 mod types;
 
 pub use class::*;
 pub use code::*;
 pub use liveness::Liveness;
 pub use op::*;
+pub use text::*;
 pub use types::*;

@@ -1,0 +1,107 @@
+//! What both front ends need in order to build operations and to finish them afterwards.
+
+use crate::{Access, BinaryOp, Code, Condition, Kind, MethodDef, Op, Operand, Pc, Reg, Type};
+
+impl Condition {
+    /// The condition that gives the same answer with its operands exchanged.
+    pub const fn mirrored(self) -> Condition {
+        match self {
+            Condition::Lt => Condition::Gt,
+            Condition::Ge => Condition::Le,
+            Condition::Gt => Condition::Lt,
+            Condition::Le => Condition::Ge,
+            symmetric => symmetric,
+        }
+    }
+}
+
+impl Op {
+    /// Reduces an `Int` to the range of `to`, which is `Boolean`, `Byte`, `Char` or `Short`.
+    pub const fn narrow(to: Type, dst: Reg, src: Reg) -> Op {
+        match to {
+            Type::Boolean => Op::Binary { op: BinaryOp::And, kind: Kind::Int, dst, lhs: src, rhs: Operand::Imm(1) },
+            _ => Op::Convert { from: Kind::Int, to, dst, src },
+        }
+    }
+
+    /// The register of [`Op::definition`], for redirecting the result.
+    pub fn destination_mut(&mut self) -> Option<&mut Reg> {
+        match self {
+            Op::Move { dst, .. }
+            | Op::Const { dst, .. }
+            | Op::LoadConstant { dst, .. }
+            | Op::Negate { dst, .. }
+            | Op::Convert { dst, .. }
+            | Op::Binary { dst, .. }
+            | Op::Compare { dst, .. }
+            | Op::New { dst, .. }
+            | Op::NewArray { dst, .. }
+            | Op::NewMultiArray { dst, .. }
+            | Op::ArrayLength { dst, .. }
+            | Op::ArrayLoad { dst, .. }
+            | Op::GetField { dst, .. }
+            | Op::GetStatic { dst, .. }
+            | Op::InstanceOf { dst, .. }
+            | Op::Invoke { result: Some((_, dst)), .. }
+            | Op::InvokeDynamic { result: Some((_, dst)), .. } => Some(dst),
+            _ => None,
+        }
+    }
+}
+
+impl Code {
+    /// The declared type of what `op` produces, where that says more than its kind.
+    pub fn result_type(&self, op: &Op) -> Option<Type> {
+        match *op {
+            Op::Convert { to: ty, .. } | Op::ArrayLoad { element: ty, .. } => Some(ty),
+            Op::InstanceOf { .. } => Some(Type::Boolean),
+            Op::GetField { field, .. } | Op::GetStatic { field, .. } => {
+                Type::of(&self.fields[field as usize].descriptor)
+            }
+            Op::Invoke { method, .. } => Type::of(crate::result(&self.methods[method as usize].descriptor)),
+            _ => None,
+        }
+    }
+
+    /// Replaces the label in every jump, switch and handler with its position.
+    pub fn resolve_labels(&mut self, position: impl Fn(Pc) -> Pc) {
+        let jumps = self.ops.iter_mut().filter_map(|op| match op {
+            Op::Goto { target } | Op::Branch { target, .. } => Some(target),
+            _ => None,
+        });
+        let cases = self
+            .switches
+            .iter_mut()
+            .flat_map(|table| table.cases.iter_mut().map(|(_, target)| target).chain([&mut table.default]));
+        let handlers = self.handlers.iter_mut().map(|handler| &mut handler.target);
+        jumps.chain(cases).chain(handlers).for_each(|target| *target = position(*target));
+    }
+}
+
+impl MethodDef {
+    /// What each argument register holds on entry, the receiver's included.
+    pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> {
+        let receiver = (!self.access.contains(Access::STATIC)).then_some(Kind::Ref);
+        receiver.into_iter().chain(crate::parameters(&self.descriptor).filter_map(Type::of).map(Type::kind))
+    }
+}
+
+impl Kind {
+    /// How many slots or registers a value takes in the source formats.
+    pub const fn width(self) -> usize {
+        if matches!(self, Kind::Long | Kind::Double) { 2 } else { 1 }
+    }
+}
+
+impl Type {
+    /// Whether `value` is in the range of this type, which an `Int` register represents.
+    pub fn holds(self, value: i32) -> bool {
+        match self {
+            Type::Boolean => matches!(value, 0 | 1),
+            Type::Byte => i8::try_from(value).is_ok(),
+            Type::Char => u16::try_from(value).is_ok(),
+            Type::Short => i16::try_from(value).is_ok(),
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests of the class file front end. `TIERUP_JAVA_HOME` names the runtime whose library they read.
+
+mod library;
+mod support;
