@@ -116,7 +116,6 @@ impl<'a> Compactor<'a> {
             }
             self.slide();
         }
-        self.spaces.destinations.0.reset();
     }
 
     #[inline(always)]
@@ -162,5 +161,11 @@ impl<'a> Compactor<'a> {
                 }
             }
         }
+    }
+}
+
+impl Drop for Compactor<'_> {
+    fn drop(&mut self) {
+        self.spaces.destinations.0.reset();
     }
 }

@@ -1,0 +1,63 @@
+//! Marking and sweeping. Which code is running, and which is still wanted, is for the caller to say.
+
+use std::sync::Arc;
+
+use parking_lot::MutexGuard;
+
+use crate::entry::HEADER;
+use crate::memory::TRAP;
+use crate::{CodeCache, Entry};
+
+/// A collection under way. Code that is marked, frozen, or committed meanwhile survives it.
+pub struct Collection<'a, T> {
+    cache: &'a CodeCache<T>,
+    _only_one: MutexGuard<'a, ()>,
+}
+
+impl<T> CodeCache<T> {
+    /// Waits for any other collection to end.
+    pub fn begin_collection(&self) -> Collection<'_, T> {
+        let only_one = self.collecting.lock();
+        let state = self.state.lock();
+        state.methods.range(state.frozen..).for_each(|&offset| self.marks.clear(offset));
+        Collection { cache: self, _only_one: only_one }
+    }
+}
+
+impl<T> Collection<'_, T> {
+    /// Marks the method that holds `address`, if any.
+    pub fn mark(&self, address: usize) {
+        if let Some(start) = self.cache.owners.start_of(address.wrapping_sub(self.cache.code_start)) {
+            self.cache.marks.set(start);
+        }
+    }
+
+    /// Frees each unmarked method for which `is_garbage`, and returns the owners. It is called with
+    /// the cache's lock held.
+    ///
+    /// # Safety
+    /// No thread runs, will enter, or has an [`Entry`] for a method that is freed.
+    pub unsafe fn sweep(self, mut is_garbage: impl FnMut(&Arc<T>) -> bool) -> Vec<Arc<T>> {
+        let cache = self.cache;
+        let state = &mut *cache.state.lock();
+        // SAFETY: listed methods are committed, and each is freed after its last use here.
+        let entry = |offset: usize| unsafe { Entry::<T>::at(cache.code_start + offset) };
+        let is_dead = |&offset: &usize| !cache.marks.get(offset) && is_garbage(entry(offset).owner());
+        let mut owners = Vec::new();
+        for offset in state.methods.extract_if(state.frozen.., is_dead) {
+            let entry = entry(offset);
+            let (size, (data, data_size)) = (entry.code().len(), entry.data_block());
+            cache.owners.set(offset, size, false);
+            // SAFETY: the caller's promise; these are the blocks that `reserve` allocated.
+            unsafe {
+                owners.push(std::ptr::read(entry.owner()));
+                std::ptr::write_bytes((cache.writable.start + offset) as *mut u8, TRAP, size);
+                state.code.free(cache.writable.start + offset - HEADER, HEADER + size);
+                state.data.free(data, data_size);
+            }
+        }
+        state.code.trim();
+        state.data.trim();
+        owners
+    }
+}

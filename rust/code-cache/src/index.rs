@@ -1,0 +1,79 @@
+//! Two tables over the granules of the code space, both read without a lock: which method each
+//! belongs to, and the marks of a collection. Offsets are from the start of the code space.
+
+use std::io;
+use std::sync::atomic::{AtomicU16, AtomicU64, Ordering::Relaxed};
+
+use crate::memory::Mapping;
+use crate::mspace::GRANULE;
+
+/// For each granule of a method: 1 more than its distance from the first, as far as that fits.
+pub struct Owners {
+    table: Mapping,
+    granules: usize,
+}
+
+impl Owners {
+    pub fn new(code_bytes: usize) -> io::Result<Owners> {
+        let granules = code_bytes / GRANULE;
+        Ok(Owners { table: Mapping::new(granules * size_of::<AtomicU16>())?, granules })
+    }
+
+    #[inline]
+    fn rows(&self) -> &[AtomicU16] {
+        // SAFETY: the mapping has this many, and lives as long as `self`.
+        unsafe { std::slice::from_raw_parts(self.table.start as *const AtomicU16, self.granules) }
+    }
+
+    pub fn set(&self, start: usize, size: usize, is_present: bool) {
+        for (distance, row) in self.rows()[start / GRANULE..(start + size).div_ceil(GRANULE)].iter().enumerate() {
+            row.store(if is_present { u16::try_from(distance + 1).unwrap_or(u16::MAX) } else { 0 }, Relaxed);
+        }
+    }
+
+    /// Where the method that has `offset`'s granule starts: one load for each 2 MB of it.
+    #[inline]
+    pub fn start_of(&self, offset: usize) -> Option<usize> {
+        let mut granule = offset / GRANULE;
+        loop {
+            let row = self.rows().get(granule)?.load(Relaxed);
+            granule -= usize::from(row.checked_sub(1)?);
+            if row != u16::MAX {
+                return Some(granule * GRANULE);
+            }
+        }
+    }
+}
+
+pub struct Marks {
+    table: Mapping,
+    words: usize,
+}
+
+impl Marks {
+    pub fn new(code_bytes: usize) -> io::Result<Marks> {
+        let words = (code_bytes / GRANULE).div_ceil(64);
+        Ok(Marks { table: Mapping::new(words * size_of::<AtomicU64>())?, words })
+    }
+
+    fn bit(&self, offset: usize) -> (&AtomicU64, u64) {
+        // SAFETY: the mapping has this many, and lives as long as `self`.
+        let words = unsafe { std::slice::from_raw_parts(self.table.start as *const AtomicU64, self.words) };
+        (&words[offset / GRANULE / 64], 1 << (offset / GRANULE % 64))
+    }
+
+    pub fn set(&self, offset: usize) {
+        let (word, bit) = self.bit(offset);
+        word.fetch_or(bit, Relaxed);
+    }
+
+    pub fn clear(&self, offset: usize) {
+        let (word, bit) = self.bit(offset);
+        word.fetch_and(!bit, Relaxed);
+    }
+
+    pub fn get(&self, offset: usize) -> bool {
+        let (word, bit) = self.bit(offset);
+        word.load(Relaxed) & bit != 0
+    }
+}

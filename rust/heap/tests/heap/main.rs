@@ -1,0 +1,5 @@
+//! Tests of the heap through its public interface.
+
+mod limits;
+mod model;
+mod world;
