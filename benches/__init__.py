@@ -1,0 +1,1 @@
+"""Benchmarks for asv, and the Java workloads that they time."""

@@ -1,0 +1,45 @@
+"""Every program of tests/corpus, in every mode, against HotSpot. Select with `-k "Switches and first_use"`."""
+
+import difflib
+import hashlib
+import itertools
+
+import pytest
+
+from support import engines
+from support.corpus import CASES
+
+
+@pytest.mark.parametrize("mode", engines.MODES)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_corpus(case, mode):
+    status, stdout = case.expected()
+    arguments = [*engines.MODES[mode], *case.arguments()]
+    outcome = engines.tierup(*arguments)
+
+    if (outcome.status, outcome.stdout) != (status, stdout):
+        diff = difflib.unified_diff(
+            stdout.split("\n"), outcome.stdout.split("\n"), "HotSpot", "tierup", n=1, lineterm=""
+        )
+        report = [
+            f"exit status {outcome.status}, HotSpot's {status}: python -m tierup run {' '.join(map(str, arguments))}",
+            *itertools.islice(diff, 30),
+            outcome.stderr[:3000],
+        ]
+        pytest.fail("\n".join(report), pytrace=False)
+
+    jit = outcome.stats["jit"]
+    if mode == "interpreted":
+        assert jit["compiled"] == 0
+    elif mode != "default" or case.group == "jit":  # other cases may end before the background thread has compiled
+        assert jit["compiled"] > 0
+    if mode in ("first_use", "eager"):
+        assert jit["failed"] == 0
+    if mode == "eager":
+        assert [count for count in case.directive("reaches") if not jit[count]] == []
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.group == "java25"], ids=lambda case: case.name)
+def test_committed_class_files_are_current(case):
+    digest = hashlib.sha256(case.source.read_bytes()).hexdigest()
+    assert digest in (case.classes() / "SOURCES").read_text(), "run tests/corpus/java25/rebuild"
