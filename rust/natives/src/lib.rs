@@ -1,1 +1,12 @@
-//! Native methods of the class library.
+//! The class library's native methods, one module for each Java package or class.
+
+mod invoke;
+mod lang;
+mod system;
+
+use vm::native::Binding;
+
+/// Every table of bindings, for [`vm::Config::natives`].
+pub fn all() -> Vec<&'static [Binding]> {
+    [lang::TABLES, system::TABLES, invoke::TABLES].concat()
+}

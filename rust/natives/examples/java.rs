@@ -1,0 +1,57 @@
+//! Runs a main class without Python, for debuggers and profilers:
+//! `TIERUP_JAVA_HOME=... cargo run --example java -- -cp PATH Main ARGS`.
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use vm::{Abort, Config, Host, JResult, Thread, Vm, args};
+
+struct Terminal;
+
+impl Host for Terminal {
+    fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
+        if descriptor == 1 { io::stdout().write_all(bytes) } else { io::stderr().write_all(bytes) }
+    }
+
+    fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        io::stdin().read(buffer)
+    }
+}
+
+fn run(t: &Thread, class: &str, arguments: &[String]) -> JResult<()> {
+    let class = t.find_class(t.system_loader()?, &class.replace('.', "/"))?;
+    class.initialize(t)?;
+    let arguments = t.object_array(&t.vm.known().string, arguments, |argument| t.string(argument))?;
+    t.call::<()>(class.method_named("main([Ljava/lang/String;)V"), args![arguments])?;
+    t.shut_down()
+}
+
+fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+    let arguments: Vec<String> = std::env::args().collect();
+    let [_, _, class_path, class, arguments @ ..] = &arguments[..] else {
+        return Err("usage: java -cp PATH Main ARGS".into());
+    };
+    let main = Vm::boot(Config {
+        java_home: std::env::var("TIERUP_JAVA_HOME").map_err(|_| "TIERUP_JAVA_HOME is not set")?.into(),
+        properties: vec![("java.class.path".to_owned(), class_path.clone())],
+        max_heap: 1 << 30,
+        assertions: false,
+        stress: vm::Stress::default(),
+        seed: 0,
+        jit: vm::jit::Options::default(),
+        natives: tierup_natives::all(),
+        host: Arc::new(Terminal),
+    })?;
+    let status = main.enter(|t| match run(t, class, arguments).map_err(|_| t.aborting()) {
+        Ok(()) => 0,
+        Err(Some(Abort::Exit(status))) => status,
+        Err(_) => {
+            t.finish();
+            1
+        }
+    });
+    main.detach();
+    main.vm.close();
+    Ok(ExitCode::from(status as u8))
+}

@@ -1,0 +1,3 @@
+//! Natives.
+
+pub static TABLES: &[&[vm::native::Binding]] = &[];

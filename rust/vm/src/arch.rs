@@ -1,0 +1,211 @@
+//! All that is particular to x86-64 and Linux: the stubs between Rust and compiled code, and the
+//! native stack.
+//!
+//! The stubs out of compiled code store registers in a [`Saved`], call Rust, load them again and
+//! leave the frame that the saved frame pointer names. So Rust pops compiled frames by changing
+//! the `Saved`, and nothing ever jumps over a Rust frame.
+
+use std::arch::{asm, naked_asm};
+
+use crate::Thread;
+use crate::compiled::{on_call, on_redirected_return, on_runtime_call};
+
+#[repr(C)]
+pub struct Saved {
+    /// By hardware number.
+    integers: [u64; 16],
+    vectors: [[u64; 2]; 16],
+}
+
+const RESULT: usize = 0;
+const FRAME_POINTER: usize = 5;
+const ARGUMENTS: [usize; 6] = [7, 6, 2, 1, 8, 9];
+
+impl Saved {
+    pub fn integer_argument(&self, index: usize) -> u64 {
+        self.integers[ARGUMENTS[index]]
+    }
+
+    pub fn float_argument(&self, index: usize) -> u64 {
+        self.vectors[index][0]
+    }
+
+    pub fn result(&self, is_float: bool) -> u64 {
+        if is_float { self.vectors[0][0] } else { self.integers[RESULT] }
+    }
+
+    pub fn set_result(&mut self, bits: u64) {
+        (self.integers[RESULT], self.vectors[0][0]) = (bits, bits);
+    }
+
+    /// The frame from which the stub will return.
+    pub fn frame_pointer(&self) -> usize {
+        self.integers[FRAME_POINTER] as usize
+    }
+
+    /// Makes the stub return from the frame at `frame_pointer`, with the registers that it saved.
+    pub fn pop_frame(&mut self, frame_pointer: usize, registers: impl Iterator<Item = (u8, u64)>) {
+        registers.for_each(|(number, value)| self.integers[usize::from(number)] = value);
+        self.integers[FRAME_POINTER] = frame_pointer as u64;
+    }
+}
+
+/// Where a frame keeps its caller's frame pointer.
+pub fn caller_slot(frame_pointer: usize) -> *mut usize {
+    frame_pointer as *mut usize
+}
+
+pub fn return_slot(frame_pointer: usize) -> *mut usize {
+    (frame_pointer + size_of::<usize>()) as *mut usize
+}
+
+macro_rules! stub {
+    ($name:ident, $first:literal, $handler:ident, save $save:tt $save_vectors:literal, load $load:tt $load_vectors:literal) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            naked_asm!(
+                $first,
+                "push rbp",
+                "mov rbp, rsp",
+                "sub rsp, {size}",
+                stub!(@save $save),
+                concat!(".irp n, ", $save_vectors),
+                "movaps [rsp + 128 + 16 * \\n], xmm\\n",
+                ".endr",
+                "mov rdi, r15",
+                "mov rsi, rsp",
+                "call {handler}",
+                concat!(".irp n, ", $load_vectors),
+                "movq xmm\\n, [rsp + 128 + 16 * \\n]",
+                "movhps xmm\\n, [rsp + 136 + 16 * \\n]",
+                ".endr",
+                stub!(@load $load),
+                "leave",
+                "ret",
+                size = const size_of::<Saved>(),
+                handler = sym $handler,
+            )
+        }
+    };
+    (@save [$($register:ident $number:literal)*]) => {
+        concat!($("mov [rsp + 8 * ", $number, "], ", stringify!($register), "\n"),*)
+    };
+    (@load [$($register:ident $number:literal)*]) => {
+        concat!($("mov ", stringify!($register), ", [rsp + 8 * ", $number, "]\n"),*)
+    };
+}
+
+stub!(runtime_stub, "", on_runtime_call,
+    save [rax 0 rcx 1 rdx 2 rbx 3 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11 r12 12 r13 13 r14 14]
+    "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+    load [rax 0 rcx 1 rdx 2 rbx 3 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11 r12 12 r13 13 r14 14]
+    "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
+
+stub!(interpreter_stub, "", on_call,
+    save [rcx 1 rdx 2 rbx 3 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r12 12 r13 13 r14 14] "0,1,2,3,4,5,6,7",
+    load [rax 0 rbx 3 rbp 5 r12 12 r13 13 r14 14] "0");
+
+// It is entered by a return, so it first takes back the slot of the return address.
+stub!(redirect_stub, "sub rsp, 8", on_redirected_return,
+    save [rax 0 rbx 3 rbp 5 r12 12 r13 13 r14 14] "0",
+    load [rax 0 rbx 3 rbp 5 r12 12 r13 13 r14 14] "0");
+
+#[unsafe(naked)]
+unsafe extern "C" fn aged_stub() {
+    naked_asm!("jmp {}", sym interpreter_stub)
+}
+
+/// The entry point of every method that has no compiled code.
+#[inline]
+pub fn interpreter_entry() -> usize {
+    interpreter_stub as *const () as usize
+}
+
+/// An entry point that tells the JIT of the call, and then interprets it.
+pub fn aged_entry() -> usize {
+    aged_stub as *const () as usize
+}
+
+pub fn runtime_entry() -> usize {
+    runtime_stub as *const () as usize
+}
+
+/// The return address that makes a frame deoptimize.
+pub fn redirect_entry() -> usize {
+    redirect_stub as *const () as usize
+}
+
+/// Both registers in which a result may come back.
+#[repr(C)]
+pub struct Returned(pub u64, pub f64);
+
+/// Calls compiled code with `method`, five integer arguments and eight float ones.
+///
+/// # Safety
+/// The pointers are readable for that many words, and `target` is code that takes them.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_compiled(
+    method: usize,
+    integers: *const u64,
+    floats: *const u64,
+    thread: &Thread,
+    target: usize,
+) -> Returned {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "push r15",
+        "push r15",
+        "mov r15, rcx",
+        "mov rax, r8",
+        ".irp n, 0,1,2,3,4,5,6,7",
+        "movq xmm\\n, [rdx + 8 * \\n]",
+        ".endr",
+        "mov rdx, [rsi + 8]",
+        "mov rcx, [rsi + 16]",
+        "mov r8, [rsi + 24]",
+        "mov r9, [rsi + 32]",
+        "mov rsi, [rsi]",
+        "call rax",
+        "pop r15",
+        "leave",
+        "ret",
+    )
+}
+
+/// Calls a leaf with any signature that fits. The convention lets a callee ignore extra arguments.
+///
+/// # Safety
+/// `address` is an `extern "C"` function of some of these arguments, for which they are valid.
+pub unsafe fn call_leaf(address: usize, i: [u64; 10], floats: [u64; 4]) -> Returned {
+    type Widest = extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64, f64) -> Returned;
+    let f = floats.map(f64::from_bits);
+    // SAFETY: passed on.
+    let leaf = unsafe { std::mem::transmute::<usize, Widest>(address) };
+    leaf(i[0], i[1], i[2], i[3], i[4], i[5], i[6], i[7], i[8], i[9], f[0], f[1], f[2], f[3])
+}
+
+#[inline]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: it only reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// The lowest address of the calling thread's stack.
+pub fn stack_bottom() -> usize {
+    /// Assumed where the system will not say.
+    const SMALL_STACK: usize = 256 << 10;
+    let (mut bottom, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read only after the call that fills them has succeeded.
+    unsafe {
+        let mut attributes = std::mem::zeroed();
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) != 0 {
+            return stack_pointer() - SMALL_STACK;
+        }
+        libc::pthread_attr_getstack(&attributes, &mut bottom, &mut size);
+        libc::pthread_attr_destroy(&mut attributes);
+    }
+    bottom as usize
+}

@@ -1,0 +1,216 @@
+//! Class loaders, and finding a class by name (JVMS 5.3).
+//!
+//! A loader's table holds the classes that it defined and those that it was asked for. Its anchor
+//! keeps all of them alive for as long as the `ClassLoader` is.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use bytecode::{Name, Type};
+use rustc_hash::FxHashMap;
+
+use super::{ClassRef, Definition, package_of};
+use crate::object::Anchor;
+use crate::{JResult, Lock, Meta, Obj, Root, Thread, args};
+
+pub type LoaderRef = Meta<Loader>;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rank {
+    #[default]
+    Boot,
+    Platform,
+    Application,
+    User,
+}
+
+#[derive(Default)]
+pub struct Loader {
+    pub(super) rank: Rank,
+    /// The `ClassLoader`; unset for the boot loader.
+    object: OnceLock<Root>,
+    pub(super) anchor: Anchor,
+    classes: Lock<FxHashMap<Name, ClassRef>>,
+    /// The `Module` of each package that is in a named one.
+    modules: Lock<FxHashMap<Name, Root>>,
+    /// For the boot loader, which has no object to hold it.
+    pub(super) unnamed_module: OnceLock<Root>,
+}
+
+impl Loader {
+    pub fn is_boot(&self) -> bool {
+        self.rank == Rank::Boot
+    }
+
+    /// Whether it is the boot, platform or application loader, which live as long as the VM.
+    pub fn is_built_in(&self) -> bool {
+        self.rank != Rank::User
+    }
+
+    pub fn object<'t>(&self, t: &'t Thread) -> Option<Obj<'t>> {
+        self.object.get()?.get(t)
+    }
+
+    /// Keeps `value` alive for as long as the loader is.
+    pub fn keep(&self, t: &Thread, value: Option<Obj>) -> JResult<Root> {
+        self.anchor.keep(t, self.object(t), value)
+    }
+
+    /// The class that this loader has defined or been asked for.
+    pub fn recorded(&self, name: &str) -> Option<ClassRef> {
+        self.classes.lock().get(name).copied()
+    }
+
+    /// Records `class` under its name, and returns the one that is there now.
+    pub(super) fn record(&self, class: ClassRef) -> ClassRef {
+        *self.classes.lock().entry(class.name.clone()).or_insert(class)
+    }
+
+    /// The named module that holds a package of this loader.
+    pub fn module_of<'t>(&self, t: &'t Thread, package: &str) -> Option<Obj<'t>> {
+        self.modules.lock().get(package)?.get(t)
+    }
+
+    /// Places packages, named with slashes, in a named module.
+    pub fn define_module(&self, t: &Thread, module: Obj, packages: impl IntoIterator<Item = Name>) -> JResult<()> {
+        let root = self.keep(t, Some(module))?;
+        self.modules.lock().extend(packages.into_iter().map(|package| (package, root)));
+        if self.is_boot() && !t.vm.is_booted() {
+            t.fill_in_modules();
+        }
+        Ok(())
+    }
+
+    /// How error messages name the loader.
+    pub fn describe(&self, t: &Thread) -> String {
+        let name = self.object(t).and_then(|object| object.get::<Option<Obj>>("nameAndId"));
+        name.map_or("'bootstrap'".to_owned(), Obj::text)
+    }
+
+    /// Whether asking this loader for `name` is certain to end at the boot loader.
+    fn defers_to_boot(&self, t: &Thread, name: &str) -> bool {
+        self.is_boot()
+            || (self.is_built_in() && t.vm.classes.boot_loader().modules.lock().contains_key(package_of(name)))
+    }
+
+    /// The class or array class that `name` means here, if no loading is needed to tell.
+    pub fn peek(&self, t: &Thread, name: &str) -> Option<ClassRef> {
+        if let Some(element) = name.strip_prefix('[') {
+            let element = match Type::of(element)? {
+                Type::Ref => self.peek(t, bytecode::class_name(element))?,
+                primitive => t.vm.known().class_of(primitive),
+            };
+            return element.array.get().copied();
+        }
+        self.recorded(name)
+            .or_else(|| self.defers_to_boot(t, name).then(|| t.vm.classes.boot_loader().recorded(name))?)
+    }
+}
+
+impl Thread {
+    /// The record of a `ClassLoader`, or of the boot loader.
+    pub fn loader(&self, object: Option<Obj>) -> JResult<LoaderRef> {
+        let boot = self.vm.classes.boot_loader();
+        let Some(object) = object else { return Ok(boot) };
+        let offset = object.class().field_named("<record>").offset();
+        // SAFETY: the field is an aligned long, and each use is before the next safepoint.
+        let field = || unsafe { AtomicI64::from_ptr(object.raw().at(offset)) };
+        if field().load(Ordering::Acquire) == 0 {
+            let rank = match &*object.class().name {
+                _ if !object.class().loader.is_boot() => Rank::User,
+                "jdk/internal/loader/ClassLoaders$PlatformClassLoader" => Rank::Platform,
+                "jdk/internal/loader/ClassLoaders$AppClassLoader" => Rank::Application,
+                _ => Rank::User,
+            };
+            if rank != Rank::User {
+                boot.keep(self, Some(object))?;
+            }
+            let loader = Box::new(Loader { rank, ..Loader::default() });
+            let chunk = Anchor::chunk(self, 0)?;
+            let mut loaders = self.vm.classes.loaders.lock();
+            if field().load(Ordering::Acquire) == 0 {
+                loader.object.get_or_init(|| loader.anchor.extend(Some(object), chunk, Some(object)));
+                field().store(LoaderRef::new(&loader).address() as i64, Ordering::Release);
+                loaders.push(loader);
+            }
+        }
+        // SAFETY: the record lives as long as the object.
+        Ok(unsafe { LoaderRef::from_address(field().load(Ordering::Acquire) as usize) })
+    }
+
+    /// Loads a class of the library by its internal name.
+    pub fn boot_class(&self, name: &str) -> JResult<ClassRef> {
+        self.load_class(self.vm.classes.boot_loader(), name)
+    }
+
+    /// The boot loader's class of this name, if it has one.
+    pub fn find_boot_class(&self, name: &str) -> JResult<Option<ClassRef>> {
+        let boot = self.vm.classes.boot_loader();
+        if let Some(class) = boot.recorded(name) {
+            return Ok(Some(class));
+        }
+        let Some((module, bytes)) = self.vm.image.class(name) else { return Ok(None) };
+        if module != "java.base" && !boot.modules.lock().contains_key(package_of(name)) {
+            return Ok(None);
+        }
+        let parsed = classfile::parse(bytes, true).map_err(|error| self.throw_class_error(name, error))?;
+        self.define_class(parsed, Definition::new(boot)).map(Some)
+    }
+
+    /// Loads a class or array class by its internal name, as `Class.forName` does: a missing one is
+    /// a `ClassNotFoundException`.
+    pub fn find_class(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
+        let missing = || self.throw("java/lang/ClassNotFoundException", name);
+        if let Some(element) = name.strip_prefix('[') {
+            let class = match Type::of(element) {
+                Some(Type::Ref) if element.starts_with('[') => self.find_class(loader, element)?,
+                Some(Type::Ref) if element.ends_with(';') && !element.starts_with("L[") => {
+                    self.find_class(loader, bytecode::class_name(element))?
+                }
+                Some(primitive) if primitive != Type::Ref && element.len() == 1 => self.vm.known().class_of(primitive),
+                _ => return Err(missing()),
+            };
+            return if name.starts_with(&"[".repeat(256)) { Err(missing()) } else { class.array_class(self) };
+        }
+        if let Some(class) = loader.recorded(name) {
+            return Ok(class);
+        }
+        if loader.defers_to_boot(self, name) {
+            match self.find_boot_class(name)? {
+                Some(class) => return Ok(class),
+                None if loader.is_boot() => return Err(missing()),
+                None => {}
+            }
+        }
+        self.scope(|t| {
+            let object = loader.object(t).ok_or_else(missing)?;
+            let java_name = t.string(&name.replace('/', "."))?;
+            let found: Option<ClassRef> =
+                object.call("loadClass(Ljava/lang/String;)Ljava/lang/Class;", args![java_name])?;
+            let class = found.filter(|class| *class.name == *name && !class.is_primitive()).ok_or_else(missing)?;
+            if class.is_unloadable() && class.loader != loader {
+                loader.keep(t, Some(class.mirror(t)))?;
+            }
+            Ok(loader.record(class))
+        })
+    }
+
+    /// Loads a class or array class as resolution does: a missing one is a `NoClassDefFoundError`.
+    pub fn load_class(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
+        self.find_class(loader, name).or_else(|_| {
+            let cause = self.catch_only("java/lang/ClassNotFoundException")?;
+            let error = self.new_exception("java/lang/NoClassDefFoundError", Some(name))?;
+            error.set("cause", cause);
+            Err(self.throw_object(error))
+        })
+    }
+
+    /// The class that a field descriptor, or `V`, denotes.
+    pub fn load_type(&self, loader: LoaderRef, descriptor: &str) -> JResult<ClassRef> {
+        match Type::of(descriptor) {
+            Some(Type::Ref) => self.load_class(loader, bytecode::class_name(descriptor)),
+            Some(primitive) => Ok(self.vm.known().class_of(primitive)),
+            None => Ok(self.vm.known().void),
+        }
+    }
+}

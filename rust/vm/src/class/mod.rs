@@ -1,0 +1,297 @@
+//! Classes and fields, and the questions about them that need no loading.
+//!
+//! A class is complete when it is published: its fields are laid out and its tables are filled.
+//! After that only its state and its caches change.
+
+mod define;
+mod fields;
+mod initialize;
+mod loader;
+mod mirror;
+mod registry;
+mod resolve;
+mod select;
+mod space;
+mod tables;
+
+use std::mem::offset_of;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytecode::{Access, ClassDef, Constant, Hints, MethodDef, Name, Type};
+use layout::class::{INITIALIZED, InterfaceRow, interface_row};
+use layout::{ClassId, ClassInfo, Ref};
+use rustc_hash::FxHashMap;
+
+pub use define::{Definition, Hidden};
+pub(crate) use initialize::Verification;
+pub use loader::{Loader, LoaderRef};
+pub use registry::Classes;
+pub use resolve::{LinkError, Target, accessible_class, link_call, link_field};
+pub(crate) use space::ClassSpace;
+
+use crate::method::{member_key, split_signature};
+use crate::object::Anchor;
+use crate::{Lock, Meta, Method, MethodRef, Obj, Role, Root, Thread};
+
+pub type ClassRef = Meta<Class>;
+pub type FieldRef = Meta<Field>;
+
+pub struct Field {
+    pub holder: ClassRef,
+    pub name: Name,
+    pub descriptor: Name,
+    pub ty: Type,
+    pub access: Access,
+    pub hints: Hints,
+    /// Its index in the class's definition, or `None` for a field that the VM added.
+    pub index: Option<usize>,
+    offset: u32,
+}
+
+impl Field {
+    /// From the instance, or for a static field from the holder's mirror.
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.offset as usize
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
+    }
+
+    /// Whether even reflection cannot change it.
+    pub fn is_trusted_final(&self) -> bool {
+        self.access.contains(Access::FINAL) && (self.is_static() || self.holder.is_hidden || self.holder.is_record())
+    }
+}
+
+pub enum Form {
+    /// A class or an interface.
+    Declared(Box<ClassDef>),
+    Array(ClassRef),
+    /// `None` is `void`.
+    Primitive(Option<Type>),
+}
+
+pub struct Class {
+    /// In internal form; a keyword for a primitive. A hidden class's ends in `+0x` and a number.
+    pub name: Name,
+    pub form: Form,
+    pub access: Access,
+    pub loader: LoaderRef,
+    /// `Object` for interfaces and arrays.
+    pub superclass: Option<ClassRef>,
+    pub interfaces: Vec<ClassRef>,
+    /// Every interface that it implements or extends, once, and not itself.
+    pub all_interfaces: Vec<ClassRef>,
+    pub fields: Box<[Field]>,
+    pub methods: Box<[Method]>,
+    pub is_hidden: bool,
+    /// Whether the boot or platform loader defined it.
+    pub is_library: bool,
+    /// Where it was loaded from, if its loader said.
+    pub source: Option<String>,
+    pub(crate) vtable: Vec<MethodRef>,
+    /// The loaded direct subclasses; for an interface, what directly implements or extends it.
+    pub(crate) subtypes: Lock<Vec<ClassRef>>,
+    pub(crate) has_finalizer: AtomicBool,
+    /// Loadable constants that are resolved once for the whole class.
+    pub(crate) resolved: Lock<Vec<(Constant, Result<Root, Root>)>>,
+    record: *mut ClassInfo,
+    record_size: usize,
+    /// The first byte after the instance fields.
+    fields_end: u32,
+    reference_offsets: Box<[u32]>,
+    statics: fields::Statics,
+    /// Its superclasses as a subtype check sees them, and itself if it can be in a display.
+    ancestors: Vec<ClassId>,
+    array: OnceLock<ClassRef>,
+    nest_host: OnceLock<ClassRef>,
+    /// For a hidden class that can die before its loader.
+    own_anchor: Option<Anchor>,
+    progress: Lock<initialize::Progress>,
+    /// Names that failed to resolve, and how.
+    failures: Lock<FxHashMap<Name, Root>>,
+    #[expect(clippy::vec_box, reason = "methods must not move")]
+    synthetic: Lock<Vec<Box<Method>>>,
+}
+
+impl Class {
+    #[inline]
+    pub fn info(&self) -> &ClassInfo {
+        // SAFETY: the record is freed with the class.
+        unsafe { &*self.record }
+    }
+
+    #[inline]
+    pub fn id(&self) -> ClassId {
+        self.info().id
+    }
+
+    /// The `java.lang.Class`. The handle keeps the class loaded.
+    pub fn mirror<'t>(&self, t: &'t Thread) -> Obj<'t> {
+        // SAFETY: a loaded class's mirror is alive and never moves.
+        unsafe { t.handle(self.info().mirror) }
+    }
+
+    #[inline]
+    pub fn mirror_address(&self) -> Ref {
+        self.info().mirror
+    }
+
+    pub fn definition(&self) -> Option<&ClassDef> {
+        if let Form::Declared(definition) = &self.form { Some(definition) } else { None }
+    }
+
+    /// For an array, the class of its elements.
+    pub fn element(&self) -> Option<ClassRef> {
+        if let Form::Array(element) = self.form { Some(element) } else { None }
+    }
+
+    /// The class without its array dimensions.
+    pub fn innermost(&self) -> ClassRef {
+        self.element().map_or(Meta::new(self), |element| element.innermost())
+    }
+
+    /// How a field of this class is stored; `None` for `void`.
+    pub fn ty(&self) -> Option<Type> {
+        if let Form::Primitive(ty) = self.form { ty } else { Some(Type::Ref) }
+    }
+
+    pub fn element_type(&self) -> Option<Type> {
+        self.element()?.ty()
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self.form, Form::Array(_))
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        matches!(self.form, Form::Primitive(_))
+    }
+
+    pub fn is_interface(&self) -> bool {
+        self.access.contains(Access::INTERFACE)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.access.intersects(Access::ABSTRACT | Access::INTERFACE)
+    }
+
+    pub fn is_record(&self) -> bool {
+        self.definition().is_some_and(|definition| definition.record_components.is_some())
+            && self.superclass.is_some_and(|superclass| &*superclass.name == "java/lang/Record")
+    }
+
+    #[inline]
+    pub fn is_initialized(&self) -> bool {
+        self.info().state.load(Ordering::Acquire) == INITIALIZED
+    }
+
+    pub fn is_unloadable(&self) -> bool {
+        self.info().unloadable
+    }
+
+    /// What `Class.getName` returns.
+    pub fn java_name(&self) -> String {
+        let mut name = self.name.replace('/', ".");
+        if let Some(mark) = name.rfind('+').filter(|_| self.innermost().is_hidden) {
+            name.replace_range(mark..=mark, "/");
+        }
+        name
+    }
+
+    pub fn descriptor(&self) -> String {
+        match self.form {
+            Form::Primitive(ty) => ty.map_or("V", Type::descriptor).to_owned(),
+            _ => bytecode::class_descriptor(&self.name),
+        }
+    }
+
+    /// The package, with slashes.
+    pub fn package(&self) -> &str {
+        package_of(&self.innermost().get().name)
+    }
+
+    pub fn is_in_package_of(&self, other: &Class) -> bool {
+        self.loader == other.loader && self.package() == other.package()
+    }
+
+    /// This class and its superclasses.
+    pub fn lineage(&self) -> impl Iterator<Item = ClassRef> + use<> {
+        std::iter::successors(Some(Meta::new(self)), |class| class.superclass)
+    }
+
+    #[inline]
+    pub fn is_subtype_of(&self, other: &Class) -> bool {
+        // SAFETY: `check_offset` is that of a `ClassId` in a `ClassInfo`.
+        let found = unsafe { *self.record.byte_add(other.info().check_offset as usize).cast::<ClassId>() };
+        found == other.id() || (!other.is_in_displays() && self.has_secondary_supertype(other))
+    }
+
+    /// Whether one load from a subtype's display finds this class.
+    pub fn is_in_displays(&self) -> bool {
+        self.info().check_offset as usize != offset_of!(ClassInfo, id)
+    }
+
+    fn has_secondary_supertype(&self, other: &Class) -> bool {
+        match (self.element(), other.element()) {
+            _ if other.is_interface() => interface_of(self.info(), other.id()).is_some(),
+            (Some(mine), Some(theirs)) => mine.is_subtype_of(&theirs),
+            _ => self.ancestors.get(other.ancestors.len().wrapping_sub(1)) == Some(&other.id()),
+        }
+    }
+
+    pub fn declared_method(&self, name: &str, descriptor: &str) -> Option<MethodRef> {
+        let key = member_key(name, descriptor);
+        self.methods.iter().find(|method| method.matches(key, name, descriptor)).map(Meta::new)
+    }
+
+    /// The library's method `name(parameters)result`, declared or inherited. Panics if there is none.
+    pub fn method_named(&self, signature: &str) -> MethodRef {
+        let (name, descriptor) = split_signature(signature);
+        self.find_method(name, descriptor).unwrap_or_else(|| panic!("{} has no method {signature}", self.name))
+    }
+
+    /// The library's or the VM's field of this name, the highest in the hierarchy, so that no
+    /// subclass can shadow it. Panics if there is none.
+    pub fn field_named(&self, name: &str) -> FieldRef {
+        let declared = |class: ClassRef| class.fields.iter().find(|field| *field.name == *name).map(Meta::new);
+        self.lineage().filter_map(declared).last().unwrap_or_else(|| panic!("{} has no field {name}", self.name))
+    }
+
+    /// Field lookup (JVMS 5.4.3.2).
+    pub fn find_field(&self, name: &str, descriptor: &str) -> Option<FieldRef> {
+        let is_it = |field: &&Field| *field.name == *name && *field.descriptor == *descriptor && field.index.is_some();
+        let inherited =
+            || self.interfaces.iter().chain(&self.superclass).find_map(|parent| parent.find_field(name, descriptor));
+        self.fields.iter().find(is_it).map(Meta::new).or_else(inherited)
+    }
+
+    /// The method that the VM made in this class for a name and descriptor, made now if need be.
+    pub fn synthetic_method(&self, definition: &MethodDef, role: Role) -> MethodRef {
+        let mut methods = self.synthetic.lock();
+        let key = member_key(&definition.name, &definition.descriptor);
+        let found = methods.iter().position(|method| method.matches(key, &definition.name, &definition.descriptor));
+        let index = found.unwrap_or_else(|| {
+            methods.push(Box::new(Method::new(Meta::new(self), definition, role)));
+            methods.len() - 1
+        });
+        Meta::new(&methods[index])
+    }
+}
+
+/// The package of an internal class name.
+pub fn package_of(name: &str) -> &str {
+    name.rsplit_once('/').map_or("", |(package, _)| package)
+}
+
+/// The row of a class's interface table for `interface`, if the class implements it.
+#[inline]
+pub(crate) fn interface_of(class: &ClassInfo, interface: ClassId) -> Option<InterfaceRow> {
+    let index = interface_row(interface, class.interface_multiplier, class.interface_shift);
+    // SAFETY: the table has a row for every result of the shift.
+    let row = unsafe { *class.interfaces.add(index) };
+    (row.interface == interface).then_some(row)
+}

@@ -1,0 +1,118 @@
+//! The owner of a VM's loaders and classes, and their unloading.
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+use layout::{ClassId, ClassInfo, Ref};
+use rustc_hash::FxHashSet;
+
+use super::{Class, ClassRef, Loader, LoaderRef};
+use crate::{Lock, Thread, Vm};
+
+/// Classes that can be unloaded ask for a full collection when there are this many, or twice as
+/// many as the last one left. Their memory is outside the heap, which would not notice it.
+const UNLOADING_THRESHOLD: usize = 2000;
+
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "classes and loaders must not move")]
+pub struct Classes {
+    boot: Box<Loader>,
+    pub(super) loaders: Lock<Vec<Box<Loader>>>,
+    all: Lock<Vec<Box<Class>>>,
+    /// Held while a class joins the hierarchy, and while assumptions about that are checked.
+    pub(crate) hierarchy: Lock<()>,
+    /// The size of a `java.lang.Class` without static fields.
+    pub(super) mirror_size: AtomicU32,
+    pub(super) hidden_count: AtomicUsize,
+    unloadable: AtomicUsize,
+    survivors: AtomicUsize,
+}
+
+// SAFETY: the raw pointers in a class lead to its own record, which changes only through atomics.
+unsafe impl Send for Classes {}
+// SAFETY: as above.
+unsafe impl Sync for Classes {}
+
+impl Classes {
+    pub fn boot_loader(&self) -> LoaderRef {
+        LoaderRef::new(&self.boot)
+    }
+
+    /// Every class. The pointers to those that can be unloaded hold until the next safepoint.
+    pub fn all(&self) -> Vec<ClassRef> {
+        self.all.lock().iter().map(|class| ClassRef::new(class)).collect()
+    }
+
+    pub(super) fn adopt(&self, class: Box<Class>) {
+        self.unloadable.fetch_add(usize::from(class.is_unloadable()), Ordering::Relaxed);
+        self.all.lock().push(class);
+    }
+
+    pub(super) fn wants_unloading(&self) -> bool {
+        self.unloadable.load(Ordering::Relaxed) > UNLOADING_THRESHOLD.max(2 * self.survivors.load(Ordering::Relaxed))
+    }
+
+    /// Visits what keeps the permanent classes alive.
+    pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&mut Ref)) {
+        visit(&mut self.boot.anchor.head());
+        for class in self.all.lock().iter().filter(|class| !class.is_unloadable()) {
+            visit(&mut class.mirror_address());
+        }
+    }
+
+    /// The classes and loaders that a full collection did not reach.
+    pub(crate) fn find_dead(&self, is_live: &dyn Fn(Ref) -> bool) -> (FxHashSet<ClassRef>, FxHashSet<LoaderRef>) {
+        let classes = self.all().into_iter().filter(|class| class.is_unloadable() && !is_live(class.mirror_address()));
+        let loaders = self.loaders.lock();
+        let loaders = loaders.iter().filter(|loader| !is_live(loader.anchor.head()));
+        (classes.collect(), loaders.map(|loader| LoaderRef::new(loader)).collect())
+    }
+
+    /// Frees what `find_dead` found. The world is stopped, and nothing refers to them any more.
+    pub(crate) fn unload(&self, vm: &Vm, classes: &FxHashSet<ClassRef>, loaders: &FxHashSet<LoaderRef>) {
+        let parents: FxHashSet<ClassRef> = classes.iter().flat_map(|class| class.get().parents()).collect();
+        for parent in parents {
+            parent.subtypes.lock().retain(|subtype| !classes.contains(subtype));
+        }
+        for class in classes {
+            vm.space.free(class.id(), class.record_size);
+        }
+        self.all.lock().retain(|class| !classes.contains(&ClassRef::new(class)));
+        self.loaders.lock().retain(|loader| !loaders.contains(&LoaderRef::new(loader)));
+        let left = self.unloadable.fetch_sub(classes.len(), Ordering::Relaxed) - classes.len();
+        self.survivors.store(left, Ordering::Relaxed);
+    }
+}
+
+impl Class {
+    /// The classes in whose `subtypes` this one is.
+    pub(super) fn parents(&self) -> impl Iterator<Item = ClassRef> {
+        let is_listed = self.definition().is_some();
+        self.interfaces.iter().copied().chain(self.superclass).filter(move |_| is_listed)
+    }
+}
+
+impl Thread {
+    /// # Safety
+    /// `id` names a loaded class of this VM.
+    #[inline]
+    pub unsafe fn class_info<'a>(&self, id: ClassId) -> &'a ClassInfo {
+        // SAFETY: an id is the offset of a record.
+        unsafe { &*((self.class_base + id.0 as usize) as *const ClassInfo) }
+    }
+
+    /// # Safety
+    /// `id` names a loaded class of this VM.
+    #[inline]
+    pub unsafe fn class_by_id(&self, id: ClassId) -> ClassRef {
+        // SAFETY: a record points to its class.
+        unsafe { ClassRef::from_address(self.class_info(id).runtime as usize) }
+    }
+
+    /// # Safety
+    /// `object` is a current, non-null reference.
+    #[inline]
+    pub unsafe fn class_of(&self, object: Ref) -> ClassRef {
+        // SAFETY: an object keeps its class loaded.
+        unsafe { self.class_by_id(object.class_id()) }
+    }
+}

@@ -1,0 +1,54 @@
+//! Finding methods: lookup by name (JVMS 5.4.3.3, 5.4.3.4) and selection by receiver (5.4.6).
+
+use bytecode::Access;
+use layout::class::VTABLE_OFFSET;
+use smallvec::SmallVec;
+
+use super::{Class, interface_of};
+use crate::{Method, MethodRef};
+
+impl Class {
+    /// Method lookup in a class or an interface.
+    pub fn find_method(&self, name: &str, descriptor: &str) -> Option<MethodRef> {
+        let is_visible = |method: &MethodRef| {
+            !self.is_interface() || method.holder.is_interface() || {
+                method.access.contains(Access::PUBLIC) && !method.is_static()
+            }
+        };
+        let declared = |class: super::ClassRef| {
+            class.declared_method(name, descriptor).or_else(|| class.signature_polymorphic(name))
+        };
+        self.lineage().find_map(declared).filter(is_visible).or_else(|| {
+            let candidates = self.maximally_specific(name, descriptor);
+            candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()
+        })
+    }
+
+    fn signature_polymorphic(&self, name: &str) -> Option<MethodRef> {
+        let methods = if self.name.starts_with("java/lang/invoke/") { &*self.methods } else { &[] };
+        methods.iter().find(|method| *method.name == *name && method.is_signature_polymorphic()).map(MethodRef::new)
+    }
+
+    /// The superinterfaces' methods of this name that no other one overrides.
+    pub(super) fn maximally_specific(&self, name: &str, descriptor: &str) -> SmallVec<[MethodRef; 4]> {
+        let declared = self.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
+        let all: SmallVec<[MethodRef; 4]> = declared.filter(|method| method.is_virtual()).collect();
+        let is_overridden =
+            |method: &MethodRef| all.iter().any(|other| other.holder.all_interfaces.contains(&method.holder));
+        all.iter().filter(|method| !is_overridden(method)).copied().collect()
+    }
+
+    /// What a virtual or interface call of `method` runs for an instance of exactly this class. The
+    /// result throws when called if selection fails. `None` if the class does not have the method,
+    /// or is abstract and the method an interface's.
+    pub fn select(&self, method: &Method) -> Option<MethodRef> {
+        let Some(index) = method.table_index else { return Some(MethodRef::new(method)) };
+        let table = if method.holder.is_interface() {
+            interface_of(self.info(), method.holder.id()).map(|row| row.methods as usize).filter(|&start| start != 0)?
+        } else {
+            self.is_subtype_of(&method.holder).then_some(VTABLE_OFFSET)?
+        };
+        // SAFETY: the class is a subtype of the holder, so its table has this entry.
+        Some(unsafe { *self.record.byte_add(table).cast::<MethodRef>().add(index as usize) })
+    }
+}

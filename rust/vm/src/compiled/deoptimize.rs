@@ -1,0 +1,152 @@
+//! Deoptimization: one compiled frame becomes an interpreter frame for each method in it.
+//!
+//! There is no safepoint until the new frames are complete, so raw references are safe here. They
+//! then run in a nested interpreter. OSR code instead goes back into the frame that it came from,
+//! so that a loop can leave and enter compiled code any number of times without growing the stack.
+
+use std::sync::atomic::Ordering;
+
+use bytecode::Type;
+use layout::Ref;
+use layout::object::status::COUNT_ONE;
+use layout::object::{CLASS_OFFSET, LENGTH_OFFSET, array_size};
+use layout::site::{Location, Reason, Resume, Site, State, VirtualObject};
+
+use super::Exit;
+use crate::interpreter::{self, Frame};
+use crate::jit::Deoptimization;
+use crate::stack::CompiledFrame;
+use crate::{ClassRef, Thread, store};
+
+pub(super) enum Cause {
+    /// The code's own exit, by its index among the traps.
+    Trap(u32),
+    /// An exception for which the code has no handler.
+    Exception,
+    /// Someone else's decision.
+    Abandoned,
+}
+
+/// Reads the values of a frame state.
+struct Values<'f> {
+    frame: &'f CompiledFrame<'f>,
+    objects: Vec<Ref>,
+}
+
+impl<'f> Values<'f> {
+    /// Allocates the objects that were optimised away.
+    fn materialize(t: &Thread, frame: &'f CompiledFrame, objects: &[VirtualObject]) -> Values<'f> {
+        // SAFETY: code keeps the classes that it names loaded.
+        let class_of = |object: &VirtualObject| unsafe { t.class_by_id(object.class) };
+        let allocate = |object: &VirtualObject| match class_of(object) {
+            class if class.is_array() => t.overdraw(array_size(object.length as usize, class.info().element_shift)),
+            class => t.overdraw(class.info().instance_size as usize),
+        };
+        let values = Values { frame, objects: objects.iter().map(allocate).collect() };
+        for (object, &address) in objects.iter().zip(&values.objects) {
+            let class = class_of(object);
+            // SAFETY: the memory is fresh and of the object's size, and the offsets are its class's.
+            unsafe {
+                address.at::<layout::ClassId>(CLASS_OFFSET).write(object.class);
+                if class.is_array() {
+                    address.at::<u32>(LENGTH_OFFSET).write(object.length);
+                }
+                if let Some(reentries) = object.locks.checked_sub(1) {
+                    address.status().store(t.info.lock_word + reentries * COUNT_ONE, Ordering::Relaxed);
+                }
+                for &(offset, location) in &object.fields {
+                    store(t, address.at(offset as usize), type_at(class, offset), values.get(location));
+                }
+            }
+        }
+        values
+    }
+
+    fn get(&self, location: Location) -> u64 {
+        match location {
+            // SAFETY: the state names only slots that the code has written.
+            Location::Slot(slot) => unsafe { *self.frame.slot(slot) },
+            Location::Constant(bits) => bits,
+            Location::Root(index) => self.frame.code.roots[index as usize].get().0 as u64,
+            Location::Virtual(index) => self.objects[index as usize].0 as u64,
+        }
+    }
+}
+
+fn type_at(class: ClassRef, offset: u32) -> Type {
+    let mut fields = class.lineage().flat_map(|class| &class.get().fields);
+    let field = || fields.find(|field| !field.is_static() && field.offset() == offset as usize).map(|field| field.ty);
+    class.element_type().or_else(field).expect("a virtual object has only its class's fields")
+}
+
+impl Exit<'_> {
+    /// Replaces `frame`, the stub's caller, by interpreter frames, and runs or hands over those.
+    pub(super) fn deoptimize(&mut self, frame: &CompiledFrame, cause: Cause) {
+        let t = self.t;
+        let (site, state) = frame.code.sites.state(frame.offset()).expect("every site has a state");
+        let innermost = site.frames[site.frames.len() - 1];
+        let (reason, position) = match cause {
+            Cause::Trap(index) => {
+                let trap = frame.code.summary.traps[index as usize];
+                (trap.reason, trap.position)
+            }
+            Cause::Exception => {
+                for &position in &site.frames {
+                    t.vm.jit.note_trap(frame.method(position), position.pc, Reason::Exception);
+                }
+                (Reason::Exception, innermost)
+            }
+            Cause::Abandoned => (Reason::Invalidated, innermost),
+        };
+        let event = Deoptimization { code: frame.code.start, reason, method: frame.method(position), pc: position.pc };
+
+        // SAFETY: the boundary outlives the exit. OSR code is called by the frame that it continues.
+        let (outermost, caller) = unsafe {
+            let below = (*self.boundary).caller;
+            if frame.code.is_osr { (below, (*below).caller) } else { ((*self.boundary).end, self.boundary) }
+        };
+        // SAFETY: the interpreter's stack is free from `outermost` up, and its reserve holds these frames.
+        let top = unsafe { self.rebuild(frame, &site, &state, outermost, caller) };
+        self.pop(frame);
+        if frame.code.is_osr {
+            // SAFETY: as above, and `top` is complete.
+            unsafe { ((*self.boundary).caller, (*self.boundary).end) = (top, (*top).end) };
+            return t.vm.jit.on_deoptimization(t, event);
+        }
+        t.frame.set(top);
+        t.vm.jit.on_deoptimization(t, event);
+        // SAFETY: the frames from `outermost` to the top are complete.
+        if let Ok(bits) = unsafe { interpreter::resume(t, outermost) } {
+            self.saved.set_result(bits);
+        }
+    }
+
+    /// Writes the interpreter frames from `next` up, and returns the innermost.
+    ///
+    /// # Safety
+    /// The memory from `next` is free for them.
+    unsafe fn rebuild(
+        &self,
+        frame: &CompiledFrame,
+        site: &Site,
+        state: &State,
+        mut next: *mut Frame,
+        mut top: *mut Frame,
+    ) -> *mut Frame {
+        let values = Values::materialize(self.t, frame, &state.objects);
+        // SAFETY: passed on; a state names only registers of its method.
+        unsafe {
+            for (&position, registers) in site.frames.iter().zip(&state.registers) {
+                Frame::write_at(next, top, frame.method(position), position.pc);
+                (top, next) = (next, (*next).end);
+                for &(register, location) in registers {
+                    *(*top).registers().add(usize::from(register)) = values.get(location);
+                }
+            }
+            if state.resume == Resume::After && !self.t.has_exception() {
+                (*top).complete_operation(|kind| self.saved.result(kind.is_float()));
+            }
+        }
+        top
+    }
+}

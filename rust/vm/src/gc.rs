@@ -1,0 +1,166 @@
+//! The VM's side of garbage collection: the roots, class unloading, and the hand-over of cleared
+//! references to the library.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+
+use heap::{Collection, Roots};
+use layout::Ref;
+use rustc_hash::FxHashSet;
+
+use crate::{ClassRef, JResult, LoaderRef, Lock, Obj, Root, Thread, World};
+
+/// Under stress, one collection in this many is full, and is followed by a check of the heap.
+const STRESS_FULL_PERIOD: u32 = 64;
+
+#[derive(Default)]
+pub(crate) struct Collector {
+    pub reserves: OnceLock<Reserves>,
+    count: AtomicU64,
+    was_exhausted: AtomicBool,
+    /// References that the library has yet to enqueue.
+    pending: Lock<Vec<Ref>>,
+    /// The id of the thread that waits for them.
+    handler: AtomicU32,
+}
+
+/// What the VM throws when it cannot allocate or call.
+pub(crate) struct Reserves {
+    pub out_of_memory: Root,
+    pub stack_overflow: Root,
+    /// The marker of an abort, which is no `Throwable`.
+    pub abort: Root,
+}
+
+struct AllRoots<'w> {
+    world: &'w World<'w>,
+    dead: (FxHashSet<ClassRef>, FxHashSet<LoaderRef>),
+}
+
+impl Roots for AllRoots<'_> {
+    fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&mut Ref)) {
+        let vm = &self.world.current.vm;
+        for thread in &self.world.threads {
+            thread.visit_roots(visit);
+            thread.visit_frames(full, visit);
+        }
+        vm.globals.visit(visit);
+        vm.monitors.visit(visit);
+        vm.collector.pending.lock().iter_mut().for_each(&mut *visit);
+        vm.jit.visit_strong(full, visit);
+        if full {
+            vm.classes.visit_roots(visit);
+        }
+    }
+
+    fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
+        let vm = &self.world.current.vm;
+        vm.interned.visit(full, visit);
+        vm.jit.visit_weak(full, visit);
+    }
+
+    fn after_marking(&mut self, is_live: &dyn Fn(Ref) -> bool) {
+        self.dead = self.world.current.vm.classes.find_dead(is_live);
+    }
+}
+
+impl World<'_> {
+    /// Returns whether the live objects exceed the heap's maximum.
+    fn collect(&self, collection: Collection) -> bool {
+        let vm = &self.current.vm;
+        for thread in &self.threads {
+            thread.info.tlab.top.set(0);
+            thread.info.tlab.end.set(0);
+        }
+        vm.monitors.deflate(!matches!(collection, Collection::Young));
+        let mut roots = AllRoots { world: self, dead: Default::default() };
+        if vm.config.stress.gc && !matches!(collection, Collection::Young) {
+            // SAFETY: the world is stopped, and these are all its roots.
+            unsafe { vm.heap.verify(&mut roots) }.expect("the heap is consistent");
+        }
+        // SAFETY: as above, and no thread has a buffer.
+        let outcome = unsafe { vm.heap.collect(collection, &mut roots) };
+        vm.interned.after_collection(&vm.heap, outcome.full);
+        if outcome.full {
+            let (classes, loaders) = &roots.dead;
+            vm.jit.after_full_collection(self, classes);
+            vm.classes.unload(vm, classes, loaders);
+        }
+        vm.collector.pending.lock().extend(outcome.pending);
+        vm.collector.count.fetch_add(1, Ordering::Relaxed);
+        vm.collector.was_exhausted.store(outcome.exhausted, Ordering::Relaxed);
+        outcome.exhausted
+    }
+}
+
+impl Thread {
+    /// Collects, and returns whether the live objects exceed the heap's maximum.
+    pub fn collect(&self, collection: Collection) -> bool {
+        let is_exhausted = self.stop_world(|world| world.collect(collection));
+        self.announce_pending_references();
+        is_exhausted
+    }
+
+    /// Makes room in the nursery unless another thread just has, as [`Thread::collect`] does.
+    pub(crate) fn collect_garbage(&self) -> bool {
+        let collector = &self.vm.collector;
+        let seen = collector.count.load(Ordering::Relaxed);
+        let is_full = self.vm.config.stress.gc && self.random().is_multiple_of(STRESS_FULL_PERIOD);
+        let is_exhausted = self.stop_world(|world| {
+            if collector.count.load(Ordering::Relaxed) != seen {
+                return collector.was_exhausted.load(Ordering::Relaxed);
+            }
+            world.collect(if is_full { Collection::Full } else { Collection::Young }) && world.collect(Collection::Last)
+        });
+        self.announce_pending_references();
+        is_exhausted
+    }
+
+    /// Collects for compiled code that has overdrawn the nursery. Such code cannot throw at its
+    /// allocations, so if the heap is exhausted the thread interprets up to its next one.
+    pub(crate) fn collect_at_poll(&self) {
+        let is_due = self.vm.heap.wants_collection() || self.vm.config.stress.gc;
+        if is_due && self.collect_garbage() && !self.awaits_allocation.replace(true) {
+            self.interpret_only.update(|count| count + 1);
+            self.redirect_frames(|_| true);
+        }
+    }
+
+    /// Ends the wait that `collect_at_poll` began, if there is one.
+    pub(crate) fn stop_awaiting_allocation(&self) -> bool {
+        let was_waiting = self.awaits_allocation.take();
+        self.interpret_only.update(|count| count - u32::from(was_waiting));
+        was_waiting
+    }
+
+    fn announce_pending_references(&self) {
+        if self.has_pending_references() && self.vm.is_booted() {
+            self.wake_dormant_threads();
+            self.vm.thread(self.vm.collector.handler.load(Ordering::SeqCst)).inspect(|handler| handler.wake());
+        }
+    }
+
+    pub fn has_pending_references(&self) -> bool {
+        !self.vm.collector.pending.lock().is_empty()
+    }
+
+    pub fn await_pending_references(&self) -> JResult<()> {
+        self.vm.collector.handler.store(self.id, Ordering::SeqCst);
+        while !self.has_pending_references() {
+            self.park(None)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the pending references, as a list through their `discovered` fields.
+    pub fn take_pending_references(&self) -> Option<Obj<'_>> {
+        let mut head = Ref::NULL;
+        for reference in std::mem::take(&mut *self.vm.collector.pending.lock()) {
+            // SAFETY: these were roots, and there is no safepoint in the loop.
+            self.scope(|t| unsafe { t.handle(reference).set("discovered", t.nullable(head)) });
+            head = reference;
+        }
+        // SAFETY: as above.
+        unsafe { self.nullable(head) }
+    }
+}

@@ -1,0 +1,203 @@
+//! Calls into Java from Rust, and the methods that something else stands in for: natives, leaves,
+//! linkers, and those that cannot run.
+
+use std::sync::atomic::Ordering;
+
+use bytecode::Kind;
+use layout::Ref;
+
+use super::instr::{self, Instr, stand_in};
+use super::{Frame, resume};
+use crate::class::LinkError;
+use crate::native::{Arguments, Function};
+use crate::{FromJava, IntoJava, JResult, Method, MethodRef, Obj, Role, Thread, Thrown, Value, arch, compiled, invoke};
+
+/// Pushes a frame that is about to start.
+///
+/// # Safety
+/// `arguments` are current values for the method's parameters.
+#[inline]
+pub(super) unsafe fn push(t: &Thread, method: MethodRef, arguments: impl Iterator<Item = u64>) -> *mut Frame {
+    let caller = t.frame.get();
+    // SAFETY: the stack has a reserve beyond the last frame that was checked.
+    unsafe {
+        let frame = (*caller).end;
+        frame.write(Frame { caller, method: Some(method), ip: method.start.load(Ordering::Acquire), end: frame });
+        (*frame).reserve(method.parameters.len() + 1);
+        arguments.enumerate().for_each(|(index, bits)| *(*frame).registers().add(index) = bits);
+        t.frame.set(frame);
+        frame
+    }
+}
+
+/// If the method has code that this thread may enter, runs the whole frame there.
+///
+/// # Safety
+/// `frame` is the innermost frame, and has not started.
+#[inline]
+pub(super) unsafe fn run_compiled(t: &Thread, frame: *mut Frame) -> bool {
+    // SAFETY: passed on.
+    unsafe {
+        let method = (*frame).method();
+        let entry = method.entry();
+        let is_compiled = entry != arch::interpreter_entry() && t.interpret_only.get() == 0;
+        if is_compiled {
+            (*frame).hide();
+            let bits = compiled::call(t, method, entry, (*frame).registers());
+            if !t.has_exception() {
+                (*frame).finish(bits);
+            }
+        }
+        is_compiled
+    }
+}
+
+/// Runs a method in a nested interpreter.
+///
+/// # Safety
+/// `arguments` are current values for the method's parameters.
+#[inline]
+pub(crate) unsafe fn interpret(t: &Thread, method: MethodRef, arguments: impl Iterator<Item = u64>) -> JResult<u64> {
+    check_stacks(t)?;
+    // SAFETY: passed on.
+    unsafe {
+        let frame = push(t, method, arguments);
+        if !std::ptr::eq((*frame).ip, &instr::FUNCTION) {
+            return resume(t, frame);
+        }
+        let outcome = t.contain_panic(|| t.scope(|t| call_function(t, frame)));
+        t.frame.set((*frame).caller);
+        outcome
+    }
+}
+
+#[inline]
+fn check_stacks(t: &Thread) -> JResult<()> {
+    // SAFETY: a thread always has a frame.
+    let is_short = arch::stack_pointer() < t.stack_limit.get() || unsafe { (*t.frame.get()).end } > t.frame_limit.get();
+    if is_short { Err(t.throw_stack_overflow()) } else { Ok(()) }
+}
+
+/// # Safety
+/// `frame` is the innermost frame, at a stand-in.
+pub(super) unsafe fn run_stand_in(t: &Thread, frame: *mut Frame) -> JResult<()> {
+    // SAFETY: passed on; until it starts, a frame's registers are its arguments.
+    unsafe {
+        let method = (*frame).method();
+        (*frame).reserve(method.parameters.len() + 1);
+        let argument = |index: usize| {
+            let is_reference = method.parameters.get(index) == Some(&Kind::Ref);
+            is_reference.then(|| t.nullable(*(*frame).registers().add(index).cast::<Ref>()))?
+        };
+        match ((*(*frame).ip).a, &method.role) {
+            (stand_in::FUNCTION, _) => {
+                let bits = call_function(t, frame)?;
+                (*frame).finish(bits);
+            }
+            (stand_in::LINKER, &Role::Linker(linker)) => {
+                let last = argument(method.parameters.len().wrapping_sub(1));
+                let target = invoke::linker_target(t, linker, argument(0), last)?;
+                ((*frame).method, (*frame).ip) = (Some(target), target.start.load(Ordering::Acquire));
+                run_compiled(t, frame);
+            }
+            _ => {
+                let start = std::ptr::from_ref(method.prepare(t, argument(0))?).cast_mut();
+                let _ = method.start.compare_exchange(instr::unprepared(), start, Ordering::Release, Ordering::Relaxed);
+                (*frame).ip = start;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `frame` is the innermost frame, has not started, and is of a method with a function.
+#[inline]
+unsafe fn call_function(t: &Thread, frame: *mut Frame) -> JResult<u64> {
+    // SAFETY: passed on.
+    let (method, registers) = unsafe { ((*frame).method().get(), (*frame).registers()) };
+    match method.function.get().expect("the method is bound") {
+        Function::Native(native) => native(t, Arguments { kinds: &method.parameters, registers }),
+        Function::Leaf(address) => {
+            let (mut integers, mut floats) = ([0; 10], [0; 4]);
+            let (mut next_integer, mut next_float) = (integers.iter_mut(), floats.iter_mut());
+            for (index, kind) in method.parameters.iter().enumerate() {
+                let place = if kind.is_float() { next_float.next() } else { next_integer.next() };
+                // SAFETY: there is a register for each parameter.
+                *place.expect("a leaf has few parameters") = unsafe { *registers.add(index) };
+            }
+            // SAFETY: a leaf takes its method's arguments.
+            Ok(compiled::result_of(method, unsafe { arch::call_leaf(address(), integers, floats) }))
+        }
+    }
+}
+
+impl Method {
+    /// Decides how the method runs, and returns its first instruction.
+    pub(crate) fn prepare(&self, t: &Thread, receiver: Option<Obj>) -> JResult<&Instr> {
+        match &self.role {
+            Role::Linker(_) => return Ok(&instr::LINKER),
+            Role::Fails(error) => return Err(error.throw(t)),
+            Role::Declared(_) => {}
+        }
+        // These only prepare the C code that the library normally comes with.
+        let sets_up_jni = self.is_native()
+            && self.holder.is_library
+            && matches!(&*self.name, "registerNatives" | "initIDs" | "initNative")
+            && &*self.descriptor == "()V";
+        if let Some(function) = t.vm.bindings.find(self).or(sets_up_jni.then_some(Function::Native(|_, _| Ok(0)))) {
+            self.function.get_or_init(|| function);
+            Ok(&instr::FUNCTION)
+        } else if self.is_native() {
+            let cause = if self.holder.is_library { "is not implemented" } else { "needs JNI, which is not supported" };
+            Err(t.throw("java/lang/UnsatisfiedLinkError", format!("native method {self} {cause}")))
+        } else if self.is_abstract() {
+            let class = receiver.map_or(self.holder, Obj::class);
+            Err(LinkError::abstract_method(&class, self).throw(t))
+        } else {
+            Ok(self.program(t)?.start())
+        }
+    }
+}
+
+impl Thread {
+    /// Calls exactly `method`, whose class the caller has initialised if need be. The receiver is
+    /// the first argument. The caller answers for the classes of references; kinds are checked.
+    pub fn call<'t, R: FromJava<'t>>(&'t self, method: MethodRef, arguments: &[Value]) -> JResult<R> {
+        let kinds = arguments.iter().map(IntoJava::kind);
+        assert!(kinds.eq(method.parameters.iter().copied().map(Some)), "wrong arguments for {}", *method);
+        check_stacks(self)?;
+        // SAFETY: the arguments are current and of the right kinds, and so is the result.
+        unsafe {
+            let frame = push(self, method, arguments.iter().map(|&argument| argument.into_bits()));
+            let entry = method.entry();
+            let bits = if entry == arch::interpreter_entry() || self.interpret_only.get() != 0 {
+                resume(self, frame)?
+            } else {
+                self.frame.set((*frame).caller);
+                let bits = compiled::call(self, method, entry, (*frame).registers());
+                if self.has_exception() { Err(Thrown::pending()) } else { Ok(bits) }?
+            };
+            R::from_java(self, method.result.map(|ty| ty.kind()), bits)
+        }
+    }
+
+    /// Initialises a class of the library and calls its static method `name(parameters)result`.
+    pub fn call_static<'t, R: FromJava<'t>>(&'t self, class: &str, signature: &str, arguments: &[Value]) -> JResult<R> {
+        let class = self.boot_class(class)?;
+        class.initialize(self)?;
+        self.call(class.method_named(signature), arguments)
+    }
+
+    /// Makes an instance of a class of the library, by the constructor with this descriptor.
+    pub fn construct(&self, class: &str, descriptor: &str, arguments: &[Value]) -> JResult<Obj<'_>> {
+        let class = self.boot_class(class)?;
+        let constructor = class.declared_method("<init>", descriptor);
+        let constructor = constructor.unwrap_or_else(|| panic!("{} has no constructor {descriptor}", class.name));
+        let object = self.new_instance(class)?;
+        let all: smallvec::SmallVec<[Value; 8]> =
+            [object.into()].into_iter().chain(arguments.iter().copied()).collect();
+        self.call::<()>(constructor, &all)?;
+        Ok(object)
+    }
+}

@@ -1,0 +1,266 @@
+//! The slow path of every operation: resolves and quickens it, and performs it with all its checks.
+//!
+//! An operation on a class that is still being initialised is not quickened, since other threads
+//! must wait there.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytecode::{Access, InvokeKind, Kind, Op, Pc, Reg, Type};
+use compiler::env::Dispatch;
+use layout::Ref;
+use layout::object::{ELEMENTS_OFFSET, MAX_SMALL_SIZE};
+use layout::site::Reason;
+
+use super::decode::{load_of, store_of};
+use super::dispatch::{cell, profile_call, put_field};
+use super::instr::Opcode::{self, *};
+use super::instr::halves;
+use super::{Frame, Loaded, Program, call};
+use crate::class::{LinkError, Target};
+use crate::profile::ClassesCell;
+use crate::{ClassRef, FieldRef, IntoJava, JResult, MethodRef, Obj, Thread, Thrown, load};
+
+struct Step<'t> {
+    t: &'t Thread,
+    frame: *mut Frame,
+    method: MethodRef,
+    program: &'t Program,
+    pc: Pc,
+}
+
+/// # Safety
+/// `frame` is the innermost frame, at an operation at which the fast loop stopped.
+pub(super) unsafe fn execute(t: &Thread, frame: *mut Frame) -> JResult<()> {
+    // SAFETY: passed on.
+    let (method, pc) = unsafe { ((*frame).method(), (*frame).pc().expect("the frame is at an operation")) };
+    let step = Step { t, frame, method, program: method.get().program(t)?, pc };
+    match step.program.body.code.ops[pc as usize] {
+        op @ (Op::Invoke { args, .. } | Op::InvokeDynamic { args, .. }) => {
+            step.call(op, step.program.body.code.args(args))
+        }
+        op => {
+            let bits = step.perform(op)?;
+            // SAFETY: every other operation that can complete here falls through.
+            unsafe { (*frame).complete_operation(|_| bits) };
+            Ok(())
+        }
+    }
+}
+
+/// Tells the JIT what a profiled method does, so that its first code need not find out.
+pub(super) fn note_trap(t: &Thread, method: MethodRef, pc: Pc, reason: Reason) {
+    if !method.profile.load(Relaxed).is_null() {
+        t.vm.jit.note_trap(method, pc, reason);
+    }
+}
+
+impl<'t> Step<'t> {
+    fn get(&self, register: Reg) -> u64 {
+        // SAFETY: an operation names only its frame's registers.
+        unsafe { *(*self.frame).registers().add(usize::from(register)) }
+    }
+
+    fn nullable(&self, register: Reg) -> Option<Obj<'t>> {
+        // SAFETY: callers name an operand that is a reference, which the collector keeps current.
+        unsafe { self.t.nullable(Ref(self.get(register) as usize)) }
+    }
+
+    fn object(&self, register: Reg) -> JResult<Obj<'t>> {
+        self.nullable(register).ok_or_else(|| self.trap(Reason::NullCheck).throw_null_pointer())
+    }
+
+    fn trap(&self, reason: Reason) -> &Thread {
+        note_trap(self.t, self.method, self.pc, reason);
+        self.t
+    }
+
+    fn class(&self, index: u32) -> JResult<ClassRef> {
+        self.program.resolve_class(self.t, self.method, index)
+    }
+
+    fn quicken(&self, opcode: Opcode, immediate: u64) {
+        let instr = self.program.instr(self.pc);
+        if instr.opcode() == Slow {
+            instr.quicken(opcode, immediate);
+        }
+    }
+
+    /// Returns the operation's result, if it has one.
+    fn perform(&self, op: Op) -> JResult<u64> {
+        let (t, code) = (self.t, &self.program.body.code);
+        match op {
+            Op::Binary { .. } => Err(self.trap(Reason::DivisionByZero).throw_division_by_zero()),
+            Op::Throw { src } => Err(t.throw_object(self.object(src)?)),
+            Op::LoadConstant { constant, .. } => {
+                let (opcode, immediate, bits) = match self.program.resolve_constant(t, self.method, constant)? {
+                    Loaded::Number(bits) => (Const, bits, bits),
+                    Loaded::Reference(root) => (LoadRoot, root.address() as u64, root.raw().0 as u64),
+                };
+                self.quicken(opcode, immediate);
+                Ok(bits)
+            }
+            Op::New { class, .. } => {
+                let class = self.class(class)?;
+                let (object, size) = (t.new_instance(class)?, class.info().instance_size);
+                if class.is_initialized() && !class.has_finalizer.load(Relaxed) && size as usize <= MAX_SMALL_SIZE {
+                    self.quicken(New, halves(class.id().0, size));
+                }
+                Ok(object.into_bits())
+            }
+            Op::NewArray { class, length, .. } => {
+                let class = self.class(class)?;
+                self.quicken(NewArray, halves(class.id().0, class.info().element_shift.into()));
+                t.new_array(class, self.get(length) as i32).map(Obj::into_bits)
+            }
+            Op::NewMultiArray { class, lengths, .. } => {
+                let lengths: Vec<i32> = code.args(lengths).iter().map(|&(_, length)| self.get(length) as i32).collect();
+                t.new_multi_array(self.class(class)?, &lengths).map(Obj::into_bits)
+            }
+            Op::ArrayLength { array, .. } => Ok(self.object(array)?.length() as u64),
+            Op::ArrayLoad { array, index, .. } => Err(self.array_failure(array, index, None)?),
+            Op::ArrayStore { element, src, array, index } => {
+                Err(self.array_failure(array, index, (element == Type::Ref).then_some(src))?)
+            }
+            Op::FillArray { array, data } => {
+                let (array, data) = (self.object(array)?, &code.array_data[data as usize]);
+                if data.length as usize > array.length() {
+                    return Err(t.throw_index_out_of_bounds(data.length as i32 - 1, array.length() as i32));
+                }
+                let ty = array.class().element_type().filter(|&ty| ty != Type::Ref);
+                assert_eq!(
+                    ty.map(|ty| ty.size() * data.length as usize),
+                    Some(data.bytes.len()),
+                    "unverified array data"
+                );
+                // SAFETY: the array is primitive and holds that many bytes.
+                unsafe { array.raw().at::<u8>(ELEMENTS_OFFSET).copy_from(data.bytes.as_ptr(), data.bytes.len()) };
+                Ok(0)
+            }
+            Op::GetField { object, .. } => self.access_field(Some(object), None),
+            Op::PutField { src, object, .. } => self.access_field(Some(object), Some(src)),
+            Op::GetStatic { .. } => self.access_field(None, None),
+            Op::PutStatic { src, .. } => self.access_field(None, Some(src)),
+            Op::CheckCast { src, class } => match self.test_type(CheckCast, src, class)? {
+                Some((actual, class)) if !actual.is_subtype_of(&class) => {
+                    Err(self.trap(Reason::ClassCast).throw_class_cast(&actual, &class))
+                }
+                _ => Ok(0),
+            },
+            Op::InstanceOf { src, class, .. } => Ok(self
+                .test_type(InstanceOf, src, class)?
+                .is_some_and(|(actual, class)| actual.is_subtype_of(&class))
+                .into()),
+            Op::MonitorEnter { object } => t.lock(self.object(object)?).map(|()| 0),
+            Op::MonitorExit { object } => t.unlock(self.object(object)?).map(|()| 0),
+            _ => unreachable!("the fast loop always completes {op:?}"),
+        }
+    }
+
+    fn array_failure(&self, array: Reg, index: Reg, reference: Option<Reg>) -> JResult<Thrown> {
+        let (length, index) = (self.object(array)?.length() as i32, self.get(index) as i32);
+        Ok(match reference.and_then(|register| self.nullable(register)).filter(|_| (0..length).contains(&index)) {
+            Some(value) => self.trap(Reason::ArrayStore).throw_array_store(&value.class()),
+            None => self.trap(Reason::BoundsCheck).throw_index_out_of_bounds(index, length),
+        })
+    }
+
+    /// The operand's class and the tested one. Null resolves nothing.
+    fn test_type(&self, opcode: Opcode, src: Reg, index: u32) -> JResult<Option<(ClassRef, ClassRef)>> {
+        let object = self.nullable(src);
+        // SAFETY: the operation's cell is of this kind, and the register is current.
+        unsafe {
+            let cell = cell::<ClassesCell>(self.method, self.program.cell(self.pc));
+            cell.inspect(|cell| cell.record(Ref(self.get(src) as usize)));
+        }
+        let class = if object.is_some() {
+            Some(self.class(index)?)
+        } else {
+            self.program.peek_class(self.t, self.method, index)
+        };
+        class.inspect(|class| self.quicken(opcode, halves(class.id().0, class.info().check_offset)));
+        Ok(object.map(Obj::class).zip(class))
+    }
+
+    fn access_field(&self, object: Option<Reg>, source: Option<Reg>) -> JResult<u64> {
+        let field = self.program.resolve_field(self.t, self.method, self.pc)?;
+        if field.is_static() {
+            field.holder.initialize(self.t)?;
+        }
+        if !field.is_static() || field.holder.is_initialized() {
+            self.quicken_field(field, source.is_some());
+        }
+        let holder = object.map_or(Ok(field.holder.mirror_address()), |object| self.object(object).map(Obj::raw))?;
+        // SAFETY: verification guarantees that the holder has the field, and the value's kind.
+        unsafe {
+            source.inspect(|&source| put_field(self.t, holder, field, self.get(source)));
+            Ok(load(holder.at(field.offset()), field.ty))
+        }
+    }
+
+    fn quicken_field(&self, field: FieldRef, is_write: bool) {
+        let (opcode, immediate) = match (field.is_static(), is_write) {
+            (false, false) => (load_of(field.ty, [GetI8, GetU16, GetI16, Get32, Get64]), field.offset()),
+            (false, true) if field.access.contains(Access::VOLATILE) => (PutVolatile, field.address()),
+            (false, true) if field.ty == Type::Boolean => (PutBoolean, field.offset()),
+            (false, true) => (store_of(field.ty, [Put8, Put16, Put32, Put64, PutRef]), field.offset()),
+            (true, false) => (
+                load_of(field.ty, [GetStaticI8, GetStaticU16, GetStaticI16, GetStatic32, GetStatic64]),
+                field.holder.mirror_address().0 + field.offset(),
+            ),
+            (true, true) => (PutStatic, field.address()),
+        };
+        self.quicken(opcode, immediate as u64);
+    }
+
+    fn call(&self, op: Op, arguments: &[(Kind, Reg)]) -> JResult<()> {
+        let target = self.program.resolve_call(self.t, self.method, self.pc)?;
+        let has_receiver = matches!(op, Op::Invoke { kind, .. } if kind != InvokeKind::Static);
+        if target.dispatch == Dispatch::Static {
+            target.method.holder.initialize(self.t)?;
+        }
+        if target.dispatch != Dispatch::Static || target.method.holder.is_initialized() {
+            self.quicken_call(&target, has_receiver);
+        }
+        let receiver = has_receiver.then(|| self.object(arguments[0].1)).transpose()?;
+        let callee = match (target.dispatch, receiver) {
+            (Dispatch::Virtual(_) | Dispatch::Interface(_), Some(receiver)) => {
+                self.select(&target, receiver.class())?
+            }
+            _ => target.method,
+        };
+        let values = arguments.iter().map(|&(_, register)| self.get(register));
+        let site = self.program.call_site(self.pc);
+        // SAFETY: the cell and the site are this call's, and these are the callee's arguments.
+        unsafe {
+            if let Some(cell) = cell(self.method, self.program.cell(self.pc)) {
+                profile_call(cell, site, (*self.frame).registers(), site.has_receivers);
+            }
+            let frame = call::push(self.t, callee, values.chain(target.appendix.map(|root| root.raw().0 as u64)));
+            call::run_compiled(self.t, frame);
+        }
+        Ok(())
+    }
+
+    fn select(&self, target: &Target, receiver: ClassRef) -> JResult<MethodRef> {
+        receiver.select(&target.method).filter(|_| receiver.is_subtype_of(&target.named)).ok_or_else(|| {
+            let (class, interface) = (receiver.java_name(), target.named.java_name());
+            LinkError::incompatible(format!("Class {class} does not implement the requested interface {interface}"))
+                .throw(self.t)
+        })
+    }
+
+    fn quicken_call(&self, target: &Target, has_receiver: bool) {
+        let site = self.program.call_site(self.pc);
+        let entry_offset = |index: u32| index as usize * size_of::<MethodRef>();
+        let (opcode, callee) = match target.dispatch {
+            _ if target.appendix.is_some() => (CallWithAppendix, target.method.address()),
+            Dispatch::Virtual(index) => (CallVirtual, entry_offset(index)),
+            Dispatch::Interface(index) => (CallInterface, entry_offset(index)),
+            _ => (if has_receiver { CallDirect } else { CallStatic }, target.method.address()),
+        };
+        site.callee.store(callee, Relaxed);
+        site.interface.store(target.method.holder.id().0, Relaxed);
+        site.appendix.store(target.appendix.map_or(0, |root| root.address()), Relaxed);
+        self.quicken(opcode, std::ptr::from_ref(site) as u64);
+    }
+}

@@ -1,0 +1,53 @@
+//! The classes and fields of the library that the VM itself uses on hot paths.
+
+use bytecode::Type;
+
+use crate::{ClassRef, JResult, Thread};
+
+pub struct Known {
+    pub object: ClassRef,
+    pub class: ClassRef,
+    pub string: ClassRef,
+    pub cloneable: ClassRef,
+    pub throwable: ClassRef,
+    pub object_array: ClassRef,
+    pub void: ClassRef,
+    primitives: [ClassRef; 8],
+    primitive_arrays: [ClassRef; 8],
+    pub string_value: usize,
+    pub string_coder: usize,
+}
+
+impl Known {
+    pub(crate) fn load(t: &Thread) -> JResult<Known> {
+        let object = t.boot_class("java/lang/Object")?;
+        let string = t.boot_class("java/lang/String")?;
+        let (mut primitives, mut primitive_arrays) = ([object; 8], [object; 8]);
+        for ty in Type::PRIMITIVES {
+            primitives[ty as usize] = t.define_primitive(Some(ty))?;
+            primitive_arrays[ty as usize] = primitives[ty as usize].array_class(t)?;
+        }
+        Ok(Known {
+            object,
+            class: t.boot_class("java/lang/Class")?,
+            string,
+            cloneable: t.boot_class("java/lang/Cloneable")?,
+            throwable: t.boot_class("java/lang/Throwable")?,
+            object_array: object.array_class(t)?,
+            void: t.define_primitive(None)?,
+            primitives,
+            primitive_arrays,
+            string_value: string.field_named("value").offset(),
+            string_coder: string.field_named("coder").offset(),
+        })
+    }
+
+    /// The class of a primitive type, or `Object` for a reference.
+    pub fn class_of(&self, ty: Type) -> ClassRef {
+        self.primitives.get(ty as usize).copied().unwrap_or(self.object)
+    }
+
+    pub fn array_of(&self, ty: Type) -> ClassRef {
+        self.primitive_arrays.get(ty as usize).copied().unwrap_or(self.object_array)
+    }
+}

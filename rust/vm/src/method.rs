@@ -1,0 +1,187 @@
+//! Methods. A method starts with the `MethodInfo` that compiled code reads, so its address is its
+//! `MethodId`.
+
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize, Ordering};
+
+use bytecode::{Access, Hints, Kind, MethodDef, Name, Pc, Type};
+use compiler::env::Linker;
+use layout::MethodInfo;
+use layout::call::INTEGER_ARGUMENTS;
+use layout::class::MethodId;
+use smallvec::SmallVec;
+
+use crate::class::LinkError;
+use crate::interpreter::{self, Instr, Program};
+use crate::native::Function;
+use crate::{ClassRef, Meta, arch, jit};
+
+pub type MethodRef = Meta<Method>;
+
+/// Where a method comes from.
+pub enum Role {
+    /// From its class's definition, at this index.
+    Declared(usize),
+    /// Made for one signature of `invokeBasic` or `linkTo*`.
+    Linker(Linker),
+    /// Fills an interface table where selection fails.
+    Fails(Box<LinkError>),
+}
+
+#[repr(C)]
+pub struct Method {
+    pub(crate) info: MethodInfo,
+    /// The first instruction that the interpreter runs: the program's, or one that stands in for it.
+    pub(crate) start: AtomicPtr<Instr>,
+    /// The profile's words in the data space, or null. It is freed only at a safepoint.
+    pub(crate) profile: AtomicPtr<u64>,
+    /// The interpreter subtracts samples from this, and calls the JIT once it is negative.
+    pub(crate) countdown: AtomicI32,
+    /// The index in the virtual table, or in the declaring interface's block.
+    pub table_index: Option<u32>,
+    pub holder: ClassRef,
+    pub name: Name,
+    pub descriptor: Name,
+    /// A hash of the name and descriptor.
+    pub(crate) key: u64,
+    pub access: Access,
+    pub hints: Hints,
+    pub result: Option<Type>,
+    /// Whether all arguments travel in integer registers.
+    pub(crate) has_plain_arguments: bool,
+    /// The receiver included.
+    pub parameters: SmallVec<[Kind; 16]>,
+    pub role: Role,
+    pub(crate) program: OnceLock<Box<Program>>,
+    pub(crate) function: OnceLock<Function>,
+    pub(crate) jit: jit::MethodState,
+}
+
+pub(crate) fn member_key(name: &str, descriptor: &str) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one((name, descriptor))
+}
+
+/// Splits `name(parameters)result` before its parenthesis.
+pub(crate) fn split_signature(signature: &str) -> (&str, &str) {
+    signature.split_at(signature.find('(').unwrap_or(signature.len()))
+}
+
+impl Method {
+    pub(crate) fn new(holder: ClassRef, definition: &MethodDef, role: Role) -> Method {
+        let MethodDef { name, descriptor, access, hints } = definition.clone();
+        let receiver = (!access.contains(Access::STATIC)).then_some(Kind::Ref);
+        let declared = bytecode::parameters(&descriptor).filter_map(Type::of).map(Type::kind);
+        let parameters: SmallVec<[Kind; 16]> = receiver.into_iter().chain(declared).collect();
+        Method {
+            info: MethodInfo { entry: AtomicUsize::new(arch::interpreter_entry()) },
+            start: AtomicPtr::new(interpreter::unprepared()),
+            profile: AtomicPtr::default(),
+            countdown: AtomicI32::new(0),
+            table_index: None,
+            holder,
+            key: member_key(&name, &descriptor),
+            result: Type::of(bytecode::result(&descriptor)),
+            has_plain_arguments: parameters.len() <= INTEGER_ARGUMENTS
+                && !parameters.iter().any(|kind| kind.is_float()),
+            name,
+            descriptor,
+            access,
+            hints,
+            parameters,
+            role,
+            program: OnceLock::new(),
+            function: OnceLock::new(),
+            jit: jit::MethodState::default(),
+        }
+    }
+
+    pub fn id(&self) -> MethodId {
+        MethodId(std::ptr::from_ref(self) as usize)
+    }
+
+    /// # Safety
+    /// The method's class is still loaded.
+    #[inline]
+    pub unsafe fn from_id(id: MethodId) -> MethodRef {
+        // SAFETY: an id is a method's address.
+        unsafe { Meta::from_address(id.0) }
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self) -> usize {
+        self.info.entry.load(Ordering::Acquire)
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.access.contains(Access::NATIVE)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.access.contains(Access::ABSTRACT)
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.access.contains(Access::PRIVATE)
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        &*self.name == "<init>"
+    }
+
+    /// Whether a call can select it by the receiver's class.
+    pub fn is_virtual(&self) -> bool {
+        !self.access.intersects(Access::STATIC | Access::PRIVATE) && !self.name.starts_with('<')
+    }
+
+    /// Whether stack traces leave it out.
+    pub fn is_hidden(&self) -> bool {
+        self.hints.contains(Hints::HIDDEN) || self.holder.is_hidden || !matches!(self.role, Role::Declared(_))
+    }
+
+    /// JVMS 2.9.3.
+    pub fn is_signature_polymorphic(&self) -> bool {
+        self.access.contains(Access::NATIVE | Access::VARARGS)
+            && matches!(&*self.holder.name, "java/lang/invoke/MethodHandle" | "java/lang/invoke/VarHandle")
+    }
+
+    pub(crate) fn matches(&self, key: u64, name: &str, descriptor: &str) -> bool {
+        self.key == key && *self.name == *name && *self.descriptor == *descriptor
+    }
+
+    /// Its index among its class's declared methods.
+    pub fn index(&self) -> Option<usize> {
+        if let Role::Declared(index) = self.role { Some(index) } else { None }
+    }
+
+    /// The register code, if the method has been translated.
+    pub fn code(&self) -> Option<&bytecode::Code> {
+        Some(&self.program.get()?.body.code)
+    }
+
+    pub fn line(&self, pc: Pc) -> Option<u32> {
+        self.code()?.line(pc)
+    }
+
+    /// As Java's error messages print a method: `void a.B.m(int)`.
+    pub fn source_form(&self) -> String {
+        source_form(&self.holder.java_name(), &self.name, &self.descriptor)
+    }
+}
+
+pub(crate) fn source_form(class: &str, name: &str, descriptor: &str) -> String {
+    let parameters: Vec<String> = bytecode::parameters(descriptor).map(bytecode::source_name).collect();
+    format!("{} {class}.{name}({})", bytecode::source_name(bytecode::result(descriptor)), parameters.join(", "))
+}
+
+/// `a.B.m(I)V`.
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{}{}", self.holder.java_name(), self.name, self.descriptor)
+    }
+}

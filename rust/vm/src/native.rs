@@ -1,0 +1,133 @@
+//! How Rust functions stand in for the library's methods.
+//!
+//! A **native** is a Rust function from the thread and the method's arguments, the receiver first,
+//! to a [`JResult`]. Its parameters are any [`FromJava`] types, and its result any [`IntoJava`]:
+//!
+//! ```text
+//! pub static OBJECT: &[Binding] = natives!("java/lang/Object" {
+//!     "hashCode()I" => |_: &Thread, this: Obj| this.identity_hash(),
+//!     "clone()Ljava/lang/Object;" => clone,
+//! });
+//! ```
+//!
+//! A **leaf** is an `extern "C"` function on raw values that neither throws nor reaches a safepoint.
+//! Compiled code calls it directly. Either kind may also replace a method that has a Java body.
+
+use bytecode::Kind;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::method::{member_key, split_signature};
+use crate::{FromJava, IntoJava, JResult, Method, Thread};
+
+/// The arguments of a native, in its frame.
+pub struct Arguments<'t> {
+    pub(crate) kinds: &'t [Kind],
+    pub(crate) registers: *const u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Function {
+    Native(for<'t> fn(&'t Thread, Arguments<'t>) -> JResult<u64>),
+    /// Gives the leaf's address. The receiver, if any, is not null. It has at most ten arguments
+    /// that are no floats, and its result is a full `i32` where Java's is narrower.
+    Leaf(fn() -> usize),
+}
+
+pub struct Binding {
+    pub class: &'static str,
+    /// `name(parameters)result`.
+    pub signature: &'static str,
+    pub function: Function,
+}
+
+/// A table of natives: `"class" { "signature" => function, ... }` for any number of classes.
+#[macro_export]
+macro_rules! natives {
+    ($($class:literal { $($signature:literal => $function:expr),* $(,)? })*) => {
+        &[$($($crate::native::Binding {
+            class: $class,
+            signature: $signature,
+            function: $crate::native::Function::Native(|t, arguments| {
+                $crate::native::Native::call($function, t, arguments)
+            }),
+        }),*),*]
+    };
+}
+
+/// A table of leaves, written like [`natives!`].
+#[macro_export]
+macro_rules! leaves {
+    ($($class:literal { $($signature:literal => $function:expr),* $(,)? })*) => {
+        &[$($($crate::native::Binding {
+            class: $class,
+            signature: $signature,
+            function: $crate::native::Function::Leaf(|| $function as *const () as usize),
+        }),*),*]
+    };
+}
+
+/// A function that can be a native. It may leave out parameters at the end.
+pub trait Native<'t, Parameters> {
+    fn call(self, t: &'t Thread, arguments: Arguments<'t>) -> JResult<u64>;
+}
+
+macro_rules! arity {
+    ($($parameter:ident $index:literal)*) => {
+        impl<'t, Code, R: IntoJava, $($parameter: FromJava<'t>),*> Native<'t, ($($parameter,)*)> for Code
+        where
+            Code: FnOnce(&'t Thread, $($parameter),*) -> JResult<R>,
+        {
+            #[inline]
+            fn call(self, t: &'t Thread, _arguments: Arguments<'t>) -> JResult<u64> {
+                self(t, $(_arguments.get::<$parameter>(t, $index)?),*).map(R::into_bits)
+            }
+        }
+    };
+}
+
+arity!();
+arity!(A 0);
+arity!(A 0 B 1);
+arity!(A 0 B 1 C 2);
+arity!(A 0 B 1 C 2 D 3);
+arity!(A 0 B 1 C 2 D 3 E 4);
+arity!(A 0 B 1 C 2 D 3 E 4 F 5);
+arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6);
+arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7);
+arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8);
+arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9);
+arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10);
+
+impl<'t> Arguments<'t> {
+    #[inline]
+    pub fn get<T: FromJava<'t>>(&self, t: &'t Thread, index: usize) -> JResult<T> {
+        let kind = self.kinds[index];
+        // SAFETY: the frame has a register for each parameter, which the collector keeps current.
+        unsafe { T::from_java(t, Some(kind), *self.registers.add(index)) }
+    }
+}
+
+/// The bindings of one VM, by the key of their name and descriptor.
+pub(crate) struct Bindings(FxHashMap<u64, SmallVec<[&'static Binding; 1]>>);
+
+impl Bindings {
+    pub fn new(tables: &[&'static [Binding]]) -> Bindings {
+        let mut by_key = FxHashMap::<_, SmallVec<_>>::default();
+        for binding in tables.iter().copied().flatten() {
+            let (name, descriptor) = split_signature(binding.signature);
+            by_key.entry(member_key(name, descriptor)).or_default().push(binding);
+        }
+        Bindings(by_key)
+    }
+
+    /// What stands in for a method. Only the library's methods are ever bound.
+    pub fn find(&self, method: &Method) -> Option<Function> {
+        let candidates = self.0.get(&method.key).filter(|_| method.holder.is_library)?;
+        let is_it = |binding: &&&Binding| {
+            *binding.class == *method.holder.name
+                && split_signature(binding.signature) == (&*method.name, &*method.descriptor)
+        };
+        candidates.iter().find(is_it).map(|binding| binding.function)
+    }
+}

@@ -1,0 +1,183 @@
+//! Allocation: from the thread's buffer, then from the heap, then after ever harder collections.
+
+use std::sync::atomic::Ordering;
+
+use bytecode::Type;
+use heap::Collection;
+use layout::object::{CLASS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, MAX_SMALL_SIZE, array_size};
+use layout::{ClassId, Ref};
+
+use super::{Obj, Value};
+use crate::{ClassRef, JResult, Requests, Thread, args};
+
+/// As in HotSpot, the last two lengths are refused whatever the heap's size.
+const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+/// Under stress, a thread collects about once in this many bytes of allocation.
+const STRESS_INTERVAL: usize = 24 << 10;
+
+impl Thread {
+    /// Zeroed memory from the thread's buffer.
+    #[inline]
+    pub(crate) fn bump(&self, size: usize) -> Option<Ref> {
+        let tlab = &self.info.tlab;
+        let top = tlab.top.get();
+        (size <= tlab.end.get() - top).then(|| {
+            tlab.top.set(top + size);
+            Ref(top)
+        })
+    }
+
+    fn refill(&self, size: usize, overdraw: bool) -> Option<Ref> {
+        let tlab = &self.info.tlab;
+        let memory = self.vm.heap.refill(tlab, size, overdraw)?;
+        if self.is_under_gc_stress() {
+            tlab.end.set(tlab.end.get().min(tlab.top.get() + self.random() as usize % STRESS_INTERVAL / 8 * 16));
+        }
+        Some(memory)
+    }
+
+    fn is_under_gc_stress(&self) -> bool {
+        self.vm.config.stress.gc && self.vm.is_booted()
+    }
+
+    /// Young memory without a safepoint. If a collection is due, the thread's next poll makes it.
+    pub(crate) fn overdraw(&self, size: usize) -> Ref {
+        self.bump(size).unwrap_or_else(|| {
+            let memory = self.refill(size, true).expect("the nursery's reserve outlasts the way to the next poll");
+            if self.vm.heap.wants_collection() || self.is_under_gc_stress() {
+                self.request(Requests::COLLECT);
+            }
+            memory
+        })
+    }
+
+    #[cold]
+    fn allocate_slowly(&self, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
+        if self.stop_awaiting_allocation() && self.collect(Collection::Last) {
+            return Err(self.throw_out_of_memory());
+        }
+        if self.is_under_gc_stress() {
+            self.collect_garbage();
+        }
+        loop {
+            if let Some(memory) = attempt() {
+                return Ok(memory);
+            }
+            if self.collect_garbage() {
+                return Err(self.throw_out_of_memory());
+            }
+            for collection in [Collection::Full, Collection::Last] {
+                if let Some(memory) = attempt() {
+                    return Ok(memory);
+                }
+                self.collect(collection);
+            }
+            // Other threads may have used up the nursery again, which is no lack of memory.
+            match attempt() {
+                Some(memory) => return Ok(memory),
+                None if self.refill(HEADER_SIZE, false).is_some() => return Err(self.throw_out_of_memory()),
+                None => {}
+            }
+        }
+    }
+
+    /// An object with its class set and all else zero.
+    #[inline]
+    pub(crate) fn allocate(&self, class: ClassId, size: usize) -> JResult<Ref> {
+        let object = match size {
+            ..=MAX_SMALL_SIZE => self.bump(size).map_or_else(|| self.allocate_slowly(|| self.refill(size, false)), Ok),
+            _ => self.allocate_slowly(|| self.vm.heap.allocate_large(size)),
+        }?;
+        // SAFETY: the memory is fresh and has room for a header.
+        unsafe { object.at::<ClassId>(CLASS_OFFSET).write(class) };
+        Ok(object)
+    }
+
+    /// An object that never moves. An array's caller sets its length before the next safepoint.
+    pub(crate) fn new_pinned(&self, class: ClassRef, size: usize) -> JResult<Obj<'_>> {
+        let attempt = || self.vm.heap.allocate_pinned(size);
+        let object = attempt().map_or_else(|| self.allocate_slowly(attempt), Ok)?;
+        // SAFETY: the memory is fresh and has room for a header.
+        unsafe {
+            object.at::<ClassId>(CLASS_OFFSET).write(class.id());
+            Ok(self.handle(object))
+        }
+    }
+
+    /// Initialises `class` and allocates an instance, without running a constructor.
+    pub fn new_instance(&self, class: ClassRef) -> JResult<Obj<'_>> {
+        if class.is_abstract() || class == self.vm.known().class {
+            return Err(self.throw("java/lang/InstantiationError", class.java_name()));
+        }
+        class.initialize(self)?;
+        // SAFETY: the object is fresh.
+        let object = unsafe { self.handle(self.allocate(class.id(), class.info().instance_size as usize)?) };
+        if class.has_finalizer.load(Ordering::Relaxed) {
+            self.call_static::<()>("java/lang/ref/Finalizer", "register(Ljava/lang/Object;)V", args![object])?;
+        }
+        Ok(object)
+    }
+
+    /// `class` is the array's own class.
+    pub fn new_array(&self, class: ClassRef, length: i32) -> JResult<Obj<'_>> {
+        let size = self.checked_array_size(class, length)?;
+        let array = self.allocate(class.id(), size)?;
+        // SAFETY: the array is fresh and of that length.
+        unsafe {
+            array.at::<i32>(LENGTH_OFFSET).write(length);
+            Ok(self.handle(array))
+        }
+    }
+
+    /// An array that never moves.
+    pub fn new_pinned_array(&self, class: ClassRef, length: i32) -> JResult<Obj<'_>> {
+        let array = self.new_pinned(class, self.checked_array_size(class, length)?)?;
+        // SAFETY: the array is fresh and of that length.
+        unsafe { array.raw().at::<i32>(LENGTH_OFFSET).write(length) };
+        Ok(array)
+    }
+
+    fn checked_array_size(&self, class: ClassRef, length: i32) -> JResult<usize> {
+        assert!(class.is_array(), "a class that is no array's");
+        match length {
+            ..0 => Err(self.throw("java/lang/NegativeArraySizeException", length.to_string())),
+            0..=MAX_ARRAY_LENGTH => Ok(array_size(length as usize, class.info().element_shift)),
+            _ => Err(self.throw("java/lang/OutOfMemoryError", "Requested array size exceeds VM limit")),
+        }
+    }
+
+    pub fn new_multi_array(&self, class: ClassRef, lengths: &[i32]) -> JResult<Obj<'_>> {
+        lengths.iter().filter(|&&length| length < 0).try_for_each(|&length| self.new_array(class, length).map(drop))?;
+        let array = self.new_array(class, lengths[0])?;
+        if let Some(element) = class.element().filter(|_| lengths.len() > 1) {
+            for index in 0..array.length() {
+                self.scope(|t| t.new_multi_array(element, &lengths[1..]).map(|inner| array.set_element(index, inner)))?;
+            }
+        }
+        Ok(array)
+    }
+
+    /// A shallow copy, as `Object.clone` makes.
+    pub fn clone_object(&self, object: Obj) -> JResult<Obj<'_>> {
+        let class = object.class();
+        let copy =
+            if class.is_array() { self.new_array(class, object.length() as i32) } else { self.new_instance(class) }?;
+        // SAFETY: both objects are current, of one class and of one size.
+        unsafe {
+            let size = self.vm.heap.size_of(object.raw()) - HEADER_SIZE;
+            copy.raw().at::<u8>(HEADER_SIZE).copy_from_nonoverlapping(object.raw().at(HEADER_SIZE), size);
+            if !self.vm.heap.is_young(copy.raw()) && class.element_type().is_none_or(|ty| ty == Type::Ref) {
+                self.vm.heap.write_barrier_range(copy.raw().0 + HEADER_SIZE, size);
+            }
+        }
+        Ok(copy)
+    }
+
+    /// Boxes a value of type `ty` as `valueOf` does. A reference is returned as it is.
+    pub fn boxed<'t>(&'t self, ty: Type, value: Value<'t>) -> JResult<Option<Obj<'t>>> {
+        if ty == Type::Ref {
+            return Ok(value.get());
+        }
+        self.call_static(ty.wrapper(), &format!("valueOf({})L{};", ty.descriptor(), ty.wrapper()), &[value])
+    }
+}

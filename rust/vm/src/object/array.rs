@@ -1,0 +1,121 @@
+//! Access to arrays. A wrong element type is a fault of the VM and panics; a bad range is Java's
+//! and throws.
+
+use bytecode::Type;
+use layout::object::ELEMENTS_OFFSET;
+
+use super::{IntoJava, Obj, Value, load, store};
+use crate::{JResult, Thread};
+
+/// A Rust type with the layout of a primitive array's element. `u8` and `i8` both read `byte[]` and
+/// `boolean[]`.
+pub trait Element: Copy + 'static {
+    const TYPE: Type;
+}
+
+macro_rules! elements {
+    ($($ty:ty: $java:ident),*) => {$(
+        impl Element for $ty {
+            const TYPE: Type = Type::$java;
+        }
+    )*};
+}
+
+elements!(u8: Byte, i8: Byte, u16: Char, i16: Short, i32: Int, i64: Long, f32: Float, f64: Double);
+
+impl<'t> Obj<'t> {
+    fn element_type(self) -> Type {
+        self.class().element_type().expect("an object that is no array")
+    }
+
+    /// The length of an array.
+    pub fn length(self) -> usize {
+        assert!(self.class().is_array(), "an object that is no array");
+        // SAFETY: it is an array.
+        unsafe { self.raw().length() }
+    }
+
+    /// The elements of a primitive array, until the next safepoint.
+    pub fn elements<T: Element>(self) -> *mut [T] {
+        let ty = self.element_type();
+        assert!(ty == T::TYPE || (ty, T::TYPE) == (Type::Boolean, Type::Byte), "an array of the wrong type");
+        std::ptr::slice_from_raw_parts_mut(self.raw().at(ELEMENTS_OFFSET), self.length())
+    }
+
+    /// Checks that `start..start + count` is within the array.
+    pub fn range(self, start: i32, count: i32) -> JResult<std::ops::Range<usize>> {
+        let (length, end) = (self.length(), i64::from(start) + i64::from(count));
+        if start < 0 || count < 0 || end > length as i64 {
+            let message = format!("Array region {start}..{end} out of bounds for length {length}");
+            return Err(self.thread.throw("java/lang/ArrayIndexOutOfBoundsException", message));
+        }
+        Ok(start as usize..end as usize)
+    }
+
+    pub fn to_vec<T: Element>(self) -> Vec<T> {
+        // SAFETY: there is no safepoint during the copy.
+        unsafe { &*self.elements() }.to_vec()
+    }
+
+    pub fn read<T: Element>(self, start: i32, count: i32) -> JResult<Vec<T>> {
+        let range = self.range(start, count)?;
+        // SAFETY: there is no safepoint during the copy.
+        Ok(unsafe { &*self.elements() }[range].to_vec())
+    }
+
+    pub fn write<T: Element>(self, start: i32, values: &[T]) -> JResult<()> {
+        let range = self.range(start, values.len().try_into().unwrap_or(-1))?;
+        // SAFETY: there is no safepoint during the copy.
+        (unsafe { &mut *self.elements() })[range].copy_from_slice(values);
+        Ok(())
+    }
+
+    fn element_address(self, index: usize) -> (*mut u8, Type) {
+        let ty = self.element_type();
+        assert!(index < self.length(), "an index outside its array");
+        (self.raw().at(ELEMENTS_OFFSET + index * ty.size()), ty)
+    }
+
+    /// An element of any array.
+    pub fn element(self, index: usize) -> Value<'t> {
+        let (address, ty) = self.element_address(index);
+        // SAFETY: the address is an element of that type.
+        unsafe { Value::from_bits(self.thread, Some(ty.kind()), load(address, ty)) }
+    }
+
+    /// Writes an element of any array. The caller checks a reference against the array's class.
+    pub fn set_element(self, index: usize, value: impl IntoJava) {
+        let (address, ty) = self.element_address(index);
+        assert_eq!(value.kind(), Some(ty.kind()), "wrong kind of value for {}", self.class().name);
+        // SAFETY: the address is an element of the value's kind.
+        unsafe { store(self.thread, address, ty, value.into_bits()) }
+    }
+
+    /// The elements of an array of references.
+    pub fn objects(self) -> impl Iterator<Item = Option<Obj<'t>>> {
+        (0..self.length()).map(move |index| self.element(index).get())
+    }
+}
+
+impl Thread {
+    pub fn primitive_array<T: Element>(&self, values: &[T]) -> JResult<Obj<'_>> {
+        let array = self.new_array(self.vm.known().array_of(T::TYPE), values.len().try_into().unwrap_or(i32::MAX))?;
+        array.write(0, values)?;
+        Ok(array)
+    }
+
+    /// An array of `element` that holds what `make` gives for each item.
+    pub fn object_array<I, R: IntoJava>(
+        &self,
+        element: &crate::Class,
+        items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator>,
+        mut make: impl FnMut(I) -> JResult<R>,
+    ) -> JResult<Obj<'_>> {
+        let items = items.into_iter();
+        let array = self.new_array(element.array_class(self)?, items.len().try_into().unwrap_or(i32::MAX))?;
+        for (index, item) in items.enumerate() {
+            self.scope(|_| make(item).map(|value| array.set_element(index, value)))?;
+        }
+        Ok(array)
+    }
+}

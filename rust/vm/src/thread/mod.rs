@@ -1,0 +1,204 @@
+//! Threads. Each is an OS thread with a stack of interpreter frames and a stack of handles.
+//!
+//! A thread's cells are touched only by the thread itself while it runs, or by whoever has stopped
+//! the world. Other threads use its atomics.
+
+mod java;
+mod monitor;
+mod safepoint;
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use bytecode::Name;
+use layout::object::status::OWNER_SHIFT;
+use layout::thread::Tlab;
+use layout::{Ref, ThreadInfo};
+use memmap2::{MmapMut, MmapOptions};
+
+pub use java::status;
+pub(crate) use monitor::Monitors;
+pub(crate) use safepoint::Threads;
+pub use safepoint::{Requests, World};
+
+use crate::interpreter::Frame;
+use crate::sync::Parker;
+use crate::{Abort, LoaderRef, Obj, Vm, arch};
+
+/// How much of either stack Java may use, unless the thread asks for more.
+const DEFAULT_STACK: usize = 4 << 20;
+/// Kept free of either stack: half to construct a `StackOverflowError`, half for the runtime.
+const STACK_RESERVE: usize = 512 << 10;
+const HANDLES: usize = 1 << 20;
+
+#[repr(C)]
+pub struct Thread {
+    pub(crate) info: ThreadInfo,
+    /// The innermost frame.
+    pub(crate) frame: Cell<*mut Frame>,
+    pub(crate) frame_limit: Cell<*mut Frame>,
+    pub(crate) class_base: usize,
+    pub(crate) card_base: usize,
+    /// What one entry or back edge adds to a method's hotness.
+    pub(crate) weight: Cell<i32>,
+    /// What a call between the tiers adds to the interpreted side.
+    pub(crate) transition_weight: Cell<i32>,
+    /// While this is not zero, the interpreter enters no compiled code.
+    pub(crate) interpret_only: Cell<u32>,
+    pub(crate) handle_top: Cell<*mut Ref>,
+    pub(crate) handle_end: *mut Ref,
+    pub vm: Arc<Vm>,
+    /// Not zero, and unique among the VM's current threads.
+    pub id: u32,
+    pub(crate) stack_limit: Cell<usize>,
+    /// Frame pointer and true return address of each compiled frame that will deoptimize on return.
+    pub(crate) redirected: RefCell<Vec<(usize, usize)>>,
+    /// The classes whose supertypes this thread is loading.
+    pub(crate) defining: RefCell<Vec<(LoaderRef, Name)>>,
+    pub(crate) nested_throws: Cell<u32>,
+    pub(crate) abort_reason: Cell<Abort>,
+    /// Whether compiled code exhausted the heap, so that the interpreter's next allocation must check.
+    pub(crate) awaits_allocation: Cell<bool>,
+    stack_size: usize,
+    /// How much of the native stack below the limit is lent out by `with_stack_reserve`.
+    loan: Cell<usize>,
+    is_in_reserve: Cell<bool>,
+    uninterrupted: Cell<u32>,
+    deferred_since: Cell<Option<Instant>>,
+    random: Cell<u64>,
+    is_running: AtomicBool,
+    requests: AtomicU8,
+    /// Whether the VM's end waits for this thread.
+    is_awaited: AtomicBool,
+    has_permit: AtomicBool,
+    is_notified: AtomicBool,
+    /// Scratch for the host, such as whether the thread holds a lock of the host's.
+    pub host_state: AtomicU32,
+    parker: Parker,
+    memory: MmapMut,
+    this: Weak<Thread>,
+}
+
+// SAFETY: the module's rule says who may touch the cells.
+unsafe impl Send for Thread {}
+// SAFETY: as above.
+unsafe impl Sync for Thread {}
+
+impl Thread {
+    /// A blocked thread, already in the VM's list, that no OS thread has claimed yet.
+    fn create(vm: &Arc<Vm>, stack_size: usize) -> io::Result<Arc<Thread>> {
+        let handle_bytes = HANDLES * size_of::<Ref>();
+        let mut memory =
+            MmapOptions::new().len(handle_bytes + stack_size + STACK_RESERVE).no_reserve_swap().map_anon()?;
+        let handles = memory.as_mut_ptr().cast::<Ref>();
+        let base = handles.wrapping_add(HANDLES).cast::<Frame>();
+        // SAFETY: the frames start here, after the handles.
+        unsafe { base.write(Frame::boundary(std::ptr::null_mut(), 0, base.add(1))) };
+        Ok(vm.threads.add(|id| {
+            Arc::new_cyclic(|this| Thread {
+                info: ThreadInfo {
+                    limit: AtomicUsize::new(0),
+                    tlab: Tlab::default(),
+                    exception: Cell::default(),
+                    object: Cell::default(),
+                    lock_word: id << OWNER_SHIFT,
+                    result: Cell::new(0),
+                    overflow: [const { Cell::new(0) }; 256],
+                },
+                frame: Cell::new(base),
+                frame_limit: Cell::new(base.wrapping_byte_add(stack_size)),
+                class_base: vm.space.base(),
+                card_base: vm.heap.card_base(),
+                weight: Cell::new(0),
+                transition_weight: Cell::new(0),
+                interpret_only: Cell::new(0),
+                handle_top: Cell::new(handles),
+                handle_end: base.cast(),
+                vm: vm.clone(),
+                id,
+                stack_limit: Cell::new(0),
+                redirected: RefCell::default(),
+                defining: RefCell::default(),
+                nested_throws: Cell::new(0),
+                abort_reason: Cell::new(Abort::Closed),
+                awaits_allocation: Cell::new(false),
+                stack_size,
+                loan: Cell::new(0),
+                is_in_reserve: Cell::new(false),
+                uninterrupted: Cell::new(0),
+                deferred_since: Cell::new(None),
+                random: Cell::new(vm.config.seed ^ (vm.threads.next_serial() << 32)),
+                is_running: AtomicBool::new(false),
+                requests: AtomicU8::new(0),
+                is_awaited: AtomicBool::new(false),
+                has_permit: AtomicBool::new(false),
+                is_notified: AtomicBool::new(false),
+                host_state: AtomicU32::new(0),
+                parker: Parker::default(),
+                memory,
+                this: this.clone(),
+            })
+        }))
+    }
+
+    /// Reads the limit of the native stack from the OS thread that will run as this one.
+    fn claim_stack(&self) {
+        let (bottom, now) = (arch::stack_bottom(), arch::stack_pointer());
+        // A small stack, which a Python thread may have, is split in proportion.
+        let reserve = STACK_RESERVE.min(now.saturating_sub(bottom) / 2);
+        self.loan.set(reserve / 2);
+        self.set_stack_limit((bottom + reserve).max(now.saturating_sub(self.stack_size)));
+    }
+
+    fn set_stack_limit(&self, limit: usize) {
+        let old = self.stack_limit.replace(limit);
+        // An armed poll stays armed, and picks up the new limit when it is served.
+        let _ = self.info.limit.compare_exchange(old, limit, Ordering::SeqCst, Ordering::Relaxed);
+    }
+
+    /// Runs `work` with a little more of both stacks, unless it already has that.
+    pub(crate) fn with_stack_reserve<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        if self.is_in_reserve.replace(true) {
+            return None;
+        }
+        let (native, frames) = (self.stack_limit.get(), self.frame_limit.get());
+        self.set_stack_limit(native - self.loan.get());
+        self.frame_limit.set(frames.wrapping_byte_add(STACK_RESERVE / 2));
+        let result = work();
+        self.set_stack_limit(native);
+        self.frame_limit.set(frames);
+        self.is_in_reserve.set(false);
+        Some(result)
+    }
+
+    pub fn shared(&self) -> Arc<Thread> {
+        self.this.upgrade().expect("a thread in use has an owner")
+    }
+
+    /// The `java.lang.Thread`, which the VM's own threads lack.
+    pub fn object(&self) -> Option<Obj<'_>> {
+        // SAFETY: the field is a root.
+        unsafe { self.nullable(self.info.object.get()) }
+    }
+
+    /// The next of a sequence that depends only on the VM's seed and the order of thread starts.
+    pub(crate) fn random(&self) -> u32 {
+        self.random.update(|state| state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f));
+        ((self.random.get() ^ (self.random.get() >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32
+    }
+
+    /// Visits the references that the thread holds outside its frames.
+    pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&mut Ref)) {
+        let base = self.memory.as_ptr().cast::<Ref>().cast_mut();
+        // SAFETY: the world is stopped, and these handles have all been written.
+        unsafe {
+            let handles = std::slice::from_raw_parts_mut(base, self.handle_top.get().offset_from_unsigned(base));
+            handles.iter_mut().for_each(&mut *visit);
+            visit(&mut *self.info.exception.as_ptr());
+            visit(&mut *self.info.object.as_ptr());
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The one mechanism that stops threads: a poll word for each, and a flag that it is running.
+//!
+//! To stop the world, a thread raises `is_stopping`, arms every poll, and waits until no other
+//! thread runs. A thread that starts to run raises its own flag first and then looks at
+//! `is_stopping`, so one of the two always sees the other.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use bitflags::bitflags;
+use layout::thread::POLL_ARMED;
+
+use super::Thread;
+use crate::{Abort, JResult, Lock, Vm};
+
+/// How long a request of the host waits for the library to finish loading or initialising a class.
+const LONGEST_DEFERRAL: Duration = Duration::from_secs(2);
+
+bitflags! {
+    /// What a thread is asked to do at its next poll.
+    #[derive(Clone, Copy)]
+    pub struct Requests: u8 {
+        const COLLECT = 1;
+        /// Call [`crate::Host::poll`].
+        const HOST = 2;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Threads {
+    /// The thread with id `n` is at index `n - 1`.
+    by_id: Lock<Vec<Option<Arc<Thread>>>>,
+    serial: AtomicU64,
+    is_stopping: AtomicBool,
+    /// Held for as long as the world is stopped.
+    world: Lock<()>,
+    pub(super) termination: OnceLock<Abort>,
+    pub(super) spawned: Lock<Vec<JoinHandle<()>>>,
+    /// The library's reference-processing threads, until the first reference needs them.
+    pub(super) dormant: Lock<Vec<u32>>,
+    pub(super) has_woken_dormant: AtomicBool,
+    pub(super) main_group: OnceLock<crate::Root>,
+}
+
+impl Threads {
+    pub(super) fn add(&self, create: impl FnOnce(u32) -> Arc<Thread>) -> Arc<Thread> {
+        let mut by_id = self.by_id.lock();
+        let index = by_id.iter().position(Option::is_none).unwrap_or_else(|| {
+            by_id.push(None);
+            by_id.len() - 1
+        });
+        by_id[index].insert(create(index as u32 + 1)).clone()
+    }
+
+    pub(super) fn remove(&self, thread: &Thread) {
+        let mut by_id = self.by_id.lock();
+        let removed = by_id[thread.id as usize - 1].take_if(|listed| std::ptr::eq(&**listed, thread));
+        drop(by_id);
+        drop(removed);
+    }
+
+    pub(super) fn next_serial(&self) -> u64 {
+        self.serial.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+impl Vm {
+    /// Every thread, the VM's own included. Only their atomics may be used, unless the world is stopped.
+    pub fn threads(&self) -> Vec<Arc<Thread>> {
+        self.threads.by_id.lock().iter().flatten().cloned().collect()
+    }
+
+    pub fn thread(&self, id: u32) -> Option<Arc<Thread>> {
+        self.threads.by_id.lock().get((id as usize).checked_sub(1)?)?.clone()
+    }
+
+    /// Why the VM has ended, if it has.
+    pub fn termination(&self) -> Option<Abort> {
+        self.threads.termination.get().copied()
+    }
+
+    /// Ends the VM: from now on every thread aborts at its next poll. The first reason stands.
+    pub fn terminate(&self, reason: Abort) -> Abort {
+        let reason = *self.threads.termination.get_or_init(|| reason);
+        self.threads().iter().for_each(|thread| thread.request(Requests::empty()));
+        reason
+    }
+}
+
+/// Proof that no thread runs but the one that holds it.
+pub struct World<'t> {
+    pub current: &'t Thread,
+    pub threads: Vec<Arc<Thread>>,
+}
+
+/// Runs a closure when dropped, so that a panic cannot leave a thread in the wrong state.
+struct Finally<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl Thread {
+    /// Asks something of this thread, from any thread.
+    pub fn request(&self, requests: Requests) {
+        self.requests.fetch_or(requests.bits(), Ordering::SeqCst);
+        self.arm_poll();
+        self.wake();
+    }
+
+    pub(crate) fn arm_poll(&self) {
+        self.info.limit.store(POLL_ARMED, Ordering::SeqCst);
+    }
+
+    /// Ends this thread's current or next [`Thread::park`], from any thread.
+    pub fn wake(&self) {
+        self.parker.wake();
+    }
+
+    #[inline]
+    pub fn is_poll_armed(&self) -> bool {
+        self.info.limit.load(Ordering::Relaxed) == POLL_ARMED
+    }
+
+    /// A safepoint. It fails only by an abort.
+    #[inline]
+    pub fn poll(&self) -> JResult<()> {
+        if self.is_poll_armed() { self.serve_poll() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn serve_poll(&self) -> JResult<()> {
+        self.info.limit.store(self.stack_limit.get(), Ordering::SeqCst);
+        self.yield_to_world();
+        if let Some(reason) = self.vm.termination() {
+            self.arm_poll();
+            return Err(self.abort(reason));
+        }
+        let requests = Requests::from_bits_retain(self.requests.swap(0, Ordering::SeqCst));
+        if requests.contains(Requests::COLLECT) {
+            self.collect_at_poll();
+        }
+        if !requests.contains(Requests::HOST) {
+            return Ok(());
+        }
+        if self.uninterrupted.get() > 0 {
+            let since = self.deferred_since.get().unwrap_or_else(Instant::now);
+            self.deferred_since.set(Some(since));
+            if since.elapsed() < LONGEST_DEFERRAL {
+                return Ok(());
+            }
+        }
+        self.scope(|t| t.vm.config.host.poll(t))
+    }
+
+    /// A safepoint that serves no request, and so cannot fail.
+    pub(crate) fn yield_to_world(&self) {
+        if self.vm.threads.is_stopping.load(Ordering::SeqCst) {
+            self.blocked(|| ());
+        }
+    }
+
+    /// Runs `work`. If `applies`, the host's requests wait meanwhile, since an abort would leave the
+    /// library broken for good.
+    pub fn uninterrupted<R>(&self, applies: bool, work: impl FnOnce() -> R) -> R {
+        self.uninterrupted.update(|depth| depth + u32::from(applies));
+        let _restore = Finally(|| {
+            self.uninterrupted.update(|depth| depth - u32::from(applies));
+            if self.uninterrupted.get() == 0 && self.deferred_since.take().is_some() {
+                self.request(Requests::HOST);
+            }
+        });
+        work()
+    }
+
+    #[inline]
+    fn start_running(&self) {
+        self.is_running.swap(true, Ordering::SeqCst);
+        while self.vm.threads.is_stopping.load(Ordering::SeqCst) {
+            self.is_running.store(false, Ordering::Release);
+            drop(self.vm.threads.world.lock());
+            self.is_running.swap(true, Ordering::SeqCst);
+        }
+    }
+
+    /// From outside the VM, on the OS thread that attached: runs `work` in a handle scope.
+    #[inline]
+    pub fn enter<R>(&self, work: impl for<'t> FnOnce(&'t Thread) -> R) -> R {
+        let was_running = self.is_running.load(Ordering::Relaxed);
+        if !was_running {
+            self.start_running();
+        }
+        let _restore = Finally(|| self.is_running.store(was_running, Ordering::Release));
+        self.scope(work)
+    }
+
+    /// Runs `work`, which must not touch the heap or handles, as a safepoint. It may
+    /// [`Thread::enter`] again.
+    #[inline]
+    pub fn blocked<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.is_running.store(false, Ordering::Release);
+        let _restore = Finally(|| self.start_running());
+        work()
+    }
+
+    /// Like [`Thread::blocked`], for work that may take long, such as a system call.
+    pub fn waiting<R>(&self, work: impl FnOnce() -> R) -> R {
+        let (mut work, mut result) = (Some(work), None);
+        self.blocked(|| self.vm.config.host.while_waiting(self, &mut || result = work.take().map(|work| work())));
+        result.expect("the host runs the wait")
+    }
+
+    /// Sleeps until [`Thread::wake`] or the deadline, or for less, and polls. Callers loop on their condition.
+    pub fn park(&self, deadline: Option<Instant>) -> JResult<()> {
+        if self.is_poll_armed() {
+            return self.serve_poll();
+        }
+        self.park_without_polling(deadline);
+        self.poll()
+    }
+
+    pub(super) fn park_without_polling(&self, deadline: Option<Instant>) {
+        self.waiting(|| self.parker.sleep(deadline));
+    }
+
+    /// Runs `work` while no other thread runs. This is a safepoint, also before `work` starts.
+    pub fn stop_world<R>(&self, work: impl FnOnce(&World) -> R) -> R {
+        let threads = &self.vm.threads;
+        let _world = self.blocked(|| threads.world.lock());
+        threads.is_stopping.store(true, Ordering::SeqCst);
+        let _resume = Finally(|| threads.is_stopping.store(false, Ordering::SeqCst));
+        let mut others = self.vm.threads();
+        others.retain(|thread| thread.id != self.id && thread.is_running.load(Ordering::SeqCst));
+        others.iter().for_each(|thread| thread.arm_poll());
+        for thread in others {
+            for round in (0_u32..).take_while(|_| thread.is_running.load(Ordering::SeqCst)) {
+                match round {
+                    ..200 => std::hint::spin_loop(),
+                    200..400 => std::thread::yield_now(),
+                    _ => std::thread::sleep(Duration::from_micros(20)),
+                }
+            }
+        }
+        work(&World { current: self, threads: self.vm.threads() })
+    }
+}

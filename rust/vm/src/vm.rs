@@ -1,0 +1,129 @@
+//! One virtual machine. All state hangs off this struct, so any number can share a process.
+
+use std::any::{Any, TypeId};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use bytecode::Bytes;
+use classfile::Image;
+use heap::Heap;
+use rustc_hash::FxHashMap;
+
+use crate::class::{ClassSpace, Classes};
+use crate::gc::Collector;
+use crate::jit::{self, Jit};
+use crate::native::{Binding, Bindings};
+use crate::object::{Globals, Interned};
+use crate::thread::{Monitors, Threads};
+use crate::{BootError, JResult, Known, Lock, Thread};
+
+/// The rare events to make frequent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stress {
+    pub gc: bool,
+    pub deopt: bool,
+    pub code_cache: bool,
+}
+
+/// The program that embeds the VM.
+pub trait Host: Any + Send + Sync {
+    /// Serves [`crate::Requests::HOST`] on the thread that it was made of. It may start an abort.
+    fn poll(&self, _thread: &Thread) -> JResult<()> {
+        Ok(())
+    }
+
+    /// Runs `wait`, in which the thread, already blocked, may wait for long.
+    fn while_waiting(&self, _thread: &Thread, wait: &mut dyn FnMut()) {
+        wait();
+    }
+
+    /// Takes what Java writes to descriptor 1 or 2. The thread is blocked.
+    fn write(&self, descriptor: i32, bytes: &[u8]) -> std::io::Result<()>;
+
+    /// Supplies what Java reads from descriptor 0. The thread is blocked.
+    fn read(&self, buffer: &mut [u8]) -> std::io::Result<usize>;
+}
+
+pub struct Config {
+    pub java_home: PathBuf,
+    /// System properties, `java.class.path` among them.
+    pub properties: Vec<(String, String)>,
+    pub max_heap: usize,
+    /// Whether `assert` is checked outside the class library.
+    pub assertions: bool,
+    pub stress: Stress,
+    pub seed: u64,
+    pub jit: jit::Options,
+    pub natives: Vec<&'static [Binding]>,
+    pub host: Arc<dyn Host>,
+}
+
+pub struct Vm {
+    pub config: Config,
+    pub jit: Jit,
+    pub heap: Heap,
+    /// The mapped `lib/modules`.
+    pub image_bytes: Bytes,
+    pub image: Image,
+    pub classes: Classes,
+    pub(crate) space: ClassSpace,
+    pub(crate) threads: Threads,
+    pub(crate) monitors: Monitors,
+    pub(crate) collector: Collector,
+    pub(crate) globals: Arc<Globals>,
+    pub(crate) interned: Interned,
+    pub(crate) bindings: Bindings,
+    pub(crate) known: OnceLock<Known>,
+    pub(crate) booted: AtomicBool,
+    extensions: Lock<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Vm {
+    /// A VM with no classes and no threads.
+    pub(crate) fn new(config: Config) -> Result<Arc<Vm>, BootError> {
+        let path = config.java_home.join("lib/modules");
+        let bad_image = |cause: &dyn ToString| BootError::Image { path: path.clone(), cause: cause.to_string() };
+        let file = std::fs::File::open(&path).map_err(|error| bad_image(&error))?;
+        // SAFETY: an installed JDK is not rewritten in place while programs run on it.
+        let image_bytes = Bytes::new(unsafe { memmap2::Mmap::map(&file) }.map_err(|error| bad_image(&error))?);
+        let image = Image::new(image_bytes.clone()).map_err(|error| bad_image(&error))?;
+        let space = ClassSpace::new()?;
+        let heap = Heap::new(config.max_heap, space.base())?;
+        heap.set_poison(config.stress.gc);
+        Ok(Arc::new(Vm {
+            jit: Jit::new(&config)?,
+            bindings: Bindings::new(&config.natives),
+            config,
+            heap,
+            image_bytes,
+            image,
+            classes: Classes::default(),
+            space,
+            threads: Threads::default(),
+            monitors: Monitors::default(),
+            collector: Collector::default(),
+            globals: Arc::default(),
+            interned: Interned::default(),
+            known: OnceLock::new(),
+            booted: AtomicBool::new(false),
+            extensions: Lock::default(),
+        }))
+    }
+
+    #[inline]
+    pub fn known(&self) -> &Known {
+        self.known.get().expect("the core classes are loaded before anything runs")
+    }
+
+    pub fn is_booted(&self) -> bool {
+        self.booted.load(Ordering::Acquire)
+    }
+
+    /// This VM's one value of type `T`, made on first use and dropped with the VM. Natives keep
+    /// their tables here.
+    pub fn extension<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let value = self.extensions.lock().entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone();
+        value.downcast().expect("extensions are keyed by their type")
+    }
+}
