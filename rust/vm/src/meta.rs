@@ -13,7 +13,7 @@ use std::ptr::NonNull;
 pub struct Meta<T>(NonNull<T>);
 
 impl<T> Meta<T> {
-    pub(crate) fn new(value: &T) -> Meta<T> {
+    pub fn new(value: &T) -> Meta<T> {
         Meta(NonNull::from(value))
     }
 

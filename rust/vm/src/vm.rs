@@ -75,6 +75,7 @@ pub struct Vm {
     pub(crate) interned: Interned,
     pub(crate) bindings: Bindings,
     pub(crate) known: OnceLock<Known>,
+    pub(crate) handle_fields: OnceLock<crate::invoke::HandleFields>,
     pub(crate) booted: AtomicBool,
     extensions: Lock<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
@@ -106,6 +107,7 @@ impl Vm {
             globals: Arc::default(),
             interned: Interned::default(),
             known: OnceLock::new(),
+            handle_fields: OnceLock::new(),
             booted: AtomicBool::new(false),
             extensions: Lock::default(),
         }))

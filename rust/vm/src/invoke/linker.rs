@@ -1,0 +1,110 @@
+//! `invokeBasic` and `linkTo*`, the methods through which every method handle calls.
+//!
+//! They have no body. The VM makes one method for each erased signature in use, and a call of it
+//! goes on to the method that its handle or `MemberName` stands for. Only the library can reach
+//! them, and it guarantees that the kinds of the arguments agree.
+
+use bytecode::{Access, MethodDef, Type};
+use compiler::env::{Dispatch, Linker};
+use layout::Ref;
+
+use super::kind;
+use super::member::reference_kind;
+use crate::class::{LinkError, Target};
+use crate::{JResult, MethodRef, Obj, Role, Thread};
+
+/// The offsets of the fields that lead from a handle to a method.
+pub(crate) struct HandleFields {
+    form: usize,
+    entry: usize,
+    flags: usize,
+    resolved: usize,
+    target: usize,
+}
+
+impl HandleFields {
+    fn load(t: &Thread) -> JResult<HandleFields> {
+        let offset = |class, field| Ok(t.boot_class(class)?.field_named(field).offset());
+        Ok(HandleFields {
+            form: offset("java/lang/invoke/MethodHandle", "form")?,
+            entry: offset("java/lang/invoke/LambdaForm", "vmentry")?,
+            flags: offset("java/lang/invoke/MemberName", "flags")?,
+            resolved: offset("java/lang/invoke/MemberName", "method")?,
+            target: offset("java/lang/invoke/ResolvedMethodName", "<target>")?,
+        })
+    }
+
+    /// The method that `object` stands for and its reference kind, if it is resolved.
+    ///
+    /// # Safety
+    /// `object` is current, and is a `MethodHandle` for `InvokeBasic` and a `MemberName` for `LinkTo`.
+    #[inline]
+    unsafe fn follow(&self, linker: Linker, object: Ref) -> Option<(MethodRef, u8)> {
+        // SAFETY: each offset is that of a field of the object at hand, of the type that is read.
+        unsafe {
+            let get = |object: Ref, offset| Some(object.at::<Ref>(offset).read_volatile()).filter(|to| !to.is_null());
+            let member = if linker == Linker::LinkTo { object } else { get(get(object, self.form)?, self.entry)? };
+            let method = MethodRef::from_address(*get(member, self.resolved)?.at::<usize>(self.target));
+            Some((method, reference_kind(*member.at::<i32>(self.flags))))
+        }
+    }
+}
+
+/// The linker that serves calls of `declared` with this descriptor, if `declared` is one.
+pub(super) fn target_for(t: &Thread, declared: MethodRef, descriptor: &str) -> JResult<Option<Target>> {
+    let linker = match &*declared.name {
+        "invokeBasic" => Linker::InvokeBasic,
+        "linkToStatic" | "linkToSpecial" | "linkToVirtual" | "linkToInterface" => Linker::LinkTo,
+        _ => return Ok(None),
+    };
+    if t.vm.handle_fields.get().is_none() {
+        let fields = HandleFields::load(t)?;
+        t.vm.handle_fields.get_or_init(|| fields);
+    }
+    let erase = |descriptor| Type::of(descriptor).map_or("V", |ty| ty.max(Type::Int).descriptor());
+    let parameters: String = bytecode::parameters(descriptor).map(erase).collect();
+    let definition = MethodDef {
+        name: declared.name.clone(),
+        descriptor: format!("({parameters}){}", erase(bytecode::result(descriptor))).into(),
+        access: (declared.access - Access::VARARGS) | Access::SYNTHETIC,
+        hints: declared.hints,
+    };
+    Ok(Some(Target::of(declared.holder.synthetic_method(&definition, Role::Linker(linker)), declared.holder)))
+}
+
+/// The method that a linker calls, given its first and last arguments.
+#[inline]
+pub(crate) fn linker_target(t: &Thread, linker: Linker, first: Option<Obj>, last: Option<Obj>) -> JResult<MethodRef> {
+    let object = (if linker == Linker::LinkTo { last } else { first }).ok_or_else(|| t.throw_null_pointer())?;
+    // SAFETY: the library passes a linker what it expects.
+    let found = t.vm.handle_fields.get().and_then(|fields| unsafe { fields.follow(linker, object.raw()) });
+    let (method, kind) = found.ok_or_else(|| t.throw("java/lang/InternalError", "a method handle is not resolved"))?;
+    if kind == kind::STATIC {
+        return Ok(method);
+    }
+    let receiver = first.ok_or_else(|| t.throw_null_pointer())?.class();
+    if matches!(kind, kind::SPECIAL | kind::NEW) {
+        return Ok(method);
+    }
+    receiver.select(&method).ok_or_else(|| {
+        let (class, interface) = (receiver.java_name(), method.holder.java_name());
+        LinkError::incompatible(format!("Class {class} does not implement the requested interface {interface}"))
+            .throw(t)
+    })
+}
+
+/// Where a linker goes when its handle or `MemberName` is `object`. It runs no Java.
+pub fn constant_linker_target(linker: Linker, object: Obj) -> Option<Target> {
+    let t = object.thread();
+    let class = if linker == Linker::LinkTo { "java/lang/invoke/MemberName" } else { "java/lang/invoke/MethodHandle" };
+    let class = t.vm.classes.boot_loader().recorded(class)?;
+    let fields = t.vm.handle_fields.get().filter(|_| object.is_instance_of(&class))?;
+    // SAFETY: the object's class is checked.
+    let (method, kind) = unsafe { fields.follow(linker, object.raw()) }?;
+    let target = Target::of(method, method.holder);
+    Some(if matches!(kind, kind::SPECIAL | kind::NEW) {
+        Target { dispatch: Dispatch::Direct, ..target }
+    } else {
+        target
+    })
+}
