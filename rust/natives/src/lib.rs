@@ -4,6 +4,7 @@ mod invoke;
 mod lang;
 mod system;
 
+pub use system::Policy;
 use vm::native::Binding;
 
 /// Every table of bindings, for [`vm::Config::natives`].

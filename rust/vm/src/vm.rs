@@ -43,6 +43,12 @@ pub trait Host: Any + Send + Sync {
 
     /// Supplies what Java reads from descriptor 0. The thread is blocked.
     fn read(&self, buffer: &mut [u8]) -> std::io::Result<usize>;
+
+    /// Whether descriptor 0, 1 or 2 leads to the process's own, so that Java may ask the system about
+    /// it: whether it is a terminal, or how much input is ready.
+    fn is_process_stream(&self, _descriptor: i32) -> bool {
+        false
+    }
 }
 
 pub struct Config {

@@ -1,3 +1,34 @@
-//! Natives.
+//! The natives that touch the operating system, which is Linux.
+//!
+//! Whatever Java opens is kept in a table of its VM and released with it. A call that may be slow
+//! runs with the thread blocked, on memory that does not move. No wait depends on a signal.
 
-pub static TABLES: &[&[vm::native::Binding]] = &[];
+mod descriptor;
+mod environment;
+mod handles;
+mod io;
+mod libraries;
+mod nio_fs;
+mod os;
+mod policy;
+mod wait;
+mod zip;
+
+pub use policy::Policy;
+use vm::native::Binding;
+
+pub static TABLES: &[&[Binding]] = &[
+    environment::NATIVES,
+    io::console::NATIVES,
+    io::file_system::NATIVES,
+    io::streams::NATIVES,
+    libraries::NATIVES,
+    nio_fs::attributes::NATIVES,
+    nio_fs::files::NATIVES,
+    nio_fs::mounts::NATIVES,
+    nio_fs::users::NATIVES,
+    nio_fs::watch::NATIVES,
+    zip::checksums::NATIVES,
+    zip::deflater::NATIVES,
+    zip::inflater::NATIVES,
+];

@@ -1,0 +1,117 @@
+//! `UnixFileSystem`, which serves `java.io.File`. Most failures are reported as false, zero or null.
+
+use std::fs::{self, Metadata, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_OMIT};
+use rustix::io::Errno;
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, natives};
+
+use crate::system::os::{io, os_string};
+use crate::system::policy;
+
+pub static NATIVES: &[Binding] = natives!("java/io/UnixFileSystem" {
+    "canonicalize0(Ljava/lang/String;)Ljava/lang/String;" => canonicalize,
+    "getBooleanAttributes0(Ljava/io/File;)I" => |t: &Thread, (): (), file: Obj| {
+        attribute(t, file, |found| 1 | i32::from(found.is_file()) << 1 | i32::from(found.is_dir()) << 2)
+    },
+    "getLength0(Ljava/io/File;)J" => |t: &Thread, (): (), file: Obj| attribute(t, file, |found| found.len() as i64),
+    "getLastModifiedTime0(Ljava/io/File;)J" => |t: &Thread, (): (), file: Obj| {
+        attribute(t, file, |found| found.mtime() * 1000 + found.mtime_nsec() / 1_000_000)
+    },
+    "checkAccess0(Ljava/io/File;I)Z" => |t: &Thread, (): (), file: Obj, access: i32| {
+        inspect(t, file, |path| rustix::fs::access(path, Access::from_bits_retain(access as _)).is_ok())
+    },
+    "list0(Ljava/io/File;)[Ljava/lang/String;" => list,
+    "getSpace0(Ljava/io/File;I)J" => space,
+    "getNameMax0(Ljava/lang/String;)J" => longest_name,
+    "setPermission0(Ljava/io/File;IZZ)Z" => set_permission,
+    "setReadOnly0(Ljava/io/File;)Z" => |t: &Thread, (): (), file: Obj| set_permission(t, (), file, 2, false, false),
+    "setLastModifiedTime0(Ljava/io/File;J)Z" => set_modified,
+    "createFileExclusively0(Ljava/lang/String;)Z" => create,
+    "createDirectory0(Ljava/io/File;)Z" => |t: &Thread, (): (), file: Obj| change(t, file, |path| fs::create_dir(path)),
+    "delete0(Ljava/io/File;)Z" => |t: &Thread, (): (), file: Obj| {
+        change(t, file, |path| fs::remove_file(path).or_else(|_| fs::remove_dir(path)))
+    },
+    "rename0(Ljava/io/File;Ljava/io/File;)Z" => |t: &Thread, (): (), from: Obj, to: Obj| {
+        let to = path_of(to);
+        change(t, from, |from| fs::rename(from, to))
+    },
+});
+
+fn path_of(file: Obj) -> PathBuf {
+    file.get::<Option<Obj>>("path").map(Obj::text).unwrap_or_default().into()
+}
+
+fn inspect<T>(t: &Thread, file: Obj, look: impl FnOnce(&Path) -> T) -> JResult<T> {
+    let path = path_of(file);
+    policy::check_read(t, &path)?;
+    Ok(t.waiting(|| look(&path)))
+}
+
+fn change(t: &Thread, file: Obj, change: impl FnOnce(&Path) -> std::io::Result<()>) -> JResult<bool> {
+    let path = path_of(file);
+    policy::check_write(t, &path)?;
+    Ok(t.waiting(|| change(&path)).is_ok())
+}
+
+fn attribute<T: Default>(t: &Thread, file: Obj, pick: impl FnOnce(Metadata) -> T) -> JResult<T> {
+    inspect(t, file, |path| path.metadata().map(pick).unwrap_or_default())
+}
+
+fn canonicalize(t: &Thread, (): (), path: String) -> JResult<Obj<'_>> {
+    let path = Path::new(&path);
+    io(t, || {
+        let resolved = t.waiting(|| {
+            path.canonicalize().or_else(|error| match Errno::from_io_error(&error) {
+                Some(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => Ok(policy::resolve(path)),
+                _ => Err(error),
+            })
+        });
+        Ok(os_string(t, resolved?)?)
+    })
+}
+
+fn list<'t>(t: &'t Thread, (): (), directory: Obj) -> JResult<Option<Obj<'t>>> {
+    let names = |path: &Path| path.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<Vec<_>>>();
+    let Ok(names) = inspect(t, directory, names)? else { return Ok(None) };
+    t.object_array(&t.vm.known().string, names, |name| os_string(t, name)).map(Some)
+}
+
+fn space(t: &Thread, (): (), file: Obj, kind: i32) -> JResult<i64> {
+    let Ok(store) = inspect(t, file, |path| rustix::fs::statvfs(path))? else { return Ok(0) };
+    let blocks = [store.f_blocks, store.f_bfree, store.f_bavail][kind as usize];
+    Ok(blocks.saturating_mul(store.f_frsize).try_into().unwrap_or(i64::MAX))
+}
+
+fn longest_name(_: &Thread, (): (), directory: Option<String>) -> JResult<i64> {
+    Ok(directory.and_then(|path| rustix::fs::statvfs(path).ok()).map_or(255, |store| store.f_namemax as i64))
+}
+
+/// `access` is one of the three bits of a mode's digit.
+fn set_permission(t: &Thread, (): (), file: Obj, access: i32, enable: bool, owner_only: bool) -> JResult<bool> {
+    let bits = access as u32 * if owner_only { 0o100 } else { 0o111 };
+    change(t, file, |path| {
+        let mode = path.metadata()?.mode();
+        fs::set_permissions(path, Permissions::from_mode(if enable { mode | bits } else { mode & !bits }))
+    })
+}
+
+fn set_modified(t: &Thread, (): (), file: Obj, milliseconds: i64) -> JResult<bool> {
+    let times = Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+        last_modification: Timespec { tv_sec: milliseconds / 1000, tv_nsec: milliseconds % 1000 * 1_000_000 },
+    };
+    change(t, file, |path| Ok(rustix::fs::utimensat(CWD, path, &times, AtFlags::empty())?))
+}
+
+fn create(t: &Thread, (): (), path: String) -> JResult<bool> {
+    policy::check_write(t, Path::new(&path))?;
+    let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    io(t, || match t.waiting(|| rustix::fs::open(&path, flags, Mode::from(0o666))) {
+        Err(Errno::EXIST) => Ok(false),
+        created => Ok(created.map(|_| true)?),
+    })
+}

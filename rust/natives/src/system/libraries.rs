@@ -1,0 +1,65 @@
+//! Native libraries and the mapped class library. The JDK's own libraries count as built in, since
+//! their natives are bound by name; no shared object is ever opened.
+
+use std::path::Path;
+
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, args, natives};
+
+pub static NATIVES: &[Binding] = natives!(
+    "java/lang/System" { "mapLibraryName(Ljava/lang/String;)Ljava/lang/String;" => file_name }
+    "jdk/internal/loader/NativeLibraries" {
+        "findBuiltinLib(Ljava/lang/String;)Ljava/lang/String;" => find_built_in,
+        "load(Ljdk/internal/loader/NativeLibraries$NativeLibraryImpl;Ljava/lang/String;ZZ)Z" => load,
+        "unload(Ljava/lang/String;ZJ)V" => |_: &Thread| Ok(()),
+    }
+    "jdk/internal/loader/RawNativeLibraries" {
+        "load0(Ljdk/internal/loader/RawNativeLibraries$RawNativeLibraryImpl;Ljava/lang/String;)Z" =>
+            |t: &Thread, (): (), name: String| refuse(t, &name),
+    }
+    "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;" => image }
+);
+
+const BUILT_IN: &[&str] =
+    &["awt", "extnet", "jaas", "java", "jimage", "management", "management_ext", "net", "nio", "prefs", "rmi", "zip"];
+
+/// The libraries of `java.desktop` that draw, or that decode images and fonts.
+const DRAWING: &[&str] =
+    &["awt_headless", "awt_xawt", "fontmanager", "freetype", "javajpeg", "jawt", "lcms", "mlib_image"];
+
+fn file_name(t: &Thread, name: String) -> JResult<Obj<'_>> {
+    t.string(&format!("lib{name}.so"))
+}
+
+fn short_name(path: &str) -> Option<&str> {
+    Path::new(path).file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".so")
+}
+
+fn find_built_in(t: &Thread, file: String) -> JResult<Option<Obj<'_>>> {
+    short_name(&file).filter(|name| BUILT_IN.contains(name)).map(|name| t.string(name)).transpose()
+}
+
+fn load(t: &Thread, library: Obj, name: String, is_built_in: bool) -> JResult<bool> {
+    if !is_built_in {
+        return refuse(t, &name);
+    }
+    library.set("handle", 1_i64);
+    Ok(true)
+}
+
+fn refuse(t: &Thread, path: &str) -> JResult<bool> {
+    let reason = match short_name(path) {
+        Some(name) if DRAWING.contains(&name) => "AWT drawing, fonts, colour profiles or JPEG",
+        _ => "native (JNI) libraries",
+    };
+    Err(t.throw("java/lang/UnsatisfiedLinkError", format!("cannot load {path}: tierup does not support {reason}")))
+}
+
+/// The VM's own mapping, if that is the image asked for. Otherwise the library maps the file itself.
+fn image(t: &Thread, path: String) -> JResult<Option<Obj<'_>>> {
+    if Path::new(&path) != t.vm.config.java_home.join("lib/modules") {
+        return Ok(None);
+    }
+    let (address, length) = (t.vm.image_bytes.as_ptr() as i64, t.vm.image_bytes.len() as i64);
+    t.construct("java/nio/DirectByteBuffer", "(JJ)V", args![address, length]).map(Some)
+}

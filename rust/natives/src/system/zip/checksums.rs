@@ -1,0 +1,56 @@
+//! `CRC32` and `Adler32`.
+
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, natives};
+
+use super::{Span, in_array};
+use crate::system::os::Address;
+
+pub static NATIVES: &[Binding] = natives!(
+    "java/util/zip/CRC32" {
+        "update(II)I" => of_byte::<Crc>,
+        "updateBytes0(I[BII)I" => of_array::<Crc>,
+        "updateByteBuffer0(IJII)I" => of_memory::<Crc>,
+    }
+    "java/util/zip/Adler32" {
+        "update(II)I" => of_byte::<Adler>,
+        "updateBytes(I[BII)I" => of_array::<Adler>,
+        "updateByteBuffer(IJII)I" => of_memory::<Adler>,
+    }
+);
+
+trait Checksum {
+    fn update(sum: u32, bytes: &[u8]) -> u32;
+}
+
+struct Crc;
+struct Adler;
+
+impl Checksum for Crc {
+    fn update(sum: u32, bytes: &[u8]) -> u32 {
+        let mut hasher = crc32fast::Hasher::new_with_initial(sum);
+        hasher.update(bytes);
+        hasher.finalize()
+    }
+}
+
+impl Checksum for Adler {
+    fn update(sum: u32, bytes: &[u8]) -> u32 {
+        // SAFETY: the pointer and length are a slice's.
+        unsafe { libz_rs_sys::adler32_z(sum.into(), bytes.as_ptr(), bytes.len()) as u32 }
+    }
+}
+
+fn of_byte<C: Checksum>(_: &Thread, sum: i32, byte: i32) -> JResult<i32> {
+    Ok(C::update(sum as u32, &[byte as u8]) as i32)
+}
+
+fn of_array<C: Checksum>(_: &Thread, sum: i32, array: Obj, offset: i32, length: i32) -> JResult<i32> {
+    let bytes: Span = in_array(array, offset, length)?;
+    // SAFETY: there is no safepoint while the bytes are read.
+    Ok(C::update(sum as u32, unsafe { &*bytes }) as i32)
+}
+
+fn of_memory<C: Checksum>(_: &Thread, sum: i32, address: Address, offset: i32, length: i32) -> JResult<i32> {
+    Ok(C::update(sum as u32, &address.bytes(offset + length)[offset as usize..]) as i32)
+}

@@ -1,0 +1,107 @@
+//! `Inflater`.
+
+use std::ffi::CStr;
+
+use libz_rs_sys as z;
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, natives};
+
+use super::{Progress, Span, in_array, in_memory, with_stream};
+use crate::system::handles::Handles;
+use crate::system::os::Address;
+
+pub static NATIVES: &[Binding] = natives!("java/util/zip/Inflater" {
+    "init(Z)J" => create,
+    "setDictionary(J[BII)V" => |t: &Thread, handle: i64, array: Obj, offset: i32, length: i32| {
+        set_dictionary(t, handle, in_array(array, offset, length)?)
+    },
+    "setDictionaryBuffer(JJI)V" => |t: &Thread, handle: i64, address: Address, length: i32| {
+        set_dictionary(t, handle, in_memory(address, length))
+    },
+    "inflateBytesBytes(J[BII[BII)J" =>
+        |t: &Thread, this: Obj, handle: i64, from: Obj, start: i32, count: i32, to: Obj, at: i32, room: i32| {
+            inflate(t, this, handle, in_array(from, start, count)?, in_array(to, at, room)?)
+        },
+    "inflateBytesBuffer(J[BIIJI)J" =>
+        |t: &Thread, this: Obj, handle: i64, from: Obj, start: i32, count: i32, to: Address, room: i32| {
+            inflate(t, this, handle, in_array(from, start, count)?, in_memory(to, room))
+        },
+    "inflateBufferBytes(JJI[BII)J" =>
+        |t: &Thread, this: Obj, handle: i64, from: Address, count: i32, to: Obj, at: i32, room: i32| {
+            inflate(t, this, handle, in_memory(from, count), in_array(to, at, room)?)
+        },
+    "inflateBufferBuffer(JJIJI)J" =>
+        |t: &Thread, this: Obj, handle: i64, from: Address, count: i32, to: Address, room: i32| {
+            inflate(t, this, handle, in_memory(from, count), in_memory(to, room))
+        },
+    "getAdler(J)I" => |t: &Thread, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.0.adler as i32),
+    "reset(J)V" => |t: &Thread, handle: i64| with_stream(t, handle, Stream::reset),
+    "end(J)V" => |t: &Thread, handle: i64| Ok(drop(Handles::<Stream>::remove(t, handle))),
+});
+
+/// An initialised stream.
+struct Stream(Box<z::z_stream>);
+
+// SAFETY: a stream owns its state, and its buffer pointers are set anew for each call.
+unsafe impl Send for Stream {}
+
+impl Stream {
+    fn reset(&mut self) {
+        // SAFETY: the stream is initialised.
+        unsafe { z::inflateReset(&mut *self.0) };
+    }
+
+    fn message(&self) -> Option<String> {
+        // SAFETY: zlib's messages are static C strings.
+        (!self.0.msg.is_null()).then(|| unsafe { CStr::from_ptr(self.0.msg) }.to_string_lossy().into_owned())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the stream is initialised, and not used again.
+        unsafe { z::inflateEnd(&mut *self.0) };
+    }
+}
+
+fn create(t: &Thread, is_raw: bool) -> JResult<i64> {
+    let mut stream = Box::<z::z_stream>::default();
+    let (window, size) = (if is_raw { -15 } else { 15 }, size_of::<z::z_stream>() as i32);
+    // SAFETY: the stream is fresh, with the default allocator.
+    match unsafe { z::inflateInit2_(&mut *stream, window, z::zlibVersion(), size) } {
+        z::Z_OK => Ok(Handles::add(t, Stream(stream))),
+        _ => Err(t.throw_new("java/lang/OutOfMemoryError", None)),
+    }
+}
+
+fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
+    let (status, message) = with_stream(t, handle, |stream: &mut Stream| {
+        // SAFETY: the stream is initialised, and the span is current.
+        let status = unsafe { z::inflateSetDictionary(&mut *stream.0, dictionary.cast(), dictionary.len() as u32) };
+        (status, stream.message())
+    })?;
+    if status == z::Z_OK { Ok(()) } else { Err(t.throw_new("java/lang/IllegalArgumentException", message.as_deref())) }
+}
+
+fn inflate(t: &Thread, this: Obj, handle: i64, input: Span, output: Span) -> JResult<i64> {
+    let (progress, message) = with_stream(t, handle, |stream: &mut Stream| {
+        let state = &mut *stream.0;
+        (state.next_in, state.avail_in) = (input.cast(), input.len() as u32);
+        (state.next_out, state.avail_out) = (output.cast(), output.len() as u32);
+        // SAFETY: the stream is initialised, and the spans are current.
+        let status = unsafe { z::inflate(state, z::Z_SYNC_FLUSH) };
+        let (read, written) = (input.len() - state.avail_in as usize, output.len() - state.avail_out as usize);
+        (Progress { status, read, written }, stream.message())
+    })?;
+    match progress.status {
+        z::Z_OK | z::Z_STREAM_END | z::Z_BUF_ERROR | z::Z_NEED_DICT => {
+            Ok(progress.pack(progress.status == z::Z_NEED_DICT))
+        }
+        z::Z_DATA_ERROR => {
+            this.set("inputConsumed", progress.read as i32);
+            this.set("outputConsumed", progress.written as i32);
+            Err(t.throw_new("java/util/zip/DataFormatException", message.as_deref()))
+        }
+        _ => Err(t.throw_new("java/lang/InternalError", message.as_deref())),
+    }
+}
