@@ -1,3 +1,68 @@
-//! Natives.
+//! `java.lang`, its subpackages but `invoke`, and the parts of `jdk.internal` that they stand on.
 
-pub static TABLES: &[&[vm::native::Binding]] = &[];
+mod arraycopy;
+mod backtrace;
+mod class;
+mod class_loader;
+mod misc;
+mod module;
+mod object;
+mod properties;
+mod raw;
+mod reference;
+mod reflect;
+mod stack_walker;
+mod system;
+mod thread;
+mod unsafe_access;
+mod unsafe_memory;
+
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, Thrown};
+
+pub static TABLES: &[&[Binding]] = &[
+    arraycopy::NATIVES,
+    backtrace::NATIVES,
+    class::NATIVES,
+    class_loader::NATIVES,
+    misc::NATIVES,
+    module::NATIVES,
+    object::NATIVES,
+    object::LEAVES,
+    properties::NATIVES,
+    reference::NATIVES,
+    reference::LEAVES,
+    reflect::array::NATIVES,
+    reflect::call::NATIVES,
+    reflect::members::NATIVES,
+    stack_walker::NATIVES,
+    system::NATIVES,
+    system::LEAVES,
+    thread::NATIVES,
+    unsafe_access::NATIVES,
+    unsafe_access::LEAVES,
+    unsafe_memory::NATIVES,
+    unsafe_memory::LEAVES,
+];
+
+/// For a notification that this VM has no use for.
+fn ignore(_: &Thread) -> JResult<()> {
+    Ok(())
+}
+
+/// For a question about a feature that this VM lacks.
+fn no(_: &Thread) -> JResult<bool> {
+    Ok(false)
+}
+
+fn illegal_argument(t: &Thread, message: impl AsRef<str>) -> Thrown {
+    t.throw("java/lang/IllegalArgumentException", message)
+}
+
+fn optional_string<'t>(t: &'t Thread, text: Option<&str>) -> JResult<Option<Obj<'t>>> {
+    text.map(|text| t.string(text)).transpose()
+}
+
+fn string_array<'t>(t: &'t Thread, texts: &[impl AsRef<str>]) -> JResult<Obj<'t>> {
+    t.object_array(&t.vm.known().string, texts, |text| t.string(text.as_ref()))
+}

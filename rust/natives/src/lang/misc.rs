@@ -1,0 +1,107 @@
+//! The small classes of `jdk.internal`: `VM`, `CDS`, `Signal`, `Perf` and the feature switches.
+
+use std::ops::ControlFlow;
+
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, args, natives};
+
+use super::reflect::call::is_reflective;
+use super::{ignore, no, string_array};
+
+/// What `Signal.handle0` reports as the previous handler.
+const DEFAULT_HANDLER: i64 = 0;
+const SIGNALS: &[(&str, i32)] = &[
+    ("HUP", libc::SIGHUP),
+    ("INT", libc::SIGINT),
+    ("QUIT", libc::SIGQUIT),
+    ("ABRT", libc::SIGABRT),
+    ("KILL", libc::SIGKILL),
+    ("USR1", libc::SIGUSR1),
+    ("USR2", libc::SIGUSR2),
+    ("PIPE", libc::SIGPIPE),
+    ("ALRM", libc::SIGALRM),
+    ("TERM", libc::SIGTERM),
+    ("CHLD", libc::SIGCHLD),
+    ("CONT", libc::SIGCONT),
+    ("STOP", libc::SIGSTOP),
+    ("TSTP", libc::SIGTSTP),
+    ("WINCH", libc::SIGWINCH),
+];
+
+pub static NATIVES: &[Binding] = natives!(
+    "jdk/internal/misc/VM" {
+        "initialize()V" => ignore,
+        "latestUserDefinedLoader0()Ljava/lang/ClassLoader;" => latest_user_loader,
+        "getRuntimeArguments()[Ljava/lang/String;" => runtime_arguments,
+        "getuid()J" => |_: &Thread| identity(libc::getuid),
+        "geteuid()J" => |_: &Thread| identity(libc::geteuid),
+        "getgid()J" => |_: &Thread| identity(libc::getgid),
+        "getegid()J" => |_: &Thread| identity(libc::getegid),
+    }
+    // No archive of classes is ever read or written.
+    "jdk/internal/misc/CDS" {
+        "getCDSConfigStatus()I" => |_: &Thread| Ok(0),
+        "getRandomSeedForDumping()J" => |_: &Thread| Ok(0_i64),
+        "initializeFromArchive(Ljava/lang/Class;)V" => ignore,
+        "needsClassInitBarrier0(Ljava/lang/Class;)Z" => no,
+    }
+    // The process's signals are the host's. Java's handlers see only those that Java raises.
+    "jdk/internal/misc/Signal" {
+        "findSignal0(Ljava/lang/String;)I" => |_: &Thread, name: String| {
+            Ok(SIGNALS.iter().find(|signal| signal.0 == name).map_or(-1, |signal| signal.1))
+        },
+        "handle0(IJ)J" => |_: &Thread| Ok(DEFAULT_HANDLER),
+        "raise0(I)V" => |t: &Thread, signal: i32| {
+            t.call_static::<()>("jdk/internal/misc/Signal", "dispatch(I)V", args![signal])
+        },
+    }
+    "jdk/internal/misc/ScopedMemoryAccess" {
+        "closeScope0(Ljdk/internal/foreign/MemorySessionImpl;\
+         Ljdk/internal/misc/ScopedMemoryAccess$ScopedAccessError;)V" => await_scoped_accesses,
+    }
+    "jdk/internal/misc/PreviewFeatures" {
+        "isPreviewEnabled()Z" => no,
+    }
+    "jdk/internal/vm/ForeignLinkerSupport" {
+        "isSupported0()Z" => no,
+    }
+    "jdk/internal/perf/Perf" {
+        "createLong(Ljava/lang/String;IIJ)Ljava/nio/ByteBuffer;" => counter,
+    }
+);
+
+fn identity(query: unsafe extern "C" fn() -> u32) -> JResult<i64> {
+    // SAFETY: the calls for user and group ids have no preconditions.
+    Ok(unsafe { query() }.into())
+}
+
+fn latest_user_loader(t: &Thread) -> JResult<Option<Obj<'_>>> {
+    let loader = t.walk(|frame| match frame.method {
+        method if method.holder.is_library || is_reflective(&method) => ControlFlow::Continue(()),
+        method => ControlFlow::Break(method.holder.loader),
+    });
+    Ok(loader.and_then(|loader| loader.object(t)))
+}
+
+/// The user's properties, as the options that would set them.
+fn runtime_arguments(t: &Thread) -> JResult<Obj<'_>> {
+    let given = t.vm.config.properties.iter().filter(|(key, _)| key != "java.class.path" && key != "sun.java.command");
+    string_array(t, &Vec::from_iter(given.map(|(key, value)| format!("-D{key}={value}"))))
+}
+
+/// Nothing outside the VM reads a counter, so it can live in the heap.
+fn counter(t: &Thread, _this: (), _name: (), _variability: (), _units: (), value: i64) -> JResult<Obj<'_>> {
+    let bytes = t.primitive_array(&value.to_ne_bytes())?;
+    t.call_static("java/nio/ByteBuffer", "wrap([B)Ljava/nio/ByteBuffer;", args![bytes])
+}
+
+/// Returns once no other thread is between its check that a shared arena is open and its access.
+fn await_scoped_accesses(t: &Thread) -> JResult<()> {
+    let class = t.boot_class("jdk/internal/misc/ScopedMemoryAccess")?;
+    let is_access = |frame: &vm::Activation| frame.method.holder == class && frame.method.name.ends_with("Internal");
+    while t.stop_world(|world| world.threads.iter().any(|thread| world.activations(thread).iter().any(is_access))) {
+        t.blocked(std::thread::yield_now);
+        t.poll()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! `Module` and `BootLoader`.
+//!
+//! The VM keeps only which module holds each package. Reads and exports stay in the library's own
+//! tables, which linking consults, so the notifications about them need no work.
+
+use std::collections::BTreeSet;
+
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, natives};
+
+use super::{ignore, optional_string, string_array};
+
+pub static NATIVES: &[Binding] = natives!(
+    "java/lang/Module" {
+        "defineModule0(Ljava/lang/Module;ZLjava/lang/String;Ljava/lang/String;[Ljava/lang/Object;)V" => define_module,
+        "addReads0(Ljava/lang/Module;Ljava/lang/Module;)V" => ignore,
+        "addExports0(Ljava/lang/Module;Ljava/lang/String;Ljava/lang/Module;)V" => ignore,
+        "addExportsToAll0(Ljava/lang/Module;Ljava/lang/String;)V" => ignore,
+        "addExportsToAllUnnamed0(Ljava/lang/Module;Ljava/lang/String;)V" => ignore,
+    }
+    "jdk/internal/loader/BootLoader" {
+        "setBootLoaderUnnamedModule0(Ljava/lang/Module;)V" => Thread::set_boot_unnamed_module,
+        "getSystemPackageNames()[Ljava/lang/String;" => boot_packages,
+        "getSystemPackageLocation(Ljava/lang/String;)Ljava/lang/String;" => boot_package_location,
+    }
+);
+
+fn define_module(t: &Thread, module: Obj, _is_open: (), _version: (), _location: (), packages: Obj) -> JResult<()> {
+    let loader = t.loader(module.get("loader"))?;
+    let packages: Vec<String> = packages.objects().flatten().map(|name| name.text().replace('.', "/")).collect();
+    if let Some((package, other)) = packages.iter().find_map(|name| Some((name, loader.module_of(t, name)?))) {
+        let name = |module: Obj| module.get::<Option<Obj>>("name").map(Obj::text).unwrap_or_default();
+        let (package, module, other) = (package.replace('/', "."), name(module), name(other));
+        let message = format!(
+            "Package {package} for module {module} is already in another module, {other}, defined to the class loader"
+        );
+        return Err(t.throw("java/lang/IllegalStateException", message));
+    }
+    loader.define_module(t, module, packages.into_iter().map(Into::into))
+}
+
+/// The packages, with slashes, in which the boot loader has defined a class.
+fn loaded_boot_packages(t: &Thread) -> BTreeSet<String> {
+    let classes = t.vm.classes.all().into_iter().filter(|class| class.loader.is_boot() && class.definition().is_some());
+    classes.map(|class| class.package().to_owned()).collect()
+}
+
+fn boot_packages(t: &Thread) -> JResult<Obj<'_>> {
+    string_array(t, &Vec::from_iter(loaded_boot_packages(t)))
+}
+
+fn boot_package_location(t: &Thread, package: String) -> JResult<Option<Obj<'_>>> {
+    let module = t.vm.image.module_of(&package).filter(|_| loaded_boot_packages(t).contains(&package));
+    optional_string(t, module.map(|module| format!("jrt:/{module}")).as_deref())
+}

@@ -1,0 +1,132 @@
+//! The system properties that the library starts with. Text is UTF-8 whatever the locale.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+
+use vm::native::Binding;
+use vm::{JResult, Obj, Thread, natives};
+
+use super::string_array;
+
+pub static NATIVES: &[Binding] = natives!("jdk/internal/util/SystemProps$Raw" {
+    "vmProperties()[Ljava/lang/String;" => vm_properties,
+    "platformProperties()[Ljava/lang/String;" => platform_properties,
+});
+
+/// Keys and values in turn. A later one wins, so the user's come last.
+fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
+    let home = t.vm.config.java_home.to_string_lossy();
+    let libraries = format!("{home}/lib");
+    let defaults = [
+        ("java.home", &*home),
+        ("java.class.path", ""),
+        ("java.library.path", ""),
+        ("sun.boot.library.path", &libraries),
+        ("java.vm.name", "tierup"),
+        ("java.vm.vendor", "tierup"),
+        ("java.vm.version", env!("CARGO_PKG_VERSION")),
+        ("java.vm.info", "mixed mode"),
+        ("java.vm.specification.name", "Java Virtual Machine Specification"),
+        ("java.vm.specification.vendor", "Oracle Corporation"),
+        ("java.vm.specification.version", "25"),
+        ("jdk.debug", "release"),
+        // Reflection through method handles costs a million bytecodes before its first call.
+        ("jdk.reflect.useNativeAccessorOnly", "true"),
+    ];
+    let given = t.vm.config.properties.iter().map(|(key, value)| (&**key, &**value));
+    string_array(t, &Vec::from_iter(defaults.into_iter().chain(given).flat_map(<[&str; 2]>::from)))
+}
+
+/// An array with each value at the index that the library's constant `_NAME_NDX` gives.
+fn platform_properties(t: &Thread) -> JResult<Obj<'_>> {
+    let directory = std::env::current_dir().map_err(|error| {
+        t.throw("java/lang/Error", format!("Could not determine current working directory: {error}"))
+    })?;
+    let ((system, release), (user, home)) = (operating_system(), account());
+    let (display, format) = (locale("LC_MESSAGES"), locale("LC_CTYPE"));
+    let is_little_endian = cfg!(target_endian = "little");
+    let values = [
+        ("display_language", &*display.0),
+        ("display_country", &display.1),
+        ("format_language", &format.0),
+        ("format_country", &format.1),
+        ("file_separator", "/"),
+        ("path_separator", ":"),
+        ("line_separator", "\n"),
+        ("java_io_tmpdir", "/tmp"),
+        ("native_encoding", "UTF-8"),
+        ("sun_jnu_encoding", "UTF-8"),
+        ("os_arch", if cfg!(target_arch = "x86_64") { "amd64" } else { std::env::consts::ARCH }),
+        ("os_name", &system),
+        ("os_version", &release),
+        ("sun_arch_data_model", "64"),
+        ("sun_cpu_endian", if is_little_endian { "little" } else { "big" }),
+        ("sun_io_unicode_encoding", if is_little_endian { "UnicodeLittle" } else { "UnicodeBig" }),
+        ("user_dir", &directory.to_string_lossy()),
+        ("user_home", &home),
+        ("user_name", &user),
+    ];
+    let class = t.boot_class("jdk/internal/util/SystemProps$Raw")?;
+    let array = t.new_array(t.vm.known().string.array_class(t)?, class.get_static(t, "FIXED_LENGTH"))?;
+    for (name, value) in values.into_iter().filter(|(_, value)| !value.is_empty()) {
+        array.set_element(class.get_static::<i32>(t, &format!("_{name}_NDX")) as usize, t.string(value)?);
+    }
+    Ok(array)
+}
+
+/// The language and country that the environment sets for a category.
+fn locale(category: &str) -> (String, String) {
+    let setting = ["LC_ALL", category, "LANG"].into_iter().flat_map(std::env::var).find(|value| !value.is_empty());
+    let (language, country) = parse_locale(setting.as_deref().unwrap_or("C"));
+    (language.to_owned(), country.to_owned())
+}
+
+/// Splits `language[_COUNTRY][.encoding][@variant]`.
+fn parse_locale(setting: &str) -> (&str, &str) {
+    match setting.split(['.', '@']).next() {
+        None | Some("" | "C" | "POSIX") => ("en", ""),
+        Some(name) => name.split_once('_').unwrap_or((name, "")),
+    }
+}
+
+/// # Safety
+/// `text` is a C string.
+unsafe fn owned(text: *const c_char) -> String {
+    // SAFETY: passed on.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+}
+
+/// Its name and release.
+fn operating_system() -> (String, String) {
+    let mut names = MaybeUninit::<libc::utsname>::zeroed();
+    // SAFETY: the record is writable, and holds C strings whether or not the call fills it.
+    unsafe {
+        libc::uname(names.as_mut_ptr());
+        let names = names.assume_init_ref();
+        (owned(names.sysname.as_ptr()), owned(names.release.as_ptr()))
+    }
+}
+
+/// The user's name and home directory.
+fn account() -> (String, String) {
+    let (mut entry, mut found) = (MaybeUninit::<libc::passwd>::uninit(), std::ptr::null_mut());
+    let mut buffer = [0; 4096];
+    // SAFETY: the buffers are writable, and `found` is null or points to the filled entry.
+    let listed = unsafe {
+        libc::getpwuid_r(libc::getuid(), entry.as_mut_ptr(), buffer.as_mut_ptr(), buffer.len(), &mut found);
+        found.as_ref().map(|entry| (owned(entry.pw_name), owned(entry.pw_dir)))
+    };
+    listed.unwrap_or_else(|| ("?".to_owned(), std::env::var("HOME").unwrap_or_else(|_| "?".to_owned())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_locale;
+
+    #[test]
+    fn parses_locale_settings() {
+        assert_eq!(parse_locale("de_AT.UTF-8@euro"), ("de", "AT"));
+        assert_eq!(parse_locale("fr"), ("fr", ""));
+        assert_eq!(parse_locale("C.UTF-8"), ("en", ""));
+    }
+}

@@ -1,0 +1,108 @@
+//! Calls by reflection, and who the caller of a caller-sensitive method is.
+
+use std::ops::ControlFlow;
+
+use bytecode::{Hints, Type};
+use smallvec::SmallVec;
+use vm::native::Binding;
+use vm::{ClassRef, JResult, Method, MethodRef, Obj, Thread, Value, args, natives};
+
+use super::members::reflected_method;
+use super::widen;
+use crate::lang::{class, illegal_argument, unsafe_access};
+
+pub static NATIVES: &[Binding] = natives!(
+    "jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" {
+        "invoke0(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => invoke,
+    }
+    "jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor" {
+        "newInstance0(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;" => construct,
+    }
+    "jdk/internal/reflect/Reflection" {
+        "getCallerClass()Ljava/lang/Class;" => caller_class,
+        "getClassAccessFlags(Ljava/lang/Class;)I" => |t: &Thread, class: ClassRef| {
+            class::access_flags(t, class.innermost())
+        },
+        "areNestMates(Ljava/lang/Class;Ljava/lang/Class;)Z" => |t: &Thread, one: ClassRef, other: ClassRef| {
+            Ok(one.nest_host(t)? == other.nest_host(t)?)
+        },
+    }
+);
+
+/// Whether a method only passes on a call by reflection or through a handle.
+pub fn is_reflective(method: &Method) -> bool {
+    let is_accessor = |class: ClassRef| &*class.name == "jdk/internal/reflect/MethodAccessorImpl";
+    method.index().is_none()
+        || method.hints.contains(Hints::LAMBDA_FORM)
+        || (&*method.name, &*method.holder.name) == ("invoke", "java/lang/reflect/Method")
+        || method.holder.lineage().any(is_accessor)
+}
+
+fn caller_class(t: &Thread) -> JResult<Option<ClassRef>> {
+    // The first two frames are this native's and that of the method that asks.
+    let mut depth = 0;
+    Ok(t.walk(|frame| {
+        depth += 1;
+        match frame.method {
+            method if depth <= 2 || is_reflective(&method) => ControlFlow::Continue(()),
+            method => ControlFlow::Break(method.holder),
+        }
+    }))
+}
+
+fn invoke<'t>(
+    t: &'t Thread,
+    reflected: Obj,
+    receiver: Option<Obj<'t>>,
+    arguments: Option<Obj<'t>>,
+) -> JResult<Option<Obj<'t>>> {
+    let declared = reflected_method(reflected);
+    declared.holder.initialize(t)?;
+    let receiver = (!declared.is_static()).then(|| receiver.ok_or_else(|| t.throw_null_pointer())).transpose()?;
+    let method = receiver.map_or(Ok(declared), |receiver| {
+        let class = receiver.class();
+        class.select(&declared).filter(|_| class.is_subtype_of(&declared.holder)).ok_or_else(|| {
+            let (actual, expected) = (class.java_name(), declared.holder.java_name());
+            illegal_argument(t, format!("object of type {actual} is not an instance of {expected}"))
+        })
+    })?;
+    let result = call(t, reflected, method, receiver, arguments)?;
+    method.result.map_or(Ok(None), |ty| t.boxed(ty, result))
+}
+
+fn construct<'t>(t: &'t Thread, reflected: Obj, arguments: Option<Obj<'t>>) -> JResult<Obj<'t>> {
+    let constructor = reflected_method(reflected);
+    let object = unsafe_access::allocate_instance(t, (), constructor.holder)?;
+    call(t, reflected, constructor, Some(object), arguments).map(|_| object)
+}
+
+/// Checks and unboxes the arguments, makes the call, and wraps what it throws.
+fn call<'t>(
+    t: &'t Thread,
+    reflected: Obj,
+    method: MethodRef,
+    receiver: Option<Obj<'t>>,
+    arguments: Option<Obj<'t>>,
+) -> JResult<Value<'t>> {
+    let types = reflected.get::<Option<Obj>>("parameterTypes").ok_or_else(|| t.throw_null_pointer())?;
+    let (given, expected) = (arguments.map_or(0, Obj::length), types.length());
+    if given != expected {
+        return Err(illegal_argument(t, format!("wrong number of arguments: {given} expected: {expected}")));
+    }
+    let mut values: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
+    let classes = types.objects().flatten().filter_map(Obj::as_class);
+    for (class, argument) in classes.zip(arguments.into_iter().flat_map(Obj::objects)) {
+        values.push(convert(argument, class).ok_or_else(|| illegal_argument(t, "argument type mismatch"))?);
+    }
+    t.call(method, &values).or_else(|_| {
+        let wrapper = "java/lang/reflect/InvocationTargetException";
+        Err(t.throw_object(t.construct(wrapper, "(Ljava/lang/Throwable;)V", args![t.catch()?])?))
+    })
+}
+
+fn convert(argument: Option<Obj>, class: ClassRef) -> Option<Value> {
+    match class.ty()? {
+        Type::Ref => argument.is_none_or(|argument| argument.is_instance_of(&class)).then(|| argument.into()),
+        wanted => argument?.unbox().and_then(|(ty, value)| widen(value, ty, wanted)),
+    }
+}

@@ -1,0 +1,197 @@
+//! The objects that stand for fields, methods and record components, and their annotations.
+//!
+//! A member's `slot` is its index in its class. The library parses annotations itself, from their
+//! bytes and a `ConstantPool`, which here holds the class's mirror.
+
+use bytecode::{Access, Bytes, Constant, Declaration, Metadata};
+use vm::native::Binding;
+use vm::{Class, ClassRef, Field, JResult, Method, MethodRef, Obj, Thread, Value, args, natives};
+
+use crate::lang::class::class_array;
+use crate::lang::{illegal_argument, optional_string};
+
+pub static NATIVES: &[Binding] = natives!(
+    "java/lang/Class" {
+        "getDeclaredFields0(Z)[Ljava/lang/reflect/Field;" => declared_fields,
+        "getDeclaredMethods0(Z)[Ljava/lang/reflect/Method;" => declared_methods,
+        "getDeclaredConstructors0(Z)[Ljava/lang/reflect/Constructor;" => declared_constructors,
+        "getRecordComponents0()[Ljava/lang/reflect/RecordComponent;" => record_components,
+        "getGenericSignature0()Ljava/lang/String;" => |t, this: ClassRef| {
+            optional_string(t, metadata(&this, Declaration::Class).signature.as_deref())
+        },
+        "getRawAnnotations()[B" => |t, this: ClassRef| bytes(t, metadata(&this, Declaration::Class).annotations),
+        "getRawTypeAnnotations()[B" => |t, this: ClassRef| {
+            bytes(t, metadata(&this, Declaration::Class).type_annotations)
+        },
+        "getConstantPool()Ljdk/internal/reflect/ConstantPool;" => constant_pool,
+    }
+    "java/lang/reflect/Executable" {
+        "getParameters0()[Ljava/lang/reflect/Parameter;" => parameters,
+        "getTypeAnnotationBytes0()[B" => |t, this| bytes(t, metadata_of(this, Declaration::Method).type_annotations),
+    }
+    "java/lang/reflect/Field" {
+        "getTypeAnnotationBytes0()[B" => |t, this| bytes(t, metadata_of(this, Declaration::Field).type_annotations),
+    }
+    "jdk/internal/reflect/ConstantPool" {
+        "getIntAt0(Ljava/lang/Object;I)I" => |t, (), class, index| constant(t, class, index, 'I'),
+        "getLongAt0(Ljava/lang/Object;I)J" => |t, (), class, index| constant(t, class, index, 'J'),
+        "getFloatAt0(Ljava/lang/Object;I)F" => |t, (), class, index| constant(t, class, index, 'F'),
+        "getDoubleAt0(Ljava/lang/Object;I)D" => |t, (), class, index| constant(t, class, index, 'D'),
+        "getUTF8At0(Ljava/lang/Object;I)Ljava/lang/String;" => |t, (), class, index| constant(t, class, index, 's'),
+    }
+);
+
+/// The class and index of a `Field`, `Method` or `Constructor`.
+fn place(member: Obj) -> (&'static Class, usize) {
+    let class = member.get::<Option<Obj>>("clazz").and_then(Obj::as_class).expect("a member has a class");
+    (class.get(), member.get::<i32>("slot") as usize)
+}
+
+pub fn reflected_field(field: Obj) -> &'static Field {
+    let (class, index) = place(field);
+    &class.fields[index]
+}
+
+pub fn reflected_method(executable: Obj) -> MethodRef {
+    let (class, index) = place(executable);
+
+    MethodRef::new(&class.methods[index])
+}
+
+fn metadata(class: &Class, declaration: Declaration) -> Metadata {
+    class.definition().map(|definition| definition.body.metadata(declaration)).unwrap_or_default()
+}
+
+fn metadata_of(member: Obj, kind: fn(usize) -> Declaration) -> Metadata {
+    let (class, index) = place(member);
+    metadata(class, kind(index))
+}
+
+fn bytes(t: &Thread, bytes: Option<Bytes>) -> JResult<Option<Obj<'_>>> {
+    bytes.map(|bytes| t.primitive_array(&bytes)).transpose()
+}
+
+/// The class that a descriptor means in `class`, which if hidden may mean itself.
+fn type_in(t: &Thread, class: &Class, descriptor: &str) -> JResult<ClassRef> {
+    if descriptor.starts_with('L') {
+        class.load_named(t, bytecode::class_name(descriptor))
+    } else {
+        t.load_type(class.loader, descriptor)
+    }
+}
+
+fn declared_fields(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
+    const FIELD: &str = "java/lang/reflect/Field";
+    class.link(t)?;
+    let fields = class.fields.iter().filter(|field| !only_public || field.access.contains(Access::PUBLIC));
+    let fields = Vec::from_iter(fields.filter_map(|field| Some((field.index?, field))));
+    t.object_array(&*t.boot_class(FIELD)?, fields, |(index, field)| {
+        let metadata = metadata(&class, Declaration::Field(index));
+        let arguments = args![
+            class.mirror(t),
+            t.intern(&field.name)?,
+            type_in(t, &class, &field.descriptor)?.mirror(t),
+            i32::from(field.access.bits()),
+            field.is_trusted_final(),
+            index as i32,
+            optional_string(t, metadata.signature.as_deref())?,
+            bytes(t, metadata.annotations)?,
+        ];
+        t.construct(FIELD, "(Ljava/lang/Class;Ljava/lang/String;Ljava/lang/Class;IZILjava/lang/String;[B)V", arguments)
+    })
+}
+
+fn declared_methods(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
+    executables(t, class, "java/lang/reflect/Method", only_public, |method| !method.name.starts_with('<'))
+}
+
+fn declared_constructors(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
+    executables(t, class, "java/lang/reflect/Constructor", only_public, Method::is_constructor)
+}
+
+fn executables<'t>(
+    t: &'t Thread,
+    class: ClassRef,
+    kind: &str,
+    only_public: bool,
+    is_of_kind: fn(&Method) -> bool,
+) -> JResult<Obj<'t>> {
+    class.link(t)?;
+    let is_wanted = |method: &Method| is_of_kind(method) && (!only_public || method.access.contains(Access::PUBLIC));
+    let indexes = Vec::from_iter((0..class.methods.len()).filter(|&index| is_wanted(&class.methods[index])));
+    t.object_array(&*t.boot_class(kind)?, indexes, |index| executable(t, &class, index))
+}
+
+/// A new `Method` or `Constructor`.
+fn executable<'t>(t: &'t Thread, class: &Class, index: usize) -> JResult<Obj<'t>> {
+    let (method, metadata) = (&class.methods[index], metadata(class, Declaration::Method(index)));
+    let parameters = bytecode::parameters(&method.descriptor).map(|descriptor| type_in(t, class, descriptor));
+    let parameters = class_array(t, &parameters.collect::<JResult<Vec<_>>>()?)?;
+    let exceptions = metadata.exceptions.iter().map(|name| class.load_named(t, name));
+    let common = args![
+        class_array(t, &exceptions.collect::<JResult<Vec<_>>>()?)?,
+        i32::from(method.access.bits()),
+        index as i32,
+        optional_string(t, metadata.signature.as_deref())?,
+        bytes(t, metadata.annotations)?,
+        bytes(t, metadata.parameter_annotations)?,
+    ];
+    if method.is_constructor() {
+        let descriptor = "(Ljava/lang/Class;[Ljava/lang/Class;[Ljava/lang/Class;IILjava/lang/String;[B[B)V";
+        let first = args![class.mirror(t), parameters];
+        return t.construct("java/lang/reflect/Constructor", descriptor, &[&first[..], common].concat());
+    }
+    let descriptor = "(Ljava/lang/Class;Ljava/lang/String;[Ljava/lang/Class;Ljava/lang/Class;[Ljava/lang/Class;\
+                      IILjava/lang/String;[B[B[B)V";
+    let result = type_in(t, class, bytecode::result(&method.descriptor))?;
+    let first = args![class.mirror(t), t.intern(&method.name)?, parameters, result.mirror(t)];
+    let last = args![bytes(t, metadata.annotation_default)?];
+    t.construct("java/lang/reflect/Method", descriptor, &[&first[..], common, last].concat())
+}
+
+fn parameters<'t>(t: &'t Thread, this: Obj) -> JResult<Option<Obj<'t>>> {
+    const PARAMETER: &str = "java/lang/reflect/Parameter";
+    let Some(parameters) = metadata_of(this, Declaration::Method).parameters else { return Ok(None) };
+    let parameter = |(index, (name, flags)): (usize, (Option<bytecode::Name>, u16))| {
+        let arguments = args![optional_string(t, name.as_deref())?, i32::from(flags), this, index as i32];
+        t.construct(PARAMETER, "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V", arguments)
+    };
+    t.object_array(&*t.boot_class(PARAMETER)?, parameters.into_iter().enumerate(), parameter).map(Some)
+}
+
+fn record_components(t: &Thread, class: ClassRef) -> JResult<Option<Obj<'_>>> {
+    let Some(components) = class.definition().and_then(|class| class.record_components.as_ref()) else {
+        return Ok(None);
+    };
+    let kind = t.boot_class("java/lang/reflect/RecordComponent")?;
+    let array = t.object_array(&kind, components.iter().enumerate(), |(index, (name, descriptor))| {
+        let (component, metadata) = (t.new_instance(kind)?, metadata(&class, Declaration::RecordComponent(index)));
+        let accessor = class.declared_method(name, &format!("(){descriptor}")).and_then(|method| method.index());
+        component.set("clazz", class);
+        component.set("name", t.intern(name)?);
+        component.set("type", type_in(t, &class, descriptor)?);
+        component.set("accessor", accessor.map(|index| executable(t, &class, index)).transpose()?);
+        component.set("signature", optional_string(t, metadata.signature.as_deref())?);
+        component.set("annotations", bytes(t, metadata.annotations)?);
+        component.set("typeAnnotations", bytes(t, metadata.type_annotations)?);
+        Ok(component)
+    });
+    array.map(Some)
+}
+
+fn constant_pool(t: &Thread, class: ClassRef) -> JResult<Option<Obj<'_>>> {
+    let pool = class.definition().map(|_| t.new_instance(t.boot_class("jdk/internal/reflect/ConstantPool")?));
+    Ok(pool.transpose()?.inspect(|pool| pool.set("constantPoolOop", class)))
+}
+
+/// The constant at `index`, which must be of the kind that annotations mark with `tag`.
+fn constant(t: &Thread, class: ClassRef, index: i32, tag: char) -> JResult<Value<'_>> {
+    match (tag, class.definition().and_then(|class| class.body.pool_entry(index as u32))) {
+        ('I', Some(Constant::Int(value))) => Ok(value.into()),
+        ('J', Some(Constant::Long(value))) => Ok(value.into()),
+        ('F', Some(Constant::Float(value))) => Ok(value.into()),
+        ('D', Some(Constant::Double(value))) => Ok(value.into()),
+        ('s', Some(Constant::String(units))) => t.utf16_string(&units).map(Value::from),
+        _ => Err(illegal_argument(t, "Wrong type at constant pool index")),
+    }
+}

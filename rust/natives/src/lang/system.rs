@@ -1,0 +1,87 @@
+//! `System`, `Runtime` and `Shutdown`: the streams, the clocks, the heap's size and the end.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use vm::native::Binding;
+use vm::{Abort, Collection, JResult, Obj, Thread, leaves, natives};
+
+use super::ignore;
+
+const NANOS_PER_SECOND: i64 = 1_000_000_000;
+
+pub static NATIVES: &[Binding] = natives!(
+    "java/lang/System" {
+        "setIn0(Ljava/io/InputStream;)V" => |t: &Thread, stream| set_stream(t, "in", stream),
+        "setOut0(Ljava/io/PrintStream;)V" => |t: &Thread, stream| set_stream(t, "out", stream),
+        "setErr0(Ljava/io/PrintStream;)V" => |t: &Thread, stream| set_stream(t, "err", stream),
+        "identityHashCode(Ljava/lang/Object;)I" => |_: &Thread, object: Option<Obj>| {
+            Ok(object.map_or(0, Obj::identity_hash))
+        },
+    }
+    "java/lang/Runtime" {
+        "availableProcessors()I" => |_: &Thread| {
+            Ok(std::thread::available_parallelism().map_or(1, |count| count.get() as i32))
+        },
+        "maxMemory()J" => |t: &Thread| Ok(t.vm.heap.stats().max as i64),
+        "totalMemory()J" => |t: &Thread| Ok(t.vm.heap.stats().capacity as i64),
+        "freeMemory()J" => |t: &Thread| {
+            let stats = t.vm.heap.stats();
+            Ok(stats.capacity.saturating_sub(stats.used) as i64)
+        },
+        "gc()V" => |t: &Thread| {
+            t.collect(Collection::Full);
+            Ok(())
+        },
+    }
+    "java/lang/Shutdown" {
+        "beforeHalt()V" => ignore,
+        "halt0(I)V" => |t: &Thread, status| Err::<(), _>(t.abort(t.vm.terminate(Abort::Exit(status)))),
+    }
+);
+
+pub static LEAVES: &[Binding] = leaves!(
+    "java/lang/System" {
+        "currentTimeMillis()J" => current_time_millis,
+        "nanoTime()J" => nano_time,
+    }
+    "jdk/internal/misc/VM" {
+        "getNanoTimeAdjustment(J)J" => nanos_since,
+    }
+    "jdk/internal/perf/Perf" {
+        "highResCounter()J" => nano_time,
+        "highResFrequency()J" => nano_frequency,
+    }
+);
+
+fn set_stream(t: &Thread, field: &str, stream: Option<Obj>) -> JResult<()> {
+    t.boot_class("java/lang/System")?.set_static(t, field, stream);
+    Ok(())
+}
+
+pub extern "C" fn current_time_millis() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+}
+
+/// A clock's reading in nanoseconds, if the system has that clock.
+pub fn read_clock(clock: libc::clockid_t) -> Option<i64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then(|| time.tv_sec * NANOS_PER_SECOND + time.tv_nsec)
+}
+
+extern "C" fn nano_time() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default()
+}
+
+extern "C" fn nano_frequency() -> i64 {
+    NANOS_PER_SECOND
+}
+
+/// The nanoseconds since a second of the epoch, or -1 if that is 2^32 seconds away or more.
+extern "C" fn nanos_since(second: i64) -> i64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    match (now.as_secs() as i64).checked_sub(second) {
+        Some(seconds) if seconds.unsigned_abs() < 1 << 32 => seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()),
+        _ => -1,
+    }
+}

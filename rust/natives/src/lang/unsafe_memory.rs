@@ -1,0 +1,87 @@
+//! `Unsafe`'s memory outside the heap, and its bulk operations. What Java does not free goes with the VM.
+
+use layout::Ref;
+use rustc_hash::FxHashSet;
+use vm::native::Binding;
+use vm::{JResult, Lock, Obj, Thread, leaves, natives};
+
+use super::illegal_argument;
+
+pub static NATIVES: &[Binding] = natives!("jdk/internal/misc/Unsafe" {
+    "allocateMemory0(J)J" => |t: &Thread, (), size| reallocate(t, (), 0, size),
+    "reallocateMemory0(JJ)J" => reallocate,
+    "freeMemory0(J)V" => free,
+    "getLoadAverage0([DI)I" => load_average,
+});
+
+pub static LEAVES: &[Binding] = leaves!("jdk/internal/misc/Unsafe" {
+    "setMemory0(Ljava/lang/Object;JJB)V" => fill,
+    "copyMemory0(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => copy,
+    "copySwapMemory0(Ljava/lang/Object;JLjava/lang/Object;JJJ)V" => copy_swapped,
+});
+
+/// The addresses that Java has from `malloc`.
+#[derive(Default)]
+struct Blocks(Lock<FxHashSet<i64>>);
+
+impl Drop for Blocks {
+    fn drop(&mut self) {
+        // SAFETY: each is from `malloc`, and the VM that used it is gone.
+        self.0.lock().drain().for_each(|address| unsafe { libc::free(address as *mut _) });
+    }
+}
+
+impl Blocks {
+    /// Takes a block, or null, out of the table.
+    fn release(&self, t: &Thread, address: i64) -> JResult<*mut libc::c_void> {
+        if address != 0 && !self.0.lock().remove(&address) {
+            return Err(illegal_argument(t, format!("{address:#x} is not the address of allocated memory")));
+        }
+        Ok(address as *mut _)
+    }
+}
+
+/// Gives 0 if there is no memory. The library never asks for none.
+fn reallocate(t: &Thread, _this: (), address: i64, size: i64) -> JResult<i64> {
+    let blocks = t.vm.extension::<Blocks>();
+    // SAFETY: the block is null or from `malloc`.
+    let moved = unsafe { libc::realloc(blocks.release(t, address)?, size as usize) } as i64;
+    blocks.0.lock().extend([moved, address].into_iter().find(|&block| block != 0));
+    Ok(moved)
+}
+
+fn free(t: &Thread, _this: (), address: i64) -> JResult<()> {
+    // SAFETY: the block is null or from `malloc`.
+    t.vm.extension::<Blocks>().release(t, address).map(|block| unsafe { libc::free(block) })
+}
+
+fn load_average(_: &Thread, _this: (), averages: Obj, count: i32) -> JResult<i32> {
+    let mut values = [0.0; 3];
+    // SAFETY: there is room for three.
+    let count = unsafe { libc::getloadavg(values.as_mut_ptr(), count.min(3)) };
+    averages.write(0, &values[..count.max(0) as usize]).map(|()| count)
+}
+
+extern "C" fn fill(_: Ref, base: Ref, offset: usize, size: usize, value: i32) {
+    // SAFETY: the caller answers for the range.
+    unsafe { base.at::<u8>(offset).write_bytes(value as u8, size) }
+}
+
+extern "C" fn copy(_: Ref, source: Ref, from: usize, target: Ref, to: usize, size: usize) {
+    // SAFETY: the caller answers for the ranges.
+    unsafe { target.at::<u8>(to).copy_from(source.at(from), size) }
+}
+
+extern "C" fn copy_swapped(this: Ref, source: Ref, from: usize, target: Ref, to: usize, size: usize, width: usize) {
+    fn swap<const WIDTH: usize>(bytes: &mut [u8]) {
+        bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|element| element.reverse());
+    }
+    copy(this, source, from, target, to, size);
+    // SAFETY: the caller answers for the range.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(target.at(to), size) };
+    match width {
+        2 => swap::<2>(bytes),
+        4 => swap::<4>(bytes),
+        _ => swap::<8>(bytes),
+    }
+}
