@@ -62,10 +62,9 @@ fn primitive_class(t: &Thread, name: String) -> JResult<ClassRef> {
 /// `Class.getName`, which the mirror caches.
 pub fn name(t: &Thread, class: ClassRef) -> JResult<Obj<'_>> {
     let mirror = class.mirror(t);
-    mirror.get::<Option<Obj>>("name").map_or_else(
-        || t.intern(&class.java_name()).inspect(|&name| mirror.set("name", name)),
-        Ok,
-    )
+    mirror
+        .get::<Option<Obj>>("name")
+        .map_or_else(|| t.intern(&class.java_name()).inspect(|&name| mirror.set("name", name)), Ok)
 }
 
 fn is_instance(t: &Thread, this: ClassRef, Raw(object): Raw) -> JResult<bool> {

@@ -98,7 +98,8 @@ fn define_by_lookup(
     class_data: Option<Obj>,
 ) -> JResult<ClassRef> {
     let nest_host = (flags & NESTMATE != 0).then(|| lookup.nest_host(t)).transpose()?;
-    let hidden = Hidden { nest_host, is_strong: flags & STRONG != 0, is_privileged: flags & PRIVILEGED != 0, class_data };
+    let hidden =
+        Hidden { nest_host, is_strong: flags & STRONG != 0, is_privileged: flags & PRIVILEGED != 0, class_data };
     let hidden = (flags & HIDDEN != 0).then_some(hidden);
     let how = Definition { loader: t.loader(loader)?, protection_domain, source: None, hidden };
     let class = define(t, name, array.read(start, length)?, how)?;

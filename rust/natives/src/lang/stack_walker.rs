@@ -78,7 +78,9 @@ fn fetch(t: &Thread, _this: (), mode: i32, anchor: i64, _last: (), end: i32, sta
     let rest = unsafe { &mut *(anchor as *mut IntoIter<Activation>) };
     let mut count = 0;
     for (index, frame) in buffer.range(start, end - start)?.zip(rest) {
-        t.scope(|t| fill(buffer.element(index).get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?, mode, frame))?;
+        t.scope(|t| {
+            fill(buffer.element(index).get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?, mode, frame)
+        })?;
         count += 1;
     }
     Ok(count)
