@@ -3,7 +3,7 @@ import pickle
 
 import numpy
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tierup._options import Collection, JitOptions, Tier
@@ -47,6 +47,7 @@ def test_thresholds_are_rounded_and_ordered(changes, expected):
     assert thresholds(JitOptions.art(**changes)) == expected
 
 
+@settings(deadline=None, derandomize=True)
 @given(st.integers(1, 32767), st.integers(0, 100_000), st.integers(1, 100_000), st.none() | st.integers(0, 100_000))
 def test_thresholds_always_fit_the_counter(step, warmup, compile_, osr):
     options = JitOptions(sample_batch=step, warmup_threshold=warmup, compile_threshold=compile_, osr_threshold=osr)

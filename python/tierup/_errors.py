@@ -62,3 +62,7 @@ class ProfileDataError(ProfileError):
 
 class ProfileMismatchError(ProfileError):
     """Two profiles, or a profile and a container, disagree on a container's checksum."""
+
+
+class ProfileWarning(UserWarning):
+    """A profile was stale or damaged, could not be saved, or lost something in a format that cannot hold it."""

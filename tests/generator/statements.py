@@ -70,9 +70,8 @@ class Statements(Expressions):
         type_ = self.any_type(ARRAYS)
         source, target = self.leaf(type_, scope), self.leaf(type_, scope)
         if self.chance(0.3):
-            return [
-                f"java.util.Arrays.fill({target}, 2, {self.leaf('int', scope)} & 7 | 2, {self.of(type_[:-2], scope, 1)});"
-            ]
+            end, value = self.leaf("int", scope), self.of(type_[:-2], scope, 1)
+            return [f"java.util.Arrays.fill({target}, 2, {end} & 7 | 2, {value});"]
         return [f"System.arraycopy({source}, {self.leaf('int', scope)} & 15, {target}, 5, 7 + phase * 4);"]
 
     def jump(self, scope, depth):
