@@ -1,6 +1,6 @@
 //! What the VM asks of the compiler, and what it gets back.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytecode::Pc;
 use layout::ClassId;
@@ -78,6 +78,19 @@ pub struct Report {
     pub inlining: Vec<InlineDecision>,
     pub parameter_effects: Option<ParameterEffects>,
     pub listing: Option<String>,
+}
+
+impl Report {
+    /// Runs `work`, and adds its time to that of the pass `name`.
+    pub(crate) fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        match self.pass_times.iter_mut().find(|entry| entry.0 == name) {
+            Some(entry) => entry.1 += start.elapsed(),
+            None => self.pass_times.push((name, start.elapsed())),
+        }
+        result
+    }
 }
 
 pub struct Compiled {

@@ -1,0 +1,9 @@
+//! Facts about a graph's shape. Each is computed afresh by the pass that needs it.
+
+mod cfg;
+mod liveness;
+mod nest;
+
+pub use cfg::Cfg;
+pub use liveness::{Live, Liveness};
+pub use nest::{Loop, Nest};

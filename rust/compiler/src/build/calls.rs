@@ -1,0 +1,283 @@
+//! Finds what a call runs: by the receiver's stamp, the loaded classes, or the profile.
+
+use std::mem::offset_of;
+
+use bytecode::{Access, Kind, Reg, Type};
+use layout::class::{InterfaceRow, MethodId, VTABLE_OFFSET};
+use layout::site::{Reason, Resume};
+use layout::{ClassId, ClassInfo};
+
+use super::{Builder, Edge, Step};
+use crate::env::{CallFacts, Dispatch, Linker, MethodFacts};
+use crate::ir::{self, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Unary, Value};
+use crate::passes::Pass;
+use crate::profile::{ClassCounts, SiteProfile};
+use crate::request::Assumption;
+use crate::world::Source;
+
+/// How often a call must have run before its receivers count as complete.
+const ENOUGH_SAMPLES: u32 = 24;
+
+/// A receiver is tested for if it takes this share of the calls that get as far as its test.
+const LIKELY_RECEIVER: f32 = 0.25;
+const MAX_RECEIVERS: usize = 4;
+
+/// A call that is being built.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub args: &'a [Value],
+    pub result: Option<Kind>,
+    /// The part of its operation's executions that come this way.
+    pub share: f32,
+}
+
+impl Builder<'_> {
+    pub(super) fn invoke(&mut self, source: &Source, mut args: Vec<Value>, result: Option<(Kind, Reg)>) -> Step {
+        let pc = self.frame().pc;
+        let facts = self.resolved(self.world.env.resolved_call(source.id, pc))?;
+        args.extend(facts.appendix.map(|appendix| self.folder.graph.object(self.world, appendix)));
+        let profiles = match source.site(pc) {
+            Some(&SiteProfile::Call { arguments, result, .. }) => (arguments, result),
+            _ => Default::default(),
+        };
+        let references = args.iter().skip(usize::from(facts.dispatch != Dispatch::Static));
+        let references: Vec<Value> =
+            references.copied().filter(|&arg| self.folder.graph.kind(arg) == Kind::Ref).collect();
+        references.into_iter().zip(profiles.0).for_each(|(arg, profile)| self.expect_class(arg, profile));
+
+        let mut returns = Vec::new();
+        let _ =
+            self.dispatch(facts, Call { args: &args, result: result.map(|(kind, _)| kind), share: 1.0 }, &mut returns);
+        let Some((_, dst)) = result else { return self.merge(returns, |_| false).map(drop) };
+
+        // A path whose result decides the branch that follows goes straight to its target.
+        if returns.len() > 1 && !source.flow().starts_block(pc + 1) {
+            returns.retain(|edge| {
+                self.resume(edge.path);
+                self.set(dst, edge.values[0]);
+                self.pass_through(source, pc + 1).is_none()
+            });
+        }
+        let value = self.merge(returns, |_| true)?[0];
+        self.expect_class(value, profiles.1);
+        self.set(dst, value);
+        Ok(())
+    }
+
+    /// Adds to `returns` an edge for each way in which the call can return.
+    fn dispatch(&mut self, facts: CallFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
+        let method = self.world.method(facts.method);
+        if let Some(linker) = method.linker
+            && let Some((target, args)) = self.link(linker, call.args)
+        {
+            return self.dispatch(target, Call { args, ..call }, returns);
+        }
+        if facts.dispatch == Dispatch::Static {
+            self.ensure_initialized(method.holder)?;
+            return self.call_method(facts.method, call, returns);
+        }
+        let receiver = call.args[0];
+        self.check_non_null(receiver)?;
+        self.folder.refine(receiver, self.world.declared(Some(facts.named)));
+        if facts.dispatch == Dispatch::Direct {
+            if self.world.class(facts.named).is_interface && method.access.contains(Access::PRIVATE) {
+                self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
+            }
+            return self.call_method(facts.method, call, returns);
+        }
+        if let Some(target) = self.only_target(facts, receiver) {
+            return self.call_method(target, call, returns);
+        }
+
+        let (mut receivers, mut rest) = self.likely_receivers(facts, receiver);
+        if (receivers.len() != 1 || rest > 0)
+            && let Some(&(class, trap)) = self.expected_classes.get(&receiver)
+            && let Some(target) = self.target_for(facts, receiver, class)
+            && self.may_risk(trap)
+        {
+            self.guard_with(Cond::exactly(receiver, class, OnNull::Impossible), trap)?;
+            return self.call_method(target, call, returns);
+        }
+        let total = receivers.iter().map(|row| row.2).sum::<u64>() + rest;
+        let mut is_complete = rest == 0 && total >= ENOUGH_SAMPLES.into() && self.may_speculate(Reason::UnexpectedType);
+        // With more than two receivers, a test pays only if it lets the target be inlined.
+        let few = rest == 0 && receivers.len() <= 2;
+        let (mut tested, mut remaining) = (0, total);
+        receivers.retain(|&(_, target, count)| {
+            let call = Call { share: count as f32 / total as f32, ..call };
+            let keep = few
+                || tested < MAX_RECEIVERS
+                    && count as f32 >= LIKELY_RECEIVER * remaining as f32
+                    && self.consider_inlining(target, call).is_ok();
+            if keep {
+                (tested, remaining) = (tested + 1, remaining - count);
+            } else {
+                (is_complete, rest) = (false, rest + count);
+            }
+            keep
+        });
+        let mut remaining = total;
+        for (class, target, count) in receivers {
+            let (cond, call) = (
+                Cond::exactly(receiver, class, OnNull::Impossible),
+                Call { share: count as f32 / total as f32, ..call },
+            );
+            if is_complete && count == remaining {
+                self.guard(cond, Reason::UnexpectedType)?;
+                return self.call_method(target, call, returns);
+            }
+            let (hit, miss) = self.fork(cond, count as f32 / (remaining as f32 + 0.5));
+            let _ = self.follow(hit).and_then(|()| self.call_method(target, call, returns));
+            self.follow(miss)?;
+            remaining -= count;
+        }
+        self.call_by_table(facts, &method, call, returns)
+    }
+
+    /// Where a linker goes, and with which arguments, if its handle or member is a constant.
+    fn link<'v>(&mut self, linker: Linker, args: &'v [Value]) -> Option<(CallFacts, &'v [Value])> {
+        let (&key, passed) = if linker == Linker::LinkTo { args.split_last()? } else { (args.first()?, args) };
+        let key = self.folder.graph.as_object(key).filter(|_| self.optimized)?;
+        Some((self.world.env.linker_target(linker, key)?, passed))
+    }
+
+    /// What the call runs if the receiver is of exactly `class`, provided that it can be.
+    fn target_for(&self, facts: CallFacts, receiver: Value, class: ClassId) -> Option<MethodId> {
+        let possible = self
+            .stamp(receiver)
+            .class
+            .into_iter()
+            .chain([facts.named])
+            .all(|known| self.world.is_subtype(class, known));
+        possible.then(|| self.world.env.select(facts.method, class)).flatten()
+    }
+
+    /// The target, if finding it takes no test.
+    fn only_target(&mut self, facts: CallFacts, receiver: Value) -> Option<MethodId> {
+        let stamp = self.stamp(receiver);
+        let class = stamp.class.filter(|&class| self.world.is_subtype(class, facts.named))?;
+        if stamp.exact {
+            return self.target_for(facts, receiver, class);
+        }
+        self.unique_target(facts.method, class)
+    }
+
+    fn unique_target(&mut self, method: MethodId, receiver: ClassId) -> Option<MethodId> {
+        let allowed = self.optimized && self.folder.switches.is_on(Pass::Devirtualize);
+        let target = allowed.then(|| self.world.env.unique_target(method, receiver))??;
+        self.assume(Assumption::UniqueTarget { method, receiver, target });
+        Some(target)
+    }
+
+    /// The profile's receivers that are possible here, with their targets and counts; and the count of others.
+    fn likely_receivers(&self, facts: CallFacts, receiver: Value) -> (Vec<(ClassId, MethodId, u64)>, u64) {
+        match self.frame().source.site(self.frame().pc) {
+            Some(SiteProfile::Call { receivers: ClassCounts { rows, overflow, .. }, .. })
+                if self.optimized && self.folder.switches.is_on(Pass::Devirtualize) =>
+            {
+                let possible = |&(class, count): &(ClassId, u32)| {
+                    Some((class, self.target_for(facts, receiver, class)?, u64::from(count.max(1))))
+                };
+                (rows.iter().filter_map(possible).collect(), u64::from(*overflow))
+            }
+            _ => (Vec::new(), 0),
+        }
+    }
+
+    fn call_by_table(&mut self, facts: CallFacts, method: &MethodFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
+        let receiver = call.args[0];
+        let target = match facts.dispatch {
+            Dispatch::Interface(index) => {
+                if facts.named != method.holder {
+                    self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
+                }
+                let methods = self.interface_methods(receiver, method.holder)?;
+                self.load_class_info(methods, index as usize * size_of::<usize>(), Type::Long)
+            }
+            Dispatch::Virtual(index) => {
+                if self.world.class(facts.named).is_interface {
+                    self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
+                }
+                let class = self.class_of(receiver);
+                self.load_class_info(class, VTABLE_OFFSET + index as usize * size_of::<usize>(), Type::Long)
+            }
+            Dispatch::Static | Dispatch::Direct => self.graph().long(facts.method.0 as i64),
+        };
+        self.record(facts.method, false, "the receiver has many classes, or is not known");
+        self.call_out(Op::Call, Some(target), method, call, returns)
+    }
+
+    /// The offset in the class space of the receiver's methods for `interface`.
+    fn interface_methods(&mut self, receiver: Value, interface: ClassId) -> Step<Value> {
+        let (class, wanted) = (self.class_of(receiver), self.graph().class_id(interface));
+        let multiplier = self.load_class_info(class, offset_of!(ClassInfo, interface_multiplier), Type::Int);
+        let shift = self.load_class_info(class, offset_of!(ClassInfo, interface_shift), Type::Int);
+        let table = self.load_class_info(class, offset_of!(ClassInfo, interfaces), Type::Long);
+        let hash = self.binary(Binary::Mul, multiplier, wanted);
+        let row = self.binary(Binary::Ushr, hash, shift);
+        let mut column = |offset| {
+            let shift = size_of::<InterfaceRow>().trailing_zeros() as u8;
+            self.load(
+                ir::Access { shift, ..ir::Access::new(Region::Fixed, Type::Int, Mode::Plain, offset) },
+                &[table, row],
+                Stamp::ANY,
+            )
+        };
+        let (found, methods) = (column(offset_of!(InterfaceRow, interface)), column(offset_of!(InterfaceRow, methods)));
+        self.guard(Cond::equal(found, wanted), Reason::ClassCast)?;
+        Ok(self.binary(Binary::Add, class, methods))
+    }
+
+    /// Builds a call whose target is known: as an intrinsic, inline, or for real.
+    fn call_method(&mut self, id: MethodId, call: Call, returns: &mut Vec<Edge>) -> Step {
+        let method = self.world.method(id);
+        if !method.access.contains(Access::STATIC) {
+            self.folder.refine(call.args[0], self.world.declared(Some(method.holder)));
+        }
+        if method.may_inline && method.is_library && self.folder.switches.is_on(Pass::Intrinsics) {
+            self.try_intrinsic(id, &method, call.args, returns)?;
+        }
+        if let Some(address) = method.leaf.filter(|_| method.may_inline) {
+            self.record(id, false, "it is a direct call into the VM");
+            return self.call_out(Op::Leaf(address), None, &method, call, returns);
+        }
+        match self.consider_inlining(id, call) {
+            Ok((source, reason)) => {
+                self.record(id, true, reason);
+                self.inline(source, call, returns);
+                Ok(())
+            }
+            Err(reason) => {
+                self.record(id, false, reason);
+                let target = self.graph().long(id.0 as i64);
+                self.call_out(Op::Call, Some(target), &method, call, returns)
+            }
+        }
+    }
+
+    fn call_out(
+        &mut self,
+        op: Op,
+        target: Option<Value>,
+        method: &MethodFacts,
+        call: Call,
+        returns: &mut Vec<Edge>,
+    ) -> Step {
+        let args: Vec<Value> = target.iter().chain(call.args).copied().collect();
+        let mut node = Node::new(op, call.result, &args);
+        if call.result == Some(Kind::Ref) {
+            node.stamp = self.world.described(method.holder, bytecode::result(&method.descriptor));
+        }
+        let mut result = if op == Op::Call { self.site(node, Resume::After)? } else { self.effect(node) };
+        // C leaves the upper bits of a narrow result undefined.
+        if op != Op::Call && call.result == Some(Kind::Int) {
+            result = match Type::of(bytecode::result(&method.descriptor)) {
+                Some(ty @ (Type::Byte | Type::Char | Type::Short)) => self.unary(Unary::Narrow(ty), Kind::Int, result),
+                Some(Type::Boolean) => self.narrow(Type::Boolean, result),
+                _ => result,
+            };
+        }
+        returns.push(self.edge_with(if call.result.is_some() { result } else { NULL }));
+        Ok(())
+    }
+}

@@ -1,0 +1,342 @@
+//! Control flow: the sweep over a method's blocks, merges, loops, branches and switches.
+//!
+//! A loop with edges into its middle (irreducible code, or the loops around an OSR entry) is first
+//! swept once without its header, which peels the rest of that iteration. So the graph is reducible.
+
+use std::ops::Range;
+
+use bytecode::{Index, Kind, Op as Bytecode, Operand, Pc};
+use layout::site::{Reason, Resume};
+use rustc_hash::FxHashMap;
+
+use super::{Builder, Edge, Ended, MAX_LOOP_DEPTH, MAX_NODES, Path, RARELY, Step};
+use crate::ir::{Cond, NULL, Node, Op, Stamp, Value};
+use crate::passes::Pass;
+use crate::profile::SiteProfile;
+use crate::world::Source;
+
+/// How often a branch must have run before an unseen direction counts as untaken.
+const ENOUGH_SAMPLES: u64 = 48;
+
+/// A case that takes this share of a switch is tested before the others.
+const DOMINANT_CASE: f32 = 0.7;
+
+impl Builder<'_> {
+    pub(super) fn path(&self) -> Path {
+        Path { block: self.folder.scope.block, checkpoint: self.checkpoint }
+    }
+
+    pub(super) fn resume(&mut self, path: Path) {
+        self.folder.scope.enter(path.block);
+        self.checkpoint = path.checkpoint;
+    }
+
+    /// Splits the current path. Gives the paths on which `cond` holds and does not, where possible.
+    pub(super) fn fork(&mut self, mut cond: Cond, chance: f32) -> (Option<Path>, Option<Path>) {
+        let here = self.path();
+        if let Some(holds) = self.folder.decide(&mut cond) {
+            return (holds.then_some(here), (!holds).then_some(here));
+        }
+        let (yes, no) = self.graph().branch(here.block, cond, chance);
+        let mut side = |block, cond| {
+            self.folder.scope.attach(block, [here.block]);
+            self.folder.scope.enter(block);
+            self.folder.learn(cond);
+            Some(Path { block, ..here })
+        };
+        (side(yes, cond), side(no, !cond))
+    }
+
+    /// Continues on `path`, if there is one.
+    pub(super) fn follow(&mut self, path: Option<Path>) -> Step {
+        path.map(|path| self.resume(path)).ok_or(Ended)
+    }
+
+    /// Continues where all the edges meet, and gives the merged values that `is_live` wants.
+    pub(super) fn merge(&mut self, mut edges: Vec<Edge>, is_live: impl Fn(usize) -> bool) -> Step<Vec<Value>> {
+        if edges.len() <= 1 {
+            let edge = edges.pop().ok_or(Ended)?;
+            self.resume(edge.path);
+            return Ok(edge.values);
+        }
+        let block = self.graph().add_block();
+        let first = &edges[0];
+        let differs =
+            |&index: &usize| is_live(index) && edges.iter().any(|edge| edge.values[index] != first.values[index]);
+        let mut columns: Vec<_> = (0..first.values.len()).filter(differs).map(|index| (index, Vec::new())).collect();
+        for edge in &edges {
+            self.resume(edge.path);
+            for (index, inputs) in &mut columns {
+                inputs.push((edge.values[*index], self.stamp(edge.values[*index])));
+            }
+            self.graph().jump(edge.path.block, block);
+        }
+        let mut values: Vec<_> =
+            (0..).zip(&first.values).map(|(index, &value)| if is_live(index) { value } else { NULL }).collect();
+        for (index, inputs) in columns {
+            let args: Vec<Value> = inputs.iter().map(|input| input.0).collect();
+            let (variable, kind) = (self.frame().variable(index), self.graph().kind(args[0]));
+            values[index] = self.graph().add_phi(block, variable, kind, &args);
+            self.folder.graph[values[index]].stamp = Stamp::of_alternatives(inputs, self.world);
+        }
+        self.folder.scope.attach(block, edges.iter().map(|edge| edge.path.block));
+        let checkpoint =
+            first.path.checkpoint.filter(|&state| edges.iter().all(|edge| edge.path.checkpoint == Some(state)));
+        self.resume(Path { block, checkpoint });
+        Ok(values)
+    }
+
+    pub(super) fn merge_paths(&mut self, paths: impl IntoIterator<Item = Path>) -> Step {
+        self.merge(paths.into_iter().map(|path| Edge { path, values: Vec::new() }).collect(), |_| false).map(drop)
+    }
+
+    /// Builds the innermost frame's code from `start` on.
+    pub(super) fn run_frame(&mut self, start: Pc) {
+        let source = self.frame().source.clone();
+        self.defer(start);
+        self.sweep(&source, 0..source.flow().nest.order.len());
+    }
+
+    /// Leaves the current path for the block at `target` to pick up.
+    fn defer(&mut self, target: Pc) -> Ended {
+        let path = self.path();
+        let frame = self.frame_mut();
+        let edge = Edge { path, values: frame.registers.clone() };
+        frame.pending[frame.source.flow().block_at(target)].push(edge);
+        Ended
+    }
+
+    fn sweep(&mut self, source: &Source, mut positions: Range<usize>) {
+        let nest = &source.flow().nest;
+        while let Some(position) = positions.next() {
+            self.too_large |= self.folder.graph.nodes.len() > MAX_NODES || self.loop_depth > MAX_LOOP_DEPTH;
+            if self.too_large {
+                return;
+            }
+            let block = nest.order[position] as usize;
+            if let Some(id) = nest.loop_headed_by(block) {
+                positions.start = nest.loops[id].span.end;
+                self.loop_depth += 1;
+                let _ = self.build_loop(source, id);
+                self.loop_depth -= 1;
+            } else if self.gather(source, block).is_ok() {
+                let _ = self.run_block(source, block);
+            }
+        }
+    }
+
+    /// Continues at the start of `block`, with the edges that wait for it.
+    fn gather(&mut self, source: &Source, block: usize) -> Step {
+        let pc = source.flow().operations(block).start;
+        let edges = std::mem::take(&mut self.frame_mut().pending[block]);
+        let is_live =
+            |reg: usize| reg < source.body.code.registers.into() && source.body.liveness().is_live(pc, reg as u16);
+        self.frame_mut().registers = self.merge(edges, is_live)?;
+        self.frame_mut().pc = pc;
+        Ok(())
+    }
+
+    fn run_block(&mut self, source: &Source, block: usize) -> Step {
+        let operations = source.flow().operations(block);
+        for pc in operations.clone() {
+            self.frame_mut().pc = pc;
+            self.operation(source, pc)?;
+        }
+        Err(self.goto(source, operations.end))
+    }
+
+    fn build_loop(&mut self, source: &Source, id: usize) -> Step {
+        let flow = source.flow();
+        let span = flow.nest.loops[id].span.clone();
+        let (first, rest) = (flow.nest.order[span.start] as usize, span.start + 1..span.end);
+        if flow.nest.order[rest.clone()].iter().any(|&block| !self.frame().pending[block as usize].is_empty()) {
+            self.sweep(source, rest.clone());
+        }
+        self.gather(source, first)?;
+
+        let (preheader, header) = (self.path().block, self.graph().add_block());
+        self.graph().jump(preheader, header);
+        self.folder.scope.attach(header, [preheader]);
+        self.folder.scope.enter(header);
+        let mut phis = Vec::new();
+        for reg in source.body.liveness().live(self.frame().pc).filter(|&reg| flow.assigned[id][usize::from(reg)]) {
+            let (variable, initial) = (self.frame().variable(reg.into()), self.get(reg));
+            let kind = self.graph().kind(initial);
+            let phi = self.graph().add_phi(header, variable, kind, &[initial]);
+            self.set(reg, phi);
+            phis.push((reg, phi));
+        }
+        let state = self.state(Resume::Before, self.on_throw_without_edge());
+        let poll = self.emit(Node::new(Op::Poll { at_entry: false }, None, &[]).with_state(state));
+        self.checkpoint = Some(state);
+        let _ = self.run_block(source, first);
+        self.sweep(source, rest);
+
+        self.gather(source, first).inspect_err(|_| self.graph().remove(poll))?;
+        for (reg, phi) in phis {
+            let next = self.get(reg);
+            self.graph()[phi].args.push(next);
+        }
+        let latch = self.path().block;
+        self.graph().jump(latch, header);
+        Ok(())
+    }
+
+    /// Jumps to `target`, and straight on if what is there depends only on what this path knows.
+    pub(super) fn goto(&mut self, source: &Source, target: Pc) -> Ended {
+        if source.flow().nest.loop_headed_by(source.flow().block_at(target)).is_some() {
+            return self.defer(target);
+        }
+        self.pass_through(source, target).unwrap_or_else(|| self.defer(target))
+    }
+
+    /// Executes a jump, an inlined return or a branch with a known outcome on this path alone.
+    pub(super) fn pass_through(&mut self, source: &Source, pc: Pc) -> Option<Ended> {
+        match source.body.code.ops[pc as usize] {
+            Bytecode::Goto { target } if target > pc => Some(self.goto(source, target)),
+            Bytecode::Return { value } if self.frames.len() > 1 => {
+                Some(self.finish(value.map(|(_, reg)| self.get(reg))))
+            }
+            Bytecode::Branch { condition, kind, lhs, rhs: rhs @ Operand::Imm(_), target } => {
+                let mut cond = Cond::compare(condition, self.get(lhs), self.operand(kind, rhs));
+                let taken = self.folder.decide(&mut cond)?;
+                let resumed = std::mem::replace(&mut self.frame_mut().pc, pc);
+                let ended = match self.only_direction(source, pc) {
+                    Some(only) if only != taken => self.deoptimize(Reason::UntakenBranch),
+                    _ => self.defer(if taken { target } else { pc + 1 }),
+                };
+                self.frame_mut().pc = resumed;
+                Some(ended)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn finish(&mut self, result: Option<Value>) -> Ended {
+        if self.frames.len() == 1 {
+            self.emit(Node::new(Op::Return, None, result.as_slice()));
+        } else {
+            let edge = self.edge_with(result.unwrap_or(NULL));
+            self.frame_mut().returns.push(edge);
+        }
+        Ended
+    }
+
+    pub(super) fn edge_with(&self, result: Value) -> Edge {
+        Edge { path: self.path(), values: vec![result] }
+    }
+
+    pub(super) fn operand(&mut self, kind: Kind, operand: Operand) -> Value {
+        match operand {
+            Operand::Reg(reg) => self.get(reg),
+            Operand::Imm(value) => self.graph().constant(kind, value.into()),
+        }
+    }
+
+    fn may_prune(&self, samples: u64) -> bool {
+        samples >= ENOUGH_SAMPLES
+            && self.folder.switches.is_on(Pass::Prune)
+            && self.may_speculate(Reason::UntakenBranch)
+    }
+
+    /// Whether the current branch is taken, if the code may rely on its always going one way.
+    fn only_direction(&self, source: &Source, pc: Pc) -> Option<bool> {
+        let &SiteProfile::Branch { taken, not_taken } = source.site(pc)? else { return None };
+        (taken.min(not_taken) == 0 && self.may_prune(taken.max(not_taken).into())).then_some(taken > 0)
+    }
+
+    pub(super) fn branch(&mut self, source: &Source, mut cond: Cond, target: Pc) -> Step {
+        let pc = self.frame().pc;
+        if self.folder.decide(&mut cond).is_none()
+            && let Some(taken) = self.only_direction(source, pc)
+        {
+            self.guard(cond.when(taken), Reason::UntakenBranch)?;
+            return Err(self.goto(source, if taken { target } else { pc + 1 }));
+        }
+        let (taken, not_taken) = self.fork(cond, chance_taken(source, pc, target));
+        for (path, next) in [(taken, target), (not_taken, pc + 1)] {
+            if self.follow(path).is_ok() {
+                self.goto(source, next);
+            }
+        }
+        Err(Ended)
+    }
+
+    pub(super) fn switch(&mut self, source: &Source, key: Value, table: Index) -> Step {
+        let table = &source.body.code.switches[table as usize];
+        let (counts, default_count) = match source.site(self.frame().pc) {
+            Some(SiteProfile::Switch { cases, default }) => (&cases[..], *default),
+            _ => (&[][..], 0),
+        };
+        let range = self.stamp(key);
+        let counts = counts.iter().copied().chain(std::iter::repeat(0));
+        let cases = table.cases.iter().zip(counts).map(|(&(value, target), count)| (value, target, count));
+        let mut cases: Vec<_> = cases.filter(|case| (range.lo..=range.hi).contains(&case.0.into())).collect();
+        if range.lo == range.hi {
+            return Err(self.goto(source, cases.first().map_or(table.default, |case| case.1)));
+        }
+        let mut total = cases.iter().map(|case| u64::from(case.2)).sum::<u64>() + u64::from(default_count);
+        let prune = self.may_prune(total);
+        if let Some(index) = cases.iter().position(|case| case.2 as f32 > DOMINANT_CASE * total as f32) {
+            let (value, target, count) = cases.remove(index);
+            let value = self.int(value);
+            let (hit, miss) = self.fork(Cond::equal(key, value), count as f32 / (total + 1) as f32);
+            if self.follow(hit).is_ok() {
+                self.goto(source, target);
+            }
+            self.follow(miss)?;
+            total -= u64::from(count);
+        }
+
+        // One successor for each target, and `None` for the cases that are left to the interpreter.
+        let destination = |target: Pc, count: u32| (count > 0 || !prune).then_some(target);
+        let mut successors = vec![(destination(table.default, default_count), default_count as f32)];
+        let mut indexes = FxHashMap::from_iter([(successors[0].0, 0)]);
+        let mut keys = Vec::new();
+        for (value, target, count) in cases {
+            let index = *indexes.entry(destination(target, count)).or_insert(successors.len());
+            if index == successors.len() {
+                successors.push((destination(target, count), 0.0));
+            }
+            successors[index].1 += count as f32;
+            keys.extend((index > 0).then_some((value, index as u32)));
+        }
+        let (here, several) = (self.path(), successors.len() > 1);
+        if several {
+            let index = self.graph().switches.len() as u32;
+            self.graph().switches.push(keys);
+            self.emit(Node::new(Op::Switch(index), None, &[key]));
+        }
+        let smoothed_total = total as f32 + 0.1 * successors.len() as f32;
+        for (target, count) in successors {
+            if several {
+                let block = self.graph().add_block();
+                self.graph().link(here.block, block);
+                self.graph()[block].chance = (count + 0.1) / smoothed_total;
+                self.folder.scope.attach(block, [here.block]);
+                self.resume(Path { block, ..here });
+            }
+            match target {
+                Some(target) => self.goto(source, target),
+                None => self.deoptimize(Reason::UntakenBranch),
+            };
+        }
+        Err(Ended)
+    }
+}
+
+/// Without a profile, loops are expected to go on and exceptions to be rare.
+fn chance_taken(source: &Source, pc: Pc, target: Pc) -> f32 {
+    if let Some(&SiteProfile::Branch { taken, not_taken }) = source.site(pc)
+        && taken.max(not_taken) > 0
+    {
+        return (taken as f32 + 0.1) / (taken as f32 + not_taken as f32 + 0.2);
+    }
+    let flow = source.flow();
+    let weight = |next: Pc| match source.body.code.ops[flow.operations(flow.block_at(next)).end as usize - 1] {
+        Bytecode::Throw { .. } => RARELY,
+        _ if flow.leaves_loop(pc, next) => 0.1,
+        _ => 1.0,
+    };
+    weight(target) / (weight(target) + weight(pc + 1))
+}

@@ -1,0 +1,118 @@
+//! Exceptions: implicit checks, edges from calls, and the search for a handler.
+//!
+//! Handlers cost code and merges, so optimized code has an edge from a call only once an exception
+//! has come out of it. Until then the runtime deoptimizes the frame to find the handler.
+
+use bytecode::Kind;
+use layout::call::RuntimeCall;
+use layout::site::{OnThrow, Reason, Resume};
+
+use super::{Builder, Edge, Ended, Frame, RARELY, Step};
+use crate::ir::{Cond, Node, OnNull, Op, Stamp, Value};
+
+impl Frame {
+    fn is_covered(&self) -> bool {
+        self.source.body.code.handlers_at(self.pc).next().is_some()
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn on_throw_without_edge(&self) -> OnThrow {
+        if self.frames.iter().any(Frame::is_covered) { OnThrow::Deoptimize } else { OnThrow::Unwind }
+    }
+
+    /// Emits a node that may call and throw, as part of the current operation.
+    pub(super) fn site(&mut self, node: Node, resume: Resume) -> Step<Value> {
+        let expects_exceptions = |frame: &Frame| {
+            !self.optimized && node.op == Op::Call
+                || self.world.env.has_trapped(frame.source.id, frame.pc, Reason::Exception)
+        };
+        let catches = self.frames.iter().any(|frame| frame.is_covered() && expects_exceptions(frame));
+        let state = self.state(resume, if catches { OnThrow::Catch } else { self.on_throw_without_edge() });
+        let result = self.effect(node.with_state(state));
+        if catches {
+            let exception = self.emit(Node::new(Op::PendingException, Some(Kind::Ref), &[]));
+            let (thrown, returned) = self.fork(Cond::non_null(exception), 10.0 * RARELY);
+            if self.follow(thrown).is_ok() {
+                self.catch(exception);
+            }
+            self.follow(returned)?;
+        }
+        Ok(result)
+    }
+
+    /// Continues if `cond` holds. Otherwise `thrower` throws, with the operands that `operands` emits.
+    pub(super) fn check<const N: usize>(
+        &mut self,
+        mut cond: Cond,
+        reason: Reason,
+        thrower: RuntimeCall,
+        operands: impl FnOnce(&mut Self) -> [Value; N],
+    ) -> Step {
+        if self.folder.decide(&mut cond) == Some(true) {
+            return Ok(());
+        }
+        if self.may_speculate(reason) {
+            return self.guard(cond, reason);
+        }
+        let (passed, failed) = self.fork(cond, 1.0 - RARELY);
+        if self.follow(failed).is_ok() {
+            let operands = operands(self);
+            self.throw_new(thrower, &operands);
+        }
+        self.follow(passed)
+    }
+
+    pub(super) fn check_non_null(&mut self, object: Value) -> Step {
+        self.check(Cond::non_null(object), Reason::NullCheck, RuntimeCall::ThrowNullPointer, |_| [])
+    }
+
+    fn throw_new(&mut self, thrower: RuntimeCall, operands: &[Value]) -> Ended {
+        let depth = self.frames.len() - 1;
+        if self.on_throw_without_edge() == OnThrow::Unwind {
+            return self.throw_out(thrower, operands, depth, OnThrow::Unwind);
+        }
+        let state = self.state(Resume::After, OnThrow::Catch);
+        self.effect(Node::new(Op::Runtime(thrower), None, operands).with_state(state));
+        let exception = self.emit(Node::new(Op::PendingException, Some(Kind::Ref), &[]).with_stamp(Stamp::NON_NULL));
+        self.catch(exception)
+    }
+
+    /// Throws from the frame at `depth` for good.
+    fn throw_out(&mut self, thrower: RuntimeCall, operands: &[Value], depth: usize, on_throw: OnThrow) -> Ended {
+        let state = self.state_up_to(depth, Resume::After, on_throw);
+        self.effect(Node::new(Op::Runtime(thrower), None, operands).with_state(state));
+        self.emit(Node::new(Op::Unreachable, None, &[]));
+        Ended
+    }
+
+    fn catch(&mut self, exception: Value) -> Ended {
+        self.effect(Node::new(Op::ClearException, None, &[]));
+        self.throw(exception)
+    }
+
+    /// Jumps to the handler for an exception that is not null, in whichever frame has one.
+    pub(super) fn throw(&mut self, exception: Value) -> Ended {
+        for depth in (0..self.frames.len()).rev() {
+            let (source, pc) = (self.frames[depth].source.clone(), self.frames[depth].pc);
+            for handler in source.body.code.handlers_at(pc) {
+                let (caught, missed) = match handler.class.map(|index| self.world.env.resolved_class(source.id, index))
+                {
+                    None => (Some(self.path()), None),
+                    Some(Some(class)) => self.fork(Cond::instance_of(exception, class, OnNull::Impossible), 0.5),
+                    Some(None) => return self.throw_out(RuntimeCall::Throw, &[exception], depth, OnThrow::Deoptimize),
+                };
+                if let Some(path) = caught {
+                    let frame = &mut self.frames[depth];
+                    let mut values = frame.registers.clone();
+                    handler.exception.into_iter().for_each(|reg| values[usize::from(reg)] = exception);
+                    frame.pending[source.flow().block_at(handler.target)].push(Edge { path, values });
+                }
+                if self.follow(missed).is_err() {
+                    return Ended;
+                }
+            }
+        }
+        self.throw_out(RuntimeCall::Throw, &[exception], 0, OnThrow::Unwind)
+    }
+}

@@ -1,0 +1,145 @@
+//! Which calls are inlined.
+//!
+//! A callee's allowance grows with how often the call runs for each entry of the compiled method,
+//! and shrinks as the graph fills up. Sizes count only the operations that the profile has reached.
+
+use std::rc::Rc;
+
+use bytecode::{Hints, Op as Bytecode};
+use layout::class::MethodId;
+
+use super::calls::Call;
+use super::{Builder, Edge};
+use crate::passes::Pass;
+use crate::profile::SiteProfile;
+use crate::request::InlineDecision;
+use crate::world::Source;
+
+/// Sizes in operations: about the cost of the call itself; for a call that runs; for a hot one.
+const TRIVIAL: usize = 8;
+const SMALL: usize = 24;
+const LARGE: usize = 130;
+
+/// Calls for each entry of the compiled method.
+const HOT: f32 = 0.2;
+const COLD: f32 = 0.005;
+
+/// Graph sizes in nodes beyond which only small, only trivial, and no methods are inlined.
+const CROWDED: usize = 1500;
+const FULL: usize = 4000;
+const OVERFULL: usize = 30_000;
+
+/// A callee whose own code is larger than this has inlined much, and would do so again.
+const BIG_CODE: u32 = 5000;
+
+const MAX_DEPTH: usize = 14;
+const MAX_FORCED_DEPTH: usize = 48;
+
+/// How many copies of a recursive method may be nested, and the graph size at which that stops.
+const MAX_RECURSION: usize = 2;
+const RECURSION_BUDGET: usize = 400;
+
+impl Builder<'_> {
+    /// How often the current call runs for each entry of the compiled method, if that is known.
+    fn call_frequency(&self, call: Call) -> Option<f32> {
+        let frame = self.frame();
+        let &SiteProfile::Call { count: count @ 1.., .. } = frame.source.site(frame.pc)? else { return None };
+        Some(frame.frequency * call.share * count as f32 / frame.source.profile.as_ref()?.entries.max(1) as f32)
+    }
+
+    /// The callee's code if it should be inlined, and either way the reason.
+    pub(super) fn consider_inlining(
+        &self,
+        id: MethodId,
+        call: Call,
+    ) -> Result<(Rc<Source>, &'static str), &'static str> {
+        let refuse_if = |condition: bool, reason| if condition { Err(reason) } else { Ok(()) };
+        let facts = self.world.method(id);
+        refuse_if(!self.optimized || !self.folder.switches.is_on(Pass::Inline), "inlining is off")?;
+        refuse_if(!facts.may_inline, "it is excluded, traced or hooked")?;
+        refuse_if(facts.hints.contains(Hints::DONT_INLINE), "it asks not to be inlined")?;
+        let source = self.world.source(id).ok_or("it is native, or has not run")?;
+        let kinds = call.args.iter().map(|&arg| self.folder.graph.kind(arg));
+        let fits = kinds.eq(facts.parameters.iter().copied()) && (call.result.is_none() || call.result == facts.result);
+        refuse_if(!fits, "its signature differs from the call's")?;
+
+        let nodes = self.folder.graph.nodes.len();
+        refuse_if(nodes > OVERFULL, "the compilation is too large")?;
+        refuse_if(self.frames.len() >= MAX_FORCED_DEPTH, "it is nested too deeply")?;
+        if facts.hints.intersects(Hints::FORCE_INLINE | Hints::LAMBDA_FORM) {
+            return Ok((source, "it asks to be inlined"));
+        }
+        let copies = self.frames.iter().filter(|frame| frame.source.id == id).count();
+        refuse_if(copies > MAX_RECURSION, "it is recursive")?;
+        refuse_if(source.body.code.ops.len() > 4 * LARGE, "it is too large")?;
+        let size = reached_size(&source);
+        if size <= TRIVIAL && copies == 0 {
+            return Ok((source, "it is trivial"));
+        }
+        refuse_if(copies > 0 && nodes > RECURSION_BUDGET && size > TRIVIAL, "it is recursive")?;
+        let is_plumbing =
+            |frame: &&super::Frame| frame.source.facts.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN);
+        refuse_if(
+            self.frames.len() - self.frames.iter().filter(is_plumbing).count() > MAX_DEPTH,
+            "it is nested too deeply",
+        )?;
+        refuse_if(nodes > FULL, "the compilation is too large")?;
+
+        let frequency = match self.call_frequency(call) {
+            Some(frequency) => frequency,
+            None if is_plumbing(&self.frame()) => self.frame().frequency,
+            None => self.frame().frequency.min(HOT / 2.0),
+        };
+        refuse_if(frequency < COLD, "the call is rare")?;
+        refuse_if(
+            facts.compiled_size.is_some_and(|size| size > BIG_CODE) && copies == 0,
+            "it is already compiled, and large",
+        )?;
+        if size <= SMALL {
+            return Ok((source, "it is small"));
+        }
+        refuse_if(size > LARGE, "it is too large")?;
+        refuse_if(frequency < HOT, "it is too large for how often it is called")?;
+        refuse_if(source.profile.is_none(), "it has no profile")?;
+        refuse_if(nodes > CROWDED, "the compilation is too large")?;
+        Ok((source, "the call is hot"))
+    }
+
+    pub(super) fn inline(&mut self, source: Rc<Source>, call: Call, returns: &mut Vec<Edge>) {
+        let frequency = self.call_frequency(call).unwrap_or(self.frame().frequency);
+        self.frame_mut().suspended = self.frame().live_during().collect();
+        self.push_frame(source, call.args, frequency);
+        self.run_frame(0);
+        returns.extend(self.frames.pop().into_iter().flat_map(|frame| frame.returns));
+    }
+
+    pub(super) fn record(&mut self, callee: MethodId, inlined: bool, reason: &'static str) {
+        let (frame, depth) = (self.frame(), self.frames.len() as u32 - 1);
+        self.inlining.push(InlineDecision { caller: frame.source.id, pc: frame.pc, callee, depth, inlined, reason });
+    }
+}
+
+/// The number of operations that cost code and lie on paths which the profile has seen.
+fn reached_size(source: &Source) -> usize {
+    let code = &source.body.code;
+    let mut reached = vec![false; code.ops.len()];
+    let (mut work, mut size) = (vec![0], 0);
+    while let Some(pc) = work.pop() {
+        if std::mem::replace(&mut reached[pc as usize], true) {
+            continue;
+        }
+        let op = &code.ops[pc as usize];
+        size += usize::from(!matches!(
+            op,
+            Bytecode::Nop | Bytecode::Move { .. } | Bytecode::Const { .. } | Bytecode::Goto { .. }
+        ));
+        match (op, source.site(pc)) {
+            (Bytecode::Branch { .. }, Some(SiteProfile::Branch { taken: 0, not_taken: 1.. })) => work.push(pc + 1),
+            (&Bytecode::Branch { target, .. }, Some(SiteProfile::Branch { taken: 1.., not_taken: 0 })) => {
+                work.push(target)
+            }
+            _ => code.for_each_successor(pc, |next| work.push(next)),
+        }
+    }
+    size
+}

@@ -1,0 +1,104 @@
+//! Intrinsics of `Math` and of the wrapper classes.
+
+use bytecode::{Kind, Op as Bytecode, Type};
+use layout::class::MethodId;
+
+use super::{Builder, Outcome, Stop};
+use crate::env::{self, MethodFacts};
+use crate::ir::{Binary, Cond, Node, Op, Stamp, Unary, Value};
+
+impl Builder<'_> {
+    pub(super) fn math(&mut self, name: &str, method: &MethodFacts, args: &[Value]) -> Outcome {
+        let kind = method.result.filter(|&kind| method.parameters.iter().all(|&other| other == kind));
+        let op = match (name, kind.ok_or(Stop::Declined)?) {
+            ("abs", _) => Op::Unary(Unary::Abs),
+            ("sqrt", _) => Op::Unary(Unary::Sqrt),
+            ("floor", _) => Op::Unary(Unary::Floor),
+            ("ceil", _) => Op::Unary(Unary::Ceil),
+            ("rint", _) => Op::Unary(Unary::Rint),
+            ("min", _) => Op::Binary(Binary::Min),
+            ("max", _) => Op::Binary(Binary::Max),
+            ("multiplyHigh", _) => Op::Binary(Binary::MulHigh),
+            ("unsignedMultiplyHigh", _) => Op::Binary(Binary::UnsignedMulHigh),
+            ("fma", _) => Op::Fma,
+            ("addExact", kind) => return self.exact(Binary::Add, kind, args[0], args[1]),
+            ("subtractExact", kind) => return self.exact(Binary::Sub, kind, args[0], args[1]),
+            ("multiplyExact", kind) => return self.exact(Binary::Mul, kind, args[0], args[1]),
+            _ => return Err(Stop::Declined),
+        };
+        let needs_extension = matches!(op, Op::Fma | Op::Unary(Unary::Floor | Unary::Ceil | Unary::Rint));
+        if needs_extension && !crate::lower::has_rounding_and_fma() {
+            return Err(Stop::Declined);
+        }
+        Ok(self.emit(Node::new(op, kind, args)))
+    }
+
+    fn exact(&mut self, op: Binary, kind: Kind, x: Value, y: Value) -> Outcome {
+        let result = self.binary(op, x, y);
+        let fits = if kind == Kind::Int {
+            let [x, y, widened] = [x, y, result].map(|value| self.unary(Unary::Convert, Kind::Long, value));
+            Cond::equal(self.binary(op, x, y), widened)
+        } else if op == Binary::Mul {
+            let count = self.int(63);
+            Cond::equal(self.binary(Binary::MulHigh, x, y), self.binary(Binary::Shr, result, count))
+        } else {
+            // A sum overflows if its sign differs from that of both terms; x is the sum of y and x - y.
+            let (sum, terms) = if op == Binary::Add { (result, [x, y]) } else { (x, [y, result]) };
+            let [first, second] = terms.map(|term| self.binary(Binary::Xor, sum, term));
+            !Cond::less(self.binary(Binary::And, first, second), self.graph().long(0))
+        };
+        self.require(fits)?;
+        Ok(result)
+    }
+
+    pub(super) fn bits(&mut self, name: &str, args: &[Value]) -> Outcome {
+        let x = *args.first().ok_or(Stop::Declined)?;
+        let kind = self.graph().kind(x);
+        Ok(match name {
+            "floatToRawIntBits" => self.unary(Unary::Reinterpret, Kind::Int, x),
+            "doubleToRawLongBits" => self.unary(Unary::Reinterpret, Kind::Long, x),
+            "intBitsToFloat" => self.unary(Unary::Reinterpret, Kind::Float, x),
+            "longBitsToDouble" => self.unary(Unary::Reinterpret, Kind::Double, x),
+            "bitCount" => self.unary(Unary::BitCount, Kind::Int, x),
+            "numberOfLeadingZeros" => self.unary(Unary::LeadingZeros, Kind::Int, x),
+            "numberOfTrailingZeros" => self.unary(Unary::TrailingZeros, Kind::Int, x),
+            "reverseBytes" => self.unary(Unary::ReverseBytes, kind, x),
+            "rotateLeft" => self.binary(Binary::RotateLeft, x, args[1]),
+            "rotateRight" => {
+                let count = self.unary(Unary::Negate, Kind::Int, args[1]);
+                self.binary(Binary::RotateLeft, x, count)
+            }
+            _ => return Err(Stop::Declined),
+        })
+    }
+
+    /// `valueOf` as one node, so that unboxing can see through it. Its own code names the cache.
+    pub(super) fn boxed(&mut self, id: MethodId, method: &MethodFacts, args: &[Value]) -> Outcome {
+        let describe = |this: &mut Self| {
+            let (world, class) = (this.world, method.holder);
+            let &[value] = args else { return None };
+            let ty = Type::of(&method.descriptor[1..]).filter(|&ty| ty != Type::Ref)?;
+            let is_cache = |op: &Bytecode| matches!(op, Bytecode::GetStatic { kind: Kind::Ref, .. });
+            let field =
+                world.env.resolved_field(id, world.source(id)?.body.code.ops.iter().position(is_cache)? as u32)?;
+            let cache = world.env.read(world.env.mirror(field.holder), field.offset, Type::Ref);
+            let env::Value::Object(cache) = cache.filter(|_| world.class(field.holder).is_initialized)? else {
+                return None;
+            };
+            let lowest = if ty == Type::Char { 0 } else { -128 };
+            let highest = lowest + i64::from(world.env.array_length(cache)) - 1;
+            let (_, field) = world.env.instance_fields(class).into_iter().find(|field| &*field.0 == "value")?;
+            let op = Op::Box { class, ty, offset: field.offset as u16, size: world.class(class).instance_size? as u16 };
+            let (value, graph) = (this.narrow(ty, value), this.graph());
+            let args = [
+                value,
+                graph.object(world, cache),
+                graph.constant(ty.kind(), lowest),
+                graph.constant(ty.kind(), highest),
+            ];
+            Some(Node::new(op, Some(Kind::Ref), &args).with_stamp(Stamp::exactly(class)))
+        };
+        let node = describe(self).ok_or(Stop::Declined)?;
+        Ok(self.emit(node))
+    }
+}

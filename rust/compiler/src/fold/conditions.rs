@@ -1,0 +1,277 @@
+//! Decides conditions from stamps and from the tests that dominate them, and learns from new ones.
+//!
+//! This is what removes null, type and range checks.
+
+use std::cmp::Ordering;
+
+use bytecode::Kind;
+use layout::ClassId;
+
+use super::Folder;
+use crate::ir::{Binary, Cond, NULL, Node, OnNull, Op, Stamp, Test, Value};
+use crate::passes::Pass;
+
+impl Folder<'_> {
+    /// Whether `cond` holds here, if that is known. Otherwise it may have been put in a simpler form.
+    pub fn decide(&mut self, cond: &mut Cond) -> Option<bool> {
+        while self.switches.is_on(Pass::Fold)
+            && let Some(simpler) = self.rewrite(*cond)
+        {
+            *cond = simpler.when(cond.expect);
+        }
+        self.outcome(cond.test, cond.a, cond.b).map(|outcome| outcome == cond.expect)
+    }
+
+    /// A claim that is true exactly when the test of `cond` is.
+    fn rewrite(&mut self, Cond { test, a, b, .. }: Cond) -> Option<Cond> {
+        match test {
+            Test::Equal if self.graph[a].op.floats() && !self.graph[b].op.floats() => Some(Cond::equal(b, a)),
+            Test::Equal | Test::Less => self.look_through(test, a, b),
+            Test::Class { class, exact, null } => {
+                let now_exact = exact || self.world.class(class).is_exact;
+                let now_null = if self.stamp(a).non_null { OnNull::Impossible } else { null };
+                let simpler = Test::Class { class, exact: now_exact, null: now_null };
+                if simpler != test {
+                    return Some(Cond::new(simpler, a, b));
+                }
+                // When the class is certain, only nullness is left to test.
+                match (null, self.class_outcome(a, class, exact)?) {
+                    (OnNull::Fail, true) => Some(Cond::non_null(a)),
+                    (OnNull::Pass, false) => Some(!Cond::non_null(a)),
+                    _ => None,
+                }
+            }
+            Test::Subtype if self.graph[a].op == Op::ClassOf => {
+                let class = ClassId(self.graph.as_constant(b)? as u32);
+                Some(Cond::instance_of(self.graph[a].args[0], class, OnNull::Impossible))
+            }
+            _ => None,
+        }
+    }
+
+    /// Tests the operands of a `Compare`, a `Select` or a class lookup in place of its result.
+    fn look_through(&mut self, test: Test, a: Value, b: Value) -> Option<Cond> {
+        if let Some(class) = self.graph.as_object(b).and_then(|mirror| self.world.env.mirrored_class(mirror)) {
+            return Some(Cond::exactly(self.graph.as_get_class(a)?, class, OnNull::Impossible));
+        }
+        let (value, constant, swapped) = match self.graph.as_constant(b) {
+            Some(constant) => (a, constant, false),
+            None => (b, self.graph.as_constant(a)?, true),
+        };
+        let holds = |result: i64| match (test, swapped) {
+            (Test::Equal, _) => result == constant,
+            (_, false) => result < constant,
+            (_, true) => constant < result,
+        };
+        let node = &self.graph[value];
+        match node.op {
+            Op::Select(_) => {
+                let first = holds(self.graph.as_constant(node.args[2])?);
+                (first != holds(self.graph.as_constant(node.args[3])?)).then_some(node.cond()?.when(first))
+            }
+            Op::ClassOf if test == Test::Equal => {
+                Some(Cond::exactly(node.args[0], ClassId(constant as u32), OnNull::Impossible))
+            }
+            Op::Compare(unordered) => {
+                let (x, y) = (node.args[0], node.args[1]);
+                // Float tests are false for NaN, so describe the outcome that NaN does not have.
+                let negated = holds(unordered.into());
+                let is_float = self.graph.kind(x).is_float();
+                let cond = match ([-1, 0, 1].map(|result| holds(result) != negated), is_float) {
+                    ([true, false, false], true) => Cond::new(Test::FloatLess, x, y),
+                    ([true, true, false], true) => Cond::new(Test::FloatAtMost, x, y),
+                    ([false, true, false], true) => Cond::new(Test::FloatEqual, x, y),
+                    ([false, true, true], true) => Cond::new(Test::FloatAtMost, y, x),
+                    ([false, false, true], true) => Cond::new(Test::FloatLess, y, x),
+                    ([true, false, false], false) => Cond::less(x, y),
+                    ([true, true, false], false) => !Cond::less(y, x),
+                    ([false, true, false], false) => Cond::equal(x, y),
+                    ([true, false, true], false) => !Cond::equal(x, y),
+                    ([false, true, true], false) => !Cond::less(x, y),
+                    ([false, false, true], false) => Cond::less(y, x),
+                    _ => return None,
+                };
+                Some(cond.when(!negated))
+            }
+            _ => None,
+        }
+    }
+
+    fn recorded(&self, test: Test, a: Value, b: Value) -> Option<bool> {
+        self.outcomes.get(&self.scope, &key(test, a, b))
+    }
+
+    fn outcome(&self, test: Test, a: Value, b: Value) -> Option<bool> {
+        if !self.switches.is_on(Pass::Fold) {
+            return None;
+        }
+        let derived = match test {
+            Test::Equal if self.graph.kind(a) == Kind::Ref => self.same_object(a, b),
+            Test::Equal => self.equal(a, b),
+            Test::Less => self.less(a, b),
+            Test::Below => self.below(a, b),
+            Test::FloatEqual => self.order_of_constants(a, b).map(|order| order.is_some_and(Ordering::is_eq)),
+            Test::FloatLess => self.order_of_constants(a, b).map(|order| order.is_some_and(Ordering::is_lt)),
+            Test::FloatAtMost => self.order_of_constants(a, b).map(|order| order.is_some_and(Ordering::is_le)),
+            Test::Class { null, .. } if a == NULL => Some(null == OnNull::Pass),
+            Test::Class { class, exact, null } => self
+                .class_outcome(a, class, exact)
+                .filter(|&outcome| null == OnNull::Impossible || outcome == (null == OnNull::Pass)),
+            Test::Subtype if a == b => Some(true),
+            Test::Subtype => {
+                let class = |id| self.graph.as_constant(id).map(|id| ClassId(id as u32));
+                class(a).zip(class(b)).map(|(class, of)| self.world.is_subtype(class, of))
+            }
+        };
+        derived.or_else(|| self.recorded(test, a, b))
+    }
+
+    /// The outcome of a class test if the object is not null.
+    fn class_outcome(&self, object: Value, class: ClassId, exact: bool) -> Option<bool> {
+        let stamp = self.stamp(object);
+        let Some(known) = stamp.class else {
+            let facts = self.world.class(class);
+            return (!exact && &*facts.name == "java/lang/Object").then_some(true);
+        };
+        match (exact, stamp.exact) {
+            (true, true) => Some(known == class),
+            (true, false) => (!self.world.is_subtype(class, known)).then_some(false),
+            (false, true) => Some(self.world.is_subtype(known, class)),
+            (false, false) if self.world.is_subtype(known, class) => Some(true),
+            (false, false) => self.world.are_disjoint(known, class).then_some(false),
+        }
+    }
+
+    fn same_object(&self, a: Value, b: Value) -> Option<bool> {
+        let is_new = |value: Value| matches!(self.graph[value].op, Op::New { .. } | Op::NewArray(_));
+        let is_distinct = |value: Value| is_new(value) || self.graph[value].op.floats();
+        if a == b || is_distinct(a) && is_distinct(b) {
+            return Some(a == b);
+        }
+        let (first, second) = (self.stamp(a), self.stamp(b));
+        let classes_differ = first.exact && second.exact && first.class != second.class;
+        (first.non_null && (b == NULL || classes_differ) || second.non_null && (a == NULL || classes_differ))
+            .then_some(false)
+    }
+
+    fn equal(&self, a: Value, b: Value) -> Option<bool> {
+        match (self.less(a, b), self.less(b, a)) {
+            (Some(true), _) | (_, Some(true)) => Some(false),
+            (Some(false), Some(false)) => Some(true),
+            _ => None,
+        }
+    }
+
+    /// A value as a sum that does not wrap.
+    fn as_exact_sum(&self, value: Value) -> (Value, i64) {
+        let (base, addend) = self.graph.as_sum(value);
+        if addend == 0 {
+            return (value, 0);
+        }
+        let (range, limits) = (self.stamp(base), Stamp::of_kind(self.graph.kind(value)));
+        let moved = range.lo.checked_add(addend).zip(range.hi.checked_add(addend));
+        if moved.is_some_and(|(lo, hi)| Stamp::range(lo, hi).is_within(limits)) { (base, addend) } else { (value, 0) }
+    }
+
+    fn less(&self, a: Value, b: Value) -> Option<bool> {
+        let (first, second) = (self.stamp(a), self.stamp(b));
+        if first.hi < second.lo || first.lo >= second.hi {
+            return Some(first.hi < second.lo);
+        }
+        // a < b is x - y < slack.
+        let ((x, p), (y, q)) = (self.as_exact_sum(a), self.as_exact_sum(b));
+        let slack = q.checked_sub(p)?;
+        if x == y {
+            return Some(slack > 0);
+        }
+        match (self.recorded(Test::Less, x, y), self.recorded(Test::Less, y, x)) {
+            (Some(true), _) if slack >= 0 => Some(true),
+            (_, Some(false)) if slack >= 1 => Some(true),
+            (Some(false), _) if slack <= 0 => Some(false),
+            (_, Some(true)) if slack <= 1 => Some(false),
+            _ if (x, y) != (a, b) => self.recorded(Test::Less, a, b),
+            _ => None,
+        }
+    }
+
+    fn below(&self, index: Value, length: Value) -> Option<bool> {
+        let limit = self.stamp(length);
+        if limit.lo < 0 {
+            return None;
+        }
+        let node = &self.graph[index];
+        let is_mask = |&arg: &Value| self.graph.as_sum(arg) == (length, -1);
+        if node.op == Op::Binary(Binary::And) && limit.lo > 0 && node.args.iter().any(is_mask) {
+            return Some(true);
+        }
+        let range = self.stamp(index);
+        if range.hi < 0 {
+            return Some(false);
+        }
+        if range.lo >= 0 && node.op == Op::Binary(Binary::Rem) && node.args[1] == length {
+            return Some(true);
+        }
+        self.less(index, length).filter(|&less| !less || range.lo >= 0)
+    }
+
+    /// Records that `cond` holds from here on.
+    pub fn learn(&mut self, cond: Cond) {
+        if !self.switches.is_on(Pass::Checks) {
+            return;
+        }
+        let Cond { test, a, b, expect } = cond;
+        let (first, second) = (self.stamp(a), self.stamp(b));
+        match (test, expect) {
+            (Test::Equal, false) if b == NULL => return self.refine(a, Stamp::NON_NULL),
+            (Test::Equal, _) if self.graph.kind(a) == Kind::Ref => {
+                if expect && (first.non_null || second.non_null) {
+                    self.refine(a, Stamp::NON_NULL);
+                    self.refine(b, Stamp::NON_NULL);
+                }
+            }
+            (Test::Equal, true) => {
+                self.refine(a, second);
+                self.refine(b, first);
+            }
+            (Test::Equal, false) if second.lo == second.hi && first.lo < first.hi => {
+                let (lo, hi) =
+                    (first.lo + i64::from(first.lo == second.lo), first.hi - i64::from(first.hi == second.lo));
+                self.refine(a, Stamp::range(lo, hi));
+            }
+            (Test::Less, true) => {
+                self.refine(a, Stamp::range(i64::MIN, second.hi.saturating_sub(1)));
+                self.refine(b, Stamp::range(first.lo.saturating_add(1), i64::MAX));
+            }
+            (Test::Less, false) => {
+                self.refine(a, Stamp::range(second.lo, i64::MAX));
+                self.refine(b, Stamp::range(i64::MIN, first.hi));
+            }
+            (Test::Below, true) if second.lo >= 0 => {
+                self.refine(a, Stamp::range(0, i64::MAX));
+                return self.learn(Cond::less(a, b));
+            }
+            (Test::Class { class, exact, null }, true) => {
+                self.refine(a, Stamp { class: Some(class), exact, non_null: null != OnNull::Pass, ..Stamp::ANY });
+            }
+            (Test::Class { null: OnNull::Pass, .. }, false) => self.refine(a, Stamp::NON_NULL),
+            _ => {}
+        }
+        self.outcomes.insert(&self.scope, key(test, a, b), expect);
+    }
+
+    pub(super) fn fold_select(&mut self, node: &mut Node) -> Option<Value> {
+        let (mut cond, first, second) = (node.cond()?, node.args[2], node.args[3]);
+        if let Some(holds) = if first == second { Some(true) } else { self.decide(&mut cond) } {
+            return Some(if holds { first } else { second });
+        }
+        let (first, second) = if cond.expect { (first, second) } else { (second, first) };
+        node.op = Op::Select(cond.test);
+        node.args = [cond.a, cond.b, first, second].into();
+        None
+    }
+}
+
+/// Equality is recorded under one order of its operands.
+fn key(test: Test, a: Value, b: Value) -> (Test, Value, Value) {
+    if test == Test::Equal { (test, a.max(b), a.min(b)) } else { (test, a, b) }
+}

@@ -1,0 +1,175 @@
+//! Folding, value numbering, and what dominating tests have shown.
+//!
+//! The graph builder and the `simplify` pass share this. Both visit each block after its dominators
+//! and record facts under the block in which they become true; a fact applies while that block is on
+//! the dominator path of the current one. Such facts may choose what a node becomes, but never enter
+//! its stamp, which has to stay true when the node is hoisted.
+
+mod arithmetic;
+mod conditions;
+mod loads;
+
+use std::hash::Hash;
+
+use bytecode::Kind;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::ir::{Args, BlockId, ENTRY, Graph, NULL, Node, Op, Stamp, Test, Value};
+use crate::passes::{Pass, Switches};
+use crate::world::World;
+
+/// The dominator tree so far, and the path in it to the current block.
+pub struct Scope {
+    /// Each block's immediate dominator and depth.
+    tree: SecondaryMap<BlockId, (BlockId, usize)>,
+    path: Vec<Option<BlockId>>,
+    pub block: BlockId,
+}
+
+impl Scope {
+    fn new() -> Scope {
+        Scope { tree: SecondaryMap::with_default((ENTRY, 0)), path: vec![Some(ENTRY)], block: ENTRY }
+    }
+
+    /// Adds a block below the common dominator of its predecessors, back edges apart.
+    pub fn attach(&mut self, block: BlockId, preds: impl IntoIterator<Item = BlockId>) {
+        let common = |mut a: BlockId, mut b: BlockId| {
+            while a != b {
+                let deeper = if self.tree[a].1 > self.tree[b].1 { &mut a } else { &mut b };
+                *deeper = self.tree[*deeper].0;
+            }
+            a
+        };
+        if let Some(dominator) = preds.into_iter().reduce(common) {
+            self.tree[block] = (dominator, self.tree[dominator].1 + 1);
+        }
+    }
+
+    pub fn enter(&mut self, mut block: BlockId) {
+        self.block = block;
+        self.path.resize(self.tree[block].1 + 1, None);
+        while self.path[self.tree[block].1].replace(block) != Some(block) {
+            block = self.tree[block].0;
+        }
+    }
+
+    fn is_on_path(&self, block: BlockId) -> bool {
+        self.path.get(self.tree[block].1) == Some(&Some(block))
+    }
+}
+
+/// A map whose entries apply in the blocks that their own block dominates.
+pub struct Scoped<K, V>(FxHashMap<K, SmallVec<[(BlockId, V); 1]>>);
+
+impl<K, V> Default for Scoped<K, V> {
+    fn default() -> Self {
+        Scoped(FxHashMap::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Copy> Scoped<K, V> {
+    pub fn get(&self, scope: &Scope, key: &K) -> Option<V> {
+        self.0.get(key)?.iter().rev().find(|entry| scope.is_on_path(entry.0)).map(|entry| entry.1)
+    }
+
+    pub fn insert(&mut self, scope: &Scope, key: K, value: V) {
+        self.0.entry(key).or_default().push((scope.block, value));
+    }
+}
+
+pub struct Folder<'a> {
+    pub graph: &'a mut Graph,
+    pub world: &'a World<'a>,
+    pub scope: Scope,
+    pub switches: Switches,
+    numbered: Scoped<(Op, Option<Kind>, Args), Value>,
+    stamps: Scoped<Value, Stamp>,
+    outcomes: Scoped<(Test, Value, Value), bool>,
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(graph: &'a mut Graph, world: &'a World<'a>, switches: Switches) -> Folder<'a> {
+        let (numbered, stamps, outcomes) = Default::default();
+        Folder { graph, world, scope: Scope::new(), switches, numbered, stamps, outcomes }
+    }
+
+    /// What is known of a value at the current point.
+    pub fn stamp(&self, value: Value) -> Stamp {
+        self.stamp_to_depth(value, 2)
+    }
+
+    fn stamp_to_depth(&self, value: Value, depth: u32) -> Stamp {
+        let node = &self.graph[value];
+        if node.op.floats() {
+            return node.stamp;
+        }
+        let known = self.stamps.get(&self.scope, &value).unwrap_or(node.stamp);
+        if depth == 0 || !matches!(node.op, Op::Binary(_) | Op::Unary(_)) {
+            return known;
+        }
+        let inferred = Stamp::infer(self.graph, node, |arg| self.stamp_to_depth(arg, depth - 1));
+        inferred.map_or(known, |range| known.and(range, self.world))
+    }
+
+    /// Records that `stamp` holds of a value from here on.
+    pub fn refine(&mut self, value: Value, stamp: Stamp) {
+        let before = self.stamp_to_depth(value, 0);
+        let after = before.and(stamp, self.world);
+        if after != before && !self.graph[value].op.floats() {
+            self.stamps.insert(&self.scope, value, after);
+        }
+    }
+
+    /// An existing value that `node` equals. Otherwise the node may have been put in a simpler form.
+    pub fn simplify(&mut self, node: &mut Node) -> Option<Value> {
+        if self.switches.is_on(Pass::Fold)
+            && let Some(value) = self.fold(node)
+        {
+            return Some(value);
+        }
+        if !node.op.is_pure() {
+            return None;
+        }
+        if let Some(range) = Stamp::infer(self.graph, node, |arg| self.graph[arg].stamp) {
+            node.stamp = node.stamp.and(range, self.world);
+        }
+        self.numbered.get(&self.scope, &(node.op, node.kind, node.args.clone()))
+    }
+
+    /// Offers a node that stays in the graph to later calls of [`Folder::simplify`].
+    pub fn number(&mut self, value: Value) {
+        let node = &self.graph[value];
+        if node.op.is_pure() && self.switches.is_on(Pass::ValueNumbering) {
+            self.numbered.insert(&self.scope, (node.op, node.kind, node.args.clone()), value);
+        }
+    }
+
+    /// Appends a node to the current block, unless an existing value will do.
+    pub fn emit(&mut self, mut node: Node) -> Value {
+        self.simplify(&mut node).unwrap_or_else(|| {
+            let value = self.graph.append(self.scope.block, node);
+            self.number(value);
+            value
+        })
+    }
+
+    fn fold(&mut self, node: &mut Node) -> Option<Value> {
+        match node.op {
+            Op::Unary(op) => self.fold_unary(op, node),
+            Op::Binary(op) => self.fold_binary(op, node),
+            Op::Compare(unordered) => self.fold_compare(unordered, node.args[0], node.args[1]),
+            Op::Select(_) => self.fold_select(node),
+            Op::Length => self.fold_length(node.args[0]),
+            Op::ClassOf => self.stamp(node.args[0]).exact_class().map(|class| self.graph.class_id(class)),
+            Op::Mirror => {
+                let class = layout::ClassId(self.graph.as_constant(node.args[0])? as u32);
+                Some(self.graph.object(self.world, self.world.env.mirror(class)))
+            }
+            Op::Load(access) => self.fold_load(access, &node.args),
+            Op::KeepAlive => self.graph[node.args[0]].op.floats().then_some(NULL),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Runs Cranelift, and completes the tables from the frame and the code that it made.
+
+use std::fmt::Write;
+
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{ExternalName, StackSlot};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::unwind::UnwindInst;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, binemit};
+use layout::site::{self, Location, Slot, Summary};
+use yaxpeax_x86::amd64::InstDecoder;
+
+use super::{Tables, lower};
+use crate::ir::Graph;
+use crate::passes::Switches;
+use crate::request::{Compiled, Refusal, Report, Request, RootRelocation, Stage};
+use crate::world::World;
+
+/// Without these extensions Cranelift would call a library for rounding and `fma`.
+pub fn has_rounding_and_fma() -> bool {
+    is_x86_feature_detected!("sse4.1") && is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
+}
+
+fn internal(error: impl std::fmt::Debug) -> Refusal {
+    Refusal::Internal(format!("{error:?}"))
+}
+
+fn target(verify: bool) -> Result<OwnedTargetIsa, Refusal> {
+    let mut flags = settings::builder();
+    let verifier = if verify { "true" } else { "false" };
+    for (name, value) in [("opt_level", "none"), ("enable_verifier", verifier)] {
+        flags.set(name, value).map_err(internal)?;
+    }
+    for name in ["preserve_frame_pointers", "enable_pinned_reg", "unwind_info"] {
+        flags.enable(name).map_err(internal)?;
+    }
+    cranelift_native::builder().map_err(internal)?.finish(settings::Flags::new(flags)).map_err(internal)
+}
+
+pub struct Backend {
+    context: Context,
+    /// Without and with the verifier, each made when first needed.
+    targets: [Option<OwnedTargetIsa>; 2],
+}
+
+impl Default for Backend {
+    fn default() -> Backend {
+        Backend { context: Context::new(), targets: [None, None] }
+    }
+}
+
+impl Backend {
+    /// Generates code. The result lacks its assumptions, and takes over `report`.
+    pub fn generate(
+        &mut self,
+        graph: &Graph,
+        world: &World,
+        request: &Request,
+        switches: Switches,
+        mut report: Report,
+    ) -> Result<Compiled, Refusal> {
+        let isa = match &mut self.targets[usize::from(request.check)] {
+            Some(isa) => isa,
+            empty => empty.insert(target(request.check)?),
+        };
+        self.context.clear();
+        let (tables, homes) = report.time("lower", || lower(&mut self.context.func, graph, world, request, switches));
+        if request.listing == Some(Stage::Clif) {
+            report.listing = Some(self.context.func.display().to_string());
+        }
+        report.time("cranelift", || {
+            self.context.compile(&**isa, &mut ControlPlane::default()).map(drop).map_err(|error| internal(error.inner))
+        })?;
+        let code = self.context.compiled_code().ok_or_else(|| internal("no code"))?;
+
+        let relocation = |reloc: &cranelift_codegen::FinalizedMachReloc| match (reloc.kind, &reloc.target) {
+            (binemit::Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) => {
+                Ok(RootRelocation {
+                    offset: reloc.offset,
+                    root: self.context.func.params.user_named_funcs()[*name].index,
+                })
+            }
+            _ => Err(internal(reloc)),
+        };
+        let relocations = code.buffer.relocs().iter().map(relocation).collect::<Result<_, _>>()?;
+        if request.listing == Some(Stage::Native) {
+            report.listing = Some(disassemble(code.code_buffer()));
+        }
+        let Tables { sites, traps, roots } = tables;
+        let (sites, frame_size) = encode_sites(code, homes, sites)?;
+        let summary = Summary { methods: graph.methods.clone(), traps, saved_registers: saved_registers(code) };
+        Ok(Compiled {
+            code: code.code_buffer().to_vec(),
+            relocations,
+            frame_size,
+            sites,
+            summary,
+            roots,
+            assumptions: Vec::new(),
+            report,
+        })
+    }
+}
+
+/// Finds each site's return address and turns indexes of homes into slots. Also gives the frame's size.
+fn encode_sites(
+    code: &CompiledCode,
+    homes: StackSlot,
+    sites: Vec<(site::Site, site::State)>,
+) -> Result<(Vec<u8>, u32), Refusal> {
+    let frame = code.buffer.frame_layout().ok_or_else(|| internal("no frame layout"))?;
+    let first_home = (frame.frame_to_fp_offset - frame.stackslots[homes].offset) / 8;
+    let mut sites: Vec<_> = sites.into_iter().map(Some).collect();
+    let mut placed = Vec::with_capacity(sites.len());
+    let locations = code.buffer.get_srclocs_sorted();
+    for call in code.buffer.call_sites() {
+        let location = locations.get(locations.partition_point(|location| location.end < call.ret_addr));
+        let location = location.filter(|location| location.start < call.ret_addr && !location.loc.is_default());
+        let Some((mut site, mut state)) = location.and_then(|location| sites[location.loc.bits() as usize].take())
+        else {
+            continue;
+        };
+        site.references.iter_mut().for_each(|slot| *slot = first_home - *slot);
+        let registers = state.registers.iter_mut().flatten().map(|register| &mut register.1);
+        let fields = state.objects.iter_mut().flat_map(|object| &mut object.fields).map(|field| &mut field.1);
+        for location in registers.chain(fields) {
+            if let Location::Slot(slot) = location {
+                *slot = first_home - *slot;
+            }
+        }
+        placed.push((call.ret_addr, site, state));
+    }
+    if placed.len() != sites.len() {
+        return Err(internal("a site has no call"));
+    }
+    Ok((site::encode(&placed), frame.frame_to_fp_offset))
+}
+
+fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
+    let mut area = 0;
+    let saved = code.buffer.unwind_info.iter().filter_map(|(_, step)| match *step {
+        UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => {
+            area = offset_downward_to_clobbers;
+            None
+        }
+        UnwindInst::SaveReg { clobber_offset, reg } => Some((reg.hw_enc(), (area - clobber_offset) / 8)),
+        _ => None,
+    });
+    saved.collect()
+}
+
+/// Jump tables and constants lie among the instructions, and are decoded as far as they go.
+fn disassemble(code: &[u8]) -> String {
+    let (decoder, mut text, mut offset) = (InstDecoder::default(), String::new(), 0);
+    while offset < code.len() {
+        // The shortest prefix that decodes is the instruction.
+        let mut lengths = 1..=(code.len() - offset).min(15);
+        let decoded = lengths
+            .find_map(|length| Some((length, decoder.decode_slice(&code[offset..offset + length]).ok()?.to_string())));
+        let (length, line) = decoded.unwrap_or_else(|| (1, format!("db {:#04x}", code[offset])));
+        let _ = writeln!(text, "{offset:6x}  {line}");
+        offset += length;
+    }
+    text
+}

@@ -1,0 +1,291 @@
+//! Loads and stores with their barriers, allocation, and thin locks.
+
+use std::mem::offset_of;
+
+use bytecode::Type;
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
+use layout::call::RuntimeCall;
+use layout::object::{ALIGNMENT, CARD_SHIFT, CLASS_OFFSET, DIRTY_CARD, ELEMENTS_OFFSET, LENGTH_OFFSET};
+use layout::object::{MAX_SMALL_SIZE, STATUS_OFFSET, array_size, status};
+use layout::{ClassId, ClassInfo, ThreadInfo};
+
+use super::{Lowering, TRUSTED, clif_type};
+use crate::ir::{Access, Atomic, Mode, NULL, Node, Op, Region, Value, element_shift};
+
+const _: () = assert!(STATUS_OFFSET == 0, "locks take an object's address as that of its status word");
+
+impl Lowering<'_> {
+    pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
+        let index = self.widen(index);
+        let scaled = if shift == 0 { index } else { self.at.ins().ishl_imm_u(index, i64::from(shift)) };
+        self.at.ins().iadd(base, scaled)
+    }
+
+    /// A register and a displacement for a base with an optional index.
+    fn address(&mut self, access: Access, place: &[Value]) -> (clif::Value, i32) {
+        let base = self.operand(place[0]);
+        let Some(&index) = place.get(1) else { return (base, access.offset) };
+        let displacement =
+            |index: i64| i32::try_from(index).ok()?.checked_mul(1 << access.shift)?.checked_add(access.offset);
+        if let Some(displacement) = self.graph.as_constant(index).and_then(displacement) {
+            return (base, displacement);
+        }
+        let index = self.operand(index);
+        (self.indexed(base, index, access.shift), access.offset)
+    }
+
+    fn displaced(&mut self, (base, offset): (clif::Value, i32)) -> clif::Value {
+        if offset == 0 { base } else { self.at.ins().iadd_imm_s(base, i64::from(offset)) }
+    }
+
+    pub(super) fn fixed_load(&mut self, node: &Node) -> clif::Value {
+        let operand = node.args.first().map(|&arg| self.operand(arg));
+        match (node.op, operand) {
+            (Op::Length, Some(array)) => self.load(types::I32, array, LENGTH_OFFSET),
+            (Op::ClassOf, Some(object)) => self.load(types::I32, object, CLASS_OFFSET),
+            (_, Some(class)) => {
+                let record = self.class_record(class);
+                self.load(types::I64, record, offset_of!(ClassInfo, mirror))
+            }
+            (Op::CurrentThread, None) => self.load_thread(types::I64, offset_of!(ThreadInfo, object)),
+            (_, None) => self.load_thread(types::I64, offset_of!(ThreadInfo, exception)),
+        }
+    }
+
+    /// Loads and plain stores are ordered enough on x86-64, and Cranelift leaves them where they are.
+    pub(super) fn load_place(&mut self, access: Access, node: &Node) -> clif::Value {
+        let (base, offset) = self.address(access, &node.args);
+        let ins = self.at.ins();
+        match access.ty {
+            Type::Boolean => ins.uload8(types::I32, TRUSTED, base, offset),
+            Type::Byte => ins.sload8(types::I32, TRUSTED, base, offset),
+            Type::Char => ins.uload16(types::I32, TRUSTED, base, offset),
+            Type::Short => ins.sload16(types::I32, TRUSTED, base, offset),
+            ty => ins.load(clif_type(ty.kind()), TRUSTED, base, offset),
+        }
+    }
+
+    fn store_typed(&mut self, ty: Type, register: clif::Value, (base, offset): (clif::Value, i32)) {
+        let ins = self.at.ins();
+        match ty.size() {
+            1 => ins.istore8(TRUSTED, register, base, offset),
+            2 => ins.istore16(TRUSTED, register, base, offset),
+            _ => ins.store(TRUSTED, register, base, offset),
+        };
+    }
+
+    pub(super) fn store_place(&mut self, access: Access, node: &Node) {
+        let (place, value) = (&node.args[..node.args.len() - 1], node.args[node.args.len() - 1]);
+        let (register, address) = (self.operand(value), self.address(access, place));
+        if access.mode == Mode::Volatile {
+            // An exchange is a cheaper full fence than `mfence`.
+            let (ty, address) = (
+                clif::Type::int_with_byte_size(access.ty.size() as u16).unwrap_or(types::I64),
+                self.displaced(address),
+            );
+            let bits = match self.type_of(register) {
+                from if from.is_float() => self.at.ins().bitcast(ty, MemFlagsData::new(), register),
+                from if from != ty => self.at.ins().ireduce(ty, register),
+                _ => register,
+            };
+            self.at.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, bits);
+        } else {
+            self.store_typed(access.ty, register, address);
+        }
+        if access.ty == Type::Ref && value != NULL && !self.fresh.contains(&place[0]) {
+            let is_plain_instance = matches!(access.region, Region::Field(holder, _) if self.is_plain(holder));
+            let slot = if is_plain_instance { address.0 } else { self.displaced(address) };
+            self.mark_card(slot);
+        }
+    }
+
+    fn is_plain(&self, class: ClassId) -> bool {
+        let facts = self.world.class(class);
+        facts.instance_size.is_some() || !facts.name.starts_with("java/lang/")
+    }
+
+    fn card(&mut self, slot: clif::Value) -> clif::Value {
+        let index = self.at.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
+        let table = self.long(self.world.addresses.card_base as i64);
+        self.at.ins().iadd(table, index)
+    }
+
+    fn mark_card(&mut self, slot: clif::Value) {
+        let (card, dirty) = (self.card(slot), self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
+        self.store(dirty, card, 0);
+    }
+
+    pub(super) fn atomic(&mut self, op: Atomic, access: Access, node: &Node) -> clif::Value {
+        let address = self.address(access, &node.args[..2]);
+        let (address, operand) = (self.displaced(address), self.operand(node.args[2]));
+        let ty = self.type_of(operand);
+        let old = match op {
+            Atomic::CompareExchange => {
+                let new = self.operand(node.args[3]);
+                self.at.ins().atomic_cas(TRUSTED, address, operand, new)
+            }
+            Atomic::Exchange => self.at.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, operand),
+            Atomic::Add => self.at.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, operand),
+        };
+        if access.ty == Type::Ref {
+            self.mark_card(address);
+        }
+        old
+    }
+
+    pub(super) fn fence(&mut self, full: bool) {
+        if full {
+            let (thread, zero) = (self.at.ins().get_pinned_reg(types::I64), self.long(0));
+            let scratch = self.displaced((thread, offset_of!(ThreadInfo, result) as i32));
+            self.at.ins().atomic_rmw(types::I64, TRUSTED, AtomicRmwOp::Add, scratch, zero);
+        }
+    }
+
+    pub(super) fn copy(&mut self, ty: Type, node: &Node) {
+        let [source, from, target, to, bytes] = self.operands(node);
+        let (source, target) = (self.at.ins().iadd(source, from), self.at.ins().iadd(target, to));
+        self.call_leaf(libc::memmove as *const () as usize, &[target, source, bytes], None);
+        if ty != Type::Ref || self.fresh.contains(&node.args[2]) {
+            return;
+        }
+        // Starting one byte early keeps both ends inside the array when nothing is copied.
+        let before = self.at.ins().iadd_imm_s(target, -1);
+        let end = self.at.ins().iadd(before, bytes);
+        let (first, last) = (self.card(before), self.card(end));
+        let ((marking, card), done) = (self.new_join(types::I64), self.new_block(false));
+        self.jump(marking, &[first]);
+        self.at.goto_bottom(marking);
+        let dirty = self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD));
+        self.store(dirty, card, 0);
+        let is_last = self.at.ins().icmp(IntCC::Equal, card, last);
+        self.leave_if(is_last, done);
+        let next = self.at.ins().iadd_imm_s(card, 1);
+        self.jump(marking, &[next]);
+        self.at.goto_bottom(done);
+    }
+
+    /// A zeroed small object with its class set. `size` emits the size, once for each path.
+    fn allocate(&mut self, class: clif::Value, size: impl Fn(&mut Self) -> clif::Value) -> clif::Value {
+        let (refill, (join, object)) = (self.new_block(true), self.new_join(types::I64));
+        let (top, bytes) = (self.load_thread(types::I64, offset_of!(ThreadInfo, tlab.top)), size(self));
+        let new_top = self.at.ins().iadd(top, bytes);
+        let end = self.load_thread(types::I64, offset_of!(ThreadInfo, tlab.end));
+        let is_full = self.at.ins().icmp(IntCC::UnsignedGreaterThan, new_top, end);
+        self.leave_if(is_full, refill);
+        self.store_thread(new_top, offset_of!(ThreadInfo, tlab.top));
+        self.jump(join, &[top]);
+
+        self.at.goto_bottom(refill);
+        let bytes = size(self);
+        self.call_runtime(RuntimeCall::Allocate, &[bytes]);
+        let memory = self.runtime_result(types::I64);
+        self.jump(join, &[memory]);
+
+        self.at.goto_bottom(join);
+        self.store(class, object, CLASS_OFFSET);
+        object
+    }
+
+    pub(super) fn new_instance(&mut self, class: ClassId, size: u32) -> clif::Value {
+        let class = self.class_id(class);
+        self.allocate(class, |this| this.long(size.into()))
+    }
+
+    pub(super) fn new_array(&mut self, ty: Type, value: Value) -> clif::Value {
+        let (node, shift) = (&self.graph[value], element_shift(ty));
+        let [class, length] = self.operands(node);
+        if let Some(constant) = self.graph.as_constant(node.args[1]).filter(|_| node.state.is_none()) {
+            let array = self.allocate(class, |this| this.long(array_size(constant as usize, shift) as i64));
+            self.store(length, array, LENGTH_OFFSET);
+            self.fresh.push(value);
+            return array;
+        }
+        let (rejoin, slow) = (self.begin_rejoin(value), self.new_block(true));
+        let longest = (MAX_SMALL_SIZE - ELEMENTS_OFFSET) >> shift;
+        let is_large = self.at.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, length, longest as i64);
+        self.leave_if(is_large, slow);
+        let overhead = self.long((ELEMENTS_OFFSET + ALIGNMENT - 1) as i64);
+        let unaligned = self.indexed(overhead, length, shift);
+        let size = self.at.ins().band_imm_s(unaligned, -(ALIGNMENT as i64));
+        let array = self.allocate(class, |_| size);
+        self.store(length, array, LENGTH_OFFSET);
+        self.rejoin(&rejoin, Some(array));
+        self.end_rejoin(rejoin, slow, RuntimeCall::NewArray, &[class, length]).expect("an allocation has a result")
+    }
+
+    pub(super) fn new_box(&mut self, class: ClassId, ty: Type, offset: u16, size: u16, node: &Node) -> clif::Value {
+        let [lowest, highest] = [2, 3].map(|index| self.graph.as_constant(node.args[index]).unwrap_or(0));
+        let (cached, (join, result)) = (self.new_block(false), self.new_join(types::I64));
+        let value = self.operand(node.args[0]);
+        let index = self.at.ins().iadd_imm_s(value, -lowest);
+        let is_cached = self.at.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, index, highest - lowest);
+        self.leave_if(is_cached, cached);
+        let object = self.new_instance(class, size.into());
+        self.store_typed(ty, value, (object, offset.into()));
+        self.jump(join, &[object]);
+
+        self.at.goto_bottom(cached);
+        let cache = self.operand(node.args[1]);
+        let element = self.indexed(cache, index, element_shift(Type::Ref));
+        let object = self.load(types::I64, element, ELEMENTS_OFFSET);
+        self.jump(join, &[object]);
+        self.at.goto_bottom(join);
+        result
+    }
+
+    fn lock_word(&mut self) -> clif::Value {
+        self.load_thread(types::I32, offset_of!(ThreadInfo, lock_word))
+    }
+
+    /// Leaves for `slow` unless `word` is this thread's thin lock with a re-entry count below `limit`.
+    fn require_owner(&mut self, word: clif::Value, mine: clif::Value, limit: u32, slow: clif::Block) {
+        let difference = self.at.ins().bxor(word, mine);
+        // The rotation moves the tag to the top, where it counts as a large number like another owner.
+        let count = self.at.ins().rotr_imm_u(difference, i64::from(status::PAYLOAD_SHIFT));
+        let is_other = self.at.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, count, i64::from(limit));
+        self.leave_if(is_other, slow);
+    }
+
+    pub(super) fn lock(&mut self, node: Value) {
+        let [object] = self.operands(&self.graph[node]);
+        let (rejoin, held, slow) = (self.begin_rejoin(node), self.new_block(false), self.new_block(true));
+        let (word, mine) = (self.load(types::I32, object, STATUS_OFFSET), self.lock_word());
+        self.leave_if(word, held);
+        let found = self.at.ins().atomic_cas(TRUSTED, object, word, mine);
+        self.leave_if(found, slow);
+        self.rejoin(&rejoin, None);
+
+        self.at.goto_bottom(held);
+        self.require_owner(word, mine, status::COUNT_MASK / status::COUNT_ONE, slow);
+        let deeper = self.at.ins().iadd_imm_s(word, i64::from(status::COUNT_ONE));
+        self.store(deeper, object, STATUS_OFFSET);
+        self.rejoin(&rejoin, None);
+        self.end_rejoin(rejoin, slow, RuntimeCall::MonitorEnter, &[object]);
+    }
+
+    pub(super) fn unlock(&mut self, node: Value) {
+        let [object] = self.operands(&self.graph[node]);
+        let (rejoin, nested, slow) = (self.begin_rejoin(node), self.new_block(false), self.new_block(true));
+        let (word, mine) = (self.load(types::I32, object, STATUS_OFFSET), self.lock_word());
+        let differs = self.at.ins().icmp(IntCC::NotEqual, word, mine);
+        self.leave_if(differs, nested);
+        let unlocked = self.int(0);
+        self.store(unlocked, object, STATUS_OFFSET);
+        self.rejoin(&rejoin, None);
+
+        self.at.goto_bottom(nested);
+        self.require_owner(word, mine, status::COUNT_MASK / status::COUNT_ONE + 1, slow);
+        let shallower = self.at.ins().iadd_imm_s(word, -i64::from(status::COUNT_ONE));
+        self.store(shallower, object, STATUS_OFFSET);
+        self.rejoin(&rejoin, None);
+        self.end_rejoin(rejoin, slow, RuntimeCall::MonitorExit, &[object]);
+    }
+
+    pub(super) fn start_locked(&mut self, count: u32, node: &Node) {
+        let ([object], mine) = (self.operands(node), self.lock_word());
+        let word = self.at.ins().iadd_imm_s(mine, i64::from((count - 1) * status::COUNT_ONE));
+        self.store(word, object, STATUS_OFFSET);
+    }
+}

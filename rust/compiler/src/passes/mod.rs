@@ -1,0 +1,94 @@
+//! The optimisations, their names, and the order in which they run.
+
+mod polls;
+
+use crate::ir::{self, Graph};
+use crate::request::{Refusal, Report, Request};
+use crate::world::World;
+
+macro_rules! passes {
+    ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Pass {
+            $($(#[$doc])* $variant,)*
+        }
+
+        /// The names that [`Request::disabled_passes`] accepts.
+        pub const PASSES: &[&str] = &[$($name),*];
+    };
+}
+
+passes! {
+    Inline "inline",
+    /// Finding a call's target by the loaded classes or by the profile.
+    Devirtualize "devirtualize",
+    Intrinsics "intrinsics",
+    /// Leaving untaken branches to the interpreter.
+    Prune "prune",
+    Fold "fold",
+    ValueNumbering "value-numbering",
+    /// Removing null, type and range checks that earlier tests imply.
+    Checks "checks",
+    /// Removing polls from leaf methods and counted loops.
+    Polls "polls",
+    /// Moving rare blocks out of line.
+    Layout "layout",
+}
+
+/// Which passes are on.
+#[derive(Clone, Copy)]
+pub struct Switches {
+    disabled: u32,
+}
+
+impl Switches {
+    pub fn new(request: &Request) -> Switches {
+        let is_disabled = |&index: &usize| request.disabled_passes.iter().any(|name| name == PASSES[index]);
+        Switches { disabled: (0..PASSES.len()).filter(is_disabled).map(|index| 1 << index).sum() }
+    }
+
+    pub fn is_on(self, pass: Pass) -> bool {
+        self.disabled & 1 << pass as u32 == 0
+    }
+}
+
+struct Pipeline<'a> {
+    graph: &'a mut Graph,
+    world: &'a World<'a>,
+    request: &'a Request,
+    switches: Switches,
+    report: &'a mut Report,
+}
+
+impl Pipeline<'_> {
+    /// Runs a pass unless it is off, and tells whether it changed the graph.
+    fn run(&mut self, pass: Pass, body: impl FnOnce(&mut Graph) -> bool) -> Result<bool, Refusal> {
+        if self.switches.is_on(pass) { self.step(PASSES[pass as usize], body) } else { Ok(false) }
+    }
+
+    fn step(&mut self, name: &'static str, body: impl FnOnce(&mut Graph) -> bool) -> Result<bool, Refusal> {
+        let changed = self.report.time(name, || body(self.graph).then(|| self.graph.tidy()).is_some());
+        self.check(name)?;
+        Ok(changed)
+    }
+
+    fn check(&self, after: &str) -> Result<(), Refusal> {
+        let outcome = if self.request.check { ir::check(self.graph) } else { Ok(()) };
+        outcome.map_err(|fault| {
+            Refusal::Internal(format!("after {after}: {fault}\n{}", ir::print(self.graph, self.world)))
+        })
+    }
+}
+
+pub fn optimize(
+    graph: &mut Graph,
+    world: &World,
+    request: &Request,
+    switches: Switches,
+    report: &mut Report,
+) -> Result<(), Refusal> {
+    let mut pipeline = Pipeline { graph, world, request, switches, report };
+    pipeline.check("build")?;
+    pipeline.run(Pass::Polls, polls::run)?;
+    Ok(())
+}

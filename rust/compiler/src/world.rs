@@ -1,0 +1,108 @@
+//! The VM as one compilation sees it: [`Env`] behind caches, so that an answer is asked for once and
+//! never changes while the compiler relies on it.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bytecode::{Pc, Type};
+use layout::ClassId;
+use layout::call::Addresses;
+use layout::class::MethodId;
+use rustc_hash::FxHashMap;
+
+use crate::build::Flow;
+use crate::env::{Body, ClassFacts, Env, MethodFacts};
+use crate::ir::Stamp;
+use crate::profile::{MethodProfile, SiteProfile};
+
+pub struct World<'a> {
+    pub env: &'a dyn Env,
+    pub addresses: Addresses,
+    classes: RefCell<FxHashMap<ClassId, Rc<ClassFacts>>>,
+    methods: RefCell<FxHashMap<MethodId, Rc<MethodFacts>>>,
+    sources: RefCell<FxHashMap<MethodId, Option<Rc<Source>>>>,
+}
+
+/// A method that has register code.
+pub struct Source {
+    pub id: MethodId,
+    pub facts: Rc<MethodFacts>,
+    pub body: Arc<Body>,
+    pub profile: Option<Arc<MethodProfile>>,
+    flow: OnceCell<Flow>,
+}
+
+impl Source {
+    pub fn flow(&self) -> &Flow {
+        self.flow.get_or_init(|| Flow::new(&self.body.code))
+    }
+
+    pub fn site(&self, pc: Pc) -> Option<&SiteProfile> {
+        self.profile.as_ref()?.sites.get(&pc)
+    }
+}
+
+impl<'a> World<'a> {
+    pub fn new(env: &'a dyn Env) -> World<'a> {
+        let (classes, methods, sources) = Default::default();
+        World { env, addresses: env.addresses(), classes, methods, sources }
+    }
+
+    pub fn class(&self, class: ClassId) -> Rc<ClassFacts> {
+        self.classes.borrow_mut().entry(class).or_insert_with(|| Rc::new(self.env.class(class))).clone()
+    }
+
+    pub fn method(&self, method: MethodId) -> Rc<MethodFacts> {
+        self.methods.borrow_mut().entry(method).or_insert_with(|| Rc::new(self.env.method(method))).clone()
+    }
+
+    pub fn source(&self, id: MethodId) -> Option<Rc<Source>> {
+        let load = || {
+            let body = self.env.body(id)?;
+            let profile = self.env.profile(id);
+            Some(Rc::new(Source { id, facts: self.method(id), body, profile, flow: OnceCell::new() }))
+        };
+        self.sources.borrow_mut().entry(id).or_insert_with(load).clone()
+    }
+
+    pub fn is_subtype(&self, class: ClassId, of: ClassId) -> bool {
+        class == of || self.env.is_subtype(class, of)
+    }
+
+    /// Whether the class is an interface, or an array of one at any depth.
+    pub fn ends_in_interface(&self, class: ClassId) -> bool {
+        let facts = self.class(class);
+        facts.is_interface || facts.element.is_some_and(|(ty, inner)| ty == Type::Ref && self.ends_in_interface(inner))
+    }
+
+    /// Whether no object can be an instance of both classes.
+    pub fn are_disjoint(&self, first: ClassId, second: ClassId) -> bool {
+        !self.is_subtype(first, second)
+            && !self.is_subtype(second, first)
+            && !self.ends_in_interface(first)
+            && !self.ends_in_interface(second)
+    }
+
+    /// The stamp of a reference that is null or has passed a test for `class`.
+    pub fn instance_of(&self, class: ClassId) -> Stamp {
+        Stamp { class: Some(class), exact: self.class(class).is_exact, ..Stamp::ANY }
+    }
+
+    /// The stamp of a reference with a declared class. The verifier does not enforce interfaces.
+    pub fn declared(&self, class: Option<ClassId>) -> Stamp {
+        class.filter(|&class| !self.ends_in_interface(class)).map_or(Stamp::ANY, |class| self.instance_of(class))
+    }
+
+    /// The stamp of a parameter or result that a method of `holder` declares.
+    pub fn described(&self, holder: ClassId, descriptor: &str) -> Stamp {
+        if Type::of(descriptor) != Some(Type::Ref) || descriptor == Type::Ref.descriptor() {
+            return Stamp::ANY;
+        }
+        self.declared(self.env.find_class(Some(holder), bytecode::class_name(descriptor)))
+    }
+
+    pub fn library_class(&self, name: &str) -> Option<ClassId> {
+        self.env.find_class(None, name)
+    }
+}

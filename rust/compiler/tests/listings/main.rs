@@ -1,0 +1,137 @@
+//! Compiles small methods against a fake VM, with every checker on, and looks at what came out.
+//! Whether compiled code computes the right answers is tested by running Java programs.
+
+mod fake;
+
+use bytecode::Kind::{Int, Ref};
+use bytecode::{BinaryOp, Code, Condition, Handler, InvokeKind, Kind, Op, Operand, Pc, Reg, SwitchTable, Type};
+use fake::{Vm, code, request};
+use layout::site::{Location, OnThrow, Reason, Site, SiteTable, State};
+use tierup_compiler::request::{Compiled, Request, Stage, Tier};
+
+fn add(dst: Reg, lhs: Reg, rhs: Operand) -> Op {
+    Op::Binary { op: BinaryOp::Add, kind: Int, dst, lhs, rhs }
+}
+
+fn zero(dst: Reg) -> Op {
+    Op::Const { kind: Int, dst, bits: 0 }
+}
+
+fn branch(lhs: Reg, condition: Condition, rhs: Operand, target: Pc) -> Op {
+    Op::Branch { condition, kind: Int, lhs, rhs, target }
+}
+
+fn give(reg: Reg) -> Op {
+    Op::Return { value: Some((Int, reg)) }
+}
+
+/// Code in which the operation at `pc` calls method 1.
+fn with_call(ops: Vec<Op>, pc: usize, args: &[(Kind, Reg)], result: Option<(Kind, Reg)>) -> Code {
+    let mut code = code(ops);
+    let args = code.add_args(args.iter().copied());
+    code.ops[pc] = Op::Invoke { kind: InvokeKind::Static, method: 1, args, result };
+    code
+}
+
+/// Sums the first `r1` elements of the array `r0`, in a loop whose header is operation 2.
+fn sum() -> Vm {
+    let ops = vec![
+        zero(2),
+        zero(3),
+        branch(2, Condition::Ge, Operand::Reg(1), 7),
+        Op::ArrayLoad { element: Type::Int, dst: 4, array: 0, index: 2 },
+        add(3, 3, Operand::Reg(4)),
+        add(2, 2, Operand::Imm(1)),
+        Op::Goto { target: 2 },
+        give(3),
+    ];
+    Vm::with("([II)I", code(ops))
+}
+
+fn sites(compiled: &Compiled) -> Vec<(Site, State)> {
+    (0..=compiled.code.len() as u32).filter_map(|offset| SiteTable(&compiled.sites).state(offset)).collect()
+}
+
+#[test]
+fn checks_are_guards_until_they_have_failed() {
+    let mut vm = sum();
+    assert!(vm.ir().contains("Guard") && !vm.ir().contains("Throw"));
+    vm.trapped = vec![Reason::BoundsCheck];
+    assert!(vm.ir().contains("ThrowIndexOutOfBounds"));
+    let baseline = sum().compile(&Request { tier: Tier::Baseline, ..request() });
+    assert_eq!(baseline.summary.traps, []);
+}
+
+#[test]
+fn every_stage_has_a_listing() {
+    for (stage, word) in [(Stage::Ir, "Phi"), (Stage::Clif, "brif"), (Stage::Native, "ret")] {
+        let listing = sum().compile(&Request { listing: Some(stage), osr: Some(2), ..request() }).report.listing;
+        assert!(listing.unwrap().contains(word));
+    }
+}
+
+#[test]
+fn an_inlined_call_folds_with_its_arguments() {
+    let caller = with_call(vec![zero(0), Op::Nop, give(0)], 1, &[(Int, 0)], Some((Int, 0)));
+    let vm = Vm::with("()I", caller).and("(I)I", Some(code(vec![add(0, 0, Operand::Imm(42)), give(0)])));
+    assert!(vm.ir().contains("Return (42)"));
+    assert!(vm.ir_without(&["inline"]).contains("Call Cell.method1"));
+}
+
+#[test]
+fn an_untaken_branch_becomes_a_guard() {
+    let ops = vec![branch(0, Condition::Lt, Operand::Imm(5), 2), give(0), zero(0), give(0)];
+    let vm = Vm::with("(I)I", code(ops)).branch(0, 0, 1000);
+    assert!(vm.ir().contains("Guard untaken-branch"));
+    assert!(!vm.ir_without(&["prune"]).contains("Guard"));
+}
+
+#[test]
+fn a_call_has_its_live_references_in_slots_and_its_handler_on_demand() {
+    let ops = vec![Op::Nop, Op::GetField { kind: Int, dst: 1, object: 0, field: 0 }, give(1), zero(1), give(1)];
+    let mut caller = with_call(ops, 0, &[(Ref, 1)], None);
+    caller.handlers.push(Handler { start: 0, end: 1, target: 3, class: None, exception: None });
+    let mut vm = Vm::with("(LCell;LCell;)I", caller).and("(LCell;)V", None);
+    let at_call = |vm: &Vm, on_throw| {
+        let is_call = |(site, state): &(Site, State)| {
+            site.on_throw == on_throw && site.frames[0].pc == 0 && state.registers[0].len() == 1
+        };
+        sites(&vm.compile(&request())).into_iter().find(is_call)
+    };
+    let (site, state) = at_call(&vm, OnThrow::Deoptimize).unwrap();
+    assert_eq!(state.registers[0], [(0, Location::Slot(site.references[0]))]);
+    assert_eq!(site.references.len(), 1);
+    vm.trapped = vec![Reason::Exception];
+    assert!(at_call(&vm, OnThrow::Catch).is_some());
+}
+
+#[test]
+fn an_irreducible_loop_compiles() {
+    let ops = vec![
+        branch(0, Condition::Lt, Operand::Imm(0), 2),
+        add(0, 0, Operand::Reg(1)),
+        add(1, 1, Operand::Imm(-1)),
+        branch(1, Condition::Gt, Operand::Imm(0), 1),
+        give(0),
+    ];
+    assert_eq!(Vm::with("(II)I", code(ops)).ir_without(&["unroll"]).matches(" loop ").count(), 1);
+}
+
+#[test]
+fn a_dispatch_loop_takes_code_in_proportion_to_its_cases() {
+    let size = |cases: u32| {
+        let mut ops = vec![
+            Op::ArrayLoad { element: Type::Int, dst: 2, array: 0, index: 1 },
+            Op::Switch { src: 2, table: 0 },
+            give(1),
+        ];
+        ops.extend((0..cases).flat_map(|case| [Op::Nop, add(1, 1, Operand::Imm(case as i32)), Op::Goto { target: 0 }]));
+        let mut code = with_call(ops, 3, &[], None);
+        let call = code.ops[3];
+        code.ops.iter_mut().filter(|op| **op == Op::Nop).for_each(|op| *op = call);
+        code.switches
+            .push(SwitchTable { cases: (0..cases).map(|case| (case as i32, 3 + 3 * case)).collect(), default: 2 });
+        Vm::with("([II)I", code).and("()V", None).compile(&request()).code.len()
+    };
+    assert!(size(900) < 11 * size(90));
+}
