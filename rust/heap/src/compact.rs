@@ -101,16 +101,19 @@ impl<'a> Compactor<'a> {
                     any_updated = true;
                 }
             });
-            if any_updated {
-                roots.strong(true, &mut |root| root.0 &= !UPDATED);
-            }
             roots.weak(true, &mut |root| {
+                if root.0 & UPDATED != 0 {
+                    return true;
+                }
                 let is_live = self.is_live(*root);
                 if is_live {
                     *root = self.new_address(*root);
                 }
                 is_live
             });
+            if any_updated {
+                roots.strong(true, &mut |root| root.0 &= !UPDATED);
+            }
             for object in fixed {
                 self.update(self.spaces.classes.view(object));
             }

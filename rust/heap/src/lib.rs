@@ -57,7 +57,8 @@ pub trait Roots {
     /// May be called several times in one collection, and may present null, or a slot twice. Unless
     /// `full`, it may leave out objects that are not young.
     fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&mut Ref));
-    /// Called once, last, and presents each slot once. `visit` answers false for a dead object.
+    /// Called once, and presents each slot once, though `strong` may present it too. `visit` answers
+    /// false for a dead object.
     fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool);
     /// Called in a full collection before anything moves or is freed, to pick classes to unload.
     /// Their records must stay readable until the collection ends.

@@ -22,6 +22,8 @@ pub enum BootError {
     Image { path: PathBuf, cause: String },
     #[error("cannot reserve memory for the VM: {0}")]
     Memory(#[from] io::Error),
+    #[error("cannot open the map for perf: {0}")]
+    PerfMap(io::Error),
     #[error("the class library failed to start: {0}")]
     Library(String),
 }

@@ -43,6 +43,8 @@ impl Roots for Handles {
     }
 
     fn weak(&mut self, _full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
+        // A slot may be weak and, for the time being, strong as well.
+        assert!(self.strong.iter_mut().step_by(3).all(&mut *visit));
         for slot in &mut self.weak {
             if !visit(slot) {
                 *slot = Ref::NULL;

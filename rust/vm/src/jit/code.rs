@@ -1,0 +1,148 @@
+//! A compiled method, and its roots.
+//!
+//! In the data space it has a table of roots and then its sites. The roots are the objects that it
+//! uses as constants, and the mirror of every class that it names and that could be unloaded. They
+//! are weak unless the code is on a stack: code that loses one is discarded.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use bytecode::Pc;
+use code_cache::Entry;
+use compiler::request::{Assumption, InlineDecision, Tier};
+use heap::Heap;
+use layout::Ref;
+use layout::class::MethodId;
+use layout::site::{SiteTable, Summary};
+
+use super::Jit;
+use crate::MethodRef;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Life {
+    /// It is the method's code, or that of one of its loops.
+    Current,
+    /// It is not entered, but frames may still run in it.
+    Retired,
+    /// No frame will run in it again. The methods and classes that it names may be gone.
+    Dead,
+}
+
+pub struct Code {
+    /// `a.B.m(I)V`.
+    pub name: Arc<str>,
+    pub tier: Tier,
+    /// The source offset of the loop at which it is entered.
+    pub osr_offset: Option<u32>,
+    pub address: usize,
+    pub size: usize,
+    pub bytecode_size: u32,
+    pub compile_time: Duration,
+    pub pass_times: Vec<(&'static str, Duration)>,
+    pub peak_memory: usize,
+    pub(super) method: MethodRef,
+    pub(super) osr: Option<Pc>,
+    pub(super) summary: Summary,
+    /// Every method that it runs without going through the method's entry point.
+    pub(super) embedded: Vec<MethodId>,
+    pub(super) assumptions: Vec<Assumption>,
+    pub(super) inlining: Vec<InlineDecision>,
+    pub(super) root_count: usize,
+    pub(super) life: AtomicU8,
+}
+
+impl Code {
+    pub(super) fn life(&self) -> Life {
+        [Life::Current, Life::Retired, Life::Dead][usize::from(self.life.load(Relaxed))]
+    }
+
+    /// The driver's lock is held.
+    pub(super) fn set_life(&self, life: Life) {
+        self.life.store(life as u8, Relaxed);
+    }
+
+    /// Whether calls or loops still enter it.
+    pub fn is_current(&self) -> bool {
+        self.life() == Life::Current
+    }
+
+    pub fn tier_name(&self) -> &'static str {
+        super::events::tier_name(self.tier)
+    }
+}
+
+/// What the runtime needs to know about a compiled method.
+#[derive(Clone, Copy)]
+pub(crate) struct CodeView<'a> {
+    /// The address of its first instruction.
+    pub start: usize,
+    pub sites: SiteTable<'a>,
+    pub summary: &'a Summary,
+    pub roots: &'a [Cell<Ref>],
+    pub is_osr: bool,
+}
+
+impl<'a> CodeView<'a> {
+    #[inline]
+    fn of(entry: &Entry<'a, Code>) -> CodeView<'a> {
+        let (code, tables) = (entry.owner(), entry.tables());
+        let root_bytes = code.root_count * size_of::<Ref>();
+        // SAFETY: installing laid the tables out like this, and only the collector changes the roots.
+        let (roots, sites) = unsafe {
+            let sites = std::slice::from_raw_parts(tables.cast::<u8>().add(root_bytes), tables.len() - root_bytes);
+            (std::slice::from_raw_parts(tables.cast(), code.root_count), SiteTable(sites))
+        };
+        CodeView { start: entry.address(), sites, summary: &code.summary, roots, is_osr: code.osr.is_some() }
+    }
+}
+
+impl Jit {
+    /// The code that contains a return address. It is valid until the next safepoint, and for as long
+    /// as the address is on a stack.
+    #[inline]
+    pub(crate) fn code_at(&self, address: usize) -> Option<CodeView<'_>> {
+        // SAFETY: code is freed only while the world is stopped, and never while it is on a stack.
+        unsafe { self.cache.running(address) }.map(|entry| CodeView::of(&entry))
+    }
+
+    fn roots_of(&self, code: &Code) -> &[Cell<Ref>] {
+        self.code_at(code.address).map_or(&[], |view| view.roots)
+    }
+
+    /// Visits what compilations know and, unless `full`, the roots of code.
+    pub(crate) fn visit_strong(&self, full: bool, visit: &mut dyn FnMut(&mut Ref)) {
+        let state = self.state.lock();
+        for objects in &state.known_objects {
+            objects.lock().iter_mut().for_each(&mut *visit);
+        }
+        if !full {
+            for root in state.young_code.iter().flat_map(|code| self.roots_of(code)) {
+                let mut object = root.get();
+                visit(&mut object);
+                root.set(object);
+            }
+        }
+    }
+
+    pub(crate) fn visit_weak(&self, heap: &Heap, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
+        let state = &mut *self.state.lock();
+        if !full {
+            return state.young_code.retain(|code| self.roots_of(code).iter().any(|root| heap.is_young(root.get())));
+        }
+        state.young_code.clear();
+        self.cache.for_each(|entry| {
+            let mut is_orphan = false;
+            for root in CodeView::of(&entry).roots {
+                let mut object = root.get();
+                let is_live = visit(&mut object);
+                root.set(if is_live { object } else { Ref::NULL });
+                is_orphan |= !is_live;
+            }
+            state.orphans.extend(is_orphan.then(|| entry.owner().clone()));
+        });
+    }
+}

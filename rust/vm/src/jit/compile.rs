@@ -1,0 +1,252 @@
+//! Running a task: allocating a profile, or compiling a method and installing its code.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use code_cache::Reservation;
+use compiler::request::{self, Compiled, Request};
+use layout::Ref;
+use layout::class::MethodId;
+
+use super::code::Life;
+use super::env::Compilation;
+use super::pool::{Cause, Job, Task};
+use super::{Code, Happening, Invalidation, Jit, Refusal, State, hierarchy};
+use crate::exception::panic_message;
+use crate::{Method, MethodRef, Thread};
+
+/// What the compiler made, and what installing it needs to know besides.
+struct Product<'c> {
+    request: &'c Request,
+    env: &'c Compilation<'c>,
+    cause: Cause,
+    compiled: Compiled,
+    time: Duration,
+}
+
+impl Method {
+    /// The size of its profile, if it can have one.
+    pub(super) fn profile_bytes(&self) -> Option<usize> {
+        Some(self.program.get()?.profile_words()? * size_of::<u64>())
+    }
+
+    pub(super) fn source_offset(&self, pc: bytecode::Pc) -> u32 {
+        self.code().and_then(|code| code.offsets.get(pc as usize).copied()).unwrap_or(0)
+    }
+}
+
+impl Jit {
+    /// Gives a method its profile. Returns false if there is no room at present.
+    pub(super) fn allocate_profile(&self, state: &mut State, method: MethodRef) -> bool {
+        let Some(bytes) = method.profile_bytes().filter(|_| method.profile.load(Relaxed).is_null()) else {
+            return true;
+        };
+        let Some(words) = self.cache.allocate_data(bytes) else { return false };
+        method.profile.store(words.as_ptr().cast(), Release);
+        state.note_allocation(method, bytes);
+        state.report(method, Happening::Profile { hotness: method.hotness(), bytes: bytes as u32 });
+        true
+    }
+
+    /// Runs a task, and records why if it is refused. This is a safepoint.
+    pub(super) fn run(&self, t: &Thread, task: &Task) -> Result<(), Refusal> {
+        let outcome = match task.job {
+            Job::Profile => self.retry_with_room(t, task, task.method.profile_bytes().unwrap_or(0), || {
+                Ok(self.allocate_profile(&mut self.state.lock(), task.method))
+            }),
+            Job::Compile { tier, osr, cause } => {
+                let request = Request { tier, osr, ..self.request(t, task.method) };
+                let outcome = self.compile_and_install(t, task, &request, cause);
+                if outcome.as_ref().is_err_and(Refusal::is_final) {
+                    self.state.lock().record(task.method).given_up.push(osr);
+                }
+                outcome
+            }
+        };
+        outcome.inspect_err(|refusal| self.state.lock().refuse(task.method, refusal.clone()))
+    }
+
+    pub(super) fn request(&self, t: &Thread, method: MethodRef) -> Request {
+        let state = self.state.lock();
+        Request {
+            method: method.id(),
+            tier: state.options.max_tier,
+            osr: None,
+            disabled_passes: state.options.disabled_passes.clone(),
+            check: t.vm.config.stress.deopt,
+            listing: None,
+        }
+    }
+
+    fn compile_and_install(&self, t: &Thread, task: &Task, request: &Request, cause: Cause) -> Result<(), Refusal> {
+        let mut state = self.state.lock();
+        if cause != Cause::Requested && state.record(task.method).code_for(request.osr).is_some() {
+            return Ok(());
+        }
+        state.check_permission([task.method])?;
+        if state.pressure.is_full && !task.may_collect && !state.is_collection_due() {
+            return Err(Refusal::CacheFull);
+        }
+        drop(state);
+
+        let (env, started) = (Compilation::new(t, task.method), Instant::now());
+        let compiled = self.compile_with(t, &env, request)?;
+        let mut product = Product { request, env: &env, cause, compiled, time: started.elapsed() };
+        product.compiled.roots.extend(env.unloadable_mirrors());
+        let bytes = product.compiled.code.len().max(product.table_bytes());
+        self.stress_cache(t);
+        self.retry_with_room(t, task, bytes, || self.install(t, task, &mut product))
+    }
+
+    /// Runs the compiler with the thread blocked, so that it delays no safepoint.
+    pub(super) fn compile_with(&self, t: &Thread, env: &Compilation, request: &Request) -> Result<Compiled, Refusal> {
+        let compile = || {
+            let idle = self.compilers.lock().pop();
+            let mut compiler = idle.unwrap_or_default();
+            let outcome = compiler.compile(env, request);
+            self.compilers.lock().push(compiler);
+            outcome
+        };
+        match t.blocked(|| catch_unwind(AssertUnwindSafe(compile))) {
+            Ok(Ok(compiled)) => Ok(compiled),
+            Ok(Err(request::Refusal::NoBody)) => Err(Refusal::NoBody),
+            Ok(Err(request::Refusal::TooLarge)) => Err(Refusal::TooLarge),
+            Ok(Err(request::Refusal::Internal(message))) => Err(Refusal::Failed(message.into())),
+            Err(panic) => Err(Refusal::Failed(panic_message(&*panic).into())),
+        }
+    }
+
+    /// Returns false if there is no room at present. No safepoint.
+    fn install(&self, t: &Thread, task: &Task, product: &mut Product) -> Result<bool, Refusal> {
+        let _hierarchy = t.vm.classes.hierarchy.lock();
+        if !product.compiled.assumptions.iter().all(|assumption| hierarchy::holds(t, assumption)) {
+            return Err(Refusal::Outdated);
+        }
+        let embedded = product.embedded();
+        let mut state = self.state.lock();
+        state.check_permission([task.method])?;
+        // SAFETY: the compilation keeps every class that it has named loaded.
+        let method_of = |&id: &MethodId| unsafe { Method::from_id(id) };
+        state.check_permission(embedded.iter().map(method_of)).map_err(|_| Refusal::Outdated)?;
+        let Some(mut room) = self.cache.reserve(product.compiled.code.len(), product.table_bytes()) else {
+            return Ok(false);
+        };
+        product.write(&mut room);
+        state.note_allocation(task.method, product.compiled.code.len());
+        let (frame_size, effects) = (product.compiled.frame_size, product.compiled.report.parameter_effects);
+        let code =
+            Arc::new(product.describe(task.method, state.record(task.method).name.clone(), room.address(), embedded));
+        room.commit(frame_size, code.clone());
+
+        for method in code.summary.methods.iter().map(method_of) {
+            let traps = state.records.get_mut(&method).into_iter().flat_map(|record| &mut record.traps);
+            traps.for_each(|trap| trap.is_recompiled = true);
+        }
+        let record = state.record(task.method);
+        record.effects = effects.or(record.effects);
+        state.publish(code, product.cause, task.hotness);
+        Ok(true)
+    }
+}
+
+impl Product<'_> {
+    fn table_bytes(&self) -> usize {
+        self.compiled.roots.len() * size_of::<Ref>() + self.compiled.sites.len()
+    }
+
+    fn embedded(&self) -> Vec<MethodId> {
+        let inlined = self.compiled.report.inlining.iter().filter(|call| call.inlined).map(|call| call.callee);
+        let mut methods: Vec<_> = self.compiled.summary.methods.iter().copied().chain(inlined).collect();
+        methods.extend(self.env.leaves());
+        methods.sort_unstable();
+        methods.dedup();
+        methods
+    }
+
+    fn write(&self, room: &mut Reservation<Code>) {
+        let compiled = &self.compiled;
+        let (roots, sites) = room.tables().split_at_mut(compiled.roots.len() * size_of::<Ref>());
+        sites.copy_from_slice(&compiled.sites);
+        for (root, &object) in roots.as_chunks_mut().0.iter_mut().zip(&compiled.roots) {
+            *root = self.env.address_of(object).0.to_ne_bytes();
+        }
+        let table = roots.as_ptr() as usize;
+        room.code().copy_from_slice(&compiled.code);
+        for relocation in &compiled.relocations {
+            let address = (table + relocation.root as usize * size_of::<Ref>()).to_ne_bytes();
+            room.code()[relocation.offset as usize..][..address.len()].copy_from_slice(&address);
+        }
+    }
+
+    /// Takes what lasts.
+    fn describe(&mut self, method: MethodRef, name: Arc<str>, address: usize, embedded: Vec<MethodId>) -> Code {
+        use std::mem::take;
+        let compiled = &mut self.compiled;
+        Code {
+            name,
+            tier: self.request.tier,
+            osr_offset: self.request.osr.map(|pc| method.source_offset(pc)),
+            address,
+            size: compiled.code.len(),
+            bytecode_size: method.code().and_then(|code| code.offsets.iter().max()).map_or(0, |last| last + 1),
+            compile_time: self.time,
+            pass_times: take(&mut compiled.report.pass_times),
+            peak_memory: compiled.report.peak_memory,
+            method,
+            osr: self.request.osr,
+            summary: take(&mut compiled.summary),
+            embedded,
+            assumptions: take(&mut compiled.assumptions),
+            inlining: take(&mut compiled.report.inlining),
+            root_count: compiled.roots.len(),
+            life: AtomicU8::new(Life::Current as u8),
+        }
+    }
+}
+
+impl State {
+    fn check_permission(&self, methods: impl IntoIterator<Item = MethodRef>) -> Result<(), Refusal> {
+        let disabled = (!self.options.enabled).then_some(Refusal::Disabled);
+        disabled.or_else(|| methods.into_iter().find_map(|method| self.restriction(method))).map_or(Ok(()), Err)
+    }
+
+    /// Makes committed code the method's own.
+    fn publish(&mut self, code: Arc<Code>, cause: Cause, hotness: u16) {
+        if let Some(previous) = self.record(code.method).code_for(code.osr).cloned() {
+            self.invalidate(&previous, Invalidation::Replaced);
+        }
+        for assumption in &code.assumptions {
+            let dependents = self.dependents.entry(hierarchy::subject(assumption)).or_default();
+            if !dependents.last().is_some_and(|last| Arc::ptr_eq(last, &code)) {
+                dependents.push(code.clone());
+            }
+        }
+        self.young_code.extend((code.root_count > 0).then(|| code.clone()));
+        if let Some(perf_map) = &mut self.perf_map {
+            perf_map.add(&code);
+        }
+        self.log.statistics.add_costs(&code);
+        let compiled = Happening::Compile {
+            tier: code.tier,
+            osr: code.osr_offset,
+            cause: cause.name(),
+            hotness,
+            size: code.size as u32,
+            bytecode: code.bytecode_size,
+            inlined: code.inlining.iter().filter(|call| call.inlined).count() as u32,
+        };
+        self.log.add(Some(&code.name), compiled);
+
+        let record = self.record(code.method);
+        record.refusal = None;
+        if code.osr.is_some() {
+            record.osr.push(code);
+        } else {
+            code.method.info.entry.store(code.address, Release);
+            record.code = Some(code);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! How the host steers the JIT. Whatever takes a thread may be a safepoint.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use compiler::request::Tier;
+
+use super::perf::PerfMap;
+use super::pool::{Cause, Job, Task};
+use super::reclaim::Depth;
+use super::{Code, Hold, Invalidation, Jit, Options, Refusal};
+use crate::{JResult, Method, MethodRef, Thread, World};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the JIT is paused, so waiting for it would never end")]
+pub struct Paused;
+
+/// What the child of a fork needs. The parent drops it.
+pub struct Fork(code_cache::Fork);
+
+impl Jit {
+    /// Changes all but the capacities. Code that the new options exclude is discarded.
+    pub fn set_options(&self, t: &Thread, options: Options) -> io::Result<()> {
+        t.stop_world(|world| {
+            let mut guard = self.state.lock();
+            let state = &mut *guard;
+            if options.perf_map != state.perf_map.is_some() {
+                state.perf_map = options.perf_map.then(|| self.open_perf_map()).transpose()?;
+            }
+            let Options { initial_capacity, max_capacity, .. } = *state.options;
+            let options = Arc::new(Options { initial_capacity, max_capacity, ..options });
+            state.options = options.clone();
+            state.pressure.start_epoch();
+            state.records.iter_mut().for_each(|(method, record)| record.is_excluded = options.excludes(method));
+            world.threads.iter().for_each(|thread| state.set_weights(thread));
+            drop(guard);
+
+            for method in t.vm.classes.all().into_iter().flat_map(|class| &class.get().methods) {
+                method.set_hotness(method.hotness(), 1);
+            }
+            // SAFETY: code that is not dead names only loaded methods.
+            let is_excluded =
+                |code: &Code| code.embedded.iter().any(|&id| options.excludes(unsafe { Method::from_id(id) }.get()));
+            self.abandon_where(world, &Invalidation::Refused(Refusal::Excluded), is_excluded);
+            if !options.enabled {
+                self.pool.drop_tasks();
+            }
+            Ok(())
+        })
+    }
+
+    fn open_perf_map(&self) -> io::Result<PerfMap> {
+        let mut perf_map = PerfMap::open()?;
+        self.cache.for_each(|entry| perf_map.add(entry.owner()));
+        Ok(perf_map)
+    }
+
+    /// Also writes each event to `file`, as a line, when it happens.
+    pub fn echo_events(&self, file: Option<File>) {
+        self.state.lock().log.echo = file;
+    }
+
+    /// Waits until no task is queued or running.
+    pub fn wait(&self, t: &Thread) -> JResult<Result<(), Paused>> {
+        Ok(self.drain(t, false)?.then_some(()).ok_or(Paused))
+    }
+
+    /// Waits like [`Jit::wait`], and then holds new tasks back until [`Jit::resume`]. Pauses nest.
+    pub fn pause(&self, t: &Thread) -> JResult<()> {
+        self.drain(t, true).map(drop)
+    }
+
+    /// Makes this thread's samples weigh more, or undoes that. Calls nest.
+    pub fn set_priority_thread(&self, t: &Thread, is_priority: bool) {
+        let mut state = self.state.lock();
+        if is_priority {
+            state.priority_threads.push(t.id);
+        } else if let Some(index) = state.priority_threads.iter().position(|&id| id == t.id) {
+            state.priority_threads.swap_remove(index);
+        }
+        state.set_weights(t);
+    }
+
+    /// Compiles a method on this thread, even while the pool is paused, and replaces any code that it has.
+    pub fn compile(&self, t: &Thread, method: MethodRef, tier: Tier) -> JResult<Result<(), Refusal>> {
+        self.translate(t, method)?;
+        let task = Task::new(t, method, Job::Compile { tier, osr: None, cause: Cause::Requested }, true);
+        self.run_here(t, task, |task| self.run(t, task))
+    }
+
+    /// Queues a method behind all other work. Returns false if it has code or is queued already.
+    pub fn precompile(&self, t: &Thread, method: MethodRef) -> bool {
+        let mut state = self.state.lock();
+        let options = state.options.clone();
+        let record = state.record(method);
+        let job = Job::Compile { tier: record.next_tier(&options), osr: None, cause: Cause::Precompile };
+        let is_wanted = options.enabled && record.code.is_none();
+        drop(state);
+        is_wanted && self.submit(t, &options, method, job, false)
+    }
+
+    /// Gives a method its register code, if it has bytecode. This may load classes, to verify it.
+    pub(super) fn translate(&self, t: &Thread, method: MethodRef) -> JResult<()> {
+        if method.index().is_some() && !method.is_native() && !method.is_abstract() {
+            method.program(t)?;
+        }
+        Ok(())
+    }
+
+    /// Discards a method's code, and the code that has inlined it, and continues their frames in the interpreter.
+    pub fn deoptimize(&self, t: &Thread, method: MethodRef) {
+        self.abandon_uses(t, method, &Invalidation::Requested);
+    }
+
+    pub fn deoptimize_all(&self, t: &Thread) {
+        t.stop_world(|world| self.abandon_where(world, &Invalidation::Requested, |_| true));
+    }
+
+    fn abandon_uses(&self, t: &Thread, method: MethodRef, why: &Invalidation) {
+        t.stop_world(|world| self.abandon_where(world, why, |code| code.embedded.contains(&method.id())));
+    }
+
+    /// Keeps a method from being compiled or inlined until [`Jit::release`], and discards what was. Holds nest.
+    pub fn hold(&self, t: &Thread, method: MethodRef, hold: Hold) {
+        self.state.lock().record(method).holds.push(hold);
+        self.abandon_uses(t, method, &Invalidation::Refused(Refusal::Held(hold)));
+    }
+
+    pub fn release(&self, _t: &Thread, method: MethodRef, hold: Hold) {
+        let mut state = self.state.lock();
+        let record = state.record(method);
+        if let Some(index) = record.holds.iter().position(|&held| held == hold) {
+            record.holds.remove(index);
+        }
+        record.refusal.take_if(|refusal| *refusal == Refusal::Held(hold));
+    }
+
+    /// Frees OSR code and discarded code; if `full`, all code and all profiles. Code on a stack stays.
+    pub fn collect(&self, t: &Thread, full: bool) {
+        self.collect_for(t, if full { Depth::Full } else { Depth::Partial }, "requested");
+    }
+
+    /// The first step of a fork: ends the compiler threads. [`Jit::after_fork`] must follow.
+    pub fn stop_threads(&self, t: &Thread) {
+        t.blocked(|| self.pool.stop_threads());
+    }
+
+    /// The last step before a fork, which must happen while the world is still stopped.
+    pub fn prepare_fork(&self, _world: &World) -> io::Result<Fork> {
+        self.cache.prepare_fork().map(Fork)
+    }
+
+    /// The first step in the child, before any code runs: takes its own code memory, and drops the tasks.
+    ///
+    /// # Safety
+    /// `fork` is from this JIT's last `prepare_fork`, and the world has been stopped since.
+    pub unsafe fn enter_child(&self, fork: Fork) -> io::Result<()> {
+        // SAFETY: the cache cannot change while the world is stopped.
+        unsafe { self.cache.enter_child(fork.0) }?;
+        self.pool.forget_tasks();
+        let mut state = self.state.lock();
+        state.known_objects.clear();
+        state.perf_map = state.options.perf_map.then(|| self.open_perf_map()).transpose()?;
+        Ok(())
+    }
+
+    /// Lets compiler threads start again, in the parent and in the child.
+    pub fn after_fork(&self, t: &Thread) {
+        self.pool.allow_threads();
+        self.dispatch_queued(t);
+    }
+}

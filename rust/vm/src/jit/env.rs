@@ -1,0 +1,379 @@
+//! The compiler's view of the VM.
+//!
+//! The compiling thread is blocked, and runs only for the length of each answer. Every object that an
+//! answer names goes into a table of roots, and so does the mirror of every class that could be
+//! unloaded; that is what keeps ids valid.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use bytecode::{Access, Constant, Hints, Kind, Name, Pc, Type};
+use compiler::env::{Body, CallFacts, ClassFacts, Env, FieldFacts, Linker, MethodFacts, ObjectId, SubtypeTest, Value};
+use compiler::profile::{MethodProfile, Seen, SiteProfile};
+use layout::call::Addresses;
+use layout::class::{MethodId, display_offset};
+use layout::object::{ELEMENTS_OFFSET, MAX_SMALL_SIZE};
+use layout::site::Reason;
+use layout::{ClassId, Ref, Shape};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::hierarchy;
+use crate::class::Target;
+use crate::interpreter::Loaded;
+use crate::native::Function;
+use crate::{ClassRef, Field, Lock, Method, MethodRef, Obj, Role, Thread, arch, invoke};
+
+/// After a kind of speculation has failed at this many operations of a method, it is not tried there again.
+const FAILURES_PER_METHOD: usize = 8;
+/// After this many of a method's compilations have failed, its code no longer leaves out untaken branches.
+const FAILURES_FOR_CAUTION: u32 = 6;
+
+pub struct Compilation<'t> {
+    t: &'t Thread,
+    is_cautious: bool,
+    /// By `ObjectId`. The collector updates it.
+    objects: Arc<Lock<Vec<Ref>>>,
+    unloadable: RefCell<FxHashMap<ClassId, ObjectId>>,
+    leaves: RefCell<FxHashSet<MethodId>>,
+    profiles: RefCell<FxHashMap<MethodId, Option<Arc<MethodProfile>>>>,
+}
+
+/// What a `LoadConstant` gives, if finding out has no effect that a program could see.
+pub enum Peeked {
+    Number(u64),
+    Reference(Ref),
+}
+
+pub fn peek_constant(t: &Thread, method: MethodRef, index: u32) -> Option<Peeked> {
+    let program = method.program.get()?;
+    match (program.loaded_constant(index), &program.body.code.constants[index as usize]) {
+        (Some(Loaded::Number(bits)), _) => Some(Peeked::Number(bits)),
+        (Some(Loaded::Reference(root)), _) => Some(Peeked::Reference(root.raw())),
+        (None, Constant::Class(name)) => Some(Peeked::Reference(method.holder.peek_class(t, name)?.mirror_address())),
+        (None, _) => None,
+    }
+}
+
+/// Whether a field never changes once its object is constructed, or its class initialised.
+fn is_constant(field: &Field) -> bool {
+    // Reflection cannot get at the final fields of these.
+    const SEALED: [&str; 5] =
+        ["java/lang", "java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign"];
+    let holder = field.holder;
+    let is_sealed =
+        holder.loader.is_boot() && (SEALED.contains(&holder.package()) || holder.name.contains("FieldUpdater"));
+    // The library writes these in spite of their being final.
+    let is_rewritten = matches!(
+        (&*holder.name, &*field.name),
+        ("java/lang/System", "in" | "out" | "err") | ("java/lang/invoke/CallSite", "target")
+    );
+    !is_rewritten && (field.is_trusted_final() || (is_sealed && field.access.contains(Access::FINAL)))
+}
+
+impl<'t> Compilation<'t> {
+    /// The thread is running, and `root` is loaded.
+    pub fn new(t: &'t Thread, root: MethodRef) -> Compilation<'t> {
+        let objects = Arc::new(Lock::default());
+        let mut state = t.vm.jit.state.lock();
+        state.known_objects.push(Arc::clone(&objects));
+        let is_cautious = state.record(root).failures >= FAILURES_FOR_CAUTION;
+        drop(state);
+        let (unloadable, leaves, profiles) = Default::default();
+        let compilation = Compilation { t, is_cautious, objects, unloadable, leaves, profiles };
+        compilation.name_method(root);
+        compilation
+    }
+
+    pub fn unloadable_mirrors(&self) -> Vec<ObjectId> {
+        self.unloadable.borrow().values().copied().collect()
+    }
+
+    /// The natives that the code may call directly.
+    pub fn leaves(&self) -> Vec<MethodId> {
+        self.leaves.borrow().iter().copied().collect()
+    }
+
+    /// Holds until the next safepoint.
+    pub fn address_of(&self, object: ObjectId) -> Ref {
+        self.objects.lock()[object.0 as usize]
+    }
+
+    fn object<'s>(&self, t: &'s Thread, object: ObjectId) -> Obj<'s> {
+        // SAFETY: the table is a root, and the thread is running.
+        unsafe { t.handle(self.address_of(object)) }
+    }
+
+    fn class_ref(&self, id: ClassId) -> ClassRef {
+        // SAFETY: the compiler has only ids that were named to it, whose classes are kept loaded.
+        unsafe { self.t.class_by_id(id) }
+    }
+
+    fn method_ref(&self, id: MethodId) -> MethodRef {
+        // SAFETY: as for classes.
+        unsafe { Method::from_id(id) }
+    }
+
+    /// This and the other `name_` methods are called only while the thread runs.
+    fn name_object(&self, object: Ref) -> ObjectId {
+        let mut objects = self.objects.lock();
+        let index = objects.iter().position(|&known| known == object).unwrap_or_else(|| {
+            objects.push(object);
+            objects.len() - 1
+        });
+        ObjectId(index as u32)
+    }
+
+    fn name_class(&self, class: ClassRef) -> ClassId {
+        if class.is_unloadable() {
+            self.unloadable.borrow_mut().entry(class.id()).or_insert_with(|| self.name_object(class.mirror_address()));
+        }
+        class.id()
+    }
+
+    fn name_method(&self, method: MethodRef) -> MethodId {
+        self.name_class(method.holder);
+        method.id()
+    }
+
+    fn name_reference(&self, object: Ref) -> Value {
+        if object.is_null() { Value::Null } else { Value::Object(self.name_object(object)) }
+    }
+
+    fn name_field(&self, field: &Field) -> FieldFacts {
+        let name = (field.ty == Type::Ref).then(|| bytecode::class_name(&field.descriptor));
+        FieldFacts {
+            holder: self.name_class(field.holder),
+            offset: field.offset() as u32,
+            ty: field.ty,
+            class: name.and_then(|name| field.holder.loader.peek(self.t, name)).map(|class| self.name_class(class)),
+            is_volatile: field.access.contains(Access::VOLATILE),
+            is_final: field.access.contains(Access::FINAL),
+            is_constant: is_constant(field),
+            is_stable: field.hints.contains(Hints::STABLE),
+        }
+    }
+
+    fn name_target(&self, target: Target) -> CallFacts {
+        CallFacts {
+            method: self.name_method(target.method),
+            dispatch: target.dispatch,
+            named: self.name_class(target.named),
+            appendix: target.appendix.map(|root| self.name_object(root.raw())),
+        }
+    }
+
+    fn name_profile(&self, profile: MethodProfile) -> Arc<MethodProfile> {
+        let (mut values, mut rows) = (profile.parameters.to_vec(), Vec::<(ClassId, u32)>::new());
+        for site in profile.sites.values() {
+            match site {
+                SiteProfile::Call { receivers, arguments, result, .. } => {
+                    rows.extend(&receivers.rows);
+                    values.extend(arguments.iter().chain([result]));
+                }
+                SiteProfile::TypeCheck(classes) => rows.extend(&classes.rows),
+                _ => {}
+            }
+        }
+        let seen =
+            values.iter().filter_map(|value| if let Seen::One(class) = value.class { Some(class) } else { None });
+        for class in rows.iter().map(|row| row.0).chain(seen) {
+            // A profile names only loaded classes.
+            self.name_class(self.class_ref(class));
+        }
+        Arc::new(profile)
+    }
+
+    fn binding(&self, method: &Method) -> Option<Function> {
+        method.function.get().copied().or_else(|| self.t.vm.bindings.find(method))
+    }
+}
+
+impl Drop for Compilation<'_> {
+    fn drop(&mut self) {
+        self.t.vm.jit.state.lock().known_objects.retain(|objects| !Arc::ptr_eq(objects, &self.objects));
+    }
+}
+
+impl Env for Compilation<'_> {
+    fn addresses(&self) -> Addresses {
+        Addresses { class_base: self.t.class_base, card_base: self.t.card_base, runtime_stub: arch::runtime_entry() }
+    }
+
+    fn class(&self, class: ClassId) -> ClassFacts {
+        let class = self.class_ref(class);
+        let info = class.info();
+        let is_final = class.innermost().is_primitive() || class.innermost().access.contains(Access::FINAL);
+        let is_plain = info.shape == Shape::Instance
+            && !class.is_abstract()
+            && !class.has_finalizer.load(std::sync::atomic::Ordering::Relaxed)
+            && info.instance_size as usize <= MAX_SMALL_SIZE;
+        let subtype_test = if class.is_in_displays() {
+            SubtypeTest::Display((info.check_offset as usize - display_offset(0)) / size_of::<ClassId>())
+        } else if class.is_interface() {
+            SubtypeTest::Interface
+        } else {
+            SubtypeTest::Runtime
+        };
+        self.t.enter(|_| ClassFacts {
+            name: class.name.clone(),
+            superclass: class.superclass.map(|superclass| self.name_class(superclass)),
+            is_interface: class.is_interface(),
+            is_exact: is_final,
+            is_primitive: class.is_primitive(),
+            is_initialized: class.is_initialized(),
+            subtype_test,
+            element: class.element_type().zip(class.element().map(|element| self.name_class(element))),
+            instance_size: is_plain.then_some(info.instance_size),
+        })
+    }
+
+    fn is_subtype(&self, class: ClassId, of: ClassId) -> bool {
+        self.class_ref(class).is_subtype_of(&self.class_ref(of))
+    }
+
+    fn find_class(&self, from: Option<ClassId>, name: &str) -> Option<ClassId> {
+        let loader = from.map_or(self.t.vm.classes.boot_loader(), |from| self.class_ref(from).loader);
+        self.t.enter(|t| loader.peek(t, name).map(|class| self.name_class(class)))
+    }
+
+    fn mirror_address(&self, class: ClassId) -> usize {
+        self.class_ref(class).mirror_address().0
+    }
+
+    fn mirror(&self, class: ClassId) -> ObjectId {
+        self.t.enter(|_| self.name_object(self.class_ref(class).mirror_address()))
+    }
+
+    fn instance_fields(&self, class: ClassId) -> Vec<(Name, FieldFacts)> {
+        let fields = self.class_ref(class).lineage().flat_map(|class| &class.get().fields);
+        let fields = fields.filter(|field| !field.is_static());
+        self.t.enter(|_| fields.map(|field| (field.name.clone(), self.name_field(field))).collect())
+    }
+
+    fn method(&self, id: MethodId) -> MethodFacts {
+        let method = self.method_ref(id);
+        let state = self.t.vm.jit.state.lock();
+        let may_inline = state.restriction(method).is_none();
+        let compiled_size = state.records.get(&method).and_then(|record| Some(record.code.as_ref()?.size as u32));
+        drop(state);
+        let leaf = match self.binding(&method) {
+            Some(Function::Leaf(address)) if may_inline => Some(address()),
+            _ => None,
+        };
+        self.leaves.borrow_mut().extend(leaf.map(|_| id));
+        MethodFacts {
+            holder: method.holder.id(),
+            name: method.name.clone(),
+            descriptor: method.descriptor.clone(),
+            access: method.access,
+            hints: method.hints,
+            is_library: method.holder.is_library,
+            parameters: method.parameters.to_vec(),
+            result: method.result.map(Type::kind),
+            linker: if let Role::Linker(linker) = method.role { Some(linker) } else { None },
+            leaf,
+            may_inline,
+            compiled_size,
+        }
+    }
+
+    fn body(&self, method: MethodId) -> Option<Arc<Body>> {
+        let method = self.method_ref(method);
+        if self.binding(&method).is_some() {
+            return None;
+        }
+        self.t.enter(|t| Some(method.program_without_loading(t)?.body.clone()))
+    }
+
+    fn profile(&self, method: MethodId) -> Option<Arc<MethodProfile>> {
+        let copy = || self.t.enter(|_| Some(self.name_profile(self.method_ref(method).profile_view()?.copy())));
+        self.profiles.borrow_mut().entry(method).or_insert_with(copy).clone()
+    }
+
+    fn has_trapped(&self, method: MethodId, pc: Pc, reason: Reason) -> bool {
+        if self.is_cautious && reason == Reason::UntakenBranch {
+            return true;
+        }
+        let state = self.t.vm.jit.state.lock();
+        let Some(record) = state.records.get(&self.method_ref(method)) else { return false };
+        let mut traps = record.traps.iter().filter(|trap| trap.reason == reason);
+        traps.clone().filter(|trap| trap.count > 0).count() >= FAILURES_PER_METHOD || traps.any(|trap| trap.pc == pc)
+    }
+
+    fn resolved_class(&self, method: MethodId, index: u32) -> Option<ClassId> {
+        let method = self.method_ref(method);
+        self.t.enter(|t| Some(self.name_class(method.program.get()?.peek_class(t, method, index)?)))
+    }
+
+    fn resolved_field(&self, method: MethodId, pc: Pc) -> Option<FieldFacts> {
+        let method = self.method_ref(method);
+        self.t.enter(|t| Some(self.name_field(method.program.get()?.peek_field(t, method, pc)?.get())))
+    }
+
+    fn resolved_call(&self, method: MethodId, pc: Pc) -> Option<CallFacts> {
+        let method = self.method_ref(method);
+        self.t.enter(|t| Some(self.name_target(method.program.get()?.peek_call(t, method, pc)?)))
+    }
+
+    fn resolved_constant(&self, method: MethodId, index: u32) -> Option<Value> {
+        self.t.enter(|t| match peek_constant(t, self.method_ref(method), index)? {
+            Peeked::Number(bits) => Some(Value::Number(bits)),
+            Peeked::Reference(object) => Some(self.name_reference(object)),
+        })
+    }
+
+    fn select(&self, method: MethodId, receiver: ClassId) -> Option<MethodId> {
+        let target = hierarchy::select(&self.method_ref(method), self.class_ref(receiver))?;
+        Some(self.t.enter(|_| self.name_method(target)))
+    }
+
+    fn unique_target(&self, method: MethodId, receiver: ClassId) -> Option<MethodId> {
+        let (method, receiver) = (self.method_ref(method), self.class_ref(receiver));
+        self.t.enter(|_| Some(self.name_method(hierarchy::unique_target(&method, receiver)?)))
+    }
+
+    fn unique_subtype(&self, class: ClassId) -> Option<ClassId> {
+        self.t.enter(|_| Some(self.name_class(hierarchy::unique_subtype(self.class_ref(class))?)))
+    }
+
+    fn class_of(&self, object: ObjectId) -> ClassId {
+        self.t.enter(|t| self.name_class(self.object(t, object).class()))
+    }
+
+    fn mirrored_class(&self, object: ObjectId) -> Option<ClassId> {
+        self.t.enter(|t| Some(self.name_class(self.object(t, object).as_class()?)))
+    }
+
+    fn array_length(&self, array: ObjectId) -> u32 {
+        self.t.enter(|t| self.object(t, array).length() as u32)
+    }
+
+    fn read(&self, object: ObjectId, offset: u32, ty: Type) -> Option<Value> {
+        let offset = offset as usize;
+        let fits = |actual: Type| actual == ty || (actual, ty) == (Type::Boolean, Type::Byte);
+        self.t.enter(|t| {
+            let object = self.object(t, object);
+            let is_there = if let Some(element) = object.class().element_type() {
+                let elements = ELEMENTS_OFFSET..ELEMENTS_OFFSET + object.length() * ty.size();
+                fits(element) && elements.contains(&offset) && offset.is_multiple_of(ty.size())
+            } else {
+                let own =
+                    object.class().lineage().flat_map(|class| &class.get().fields).filter(|field| !field.is_static());
+                let statics = object.as_class().into_iter().flat_map(|class| &class.get().fields);
+                let mut fields = own.chain(statics.filter(|field| field.is_static()));
+                fields.any(|field| field.offset() == offset && fits(field.ty))
+            };
+            // SAFETY: a field or an element of that type is at the offset.
+            let bits = is_there.then(|| unsafe { crate::load(object.raw().at(offset), ty) })?;
+            Some(match ty.kind() {
+                Kind::Ref => self.name_reference(Ref(bits as usize)),
+                Kind::Int | Kind::Float => Value::Number(u64::from(bits as u32)),
+                Kind::Long | Kind::Double => Value::Number(bits),
+            })
+        })
+    }
+
+    fn linker_target(&self, linker: Linker, object: ObjectId) -> Option<CallFacts> {
+        self.t.enter(|t| Some(self.name_target(invoke::constant_linker_target(linker, self.object(t, object))?)))
+    }
+}

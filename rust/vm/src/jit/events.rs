@@ -1,0 +1,311 @@
+//! Everything that the JIT does is an event with a reason. The statistics are sums over the events.
+//!
+//! An event holds neither addresses nor durations, so that a run that compiles synchronously repeats
+//! exactly, its times aside.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use compiler::request::Tier;
+use layout::site::Reason;
+
+use super::{Code, Hold};
+
+const RING: usize = 1 << 16;
+
+/// Why a method stays in the interpreter.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the JIT is disabled")]
+    Disabled,
+    #[error("it is excluded by the `only` or `exclude` option")]
+    Excluded,
+    #[error("it is {0}")]
+    Held(Hold),
+    #[error("it has no bytecode of its own to compile")]
+    NoBody,
+    #[error("it is too large to compile")]
+    TooLarge,
+    #[error("the code cache is full")]
+    CacheFull,
+    #[error("it is larger than the code cache")]
+    LargerThanCache,
+    #[error("a class that was loaded during the compilation broke an assumption")]
+    Outdated,
+    #[error("its code was discarded too many times")]
+    Unstable,
+    #[error("the compiler failed: {0}")]
+    Failed(Arc<str>),
+}
+
+impl Refusal {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Refusal::Disabled => "disabled",
+            Refusal::Excluded => "excluded",
+            Refusal::Held(hold) => hold.name(),
+            Refusal::NoBody => "no-bytecode",
+            Refusal::TooLarge => "too-large",
+            Refusal::CacheFull => "cache-full",
+            Refusal::LargerThanCache => "larger-than-cache",
+            Refusal::Outdated => "outdated",
+            Refusal::Unstable => "unstable",
+            Refusal::Failed(_) => "failed",
+        }
+    }
+
+    /// Whether another attempt would end the same way.
+    pub(super) fn is_final(&self) -> bool {
+        use Refusal::*;
+        matches!(self, NoBody | TooLarge | LargerThanCache | Unstable | Failed(_))
+    }
+}
+
+/// Why code may no longer be entered.
+#[derive(Clone, Debug)]
+pub enum Invalidation {
+    Trap(Reason),
+    /// The name of the class that broke an assumption.
+    ClassLoaded(Arc<str>),
+    /// A class or an object that the code refers to has died.
+    Unloaded,
+    /// The method, or one inlined into it, must now be interpreted.
+    Refused(Refusal),
+    Requested,
+    Replaced,
+}
+
+#[derive(Clone, Debug)]
+pub enum Happening {
+    Profile {
+        hotness: u16,
+        bytes: u32,
+    },
+    Compile {
+        tier: Tier,
+        osr: Option<u32>,
+        cause: &'static str,
+        hotness: u16,
+        size: u32,
+        bytecode: u32,
+        inlined: u32,
+    },
+    /// `site` is the method that holds `offset`, which may be an inlined one.
+    Deoptimize {
+        reason: Reason,
+        site: Arc<str>,
+        offset: u32,
+    },
+    Invalidate {
+        why: Invalidation,
+        is_osr: bool,
+    },
+    Refuse(Refusal),
+    Evict {
+        reason: &'static str,
+        size: u32,
+        is_osr: bool,
+    },
+    Collect {
+        reason: &'static str,
+        is_full: bool,
+        methods: u32,
+        profiles: u32,
+        code_bytes: u32,
+        data_bytes: u32,
+    },
+    Grow {
+        capacity: usize,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// Since the VM was created.
+    pub time: Duration,
+    pub method: Option<Arc<str>>,
+    pub what: Happening,
+}
+
+#[derive(Clone, Debug)]
+pub enum Detail {
+    Flag(bool),
+    Number(u64),
+    Text(String),
+}
+
+impl Event {
+    pub fn kind(&self) -> &'static str {
+        match self.what {
+            Happening::Profile { .. } => "profile",
+            Happening::Compile { osr: None, .. } => "compile",
+            Happening::Compile { .. } => "osr",
+            Happening::Deoptimize { .. } => "deoptimize",
+            Happening::Invalidate { .. } => "invalidate",
+            Happening::Refuse(_) => "refuse",
+            Happening::Evict { .. } => "evict",
+            Happening::Collect { .. } => "collect",
+            Happening::Grow { .. } => "grow",
+        }
+    }
+
+    /// The first is always the reason.
+    pub fn details(&self) -> Vec<(&'static str, Detail)> {
+        let text = |name, text: &str| (name, Detail::Text(text.to_owned()));
+        let number = |name, number: u32| (name, Detail::Number(number.into()));
+        let flag = |name, flag| (name, Detail::Flag(flag));
+        let reason = |reason| text("reason", reason);
+        match self.what {
+            Happening::Profile { hotness, bytes } => {
+                vec![reason("warm"), number("hotness", hotness.into()), number("size", bytes)]
+            }
+            Happening::Compile { tier, osr, cause, hotness, size, bytecode, inlined } => {
+                let sizes = [number("size", size), number("bytecode_size", bytecode), number("inlined", inlined)];
+                let how = [reason(cause), text("tier", tier_name(tier)), number("hotness", hotness.into())];
+                how.into_iter().chain(osr.map(|offset| number("offset", offset))).chain(sizes).collect()
+            }
+            Happening::Deoptimize { reason: why, ref site, offset } => {
+                vec![reason(why.name()), text("site", site), number("offset", offset)]
+            }
+            Happening::Invalidate { ref why, is_osr } => {
+                let (why, class) = match why {
+                    Invalidation::Trap(trap) => (trap.name(), None),
+                    Invalidation::ClassLoaded(class) => ("class-loaded", Some(text("class", class))),
+                    Invalidation::Unloaded => ("unloaded", None),
+                    Invalidation::Refused(refusal) => (refusal.name(), None),
+                    Invalidation::Requested => ("requested", None),
+                    Invalidation::Replaced => ("replaced", None),
+                };
+                [reason(why), flag("osr", is_osr)].into_iter().chain(class).collect()
+            }
+            Happening::Refuse(ref refusal) => vec![reason(refusal.name()), text("message", &refusal.to_string())],
+            Happening::Evict { reason: why, size, is_osr } => {
+                vec![reason(why), flag("osr", is_osr), number("size", size)]
+            }
+            Happening::Collect { reason: why, is_full, methods, profiles, code_bytes, data_bytes } => vec![
+                reason(why),
+                flag("full", is_full),
+                number("freed_methods", methods),
+                number("freed_profiles", profiles),
+                number("freed_code_bytes", code_bytes),
+                number("freed_data_bytes", data_bytes),
+            ],
+            Happening::Grow { capacity } => vec![reason("no-room"), number("capacity", capacity as u32)],
+        }
+    }
+}
+
+pub(super) fn tier_name(tier: Tier) -> &'static str {
+    match tier {
+        Tier::Baseline => "baseline",
+        Tier::Optimized => "optimized",
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "[jit {:8.3}] {:10}", self.time.as_secs_f64(), self.kind())?;
+        self.method.iter().try_for_each(|method| write!(out, " {method}"))?;
+        self.details().into_iter().try_for_each(|(name, detail)| match detail {
+            Detail::Flag(flag) => write!(out, " {name}={flag}"),
+            Detail::Number(number) => write!(out, " {name}={number}"),
+            Detail::Text(text) if text.contains(char::is_whitespace) => write!(out, " {name}={text:?}"),
+            Detail::Text(text) => write!(out, " {name}={text}"),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Statistics {
+    /// Of all kinds.
+    pub compiled: u64,
+    pub baseline_compiled: u64,
+    pub osr_compiled: u64,
+    pub osr_entries: u64,
+    pub precompiled: u64,
+    pub inlined: u64,
+    pub profiled: u64,
+    /// The compilations that the compiler could not finish.
+    pub failed: u64,
+    pub invalidations: u64,
+    pub collections: u64,
+    pub evictions: u64,
+    pub events_dropped: u64,
+    pub deoptimizations: BTreeMap<&'static str, u64>,
+    pub refusals: BTreeMap<&'static str, u64>,
+    /// The rest are over the compilations that were installed.
+    pub bytecode_bytes: u64,
+    pub code_bytes: u64,
+    pub peak_memory: usize,
+    pub compile_time: Duration,
+    pub pass_times: Vec<(&'static str, Duration)>,
+}
+
+pub(super) struct Log {
+    started: Instant,
+    pub ring: VecDeque<Event>,
+    pub statistics: Statistics,
+    /// Where each event is also written, as a line.
+    pub echo: Option<File>,
+}
+
+impl Log {
+    pub fn new() -> Log {
+        Log { started: Instant::now(), ring: VecDeque::new(), statistics: Statistics::default(), echo: None }
+    }
+
+    pub fn add(&mut self, method: Option<&Arc<str>>, what: Happening) {
+        self.statistics.count(&what);
+        let event = Event { time: self.started.elapsed(), method: method.cloned(), what };
+        if let Some(echo) = &mut self.echo {
+            // The program goes on if its log has been closed.
+            let _ = echo.write_all(format!("{event}\n").as_bytes());
+        }
+        if self.ring.len() == RING {
+            self.ring.pop_front();
+            self.statistics.events_dropped += 1;
+        }
+        self.ring.push_back(event);
+    }
+}
+
+impl Statistics {
+    fn count(&mut self, what: &Happening) {
+        match *what {
+            Happening::Profile { .. } => self.profiled += 1,
+            Happening::Compile { tier, osr, cause, size, bytecode, inlined, .. } => {
+                self.compiled += 1;
+                self.baseline_compiled += u64::from(tier == Tier::Baseline);
+                self.osr_compiled += u64::from(osr.is_some());
+                self.precompiled += u64::from(cause == super::pool::Cause::Precompile.name());
+                self.inlined += u64::from(inlined);
+                self.bytecode_bytes += u64::from(bytecode);
+                self.code_bytes += u64::from(size);
+            }
+            Happening::Deoptimize { reason, .. } => *self.deoptimizations.entry(reason.name()).or_default() += 1,
+            Happening::Invalidate { .. } => self.invalidations += 1,
+            Happening::Refuse(ref refusal) => {
+                self.failed += u64::from(matches!(refusal, Refusal::Failed(_) | Refusal::TooLarge));
+                *self.refusals.entry(refusal.name()).or_default() += 1;
+            }
+            Happening::Evict { .. } => self.evictions += 1,
+            Happening::Collect { .. } => self.collections += 1,
+            Happening::Grow { .. } => {}
+        }
+    }
+
+    pub(super) fn add_costs(&mut self, code: &Code) {
+        self.compile_time += code.compile_time;
+        self.peak_memory = self.peak_memory.max(code.peak_memory);
+        for &(pass, time) in &code.pass_times {
+            match self.pass_times.iter_mut().find(|(name, _)| *name == pass) {
+                Some((_, total)) => *total += time,
+                None => self.pass_times.push((pass, time)),
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Class hierarchy analysis: what holds for all the loaded subtypes of a class.
+//!
+//! The answers are right only until the next class is defined, so installing checks them again under
+//! the hierarchy's lock, and each new class is checked against the code that relies on them.
+
+use compiler::request::Assumption;
+use layout::ClassId;
+
+use crate::{ClassRef, Method, MethodRef, Role, Thread};
+
+/// A larger hierarchy is not searched.
+const MOST_CLASSES: usize = 512;
+
+/// What `answer` gives for all the concrete subtypes of `class`, if there are any and they agree.
+fn agreed<T: PartialEq>(class: ClassRef, answer: impl Fn(ClassRef) -> Option<T>) -> Option<T> {
+    let (mut found, mut stack) = (None, vec![class]);
+    for _ in 0..MOST_CLASSES {
+        let Some(class) = stack.pop() else { return found };
+        if !class.is_abstract() {
+            let answer = answer(class)?;
+            if found.as_ref().is_some_and(|earlier| *earlier != answer) {
+                return None;
+            }
+            found = Some(answer);
+        }
+        stack.extend(class.subtypes.lock().iter().take(MOST_CLASSES));
+    }
+    None
+}
+
+/// What a call runs for an instance of exactly `receiver`, if that is no error.
+pub fn select(method: &Method, receiver: ClassRef) -> Option<MethodRef> {
+    receiver.select(method).filter(|target| !target.is_abstract() && !matches!(target.role, Role::Fails(_)))
+}
+
+pub fn unique_target(method: &Method, receiver: ClassRef) -> Option<MethodRef> {
+    agreed(receiver, |class| select(method, class))
+}
+
+pub fn unique_subtype(class: ClassRef) -> Option<ClassRef> {
+    agreed(class, Some)
+}
+
+/// The class about whose subtypes an assumption is.
+pub fn subject(assumption: &Assumption) -> ClassId {
+    match *assumption {
+        Assumption::UniqueTarget { receiver: class, .. } | Assumption::UniqueSubtype { class, .. } => class,
+    }
+}
+
+/// Whether a concrete subtype of the subject agrees with an assumption, whose classes are loaded.
+fn allows(assumption: &Assumption, class: ClassRef) -> bool {
+    match *assumption {
+        Assumption::UniqueTarget { method, target, .. } => {
+            // SAFETY: the caller's promise.
+            select(unsafe { Method::from_id(method) }.get(), class).is_some_and(|selected| selected.id() == target)
+        }
+        Assumption::UniqueSubtype { subtype, .. } => class.id() == subtype,
+    }
+}
+
+/// For an assumption whose classes are loaded.
+pub fn holds(t: &Thread, assumption: &Assumption) -> bool {
+    // SAFETY: the caller's promise.
+    agreed(unsafe { t.class_by_id(subject(assumption)) }, |class| allows(assumption, class).then_some(())).is_some()
+}
+
+/// Whether a new class, one of whose supertypes is `parent`, breaks an assumption of code that is not dead.
+pub fn is_broken_by(assumption: &Assumption, class: ClassRef, parent: ClassRef) -> bool {
+    subject(assumption) == parent.id() && !allows(assumption, class)
+}

@@ -1,0 +1,141 @@
+//! What the host can see of the JIT. Only the questions about a method need a thread.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use compiler::profile::MethodProfile;
+use compiler::request::{ParameterEffects, Request, Stage};
+
+use super::env::Compilation;
+use super::record::Record;
+use super::{Code, Event, Jit, Options, Refusal, Statistics, Trap};
+use crate::{JResult, Method, MethodRef, Thread};
+
+/// What became of a call in a method's code.
+pub struct Inlining {
+    pub callee: String,
+    /// In the caller, which is the method itself at the least depth.
+    pub offset: u32,
+    pub depth: u32,
+    pub is_inlined: bool,
+    pub reason: &'static str,
+}
+
+/// All that the driver knows about a method.
+pub struct Status {
+    pub hotness: u16,
+    pub has_profile: bool,
+    pub is_queued: bool,
+    pub code: Option<Arc<Code>>,
+    pub osr: Vec<Arc<Code>>,
+    /// What keeps it from being compiled, or last did.
+    pub refusal: Option<Refusal>,
+    pub traps: Vec<Trap>,
+    /// How many of its compilations a failed speculation has ended.
+    pub failures: u32,
+    pub effects: Option<ParameterEffects>,
+    pub inlining: Vec<Inlining>,
+}
+
+impl Jit {
+    pub fn options(&self) -> Arc<Options> {
+        self.state.lock().options.clone()
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        Statistics { osr_entries: self.osr_entries.load(Relaxed), ..self.state.lock().log.statistics.clone() }
+    }
+
+    /// The most recent events, oldest first.
+    pub fn events(&self) -> Vec<Event> {
+        self.state.lock().log.ring.iter().cloned().collect()
+    }
+
+    /// The number of tasks that are queued or running.
+    pub fn queue_length(&self) -> usize {
+        self.pool.len()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.pool.is_paused()
+    }
+
+    pub fn cache_stats(&self) -> code_cache::Stats {
+        self.cache.stats()
+    }
+
+    /// By address, discarded code that has not been freed included.
+    pub fn all_code(&self) -> Vec<Arc<Code>> {
+        let mut all = Vec::new();
+        self.cache.for_each(|entry| all.push(entry.owner().clone()));
+        all
+    }
+
+    pub fn lookup(&self, address: usize) -> Option<Arc<Code>> {
+        self.cache.lookup(address)
+    }
+
+    /// Whether an address is in the code half of the cache.
+    pub fn contains(&self, address: usize) -> bool {
+        self.cache.contains(address)
+    }
+
+    pub fn code_of(&self, _t: &Thread, method: MethodRef) -> Option<Arc<Code>> {
+        self.state.lock().records.get(&method)?.code.clone()
+    }
+
+    /// A copy of a method's profile. Its class ids hold until the next safepoint.
+    pub fn profile_of(&self, _t: &Thread, method: MethodRef) -> Option<MethodProfile> {
+        method.profile_view().map(|profile| profile.copy())
+    }
+
+    pub fn status(&self, t: &Thread, method: MethodRef) -> Status {
+        let is_queued = self.pool.is_pending(method);
+        let (state, blank) = (self.state.lock(), Record::default());
+        let record = state.records.get(&method).unwrap_or(&blank);
+        let has_no_body = method.is_native() || method.is_abstract() || t.vm.bindings.find(&method).is_some();
+        let is_past = |refusal: &Refusal| matches!(refusal, Refusal::Disabled | Refusal::Excluded);
+        let refusal = (has_no_body.then_some(Refusal::NoBody))
+            .or((!state.options.enabled).then_some(Refusal::Disabled))
+            .or_else(|| state.restriction(method))
+            .or_else(|| record.refusal.clone().filter(|refusal| !is_past(refusal)));
+        // SAFETY: current code names only loaded methods.
+        let method_of = |id| unsafe { Method::from_id(id) };
+        let inlining =
+            record.code.iter().chain(&record.osr).take(1).flat_map(|code| &code.inlining).map(|call| Inlining {
+                callee: method_of(call.callee).to_string(),
+                offset: method_of(call.caller).source_offset(call.pc),
+                depth: call.depth,
+                is_inlined: call.inlined,
+                reason: call.reason,
+            });
+        Status {
+            hotness: method.hotness(),
+            has_profile: method.profile_view().is_some(),
+            is_queued,
+            code: record.code.clone(),
+            osr: record.osr.clone(),
+            refusal,
+            traps: record.traps.clone(),
+            failures: record.failures,
+            effects: record.effects,
+            inlining: inlining.collect(),
+        }
+    }
+
+    /// A method's register code, or `None` if it has no bytecode.
+    pub fn bytecode<'m>(&self, t: &Thread, method: MethodRef) -> JResult<Option<&'m bytecode::Code>> {
+        self.translate(t, method)?;
+        Ok(method.get().code())
+    }
+
+    /// Compiles a method as things stand, at the tier that it has or would get, to print one stage.
+    /// Nothing is installed.
+    pub fn listing(&self, t: &Thread, method: MethodRef, stage: Stage) -> JResult<Result<String, Refusal>> {
+        self.translate(t, method)?;
+        let mut request = Request { listing: Some(stage), ..self.request(t, method) };
+        request.tier = self.code_of(t, method).map_or(request.tier, |code| code.tier);
+        let compiled = self.compile_with(t, &Compilation::new(t, method), &request);
+        Ok(compiled.map(|compiled| compiled.report.listing.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,179 @@
+//! How code stops being a method's own: a failed speculation, a new class, an unloaded one, or a request.
+//!
+//! After a failed speculation the code is still right, so its other frames run on. In the other cases
+//! it may be wrong, and they continue in the interpreter.
+
+use std::sync::Arc;
+
+use bytecode::{Op, Pc};
+use layout::site::Reason;
+use rustc_hash::FxHashSet;
+
+use super::code::Life;
+use super::{Code, Deoptimization, Happening, Invalidation, Jit, Policy, Refusal, State, env, hierarchy};
+use crate::profile::Profile;
+use crate::{ClassRef, MethodRef, Thread, World};
+
+/// A method is left to the interpreter after traps have ended this many of its compilations. Each
+/// teaches the compiler something, so only a fault in the compiler gets this far.
+const MOST_DISCARDS: u32 = 400;
+
+impl State {
+    pub(super) fn invalidate(&mut self, code: &Code, why: Invalidation) {
+        if !self.retire(code) {
+            return;
+        }
+        if !matches!(why, Invalidation::Replaced) {
+            code.method.start_batch(self.options.warmup_threshold, &self.options);
+        }
+        self.log.add(Some(&code.name), Happening::Invalidate { why, is_osr: code.osr.is_some() });
+    }
+
+    /// Forgets what dead code assumed.
+    pub(super) fn prune(&mut self) {
+        self.dependents.retain(|_, dependents| {
+            dependents.retain(|code| code.life() != Life::Dead);
+            !dependents.is_empty()
+        });
+    }
+
+    fn broken_by(&self, class: ClassRef) -> Vec<Arc<Code>> {
+        let mut broken = Vec::new();
+        for parent in class.lineage().chain(class.all_interfaces.iter().copied()) {
+            let is_broken = |code: &&Arc<Code>| {
+                code.life() != Life::Dead
+                    && code.assumptions.iter().any(|assumption| hierarchy::is_broken_by(assumption, class, parent))
+            };
+            broken.extend(self.dependents.get(&parent.id()).into_iter().flatten().filter(is_broken).cloned());
+        }
+        broken
+    }
+}
+
+/// Whether the compiler would now find the operation resolved.
+fn is_resolved(t: &Thread, method: MethodRef, pc: Pc) -> bool {
+    let Some(program) = method.program.get() else { return true };
+    match program.body.code.ops[pc as usize] {
+        Op::New { class, .. }
+        | Op::NewArray { class, .. }
+        | Op::NewMultiArray { class, .. }
+        | Op::CheckCast { class, .. }
+        | Op::InstanceOf { class, .. } => program.peek_class(t, method, class).is_some(),
+        Op::GetField { .. } | Op::PutField { .. } | Op::GetStatic { .. } | Op::PutStatic { .. } => {
+            program.peek_field(t, method, pc).is_some()
+        }
+        Op::Invoke { .. } | Op::InvokeDynamic { .. } => program.peek_call(t, method, pc).is_some(),
+        Op::LoadConstant { constant, .. } => env::peek_constant(t, method, constant).is_some(),
+        _ => true,
+    }
+}
+
+impl Jit {
+    /// Something happened at an operation that optimized code would assume never does: the
+    /// interpreter saw it in a profiled method, or an exception is about to deoptimize a frame
+    /// there. No safepoint.
+    pub(crate) fn note_trap(&self, method: MethodRef, pc: Pc, reason: Reason) {
+        self.state.lock().record(method).trap(pc, reason);
+    }
+
+    /// The frame's interpreter frames are complete. An exception may be in flight, so this runs no Java.
+    pub(crate) fn on_deoptimization(&self, t: &Thread, event: Deoptimization) {
+        let Deoptimization { reason, method, pc, .. } = event;
+        let code = self.cache.lookup(event.code).expect("the code is not freed before the next safepoint");
+        let stays_valid =
+            reason == Reason::Invalidated || (reason == Reason::Unresolved && !is_resolved(t, method, pc));
+        let mut state = self.state.lock();
+        let record = state.record(method);
+        let site = record.name.clone();
+        if reason != Reason::Invalidated {
+            let trap = record.trap(pc, reason);
+            (trap.count, trap.is_recompiled, trap.root) =
+                (trap.count.saturating_add(1), false, Some(code.name.clone()));
+        }
+        state.log.add(Some(&code.name), Happening::Deoptimize { reason, site, offset: method.source_offset(pc) });
+        if stays_valid || !code.is_current() {
+            return;
+        }
+        state.invalidate(&code, Invalidation::Trap(reason));
+        let root = state.record(code.method);
+        root.failures += u32::from(reason != Reason::Unresolved);
+        root.discards += 1;
+        if root.discards >= MOST_DISCARDS {
+            root.given_up.push(code.osr);
+            state.refuse(code.method, Refusal::Unstable);
+        }
+    }
+
+    /// A class has joined its parents' `subtypes`, and cannot have instances yet. This may be a safepoint.
+    pub(crate) fn class_added(&self, t: &Thread, class: ClassRef) {
+        if class.is_abstract() || self.state.lock().broken_by(class).is_empty() {
+            return;
+        }
+        // Code stays listed until its frames have been dealt with, so a second such class waits too.
+        t.stop_world(|world| {
+            let broken = self.state.lock().broken_by(class);
+            self.abandon(world, broken, &Invalidation::ClassLoaded(class.java_name().into()));
+        });
+    }
+
+    /// Invalidates the chosen code, and has its frames continue in the interpreter.
+    pub(super) fn abandon_where(&self, world: &World, why: &Invalidation, mut is_chosen: impl FnMut(&Code) -> bool) {
+        let mut all = self.all_code();
+        all.retain(|code| code.life() != Life::Dead && is_chosen(code));
+        self.abandon(world, all, why);
+    }
+
+    fn abandon(&self, world: &World, codes: Vec<Arc<Code>>, why: &Invalidation) {
+        let mut state = self.state.lock();
+        for code in &codes {
+            state.invalidate(code, why.clone());
+            code.set_life(Life::Dead);
+        }
+        drop(state);
+        let starts: FxHashSet<usize> = codes.iter().map(|code| code.address).collect();
+        world.deoptimize_frames(|code| starts.contains(&code.start));
+    }
+
+    /// `dead` will be freed on return: nothing may name those classes or their methods afterwards.
+    pub(crate) fn after_full_collection(&self, world: &World, dead: &FxHashSet<ClassRef>) {
+        let state = &mut *self.state.lock();
+        let orphans = std::mem::take(&mut state.orphans);
+        // None of them is on a stack, which would have kept its roots.
+        for code in &orphans {
+            state.invalidate(code, Invalidation::Unloaded);
+            code.set_life(Life::Dead);
+        }
+        if !orphans.is_empty() {
+            if state.options.collection != Policy::Off {
+                self.sweep(state, world, |code| (!code.is_current()).then_some("invalid"));
+            }
+            state.prune();
+            state.pressure.start_epoch();
+        }
+        if dead.is_empty() {
+            return;
+        }
+        let dead_ids: FxHashSet<_> = dead.iter().map(|class| class.id()).collect();
+        let before = self.cache.stats().data_bytes;
+        state.records.retain(|method, _| {
+            if dead.contains(&method.holder) {
+                self.free_profile(world, method);
+            } else if let Some(profile) = method.profile_view() {
+                profile.forget(&|class| dead_ids.contains(&class));
+            }
+            !dead.contains(&method.holder)
+        });
+        if self.cache.stats().data_bytes < before {
+            state.pressure.start_epoch();
+        }
+    }
+}
+
+impl crate::Method {
+    /// Valid until the next safepoint.
+    pub(super) fn profile_view(&self) -> Option<Profile<'_>> {
+        let words = self.profile.load(std::sync::atomic::Ordering::Acquire);
+        // SAFETY: the words were allocated for this program, and are freed only at a safepoint.
+        self.program.get().filter(|_| !words.is_null()).map(|program| unsafe { Profile::new(program, words) })
+    }
+}

@@ -1,0 +1,84 @@
+//! The JIT's options. They arrive normalised: the Python package checks and derives them.
+
+use std::ffi::CString;
+
+use compiler::request::Tier;
+
+use crate::Method;
+
+/// What the code cache does when an allocation fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    Flush,
+    Aging,
+    Off,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub enabled: bool,
+    pub profiling: bool,
+    pub warmup_threshold: u16,
+    /// 0 compiles a method at its first call, on the thread that calls it.
+    pub compile_threshold: u16,
+    pub osr_threshold: u16,
+    pub sample_batch: u16,
+    pub priority_thread_weight: u16,
+    pub invoke_transition_weight: u16,
+    pub initial_capacity: usize,
+    pub max_capacity: usize,
+    pub collection: Policy,
+    pub background: bool,
+    pub threads: usize,
+    /// A nice value.
+    pub thread_priority: i32,
+    pub max_tier: Tier,
+    /// Glob patterns over `a.B.m`.
+    pub only: Vec<CString>,
+    pub exclude: Vec<CString>,
+    pub disabled_passes: Vec<String>,
+    pub perf_map: bool,
+}
+
+/// For a VM that is started from Rust.
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            enabled: true,
+            profiling: true,
+            warmup_threshold: 256,
+            compile_threshold: 2048,
+            osr_threshold: 4096,
+            sample_batch: 128,
+            priority_thread_weight: 1,
+            invoke_transition_weight: 1,
+            initial_capacity: 1 << 20,
+            max_capacity: 64 << 20,
+            collection: Policy::Aging,
+            background: true,
+            threads: 1,
+            thread_priority: 0,
+            max_tier: Tier::Optimized,
+            only: Vec::new(),
+            exclude: Vec::new(),
+            disabled_passes: Vec::new(),
+            perf_map: false,
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn excludes(&self, method: &Method) -> bool {
+        if self.only.is_empty() && self.exclude.is_empty() {
+            return false;
+        }
+        let name = CString::new(format!("{}.{}", method.holder.java_name(), method.name)).unwrap_or_default();
+        // SAFETY: both are C strings.
+        let matches = |pattern: &CString| unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) } == 0;
+        self.exclude.iter().any(matches) || !(self.only.is_empty() || self.only.iter().any(matches))
+    }
+
+    pub(super) fn is_synchronous(&self) -> bool {
+        !self.background || self.compile_threshold == 0
+    }
+}

@@ -1,0 +1,328 @@
+//! The queue of tasks, and the threads that run them.
+//!
+//! Threads start on demand and stay until the VM closes or forks. Without them, the requesting thread
+//! runs its own task. Either way a method is worked on by one thread at a time. Nobody waits for the
+//! queue's lock or its signal while running.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use bytecode::Pc;
+use compiler::request::Tier;
+use rustc_hash::FxHashSet;
+
+use super::{Jit, Options};
+use crate::{Global, JResult, Lock, MethodRef, Thread, Vm};
+
+const STACK: usize = 16 << 20;
+/// How often a thread that waits for the pool looks for an interruption.
+const POLL_PERIOD: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Hot,
+    Requested,
+    Precompile,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Cause::Hot => "hot",
+            Cause::Requested => "requested",
+            Cause::Precompile => "precompile",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Job {
+    /// Make room for a profile.
+    Profile,
+    Compile {
+        tier: Tier,
+        osr: Option<Pc>,
+        cause: Cause,
+    },
+}
+
+/// A method has at most one task of each kind. The most urgent kind comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Kind {
+    Profile,
+    Osr,
+    Compile,
+    Precompile,
+}
+
+impl Job {
+    fn kind(self) -> Kind {
+        match self {
+            Job::Profile => Kind::Profile,
+            Job::Compile { osr: Some(_), .. } => Kind::Osr,
+            Job::Compile { cause: Cause::Precompile, .. } => Kind::Precompile,
+            Job::Compile { .. } => Kind::Compile,
+        }
+    }
+}
+
+pub struct Task {
+    pub method: MethodRef,
+    pub job: Job,
+    /// When it was requested.
+    pub hotness: u16,
+    /// Whether it may force a collection of a cache that is backing off.
+    pub may_collect: bool,
+    /// Keeps the class loaded.
+    _mirror: Option<Global>,
+}
+
+impl Task {
+    pub fn new(t: &Thread, method: MethodRef, job: Job, may_collect: bool) -> Task {
+        let mirror = method.holder.is_unloadable().then(|| t.scope(|t| Global::new(method.holder.mirror(t))));
+        Task { method, job, hotness: method.hotness(), may_collect, _mirror: mirror }
+    }
+}
+
+#[derive(Default)]
+pub struct Pool {
+    queue: Lock<Queue>,
+    /// Signals new work to the compiler threads.
+    work: Condvar,
+    /// Signals the end of a task.
+    done: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    tasks: Vec<Task>,
+    /// Taken in order, and only when there is nothing else.
+    precompiles: VecDeque<Task>,
+    /// What is queued or running.
+    pending: FxHashSet<(MethodRef, Kind)>,
+    active: Vec<MethodRef>,
+    threads: Vec<JoinHandle<()>>,
+    idle: usize,
+    pauses: u32,
+    /// Whether the threads are to end, for a fork or for good.
+    is_stopping: bool,
+    is_closed: bool,
+}
+
+impl Queue {
+    /// The method that has run most while it waited comes first.
+    fn take(&mut self) -> Option<Task> {
+        if self.pauses > 0 {
+            return None;
+        }
+        let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
+        let task = match ready.min_by_key(|(_, task)| (task.job.kind(), Reverse(task.method.hotness()))) {
+            Some((index, _)) => self.tasks.remove(index),
+            None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,
+        };
+        self.active.push(task.method);
+        Some(task)
+    }
+
+    fn is_drained(&self) -> bool {
+        self.tasks.is_empty() && self.precompiles.is_empty() && self.active.is_empty()
+    }
+
+    fn drop_tasks(&mut self) {
+        for task in self.tasks.drain(..).chain(self.precompiles.drain(..)) {
+            self.pending.remove(&(task.method, task.job.kind()));
+        }
+    }
+}
+
+impl Pool {
+    pub fn is_pending(&self, method: MethodRef) -> bool {
+        let queue = self.queue.lock();
+        [Kind::Osr, Kind::Compile, Kind::Precompile].into_iter().any(|kind| queue.pending.contains(&(method, kind)))
+    }
+
+    pub fn len(&self) -> usize {
+        self.queue.lock().pending.len()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.queue.lock().pauses > 0
+    }
+
+    pub fn drop_tasks(&self) {
+        self.queue.lock().drop_tasks();
+        self.done.notify_all();
+    }
+
+    fn finish(&self, task: Task, was_queued: bool) {
+        let mut queue = self.queue.lock();
+        queue.active.retain(|&method| method != task.method);
+        if was_queued {
+            queue.pending.remove(&(task.method, task.job.kind()));
+        }
+        if queue.idle > 0 && !queue.is_drained() {
+            self.work.notify_all();
+        }
+        self.done.notify_all();
+    }
+
+    /// Waits, as a safepoint, until `attempt` gives something.
+    fn wait_for<R>(&self, t: &Thread, mut attempt: impl FnMut(&mut Queue) -> Option<R>) -> JResult<R> {
+        loop {
+            if let Some(result) = attempt(&mut self.queue.lock()) {
+                return Ok(result);
+            }
+            let result = t.waiting(|| {
+                let mut queue = self.queue.lock();
+                attempt(&mut queue).or_else(|| {
+                    attempt(&mut self.done.wait_timeout(queue, POLL_PERIOD).unwrap_or_else(PoisonError::into_inner).0)
+                })
+            });
+            match result {
+                Some(result) => return Ok(result),
+                None => t.poll()?,
+            }
+        }
+    }
+
+    /// Ends the threads after their present tasks. None starts until [`Pool::allow_threads`].
+    pub fn stop_threads(&self) {
+        let mut queue = self.queue.lock();
+        queue.is_stopping = true;
+        let threads = std::mem::take(&mut queue.threads);
+        drop(queue);
+        self.work.notify_all();
+        for thread in threads {
+            // A thread that panicked has reported it.
+            let _ = thread.join();
+        }
+    }
+
+    pub fn allow_threads(&self) {
+        let mut queue = self.queue.lock();
+        queue.is_stopping = queue.is_closed;
+    }
+
+    /// In the child of a fork, where no task is running whatever the queue says.
+    pub fn forget_tasks(&self) {
+        let mut queue = self.queue.lock();
+        *queue = Queue { pauses: queue.pauses, is_closed: queue.is_closed, ..Queue::default() };
+    }
+
+    pub fn close(&self) {
+        self.queue.lock().is_closed = true;
+        self.drop_tasks();
+        self.stop_threads();
+    }
+
+    fn next_task(&self) -> Option<Task> {
+        let mut queue = self.queue.lock();
+        loop {
+            if queue.is_stopping {
+                return None;
+            }
+            if let Some(task) = queue.take() {
+                return Some(task);
+            }
+            queue.idle += 1;
+            queue = self.work.wait(queue).unwrap_or_else(PoisonError::into_inner);
+            queue.idle -= 1;
+        }
+    }
+}
+
+fn serve(vm: Arc<Vm>) {
+    let Ok(thread) = vm.attach_bare() else { return };
+    let mut priority = None;
+    while let Some(task) = vm.jit.pool.next_task() {
+        let wanted = vm.jit.state.lock().options.thread_priority;
+        if priority.replace(wanted) != Some(wanted) {
+            // SAFETY: it changes only this thread's nice value, and may fail for want of permission.
+            unsafe { libc::setpriority(libc::PRIO_PROCESS, libc::gettid() as libc::id_t, wanted) };
+        }
+        thread.enter(|t| drop(vm.jit.run(t, &task)));
+        vm.jit.pool.finish(task, true);
+    }
+    thread.detach();
+}
+
+impl Jit {
+    /// Queues a task unless the method has one like it, and sees to it that it is run.
+    pub(super) fn submit(&self, t: &Thread, options: &Options, method: MethodRef, job: Job, may_collect: bool) -> bool {
+        let mut queue = self.pool.queue.lock();
+        if queue.is_closed || !queue.pending.insert((method, job.kind())) {
+            return false;
+        }
+        let task = Task::new(t, method, job, may_collect);
+        if job.kind() == Kind::Precompile {
+            queue.precompiles.push_back(task)
+        } else {
+            queue.tasks.push(task)
+        }
+        self.dispatch(t, options, queue);
+        true
+    }
+
+    /// Has the queue worked on: by compiler threads, or else right here.
+    fn dispatch<'j>(&'j self, t: &Thread, options: &Options, mut queue: MutexGuard<'j, Queue>) {
+        if queue.pauses > 0 || queue.is_stopping {
+            return;
+        }
+        if !options.is_synchronous() {
+            if queue.pending.len() > queue.active.len() + queue.idle && queue.threads.len() < options.threads {
+                let vm = t.vm.clone();
+                let builder = std::thread::Builder::new().name("tierup-jit".to_owned()).stack_size(STACK);
+                queue.threads.extend(builder.spawn(move || serve(vm)));
+            }
+            // If no thread can be started, this one does the work.
+            if !queue.threads.is_empty() {
+                return self.pool.work.notify_one();
+            }
+        }
+        while let Some(task) = queue.take() {
+            drop(queue);
+            drop(self.run(t, &task));
+            self.pool.finish(task, true);
+            queue = self.pool.queue.lock();
+        }
+    }
+
+    pub(super) fn dispatch_queued(&self, t: &Thread) {
+        let options = self.state.lock().options.clone();
+        self.dispatch(t, &options, self.pool.queue.lock());
+    }
+
+    /// Runs `work` on this thread, as soon as no other is working on the task's method.
+    pub(super) fn run_here<R>(&self, t: &Thread, task: Task, work: impl FnOnce(&Task) -> R) -> JResult<R> {
+        self.pool
+            .wait_for(t, |queue| (!queue.active.contains(&task.method)).then(|| queue.active.push(task.method)))?;
+        let result = work(&task);
+        self.pool.finish(task, false);
+        self.dispatch_queued(t);
+        Ok(result)
+    }
+
+    /// Waits until the queue is empty, and then pauses it if asked to. Returns false at once, having
+    /// nested the pause, if it is paused already.
+    pub(super) fn drain(&self, t: &Thread, then_pause: bool) -> JResult<bool> {
+        self.dispatch_queued(t);
+        self.pool.wait_for(t, |queue| {
+            let was_paused = queue.pauses > 0;
+            (was_paused || queue.is_drained()).then(|| {
+                queue.pauses += u32::from(then_pause);
+                !was_paused
+            })
+        })
+    }
+
+    /// Undoes one [`Jit::pause`].
+    pub fn resume(&self, t: &Thread) {
+        let mut queue = self.pool.queue.lock();
+        queue.pauses = queue.pauses.saturating_sub(1);
+        drop(queue);
+        self.dispatch_queued(t);
+    }
+}

@@ -1,0 +1,140 @@
+//! Backing off when the cache is full at its maximum.
+//!
+//! If the hot methods do not all fit, collecting and recompiling them costs more than it gains. So
+//! when what a collection evicted comes straight back, the wait before the next one grows, and
+//! meanwhile nothing is compiled. A method that is hot enough on its own cuts the wait short. Time
+//! is counted in the interpreter's samples, which keeps synchronous runs repeatable.
+
+use super::{Policy, Refusal, State};
+use crate::MethodRef;
+
+/// The longest wait, in samples for each byte of the cache: refilling it then costs under a tenth.
+const LONGEST_WAIT_PER_BYTE: u64 = 256;
+const LONGEST_WAIT: u64 = 1 << 27;
+const SHORTEST_WAIT: u64 = 1 << 10;
+/// A method may force a collection after it has waited for this many times the compile threshold.
+const PATIENCE: u64 = 32;
+const LEAST_PATIENCE: u64 = 1 << 13;
+
+#[derive(Default)]
+pub struct Pressure {
+    /// The samples taken in warm methods so far.
+    clock: u64,
+    /// Counts the collections.
+    epoch: u64,
+    /// Whether even a small allocation has failed in this epoch.
+    pub is_full: bool,
+    /// The clock at the last collection at the maximum.
+    last_collection: Option<u64>,
+    wait: u64,
+    /// The bytes allocated in this epoch, and those among them for methods that had lost theirs.
+    allocated: usize,
+    returned: usize,
+    /// Under the flush policy: whether the last step was a collection, so that the next is growth.
+    pub has_collected: bool,
+}
+
+/// A method's share of the above.
+#[derive(Default)]
+pub struct Backoff {
+    /// The epoch that the next three are about.
+    epoch: u64,
+    has_run: bool,
+    did_not_fit: bool,
+    waited: u64,
+    /// How many collections it has forced in vain.
+    attempts: u32,
+    pub has_lost_memory: bool,
+}
+
+impl Backoff {
+    fn in_epoch(&mut self, epoch: u64) -> &mut Backoff {
+        if self.epoch != epoch {
+            (self.epoch, self.has_run, self.did_not_fit, self.waited) = (epoch, false, false, 0);
+        }
+        self
+    }
+
+    /// Whether the interpreter has finished a batch of the method since the last collection.
+    pub fn has_run(&self, pressure: &Pressure) -> bool {
+        self.epoch == pressure.epoch && self.has_run
+    }
+}
+
+impl Pressure {
+    pub fn start_epoch(&mut self) {
+        (self.epoch, self.is_full, self.allocated, self.returned) = (self.epoch + 1, false, 0, 0);
+    }
+}
+
+impl State {
+    fn backoff(&mut self, method: MethodRef) -> &mut Backoff {
+        let epoch = self.pressure.epoch;
+        self.record(method).backoff.in_epoch(epoch)
+    }
+
+    /// Counts a batch of a method's samples. If it wants memory and may try for it, returns whether
+    /// it may also force a collection.
+    pub(super) fn admit(&mut self, method: MethodRef, wants_memory: bool) -> Option<bool> {
+        let batch = u64::from(self.options.sample_batch);
+        let patience = LEAST_PATIENCE.max(PATIENCE * u64::from(self.options.compile_threshold));
+        self.pressure.clock += batch;
+        let (is_full, is_due) = (self.pressure.is_full, self.is_collection_due());
+        let backoff = self.backoff(method);
+        backoff.has_run = true;
+        if !wants_memory || !(is_full || backoff.did_not_fit) {
+            return wants_memory.then_some(false);
+        }
+        backoff.waited += batch;
+        let has_waited = backoff.waited >= patience << backoff.attempts.min(6);
+        if has_waited {
+            backoff.waited = 0;
+        } else if !is_due {
+            self.refuse(method, Refusal::CacheFull);
+            return None;
+        }
+        Some(has_waited)
+    }
+
+    pub(super) fn is_collection_due(&self) -> bool {
+        let wait = match self.options.collection {
+            Policy::Off => return false,
+            Policy::Flush => self.pressure.wait,
+            // Aged code needs time to be called.
+            Policy::Aging => {
+                self.pressure.wait.max(self.options.compile_threshold.max(self.options.sample_batch).into())
+            }
+        };
+        self.pressure.last_collection.is_none_or(|last| self.pressure.clock - last >= wait)
+    }
+
+    /// Judges the epoch that a collection at the maximum is about to end.
+    pub(super) fn adjust_wait(&mut self) {
+        let (pressure, capacity) = (&mut self.pressure, self.options.max_capacity);
+        let wait = if pressure.returned > pressure.allocated / 4 {
+            SHORTEST_WAIT.max(4 * pressure.wait)
+        } else if pressure.allocated < capacity / 16 {
+            SHORTEST_WAIT.max(2 * pressure.wait)
+        } else {
+            pressure.wait / 4
+        };
+        pressure.wait = wait.min(LONGEST_WAIT).min(LONGEST_WAIT_PER_BYTE * capacity as u64);
+        pressure.last_collection = Some(pressure.clock);
+    }
+
+    pub(super) fn note_allocation(&mut self, method: MethodRef, bytes: usize) {
+        let backoff = self.backoff(method);
+        backoff.attempts = 0;
+        let has_returned = std::mem::take(&mut backoff.has_lost_memory);
+        self.pressure.allocated += bytes;
+        self.pressure.returned += if has_returned { bytes } else { 0 };
+    }
+
+    pub(super) fn note_no_room(&mut self, method: MethodRef, bytes: usize, was_forced: bool) {
+        // One large method does not stop the small ones.
+        self.pressure.is_full |= bytes <= self.options.max_capacity / 16;
+        let backoff = self.backoff(method);
+        backoff.did_not_fit = true;
+        backoff.attempts += u32::from(was_forced);
+    }
+}

@@ -1,0 +1,145 @@
+//! What the driver remembers about a method. It outlives the method's profile and code, so that no
+//! speculation fails twice, and goes when the class is unloaded.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
+
+use bytecode::Pc;
+use compiler::request::{ParameterEffects, Tier};
+use layout::site::Reason;
+
+use super::code::Life;
+use super::pressure::Backoff;
+use super::{Code, Happening, Options, Refusal, State};
+use crate::{MethodRef, arch};
+
+/// After this many failed speculations, a method's code is compiled without any.
+const FAILURES_FOR_BASELINE: u32 = 32;
+
+/// Why a method has to run in the interpreter, for as long as someone says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hold {
+    Pinned,
+    Traced,
+    Hooked,
+}
+
+impl Hold {
+    pub fn name(self) -> &'static str {
+        match self {
+            Hold::Pinned => "pinned",
+            Hold::Traced => "traced",
+            Hold::Hooked => "hooked",
+        }
+    }
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(if *self == Hold::Pinned { "pinned to the interpreter" } else { self.name() })
+    }
+}
+
+/// Something at an operation that optimized code would assume never happens.
+#[derive(Clone, Debug)]
+pub struct Trap {
+    pub pc: Pc,
+    pub reason: Reason,
+    /// How often code left here; 0 if only the interpreter has seen it happen.
+    pub count: u32,
+    /// Whether the operation has been compiled again since.
+    pub is_recompiled: bool,
+    /// The compiled method in which it last failed.
+    pub root: Option<Arc<str>>,
+}
+
+#[derive(Default)]
+pub(super) struct Record {
+    /// `a.B.m(I)V`.
+    pub name: Arc<str>,
+    pub code: Option<Arc<Code>>,
+    pub osr: Vec<Arc<Code>>,
+    pub is_excluded: bool,
+    pub holds: Vec<Hold>,
+    pub traps: Vec<Trap>,
+    /// How many of its compilations a failed speculation has ended, and how many any trap has.
+    pub failures: u32,
+    pub discards: u32,
+    /// Why it was last refused, until it is compiled.
+    pub refusal: Option<Refusal>,
+    /// The entries, `None` for the method's own, at which compiling is not tried again.
+    pub given_up: Vec<Option<Pc>>,
+    /// The back edges that have gone by in search of a loop that has OSR code.
+    pub probes: u8,
+    pub effects: Option<ParameterEffects>,
+    pub backoff: Backoff,
+}
+
+impl Record {
+    /// What keeps the method from being compiled or inlined at present.
+    pub fn restriction(&self) -> Option<Refusal> {
+        self.holds.first().map(|&hold| Refusal::Held(hold)).or(self.is_excluded.then_some(Refusal::Excluded))
+    }
+
+    pub fn next_tier(&self, options: &Options) -> Tier {
+        if self.failures >= FAILURES_FOR_BASELINE { Tier::Baseline } else { options.max_tier }
+    }
+
+    pub fn code_for(&self, osr: Option<Pc>) -> Option<&Arc<Code>> {
+        self.code.iter().chain(&self.osr).find(|code| code.osr == osr)
+    }
+
+    pub fn trap(&mut self, pc: Pc, reason: Reason) -> &mut Trap {
+        let known = self.traps.iter().position(|trap| trap.pc == pc && trap.reason == reason);
+        let index = known.unwrap_or_else(|| {
+            self.traps.push(Trap { pc, reason, count: 0, is_recompiled: false, root: None });
+            self.traps.len() - 1
+        });
+        &mut self.traps[index]
+    }
+}
+
+impl State {
+    pub(super) fn record(&mut self, method: MethodRef) -> &mut Record {
+        self.records.entry(method).or_insert_with(|| Record {
+            name: method.to_string().into(),
+            is_excluded: self.options.excludes(&method),
+            ..Record::default()
+        })
+    }
+
+    /// Like [`Record::restriction`], for a method that may have no record.
+    pub(super) fn restriction(&self, method: MethodRef) -> Option<Refusal> {
+        let excluded = || self.options.excludes(&method).then_some(Refusal::Excluded);
+        self.records.get(&method).map_or_else(excluded, Record::restriction)
+    }
+
+    pub(super) fn report(&mut self, method: MethodRef, what: Happening) {
+        let name = self.record(method).name.clone();
+        self.log.add(Some(&name), what);
+    }
+
+    /// Records a refusal, unless it only repeats the last one.
+    pub(super) fn refuse(&mut self, method: MethodRef, refusal: Refusal) {
+        if self.record(method).refusal.replace(refusal.clone()).as_ref() != Some(&refusal) {
+            self.report(method, Happening::Refuse(refusal));
+        }
+    }
+
+    /// Makes sure that `code` is never entered again. Returns whether it could be until now.
+    pub(super) fn retire(&mut self, code: &Code) -> bool {
+        if code.life() != Life::Current {
+            return false;
+        }
+        code.set_life(Life::Retired);
+        let record = self.record(code.method);
+        if code.osr.is_some() {
+            record.osr.retain(|other| other.osr != code.osr);
+        } else {
+            record.code = None;
+            code.method.info.entry.store(arch::interpreter_entry(), Release);
+        }
+        true
+    }
+}
