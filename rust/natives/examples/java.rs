@@ -1,7 +1,12 @@
 //! Runs a main class without Python, for debuggers and profilers:
 //! `TIERUP_JAVA_HOME=... cargo run --example java -- -cp PATH Main ARGS`.
+//!
+//! `TIERUP_JIT` is a list of any of `off`, `first` (compile at first use), `sync`, `baseline`, `log`,
+//! `only=GLOB`, `exclude=GLOB` and `without=PASS`, separated by commas.
 
+use std::ffi::CString;
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -27,11 +32,30 @@ fn run(t: &Thread, class: &str, arguments: &[String]) -> JResult<()> {
     t.shut_down()
 }
 
+fn jit_options(words: &str) -> Result<vm::jit::Options, Box<dyn std::error::Error>> {
+    let mut options = vm::jit::Options::default();
+    for word in words.split_terminator(',') {
+        match word.split_once('=').unwrap_or((word, "")) {
+            ("off", _) => (options.enabled, options.profiling) = (false, false),
+            ("first", _) => options.compile_threshold = 0,
+            ("sync", _) => options.background = false,
+            ("baseline", _) => options.max_tier = vm::jit::Tier::Baseline,
+            ("log", _) => {}
+            ("only", glob) => options.only.push(CString::new(glob)?),
+            ("exclude", glob) => options.exclude.push(CString::new(glob)?),
+            ("without", pass) => options.disabled_passes.push(pass.to_owned()),
+            _ => return Err(format!("TIERUP_JIT: unknown word {word}").into()),
+        }
+    }
+    Ok(options)
+}
+
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().collect();
     let [_, _, class_path, class, arguments @ ..] = &arguments[..] else {
         return Err("usage: java -cp PATH Main ARGS".into());
     };
+    let jit = std::env::var("TIERUP_JIT").unwrap_or_default();
     let main = Vm::boot(Config {
         java_home: std::env::var("TIERUP_JAVA_HOME").map_err(|_| "TIERUP_JAVA_HOME is not set")?.into(),
         properties: vec![("java.class.path".to_owned(), class_path.clone())],
@@ -39,10 +63,13 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         assertions: false,
         stress: vm::Stress::default(),
         seed: 0,
-        jit: vm::jit::Options::default(),
+        jit: jit_options(&jit)?,
         natives: tierup_natives::all(),
         host: Arc::new(Terminal),
     })?;
+    if jit.split(',').any(|word| word == "log") {
+        main.vm.jit.echo_events(Some(io::stderr().as_fd().try_clone_to_owned()?.into()));
+    }
     let status = main.enter(|t| match run(t, class, arguments).map_err(|_| t.aborting()) {
         Ok(()) => 0,
         Err(Some(Abort::Exit(status))) => status,
