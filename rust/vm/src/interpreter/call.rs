@@ -65,9 +65,9 @@ pub(crate) unsafe fn interpret(t: &Thread, method: MethodRef, arguments: impl It
         if !std::ptr::eq((*frame).ip, &instr::FUNCTION) {
             return resume(t, frame);
         }
-        let outcome = t.contain_panic(|| t.scope(|t| call_function(t, frame)));
+        let bits = call_function(t, frame);
         t.frame.set((*frame).caller);
-        outcome
+        if t.has_exception() { Err(Thrown::pending()) } else { Ok(bits) }
     }
 }
 
@@ -90,10 +90,6 @@ pub(super) unsafe fn run_stand_in(t: &Thread, frame: *mut Frame) -> JResult<()> 
             is_reference.then(|| t.nullable(*(*frame).registers().add(index).cast::<Ref>()))?
         };
         match ((*(*frame).ip).a, &method.role) {
-            (stand_in::FUNCTION, _) => {
-                let bits = call_function(t, frame)?;
-                (*frame).finish(bits);
-            }
             (stand_in::LINKER, &Role::Linker(linker)) => {
                 let last = argument(method.parameters.len().wrapping_sub(1));
                 let target = invoke::linker_target(t, linker, argument(0), last)?;
@@ -110,26 +106,43 @@ pub(super) unsafe fn run_stand_in(t: &Thread, frame: *mut Frame) -> JResult<()> 
     Ok(())
 }
 
+/// Calls a method's Rust function. An exception is left in the thread.
+///
 /// # Safety
 /// `frame` is the innermost frame, has not started, and is of a method with a function.
-#[inline]
-unsafe fn call_function(t: &Thread, frame: *mut Frame) -> JResult<u64> {
-    // SAFETY: passed on.
-    let (method, registers) = unsafe { ((*frame).method().get(), (*frame).registers()) };
-    match method.function.get().expect("the method is bound") {
-        Function::Native(native) => native(t, Arguments { kinds: &method.parameters, registers }),
-        Function::Leaf(address) => {
-            let (mut integers, mut floats) = ([0; 10], [0; 4]);
-            let (mut next_integer, mut next_float) = (integers.iter_mut(), floats.iter_mut());
-            for (index, kind) in method.parameters.iter().enumerate() {
-                let place = if kind.is_float() { next_float.next() } else { next_integer.next() };
-                // SAFETY: there is a register for each parameter.
-                *place.expect("a leaf has few parameters") = unsafe { *registers.add(index) };
+#[inline(never)]
+pub(super) unsafe fn call_function(t: &Thread, frame: *mut Frame) -> u64 {
+    // SAFETY: passed on. A frame has its arguments, and the stack has room beyond them.
+    unsafe {
+        let (method, registers) = ((*frame).method().get(), (*frame).registers());
+        match *method.function.get().unwrap_unchecked() {
+            Function::Native(native) => {
+                (*frame).reserve(method.parameters.len() + 1);
+                let arguments = || Arguments { kinds: &method.parameters, registers };
+                t.contain_panic(|| t.scope(|t| native(t, arguments()))).unwrap_or(0)
             }
-            // SAFETY: a leaf takes its method's arguments.
-            Ok(compiled::result_of(method, unsafe { arch::call_leaf(address(), integers, floats) }))
+            Function::Leaf(address) => {
+                // With one class of arguments, each is already at its register's index.
+                let is_uniform = method.has_plain_arguments || method.parameters.len() == 1;
+                let (integers, floats) =
+                    if is_uniform { (*registers.cast(), *registers.cast()) } else { sort_arguments(method, registers) };
+                compiled::result_of(method, arch::call_leaf(address(), integers, floats))
+            }
         }
     }
+}
+
+/// # Safety
+/// `registers` has a value for each parameter.
+unsafe fn sort_arguments(method: &Method, registers: *const u64) -> ([u64; 10], [u64; 4]) {
+    let (mut integers, mut floats) = ([0; 10], [0; 4]);
+    let (mut next_integer, mut next_float) = (integers.iter_mut(), floats.iter_mut());
+    for (index, kind) in method.parameters.iter().enumerate() {
+        let place = if kind.is_float() { next_float.next() } else { next_integer.next() };
+        // SAFETY: passed on.
+        *place.expect("a leaf has few parameters") = unsafe { *registers.add(index) };
+    }
+    (integers, floats)
 }
 
 impl Method {

@@ -96,7 +96,7 @@ pub fn store_of(ty: Type, opcodes: [Opcode; 5]) -> Opcode {
 
 impl Decoder<'_> {
     /// `cell` is where the operation's profile cell is, if it has one.
-    pub fn decode(&mut self, pc: Pc, op: &Op, cell: u16) -> Instr {
+    pub fn decode(&mut self, pc: Pc, op: &Op, next: Option<&Op>, cell: u16) -> Instr {
         let (opcode, registers, immediate) = match *op {
             Op::Nop => (Nop, [0; 3], 0),
             Op::Move { dst, src, .. } => (Move, [dst, src, 0], 0),
@@ -149,6 +149,7 @@ impl Decoder<'_> {
                 (Slow, [dst, args.count, cell], address_of_next(&mut self.call_sites))
             }
         };
+        let opcode = if opcode == AddIK && matches!(next, Some(Op::Goto { .. })) { AddIKGoto } else { opcode };
         Instr::new(opcode, registers, immediate)
     }
 }

@@ -17,6 +17,8 @@ pub enum Opcode {
     StandIn,
     /// Starts a program. `a`: the number of registers; `b`, `c`: the profiled parameters.
     Enter,
+    /// Stands in for a method that has a Rust function.
+    CallFunction,
     Nop, Move, Const,
     /// The immediate is the address of a root.
     LoadRoot,
@@ -34,6 +36,8 @@ pub enum Opcode {
 
     /// `a`, `b`: the operands; `c`: the cell; low immediate: the distance in bytes; high: the constant.
     Goto,
+    /// An `AddIK` that also does the `Goto` after it, as a counted loop ends.
+    AddIKGoto,
     EqI, NeI, LtI, GeI, GtI, LeI,
     EqL, NeL, LtL, GeL, GtL, LeL,
     EqIK, NeIK, LtIK, GeIK, GtIK, LeIK,
@@ -60,18 +64,20 @@ pub enum Opcode {
 
     /// `b`: the number of arguments; `c`: the cell; the immediate is the address of a `CallSite`.
     CallStatic, CallDirect, CallVirtual, CallInterface, CallWithAppendix,
-    /// `b`: the object; `c`: the cell; low immediate: the class; high: its `check_offset`.
+    /// `b`: the object; `c`: the cell; the immediate is the class.
     CheckCast, InstanceOf,
     Lock, Unlock,
+}
+
+impl Opcode {
+    pub const COUNT: usize = Opcode::Unlock as usize + 1;
 }
 
 /// The `a` of a [`Opcode::StandIn`].
 pub mod stand_in {
     /// Decides how the method runs.
     pub const PREPARE: u16 = 0;
-    /// Calls the method's Rust function.
-    pub const FUNCTION: u16 = 1;
-    pub const LINKER: u16 = 2;
+    pub const LINKER: u16 = 1;
 }
 
 /// In place of a register that there is none of.
@@ -87,7 +93,7 @@ pub struct Instr {
 }
 
 pub static UNPREPARED: Instr = Instr::new(Opcode::StandIn, [stand_in::PREPARE, 0, 0], 0);
-pub static FUNCTION: Instr = Instr::new(Opcode::StandIn, [stand_in::FUNCTION, 0, 0], 0);
+pub static FUNCTION: Instr = Instr::new(Opcode::CallFunction, [0; 3], 0);
 pub static LINKER: Instr = Instr::new(Opcode::StandIn, [stand_in::LINKER, 0, 0], 0);
 pub static RETURN: Instr = Instr::new(Opcode::Return, [0; 3], 0);
 pub static RETURN_REFERENCE: Instr = Instr::new(Opcode::ReturnRef, [0; 3], 0);

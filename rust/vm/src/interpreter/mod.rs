@@ -5,6 +5,7 @@
 //! and starts it again. So the fast loop has no safepoint and no way to throw of its own.
 
 mod call;
+mod cursor;
 mod decode;
 mod dispatch;
 mod frame;
@@ -58,7 +59,7 @@ impl Method {
     /// Returns whether the JIT wants to hear of it.
     #[inline]
     pub(crate) fn add_samples(&self, weight: i32) -> bool {
-        let left = self.countdown.load(Ordering::Relaxed).saturating_sub(weight);
+        let left = self.countdown.load(Ordering::Relaxed).wrapping_sub(weight);
         self.countdown.store(left, Ordering::Relaxed);
         left < 0
     }
@@ -86,7 +87,7 @@ unsafe fn enter(t: &Thread, frame: *mut Frame) -> JResult<()> {
                 return Ok(());
             }
         }
-        dispatch::profile_entry(frame, method, (*frame).ip);
+        cursor::profile_entry(frame, method, (*frame).ip);
         (*frame).ip = (*frame).ip.add(1);
     }
     Ok(())

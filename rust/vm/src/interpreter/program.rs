@@ -196,7 +196,7 @@ impl Program {
         instrs.push(Instr::new(Opcode::Enter, [code.registers + 1, first, second], 0));
         let mut profile_words = size_of::<Header>() / size_of::<u64>();
         for (pc, op) in (0..).zip(&code.ops) {
-            instrs.push(decoder.decode(pc, op, profile_words as u16));
+            instrs.push(decoder.decode(pc, op, code.ops.get(pc as usize + 1), profile_words as u16));
             profile_words += CellKind::of(&code, op).map_or(0, CellKind::words);
         }
         Program {

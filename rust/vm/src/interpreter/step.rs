@@ -11,14 +11,14 @@ use layout::Ref;
 use layout::object::{ELEMENTS_OFFSET, MAX_SMALL_SIZE};
 use layout::site::Reason;
 
+use super::cursor::{cell, profile_call, put_field};
 use super::decode::{load_of, store_of};
-use super::dispatch::{cell, profile_call, put_field};
 use super::instr::Opcode::{self, *};
 use super::instr::halves;
 use super::{Frame, Loaded, Program, call};
 use crate::class::{LinkError, Target};
 use crate::profile::ClassesCell;
-use crate::{ClassRef, FieldRef, IntoJava, JResult, MethodRef, Obj, Thread, Thrown, load};
+use crate::{ClassRef, FieldRef, IntoJava, JResult, MethodRef, Obj, Thread, load};
 
 struct Step<'t> {
     t: &'t Thread,
@@ -117,9 +117,15 @@ impl<'t> Step<'t> {
                 t.new_multi_array(self.class(class)?, &lengths).map(Obj::into_bits)
             }
             Op::ArrayLength { array, .. } => Ok(self.object(array)?.length() as u64),
-            Op::ArrayLoad { array, index, .. } => Err(self.array_failure(array, index, None)?),
-            Op::ArrayStore { element, src, array, index } => {
-                Err(self.array_failure(array, index, (element == Type::Ref).then_some(src))?)
+            Op::ArrayLoad { array, index, .. } | Op::ArrayStore { array, index, .. } => {
+                let (array, index) = (self.object(array)?, self.get(index) as i32);
+                let length = array.length() as i32;
+                match op {
+                    Op::ArrayStore { src, .. } if (0..length).contains(&index) => {
+                        self.store_reference(array, index, src)
+                    }
+                    _ => Err(self.trap(Reason::BoundsCheck).throw_index_out_of_bounds(index, length)),
+                }
             }
             Op::FillArray { array, data } => {
                 let (array, data) = (self.object(array)?, &code.array_data[data as usize]);
@@ -156,28 +162,35 @@ impl<'t> Step<'t> {
         }
     }
 
-    fn array_failure(&self, array: Reg, index: Reg, reference: Option<Reg>) -> JResult<Thrown> {
-        let (length, index) = (self.object(array)?.length() as i32, self.get(index) as i32);
-        Ok(match reference.and_then(|register| self.nullable(register)).filter(|_| (0..length).contains(&index)) {
-            Some(value) => self.trap(Reason::ArrayStore).throw_array_store(&value.class()),
-            None => self.trap(Reason::BoundsCheck).throw_index_out_of_bounds(index, length),
-        })
+    /// Within bounds, the fast loop stops only at a reference that it cannot check.
+    fn store_reference(&self, array: Obj, index: i32, src: Reg) -> JResult<u64> {
+        let value = self.object(src)?;
+        self.profile_type(src);
+        if !array.class().element().is_some_and(|element| value.is_instance_of(&element)) {
+            return Err(self.trap(Reason::ArrayStore).throw_array_store(&value.class()));
+        }
+        array.set_element(index as usize, value);
+        Ok(0)
     }
 
-    /// The operand's class and the tested one. Null resolves nothing.
-    fn test_type(&self, opcode: Opcode, src: Reg, index: u32) -> JResult<Option<(ClassRef, ClassRef)>> {
-        let object = self.nullable(src);
+    fn profile_type(&self, src: Reg) {
         // SAFETY: the operation's cell is of this kind, and the register is current.
         unsafe {
             let cell = cell::<ClassesCell>(self.method, self.program.cell(self.pc));
             cell.inspect(|cell| cell.record(Ref(self.get(src) as usize)));
         }
+    }
+
+    /// The operand's class and the tested one. Null resolves nothing.
+    fn test_type(&self, opcode: Opcode, src: Reg, index: u32) -> JResult<Option<(ClassRef, ClassRef)>> {
+        let object = self.nullable(src);
+        self.profile_type(src);
         let class = if object.is_some() {
             Some(self.class(index)?)
         } else {
             self.program.peek_class(self.t, self.method, index)
         };
-        class.inspect(|class| self.quicken(opcode, halves(class.id().0, class.info().check_offset)));
+        class.inspect(|class| self.quicken(opcode, class.id().0.into()));
         Ok(object.map(Obj::class).zip(class))
     }
 
