@@ -188,6 +188,32 @@ pub enum ClassError {
     Missing(Name),
 }
 
+impl ClassError {
+    /// Adds the method, and the source offset if there is one, to the message of a fault in its code.
+    pub fn in_method(self, class: &ClassDef, method: &MethodDef, offset: Option<u32>) -> ClassError {
+        let at = offset.map_or(String::new(), |offset| format!(" at offset {offset}"));
+        let place = format!("{}.{}{}{at}", class.name.replace('/', "."), method.name, method.descriptor);
+        match self {
+            ClassError::Verify(cause) => ClassError::Verify(format!("{place}: {cause}")),
+            ClassError::Format(cause) => ClassError::Format(format!("{place}: {cause}")),
+            other => other,
+        }
+    }
+}
+
+/// Bounds the time and memory that a front end spends on one method.
+#[derive(Default)]
+pub struct Budget {
+    spent: usize,
+}
+
+impl Budget {
+    pub fn spend(&mut self, steps: usize) -> Result<(), ClassError> {
+        self.spent = self.spent.saturating_add(steps);
+        if self.spent < 1 << 26 { Ok(()) } else { Err(ClassError::Verify("the method is too complex".to_owned())) }
+    }
+}
+
 /// What a verifier may know about a class.
 #[derive(Clone, Debug)]
 pub struct ClassFacts {

@@ -2,6 +2,12 @@
 
 use crate::{Access, BinaryOp, Code, Condition, Kind, MethodDef, Op, Operand, Pc, Reg, Type};
 
+impl BinaryOp {
+    pub const fn commutes(self) -> bool {
+        matches!(self, BinaryOp::Add | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+    }
+}
+
 impl Condition {
     /// The condition that gives the same answer with its operands exchanged.
     pub const fn mirrored(self) -> Condition {
@@ -61,6 +67,42 @@ impl Code {
             Op::Invoke { method, .. } => Type::of(crate::result(&self.methods[method as usize].descriptor)),
             _ => None,
         }
+    }
+
+    /// Replaces every register that the code names.
+    pub fn rename_registers(&mut self, mut rename: impl FnMut(Reg) -> Reg) {
+        let mut apply = |reg: &mut Reg| *reg = rename(*reg);
+        for op in &mut self.ops {
+            op.destination_mut().map(&mut apply);
+            match op {
+                Op::Binary { lhs, rhs: Operand::Reg(rhs), .. }
+                | Op::Branch { lhs, rhs: Operand::Reg(rhs), .. }
+                | Op::Compare { lhs, rhs, .. }
+                | Op::ArrayLoad { array: lhs, index: rhs, .. }
+                | Op::PutField { object: lhs, src: rhs, .. } => [lhs, rhs].into_iter().for_each(&mut apply),
+                Op::ArrayStore { src, array, index, .. } => [src, array, index].into_iter().for_each(&mut apply),
+                Op::Move { src, .. }
+                | Op::Negate { src, .. }
+                | Op::Convert { src, .. }
+                | Op::Binary { lhs: src, .. }
+                | Op::Branch { lhs: src, .. }
+                | Op::Switch { src, .. }
+                | Op::Return { value: Some((_, src)) }
+                | Op::Throw { src }
+                | Op::NewArray { length: src, .. }
+                | Op::ArrayLength { array: src, .. }
+                | Op::FillArray { array: src, .. }
+                | Op::GetField { object: src, .. }
+                | Op::PutStatic { src, .. }
+                | Op::CheckCast { src, .. }
+                | Op::InstanceOf { src, .. }
+                | Op::MonitorEnter { object: src }
+                | Op::MonitorExit { object: src } => apply(src),
+                _ => {}
+            }
+        }
+        self.arguments.iter_mut().for_each(|(_, reg)| apply(reg));
+        self.handlers.iter_mut().filter_map(|handler| handler.exception.as_mut()).for_each(apply);
     }
 
     /// Replaces the label in every jump, switch and handler with its position.

@@ -13,6 +13,7 @@ mod disassemble;
 mod edit;
 mod liveness;
 mod op;
+mod subtyping;
 mod text;
 mod types;
 
@@ -20,5 +21,6 @@ pub use class::*;
 pub use code::*;
 pub use liveness::Liveness;
 pub use op::*;
+pub use subtyping::{RefType, RefTypes};
 pub use text::*;
 pub use types::*;

@@ -35,6 +35,10 @@ pub fn is_simple_name(name: &str) -> bool {
     !name.is_empty() && !name.bytes().any(|byte| matches!(byte, b'.' | b';' | b'[' | b'/'))
 }
 
+pub fn is_method_name(name: &str) -> bool {
+    (is_simple_name(name) && !name.contains(['<', '>'])) || matches!(name, "<init>" | "<clinit>")
+}
+
 /// Whether `name` is the internal name of a class that is not an array.
 pub fn is_class_name(name: &str) -> bool {
     name.split('/').all(is_simple_name)

@@ -1,5 +1,7 @@
 //! The attributes that are read on demand: a method's code, and what reflection reports (JVMS 4.7).
 
+use std::ops::Range;
+
 use bytecode::{Declaration, Hints, Metadata};
 
 use crate::pool::Pool;
@@ -85,6 +87,14 @@ impl Catch {
     }
 }
 
+/// A row of the `LocalVariableTable`.
+pub struct Variable<'a> {
+    pub scope: Range<u32>,
+    pub name: &'a str,
+    pub descriptor: &'a str,
+    pub slot: u16,
+}
+
 /// The `Code` attribute.
 pub struct Body<'a> {
     pub max_stack: usize,
@@ -151,6 +161,21 @@ impl ClassFile {
         })?;
         lines.sort_by_key(|&(offset, _)| offset);
         Ok(lines)
+    }
+
+    pub(crate) fn variables(&self, body: &Body) -> Result<Vec<Variable<'_>>> {
+        let mut variables = Vec::new();
+        self.attributes(body.attributes, |name, mut reader| {
+            if name == b"LocalVariableTable" {
+                variables.extend(reader.list(|reader| {
+                    let (start, length) = (u32::from(reader.u16()?), u32::from(reader.u16()?));
+                    let (name, descriptor) = (self.pool.name(reader.u16()?)?, self.pool.name(reader.u16()?)?);
+                    Ok(Variable { scope: start..start + length, name, descriptor, slot: reader.u16()? })
+                })?);
+            }
+            Ok(())
+        })?;
+        Ok(variables)
     }
 
     pub(crate) fn read_metadata(&self, declaration: Declaration) -> Result<Metadata> {

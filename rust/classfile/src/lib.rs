@@ -7,13 +7,16 @@
 #![forbid(unsafe_code)]
 
 mod attributes;
+mod format;
 mod image;
 mod instruction;
+mod null_message;
 mod parse;
 mod pool;
 mod reader;
 mod subroutines;
 mod translate;
+mod verify;
 
 use bytecode::{ClassBody, ClassDef, ClassError, Code, Constant, Declaration, Hierarchy, Metadata};
 
@@ -34,8 +37,8 @@ struct ClassFile {
 }
 
 impl ClassBody for ClassFile {
-    fn verify(&self, _class: &ClassDef, _hierarchy: &mut dyn Hierarchy) -> Result<()> {
-        Ok(())
+    fn verify(&self, class: &ClassDef, hierarchy: &mut dyn Hierarchy) -> Result<()> {
+        if self.trusted { Ok(()) } else { verify::verify(self, class, hierarchy) }
     }
 
     fn translate(&self, class: &ClassDef, method: usize, _: &mut dyn Hierarchy) -> Result<Code> {
@@ -50,5 +53,9 @@ impl ClassBody for ClassFile {
     fn pool_entry(&self, index: u32) -> Option<Constant> {
         let index = u16::try_from(index).ok()?;
         self.pool.string(index).or_else(|_| self.pool.constant(index)).ok()
+    }
+
+    fn explain_null(&self, class: &ClassDef, method: usize, offset: u32) -> Option<String> {
+        null_message::explain(self, class.methods.get(method)?, method, offset)
     }
 }

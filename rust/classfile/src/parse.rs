@@ -45,17 +45,22 @@ pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
     if !reader.range().is_empty() {
         return malformed(format!("Extra bytes at the end of class file {name}"));
     }
+    let access = class_access(flags & CLASS_FLAGS, major);
+    let class = Declarations { name, access, superclass, interfaces, fields, methods, ..extras };
+    if !trusted {
+        file.check_format(&class).or_else(|error| malformed(format!("{error} in class file {}", class.name)))?;
+    }
     Ok(ClassDef {
         format: Format::ClassFile { major, minor },
-        name,
-        access: class_access(flags & CLASS_FLAGS, major),
-        superclass,
-        interfaces,
-        fields,
-        methods,
-        source_file: extras.source_file,
-        relations: extras.relations,
-        record_components: extras.record_components,
+        name: class.name,
+        access,
+        superclass: class.superclass,
+        interfaces: class.interfaces,
+        fields: class.fields,
+        methods: class.methods,
+        source_file: class.source_file,
+        relations: class.relations,
+        record_components: class.record_components,
         body: Box::new(file),
     })
 }
@@ -77,11 +82,18 @@ fn class_access(flags: u16, major: u16) -> Access {
     if major < 50 && access.contains(Access::INTERFACE) { access | Access::ABSTRACT } else { access }
 }
 
+/// A definition that does not own its file yet, so that the two can be checked together.
 #[derive(Default)]
-struct Extras {
-    source_file: Option<Name>,
-    relations: Relations,
-    record_components: Option<Vec<(Name, Name)>>,
+pub struct Declarations {
+    pub name: Name,
+    pub access: Access,
+    pub superclass: Option<Name>,
+    pub interfaces: Vec<Name>,
+    pub fields: Vec<FieldDef>,
+    pub methods: Vec<MethodDef>,
+    pub source_file: Option<Name>,
+    pub relations: Relations,
+    pub record_components: Option<Vec<(Name, Name)>>,
 }
 
 impl ClassFile {
@@ -129,9 +141,9 @@ impl ClassFile {
         Ok(method)
     }
 
-    fn class_attributes(&mut self, reader: &mut Reader) -> Result<Extras> {
+    fn class_attributes(&mut self, reader: &mut Reader) -> Result<Declarations> {
         self.class = reader.position;
-        let (pool, mut extras) = (&self.pool, Extras::default());
+        let (pool, mut extras) = (&self.pool, Declarations::default());
         let (mut bootstraps, mut components) = (Vec::new(), Vec::new());
         for_each_attribute(pool, self.major, reader, |name, mut reader| {
             let relations = &mut extras.relations;

@@ -4,25 +4,12 @@
 //! turns `ret` into a plain jump. Forgetting the addresses that no `ret` can still use lets the
 //! copies join again after a subroutine, however it was left.
 
+use bytecode::Budget;
 use rustc_hash::FxHashSet;
 
 use crate::Result;
 use crate::attributes::Body;
-use crate::instruction::{Instruction, Listing, reject};
-
-/// Bounds the work on one method, which nested subroutines can make exponential.
-pub struct Budget(usize);
-
-impl Budget {
-    pub fn new() -> Budget {
-        Budget(1 << 25)
-    }
-
-    pub fn spend(&mut self, steps: usize) -> Result<()> {
-        self.0 = self.0.saturating_sub(steps);
-        if self.0 == 0 { reject("the method is too complex") } else { Ok(()) }
-    }
-}
+use crate::instruction::{Instruction, Listing};
 
 /// The pairs of instruction index and local slot from which a `ret` may read that slot.
 #[derive(Default)]

@@ -9,14 +9,14 @@ mod stack;
 
 use std::ops::Range;
 
-use bytecode::{Access, ClassDef, ClassError, Code, Constant, Handler, Index, Kind, Op, Pc, Reg, Type};
+use bytecode::{Access, Budget, ClassDef, ClassError, Code, Constant, Handler, Index, Kind, Op, Pc, Reg, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::attributes::Body;
 use crate::instruction::{Instruction, Listing, reject};
 use crate::reader::malformed;
-use crate::subroutines::{Budget, LiveAddresses};
+use crate::subroutines::LiveAddresses;
 use crate::{ClassFile, Result};
 use stack::{Emitter, Slot};
 
@@ -59,7 +59,7 @@ pub fn translate(file: &ClassFile, class: &ClassDef, method: usize) -> Result<Co
     let run = || {
         let body = file.body(method)?;
         let listing = Listing::new(&body)?;
-        let mut budget = Budget::new();
+        let mut budget = Budget::default();
         let mut translator = Translator {
             file,
             body: &body,
@@ -87,15 +87,7 @@ pub fn translate(file: &ClassFile, class: &ClassDef, method: usize) -> Result<Co
         }
         translator.run()
     };
-    run().map_err(|error| match error {
-        ClassError::Verify(cause) => ClassError::Verify(format!(
-            "{}.{}{}: {cause}",
-            class.name.replace('/', "."),
-            definition.name,
-            definition.descriptor
-        )),
-        other => other,
-    })
+    run().map_err(|error: ClassError| error.in_method(class, definition, None))
 }
 
 impl Translator<'_> {
@@ -189,7 +181,7 @@ impl Translator<'_> {
     /// Translates a store, and says whether it changed the return addresses, which ends the block.
     fn store(&mut self, kind: Kind, slot: u16) -> Result<bool> {
         let (depth, known) = (self.out.below(kind.width())?, self.addresses.len());
-        self.addresses.retain(|&(place, _)| place != slot.into());
+        self.addresses.retain(|&(place, _)| place.wrapping_sub(slot.into()) >= kind.width() as u32);
         if let Slot::Address(address) = self.out.slots()[depth] {
             self.out.truncate(depth);
             self.addresses.push((slot.into(), address));

@@ -95,9 +95,8 @@ impl Translator<'_> {
                 Op::ArrayStore { element, src, array, index }
             }
             I::Binary(op, kind) => {
-                use BinaryOp::*;
                 let base = out.below(kind.width() + if op.is_shift() { 1 } else { kind.width() })?;
-                let (lhs, rhs, _) = self.operands(base, kind, matches!(op, Add | Mul | And | Or | Xor))?;
+                let (lhs, rhs, _) = self.operands(base, kind, op.commutes())?;
                 Op::Binary { op, kind, dst: self.out.result(kind)?, lhs, rhs }
             }
             I::Negate(kind) => Op::Negate { kind, src: out.pop([kind])?[0], dst: out.result(kind)? },

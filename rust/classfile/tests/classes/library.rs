@@ -1,6 +1,6 @@
 //! The whole class library goes through the front end.
 
-use bytecode::{Bytes, Hints};
+use bytecode::{Bytes, ClassError, Hints};
 use tierup_classfile::{Image, ImageError};
 
 use crate::support::Library;
@@ -32,4 +32,21 @@ fn the_image_finds_modules_and_resources() {
 fn annotations_become_hints() {
     let class = Library::open().load("java/lang/String").unwrap();
     assert_eq!(class.fields.iter().find(|field| &*field.name == "value").unwrap().hints, Hints::STABLE);
+}
+
+#[test]
+fn inference_agrees_with_the_stack_maps() {
+    let mut library = Library::open();
+    let mut inferred = 0;
+    for name in library.image.class_names().filter(|name| name.starts_with("java/")).collect::<Vec<_>>() {
+        let mut bytes = library.bytes(&name).unwrap().to_vec();
+        bytes[4..8].copy_from_slice(&[0, 0, 0, 49]);
+        match library.link(Bytes::new(bytes)) {
+            Ok(_) => inferred += 1,
+            // Version 49 has no call sites, default methods or static methods of interfaces.
+            Err(ClassError::Format(_)) => {}
+            Err(error) => assert!(error.to_string().ends_with("that this instruction can call"), "{error}"),
+        }
+    }
+    assert!(inferred > 3000, "{inferred}");
 }
