@@ -121,8 +121,11 @@ impl Arena {
         }
     }
 
-    /// Gives free pages back to the system.
-    pub fn trim(&mut self, mapping: &Mapping) {
+    /// Gives free pages back to the system, if more than `allowance` bytes have been touched.
+    pub fn trim(&mut self, mapping: &Mapping, allowance: usize) {
+        if self.untouched - self.range.start <= allowance {
+            return;
+        }
         for &(size, start) in self.holes_by_size.range((16 * PAGE, 0)..) {
             mapping.release(start..start + size);
         }

@@ -55,6 +55,7 @@ impl Heap {
                 state.sizing.shrink();
             }
             state.sizing.after_full(state.tenured(), state.pinned.used());
+            self.trim_tenured(state, if kind == Collection::Young { state.sizing.tenured_limit } else { 0 });
             state.full_collections += 1;
         }
         if kind == Collection::Last {
@@ -62,7 +63,7 @@ impl Heap {
         }
         self.vacate(state, survivors);
         self.vacate(state, eden.clone());
-        self.reopen_eden(state, eden.end, full || state.sizing.eden < old_eden_size);
+        self.reopen_eden(state, eden.end, kind != Collection::Young || state.sizing.eden < old_eden_size);
         state.collections += 1;
         state.paused += started.elapsed();
         Outcome { full, exhausted: full && state.tenured() > self.max, pending }
@@ -145,11 +146,6 @@ impl Heap {
         (state.young_large_bytes, state.is_short_of_room) = (0, false);
 
         self.vacate(state, state.old.top..old.end.max(state.old.top));
-        if state.poison.is_none() {
-            spaces.mapping.release(state.old.top.next_multiple_of(HUGE_PAGE)..old.end.next_multiple_of(HUGE_PAGE));
-            state.pinned.trim(&spaces.mapping);
-            state.large.trim(&spaces.mapping);
-        }
         pending
     }
 
@@ -169,6 +165,17 @@ impl Heap {
         if let Some(poison) = state.poison {
             // SAFETY: the collection has moved everything out of the range.
             unsafe { fill(range, poison) };
+        }
+    }
+
+    /// Gives back free pages outside the nursery, apart from those that `expected` bytes would soon touch again.
+    fn trim_tenured(&self, state: &mut State, expected: usize) {
+        let spaces = &self.spaces;
+        if state.poison.is_none() {
+            let kept = state.old.top + expected.saturating_sub(state.tenured());
+            spaces.mapping.release(kept.next_multiple_of(HUGE_PAGE)..spaces.old.end);
+            state.pinned.trim(&spaces.mapping, expected);
+            state.large.trim(&spaces.mapping, expected);
         }
     }
 

@@ -1,8 +1,9 @@
 //! How large eden is, and when a full collection is due.
 //!
-//! Eden starts small enough to stay in the cache. It grows while collecting it costs more than a
-//! few percent of what it holds, and shrinks when it has long cost next to nothing. Costs are counted
-//! in bytes and not in time, so a program collects at the same points on every run.
+//! Eden starts small enough to stay in the cache. It doubles while collecting it costs more than a
+//! few percent of what it holds, but only once those collections have cost as much as touching the
+//! new pages will. It shrinks when it has long cost next to nothing. Costs are counted in bytes copied
+//! and not in time, so a program collects at the same points on every run.
 
 use crate::memory::PAGE;
 
@@ -14,7 +15,9 @@ const SMALLEST_EDEN: usize = 256 << 10;
 /// Eden grows when a collection costs more than its size divided by this.
 const COSTLY: usize = 40;
 const CHEAP: usize = 8 * COSTLY;
-const CHEAP_COLLECTIONS_TO_SHRINK: u32 = 8;
+const CHEAP_COLLECTIONS_TO_SHRINK: u32 = 32;
+/// What the first touch of a byte costs.
+const PAGE_FAULT_COST: usize = 2;
 /// The least that may be tenured, and pinned, between two full collections.
 const TENURED_STEP: usize = 24 << 20;
 const PINNED_STEP: usize = 1 << 20;
@@ -31,6 +34,8 @@ pub struct Sizing {
     max: usize,
     pub eden: usize,
     cheap_collections: u32,
+    /// What the costly collections of an eden of this size have cost.
+    spent: usize,
     /// A full collection is due when the tenured bytes, or the pinned ones, pass these.
     pub tenured_limit: usize,
     pinned_limit: usize,
@@ -40,8 +45,15 @@ pub struct Sizing {
 
 impl Sizing {
     pub fn new(max: usize) -> Sizing {
-        let mut sizing =
-            Sizing { max, eden: SMALL_EDEN, cheap_collections: 0, tenured_limit: 0, pinned_limit: 0, large_budget: 0 };
+        let mut sizing = Sizing {
+            max,
+            eden: SMALL_EDEN,
+            cheap_collections: 0,
+            spent: 0,
+            tenured_limit: 0,
+            pinned_limit: 0,
+            large_budget: 0,
+        };
         sizing.after_full(0, 0);
         sizing
     }
@@ -55,10 +67,12 @@ impl Sizing {
         // A collection that was asked for early says nothing about eden's size.
         if allocated >= eden / 2 {
             self.cheap_collections = if cost < eden / CHEAP { self.cheap_collections + 1 } else { 0 };
-            if cost > eden / COSTLY {
+            self.spent += if cost > eden / COSTLY { cost } else { 0 };
+            if self.spent >= PAGE_FAULT_COST * eden {
+                self.spent = 0;
                 eden *= 2;
             } else if self.cheap_collections == CHEAP_COLLECTIONS_TO_SHRINK {
-                self.cheap_collections = 0;
+                (self.cheap_collections, self.spent) = (0, 0);
                 eden /= 2;
             }
         }

@@ -71,7 +71,7 @@ impl Spaces {
         let [pinned, old, large, low, eden, high] = sizes.map(|size| {
             next += size;
             // A space that stays small stays on small pages.
-            mapping.prefer_huge_pages(next - size + HUGE_PAGE..next);
+            mapping.prefer_huge_pages(next - size + 2 * HUGE_PAGE..next);
             next - size..next
         });
         let all = pinned.start..high.end;

@@ -54,14 +54,14 @@ fn eden_grows_with_survival_and_shrinks_without() {
     let mut world = World::new(256 * MB);
     world.handles.strong.push(Ref::NULL);
     let small = world.heap.stats().capacity;
-    for _ in 0..300_000 {
+    for _ in 0..400_000 {
         push(&mut world).unwrap();
     }
     assert!(world.heap.stats().capacity > small);
     world.handles.strong[0] = Ref::NULL;
     while world.heap.stats().capacity > small {
         allocate(&mut world, Class::Longs, 4000).unwrap();
-        assert!(world.heap.stats().collections < 40);
+        assert!(world.heap.stats().collections < 80);
     }
 }
 
