@@ -73,6 +73,9 @@ pub struct VirtualObject {
     pub locks: u32,
     /// Byte offset and value. The class gives each one's type.
     pub fields: Vec<(u32, Location)>,
+    /// For the result of a wrapper's `valueOf`: the root that is its array of shared boxes, and the
+    /// value of the first. If the only field's value is in that range, the object is that element.
+    pub cache: Option<(u32, i64)>,
 }
 
 /// What deoptimization needs to know about a site.
@@ -112,8 +115,10 @@ reasons! {
     UntakenBranch "untaken-branch",
     /// A receiver, argument, result or operand whose class the profile never saw.
     UnexpectedType "unexpected-type",
-    /// A check that was hoisted out of a loop. Its position is the loop's header.
+    /// A range check that was made once for a whole loop. Its position is the loop's header.
     LoopPredicate "loop-predicate",
+    /// An invariant check that was hoisted out of a loop. Its position is the loop's header.
+    HoistedCheck "hoisted-check",
     /// The operation was not resolved. The code stays valid for as long as that is so.
     Unresolved "unresolved",
     /// An exception reached a handler that was not compiled.

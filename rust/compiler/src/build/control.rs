@@ -179,6 +179,7 @@ impl Builder<'_> {
         }
         let latch = self.path().block;
         self.graph().jump(latch, header);
+        self.folder.close_loop(header);
         Ok(())
     }
 

@@ -21,8 +21,8 @@ const ENOUGH_SAMPLES: u32 = 48;
 fn field_access(region: Region, field: FieldFacts, is_settled: bool) -> Access {
     let mode = match field {
         FieldFacts { is_volatile: true, .. } => Mode::Volatile,
+        FieldFacts { is_constant: true, is_stable, .. } if is_settled => Mode::Constant { stable: is_stable },
         FieldFacts { is_stable: true, .. } if is_settled => Mode::Stable,
-        FieldFacts { is_constant: true, .. } if is_settled => Mode::Constant,
         _ => Mode::Plain,
     };
     Access::new(region, field.ty, mode, field.offset as usize)

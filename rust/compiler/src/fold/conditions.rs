@@ -163,7 +163,7 @@ impl Folder<'_> {
     }
 
     /// A value as a sum that does not wrap.
-    fn as_exact_sum(&self, value: Value) -> (Value, i64) {
+    pub(super) fn as_exact_sum(&self, value: Value) -> (Value, i64) {
         let (base, addend) = self.graph.as_sum(value);
         if addend == 0 {
             return (value, 0);

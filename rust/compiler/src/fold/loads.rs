@@ -37,7 +37,7 @@ impl Folder<'_> {
             }
             _ => return None,
         };
-        if !matches!(mode, Mode::Constant | Mode::Stable) || ty.kind() != access.ty.kind() {
+        if !matches!(mode, Mode::Constant { .. } | Mode::Stable) || ty.kind() != access.ty.kind() {
             return None;
         }
         let content = self.world.env.read(object, offset, ty)?;
@@ -45,7 +45,7 @@ impl Folder<'_> {
             return None;
         }
         let value = self.graph.known(self.world, ty.kind(), content);
-        if mode == Mode::Stable && ty == Type::Ref && self.holds_arrays(access.region, class) {
+        if mode != (Mode::Constant { stable: false }) && ty == Type::Ref && self.holds_arrays(access.region, class) {
             self.graph.stable_arrays.insert(value);
         }
         Some(value)

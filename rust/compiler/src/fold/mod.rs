@@ -122,6 +122,28 @@ impl<'a> Folder<'a> {
         }
     }
 
+    /// At the end of a loop's latch: narrows the stamps of the header's phis. A variable that only
+    /// rises, and is known here not to wrap, never falls below its initial value.
+    pub fn close_loop(&mut self, header: BlockId) {
+        let [preheader, latch] = self.graph[header].preds[..] else { return };
+        let phis = self.graph[header].phis.clone();
+        let mut inputs = |block, index: usize| {
+            self.scope.enter(block);
+            let input = |&phi: &Value| self.graph.resolve(self.graph[phi].args[index]);
+            phis.iter().map(input).map(|input| (input, self.stamp(input))).collect::<Vec<_>>()
+        };
+        let (initials, nexts) = (inputs(preheader, 0), inputs(latch, 1));
+        for ((phi, initial), next) in phis.into_iter().zip(initials).zip(nexts) {
+            let mut stamp = Stamp::of_alternatives([initial, next], self.world);
+            match self.as_exact_sum(next.0) {
+                (base, 1..) if base == phi => stamp.lo = initial.1.lo,
+                (base, ..=-1) if base == phi => stamp.hi = initial.1.hi,
+                _ => {}
+            }
+            self.graph[phi].stamp = self.graph[phi].stamp.and(stamp, self.world);
+        }
+    }
+
     /// An existing value that `node` equals. Otherwise the node may have been put in a simpler form.
     pub fn simplify(&mut self, node: &mut Node) -> Option<Value> {
         if self.switches.is_on(Pass::Fold)

@@ -7,6 +7,7 @@
 //! - Constants float: they are interned and belong to no block.
 
 mod check;
+mod kernel;
 mod op;
 mod print;
 mod stamp;
@@ -23,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use check::check;
+pub use kernel::{Elements, Kernel, Lanewise};
 pub use op::*;
 pub use print::print;
 pub use stamp::Stamp;
@@ -116,6 +118,8 @@ pub struct VirtualState {
     pub length: u32,
     pub locks: u32,
     pub fields: Vec<(u32, Value)>,
+    /// For a box: the array of shared ones, and the value of its first.
+    pub cache: Option<(ObjectId, i64)>,
 }
 
 /// The interpreter frames that continue from a node.
@@ -153,10 +157,13 @@ pub struct Graph {
     pub states: PrimaryMap<StateId, State>,
     /// For each `Switch`: sorted keys, each with an index into the successors. The first is the default.
     pub switches: Vec<Vec<(i32, u32)>>,
+    pub kernels: Vec<Kernel>,
     /// What [`Position::method`] indexes.
     pub methods: Vec<MethodId>,
     /// Constant arrays whose elements do not change once they are set.
     pub stable_arrays: FxHashSet<Value>,
+    /// Loop variables that a guard keeps from wrapping.
+    pub bounded: FxHashSet<Value>,
     /// The classes whose ids are among the constants.
     pub classes: FxHashSet<ClassId>,
     constants: FxHashMap<(Op, Kind), Value>,

@@ -173,8 +173,10 @@ impl Region {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
     Plain,
-    /// It does not change once its object is constructed.
-    Constant,
+    /// It does not change once its object is constructed. If `stable`, nor do an array's set elements.
+    Constant {
+        stable: bool,
+    },
     /// It does not change once it is other than zero.
     Stable,
     /// Each access happens, but other memory is not ordered by it.
@@ -205,7 +207,7 @@ impl Access {
 
     /// Whether it is a whole field or element, whose value may be remembered.
     pub fn is_tracked(self) -> bool {
-        matches!(self.mode, Mode::Plain | Mode::Constant | Mode::Stable) && self.region != Region::Any
+        matches!(self.mode, Mode::Plain | Mode::Constant { .. } | Mode::Stable) && self.region != Region::Any
     }
 
     pub fn synchronizes(self) -> bool {
@@ -262,6 +264,8 @@ pub enum Op {
     },
     /// `(source, source byte offset, target, target byte offset, bytes)`, which may overlap.
     Copy(Type),
+    /// `(inputs.., start, end, initial?)`: runs one of [`super::Graph::kernels`], and gives its reduction.
+    Vector(u32),
     CurrentThread,
     PendingException,
     ClearException,
@@ -319,9 +323,11 @@ pub enum Writes {
 }
 
 impl Writes {
-    pub fn overlaps(self, region: Region) -> bool {
+    /// Whether a place in `region` may change. A constant one does so only by a store to that very field.
+    pub fn changes(self, region: Region, is_constant: bool) -> bool {
         match self {
             Writes::Nothing => false,
+            Writes::Region(Region::Any) if is_constant => false,
             Writes::Region(written) => written.overlaps(region),
             Writes::PrimitiveArrays => matches!(region, Region::Elements(ty) if ty != Type::Ref),
         }
@@ -371,7 +377,7 @@ impl Op {
             Op::Store(access) => Writes::Region(access.region),
             Op::Copy(Type::Boolean | Type::Byte) => Writes::Region(Region::Elements(Type::Byte)),
             Op::Copy(ty) => Writes::Region(Region::Elements(ty)),
-            Op::Leaf(_) => Writes::PrimitiveArrays,
+            Op::Leaf(_) | Op::Vector(_) => Writes::PrimitiveArrays,
             Op::Atomic(..) | Op::Fence { .. } | Op::Lock | Op::Call | Op::Runtime(_) => Writes::Region(Region::Any),
             _ => Writes::Nothing,
         }

@@ -59,25 +59,34 @@ impl Lowering<'_> {
 
     pub(super) fn binary(&mut self, op: Binary, node: &Node) -> clif::Value {
         let [x, y] = self.operands(node);
-        let ty = self.type_of(x);
+        match (op, self.type_of(x)) {
+            (Binary::Div | Binary::Rem, types::I32 | types::I64) => self.divide(op, node, x, y),
+            (Binary::Rem, ty) => {
+                let function =
+                    if ty == types::F32 { float_remainder as *const () } else { double_remainder as *const () };
+                let call = self.call_leaf(function as usize, &[x, y], node.kind);
+                self.at.func.dfg.first_result(call)
+            }
+            _ => self.arithmetic(op, x, y),
+        }
+    }
+
+    /// An operation that is one instruction, on scalars or vectors.
+    pub(super) fn arithmetic(&mut self, op: Binary, x: clif::Value, y: clif::Value) -> clif::Value {
+        let is_float = self.type_of(x).lane_type().is_float();
         let ins = self.at.ins();
-        match (op, ty.is_float()) {
+        match (op, is_float) {
             (Binary::Add, true) => ins.fadd(x, y),
             (Binary::Sub, true) => ins.fsub(x, y),
             (Binary::Mul, true) => ins.fmul(x, y),
             (Binary::Div, true) => ins.fdiv(x, y),
             (Binary::Min, true) => ins.fmin(x, y),
             (Binary::Max, true) => ins.fmax(x, y),
-            (Binary::Rem, true) => {
-                let function =
-                    if ty == types::F32 { float_remainder as *const () } else { double_remainder as *const () };
-                let call = self.call_leaf(function as usize, &[x, y], node.kind);
-                self.at.func.dfg.first_result(call)
-            }
+
             (Binary::Add, _) => ins.iadd(x, y),
             (Binary::Sub, _) => ins.isub(x, y),
             (Binary::Mul, _) => ins.imul(x, y),
-            (Binary::Div | Binary::Rem, _) => self.divide(op, node, x, y),
+            (Binary::Div | Binary::Rem, _) => unreachable!("{op:?} takes several instructions"),
             (Binary::And, _) => ins.band(x, y),
             (Binary::Or, _) => ins.bor(x, y),
             (Binary::Xor, _) => ins.bxor(x, y),

@@ -15,6 +15,7 @@ mod edges;
 mod homes;
 mod memory;
 mod sites;
+mod vector;
 
 use std::mem::offset_of;
 
@@ -206,6 +207,10 @@ impl Lowering<'_> {
             Op::Atomic(op, access) => self.atomic(op, access, node),
             Op::Fence { full } => return self.fence(full),
             Op::Copy(ty) => return self.copy(ty, node),
+            Op::Vector(kernel) => {
+                let Some(result) = self.vector_loop(&self.graph.kernels[kernel as usize], node) else { return };
+                result
+            }
             Op::ClearException => {
                 let null = self.long(0);
                 return self.store_thread(null, offset_of!(ThreadInfo, exception));

@@ -90,6 +90,8 @@ impl Lowering<'_> {
         let references = at_home.iter().filter(|&&value| graph.kind(value) == Kind::Ref);
         let references = references.map(|&value| self.homes.slot(value)).collect();
         state.objects.iter().for_each(|object| self.depend_on(object.class));
+        let caches: Vec<_> =
+            state.objects.iter().map(|object| object.cache.map(|(array, first)| (self.root(array), first))).collect();
         let mut locate = |value: Value| match graph[value].op {
             Op::Const(bits) if matches!(graph.kind(value), Kind::Int | Kind::Float) => {
                 Location::Constant((bits as u32).into())
@@ -106,8 +108,9 @@ impl Lowering<'_> {
         let registers = (state.frames.iter())
             .map(|&(_, count)| rest.by_ref().take(count.into()).map(|&(reg, value)| (reg, locate(value))).collect())
             .collect();
-        let objects = (state.objects.iter())
-            .map(|object| site::VirtualObject {
+        let objects = (state.objects.iter().zip(caches))
+            .map(|(object, cache)| site::VirtualObject {
+                cache,
                 class: object.class,
                 length: object.length,
                 locks: object.locks,

@@ -1,9 +1,19 @@
 //! The optimisations, their names, and the order in which they run.
 
+mod addresses;
+mod counted;
+mod effects;
+mod escape;
+mod loops;
+mod memory;
 mod polls;
+mod select;
+mod simplify;
+mod unroll;
+mod vectorize;
 
 use crate::ir::{self, Graph};
-use crate::request::{Refusal, Report, Request};
+use crate::request::{Refusal, Report, Request, Tier};
 use crate::world::World;
 
 macro_rules! passes {
@@ -29,8 +39,21 @@ passes! {
     ValueNumbering "value-numbering",
     /// Removing null, type and range checks that earlier tests imply.
     Checks "checks",
+    /// Removing loads and stores whose value is known.
+    Memory "memory",
+    /// Partial escape analysis, with the removal of boxes and locks.
+    Escape "escape",
+    Hoist "hoist",
+    /// Checking a loop's indexes once, before it.
+    Predicate "predicate",
+    /// Conditional moves in place of unpredictable branches.
+    Select "select",
     /// Removing polls from leaf methods and counted loops.
     Polls "polls",
+Vectorize "vectorize",
+Unroll "unroll",
+/// Fitting array accesses to the machine's addressing modes.
+Addresses "addresses",
     /// Moving rare blocks out of line.
     Layout "layout",
 }
@@ -89,6 +112,25 @@ pub fn optimize(
 ) -> Result<(), Refusal> {
     let mut pipeline = Pipeline { graph, world, request, switches, report };
     pipeline.check("build")?;
+    let simplify = |graph: &mut Graph| simplify::run(graph, world, switches);
+    pipeline.step("simplify", simplify)?;
+    if pipeline.run(Pass::Escape, |graph| escape::run(graph, world))? {
+        pipeline.step("simplify", simplify)?;
+    }
+    let has_loops =
+        pipeline.step("loops", |graph| loops::run(graph, world, switches, request.tier == Tier::Optimized))?;
+    if has_loops {
+        pipeline.step("simplify", simplify)?;
+    }
+    pipeline.run(Pass::Select, |graph| select::run(graph, world))?;
     pipeline.run(Pass::Polls, polls::run)?;
+    pipeline.report.parameter_effects = request.osr.is_none().then(|| effects::parameter_effects(pipeline.graph));
+    if request.tier == Tier::Optimized && has_loops {
+        pipeline.run(Pass::Vectorize, vectorize::run)?;
+        if pipeline.run(Pass::Unroll, unroll::run)? {
+            pipeline.step("simplify", simplify)?;
+        }
+    }
+    pipeline.run(Pass::Addresses, addresses::run)?;
     Ok(())
 }

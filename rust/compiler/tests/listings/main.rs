@@ -135,3 +135,85 @@ fn a_dispatch_loop_takes_code_in_proportion_to_its_cases() {
     };
     assert!(size(900) < 11 * size(90));
 }
+
+/// The part of a listing from its first loop header on.
+fn from_loop(listing: &str) -> &str {
+    &listing[listing.find(" loop ").unwrap()..]
+}
+
+#[test]
+fn a_counted_loop_has_neither_checks_nor_a_poll() {
+    let ir = sum().ir();
+    assert!(ir.contains("loop-predicate") && ir.contains("hoisted-check"), "{ir}");
+    assert!(["Guard", "Poll", "Length"].iter().all(|word| !from_loop(&ir).contains(word)), "{ir}");
+    assert!(from_loop(&sum().ir_without(&["predicate"])).contains("Guard bounds-check"));
+    assert!(from_loop(&sum().ir_without(&["hoist"])).contains("Length"));
+    assert!(from_loop(&sum().ir_without(&["polls"])).contains("Poll"));
+}
+
+fn get(dst: Reg, object: Reg) -> Op {
+    Op::GetField { kind: Int, dst, object, field: 0 }
+}
+
+fn put(object: Reg, src: Reg) -> Op {
+    Op::PutField { kind: Int, src, object, field: 0 }
+}
+
+#[test]
+fn a_load_is_reused_unless_a_store_may_alias_it() {
+    let loads = |between: Op| {
+        let ops = vec![get(3, 0), between, get(4, 0), add(3, 3, Operand::Reg(4)), give(3)];
+        Vm::with("(LCell;LCell;I)I", code(ops)).ir().matches("Load").count()
+    };
+    assert_eq!([loads(Op::Nop), loads(put(0, 2)), loads(put(1, 2))], [1, 1, 2]);
+}
+
+#[test]
+fn an_object_that_a_loop_updates_and_locks_is_never_allocated() {
+    let ops = vec![
+        Op::New { dst: 1, class: 0 },
+        Op::MonitorEnter { object: 1 },
+        get(2, 1),
+        add(2, 2, Operand::Imm(3)),
+        put(1, 2),
+        Op::Nop,
+        Op::MonitorExit { object: 1 },
+        branch(2, Condition::Lt, Operand::Reg(0), 1),
+        give(2),
+    ];
+    let vm = Vm::with("(I)I", with_call(ops, 5, &[], None)).and("()V", None);
+    assert!(["New", "Lock", "Load", "Store"].iter().all(|word| !vm.ir().contains(word)), "{}", vm.ir());
+    assert!(vm.ir_without(&["escape"]).contains("Lock"));
+    let described = sites(&vm.compile(&request())).into_iter().flat_map(|(_, state)| state.objects);
+    assert_eq!(described.map(|object| object.locks).max(), Some(1));
+}
+
+#[test]
+fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
+    let ops = vec![
+        Op::New { dst: 1, class: 0 },
+        put(1, 0),
+        branch(0, Condition::Lt, Operand::Imm(0), 4),
+        give(0),
+        Op::Nop,
+        give(0),
+    ];
+    let ir = Vm::with("(I)I", with_call(ops, 4, &[(Ref, 1)], None)).and("(LCell;)V", None).ir();
+    assert!(ir.find("Branch").unwrap() < ir.find("New").unwrap(), "{ir}");
+}
+
+#[test]
+fn only_a_balanced_branch_becomes_a_select() {
+    let ops = vec![branch(0, Condition::Lt, Operand::Reg(1), 2), add(0, 1, Operand::Imm(1)), give(0)];
+    let selects = |taken| Vm::with("(II)I", code(ops.clone())).branch(0, taken, 500).ir().contains("Select");
+    assert_eq!([selects(400), selects(5)], [true, false]);
+}
+
+#[test]
+fn a_long_reduction_is_vectorised_or_else_unrolled() {
+    let vm = sum().branch(2, 1, 500);
+    assert!(vm.ir().contains("Vector"), "{}", vm.ir());
+    let loads = |off: &[&str]| vm.ir_without(off).matches("Load").count();
+    assert_eq!([loads(&["vectorize"]), loads(&["vectorize", "unroll"])], [5, 1]);
+    assert!(!sum().branch(2, 100, 300).ir().contains("Vector"));
+}

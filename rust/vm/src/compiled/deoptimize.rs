@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use bytecode::Type;
 use layout::Ref;
 use layout::object::status::COUNT_ONE;
-use layout::object::{CLASS_OFFSET, LENGTH_OFFSET, array_size};
+use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, LENGTH_OFFSET, array_size};
 use layout::site::{Location, Reason, Resume, Site, State, VirtualObject};
 
 use super::Exit;
@@ -42,8 +42,12 @@ impl<'f> Values<'f> {
             class if class.is_array() => t.overdraw(array_size(object.length as usize, class.info().element_shift)),
             class => t.overdraw(class.info().instance_size as usize),
         };
-        let values = Values { frame, objects: objects.iter().map(allocate).collect() };
-        for (object, &address) in objects.iter().zip(&values.objects) {
+        let mut values = Values { frame, objects: objects.iter().map(allocate).collect() };
+        let fresh = values.objects.clone();
+        for (index, object) in objects.iter().enumerate() {
+            values.objects[index] = values.shared_box(class_of(object), object).unwrap_or(fresh[index]);
+        }
+        for (object, &address) in objects.iter().zip(&fresh) {
             let class = class_of(object);
             // SAFETY: the memory is fresh and of the object's size, and the offsets are its class's.
             unsafe {
@@ -60,6 +64,16 @@ impl<'f> Values<'f> {
             }
         }
         values
+    }
+
+    /// The object that `valueOf` would have given in place of a new box.
+    fn shared_box(&self, class: ClassRef, object: &VirtualObject) -> Option<Ref> {
+        let ((root, first), &(offset, location)) = (object.cache?, object.fields.first()?);
+        let bits = self.get(location);
+        let value = if type_at(class, offset) == Type::Long { bits as i64 } else { i64::from(bits as i32) };
+        let (cache, index) = (self.frame.code.roots[root as usize].get(), value.wrapping_sub(first) as usize);
+        // SAFETY: the root is a current reference to an array of boxes, and the index is checked.
+        unsafe { (index < cache.length()).then(|| *cache.at::<Ref>(ELEMENTS_OFFSET).add(index)) }
     }
 
     fn get(&self, location: Location) -> u64 {

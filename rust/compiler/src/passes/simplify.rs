@@ -1,0 +1,145 @@
+//! One walk that folds, numbers values, and removes checks, loads and stores, so that each feeds the others.
+//!
+//! The builder has done the same as far as it could. What is new here is memory, the ranges of loop
+//! variables, and whatever other passes have exposed.
+
+use cranelift_entity::SecondaryMap;
+use layout::object::{MAX_SMALL_SIZE, array_size};
+
+use super::memory::{Memory, loop_writes};
+use super::{Pass, Switches};
+use crate::analysis::Cfg;
+use crate::fold::Folder;
+use crate::ir::{BlockId, ENTRY, Graph, Node, Op, Value, element_shift};
+use crate::world::World;
+
+struct Simplifier<'a> {
+    folder: Folder<'a>,
+    memory: Memory,
+}
+
+pub fn run(graph: &mut Graph, world: &World, switches: Switches) -> bool {
+    let cfg = Cfg::new(graph);
+    let mut this = Simplifier { folder: Folder::new(graph, world, switches), memory: Memory::default() };
+    // Memory at the end of each block that has turned out to be reachable.
+    let mut ends = SecondaryMap::<BlockId, Option<Memory>>::new();
+    for &block in &cfg.order {
+        let graph = &mut *this.folder.graph;
+        let mut arriving = graph[block].preds.iter().filter_map(|&pred| ends[pred].as_ref());
+        match arriving.next() {
+            Some(first) => this.memory.clone_from(first),
+            None if block == ENTRY => {}
+            None => {
+                graph.unlink_successors(block);
+                continue;
+            }
+        }
+        arriving.for_each(|other| this.memory.intersect(other));
+        this.folder.scope.attach(block, graph[block].preds.iter().copied().filter(|&pred| ends[pred].is_some()));
+        this.folder.scope.enter(block);
+        match cfg.loop_headed_by(block) {
+            Some(found) => loop_writes(graph, &cfg, found).into_iter().for_each(|writes| this.memory.forget(writes)),
+            None => this.enter(block),
+        }
+        this.block(block);
+        ends[block] = Some(std::mem::take(&mut this.memory));
+        if let [header] = this.folder.graph[block].succs[..]
+            && cfg.position(header) <= cfg.position(block)
+        {
+            this.folder.close_loop(header);
+        }
+    }
+    true
+}
+
+impl Simplifier<'_> {
+    /// Learns from the branch that leads to a block, or simplifies its phis.
+    fn enter(&mut self, block: BlockId) {
+        let graph = &mut *self.folder.graph;
+        for index in 0..graph[block].phis.len() {
+            let phi = graph[block].phis[index];
+            if let Some(input) = graph.sole_input(phi) {
+                graph.replace(phi, input);
+            }
+        }
+        if let [pred] = graph[block].preds[..]
+            && let Some(cond) = graph[graph[pred].terminator()].cond()
+        {
+            let holds = graph[pred].succs[0] == block;
+            self.folder.learn(cond.when(holds));
+        }
+    }
+
+    fn block(&mut self, block: BlockId) {
+        for index in 0..self.folder.graph[block].nodes.len() {
+            let value = self.folder.graph[block].nodes[index];
+            self.folder.graph.resolve_args(value);
+            let mut node = self.folder.graph[value].clone();
+            match (node.op, node.cond()) {
+                (Op::Guard { trap, .. }, Some(mut cond)) => match (self.folder.decide(&mut cond), node.state) {
+                    (None, Some(state)) => {
+                        self.folder.graph[value] = Node::guard(cond, trap, state);
+                        self.folder.learn(cond);
+                    }
+                    (Some(false), Some(state)) => {
+                        let graph = &mut *self.folder.graph;
+                        graph[value] = Node::new(Op::Deoptimize(trap), None, &[]).with_state(state);
+                        graph[block].nodes.truncate(index + 1);
+                        return graph.unlink_successors(block);
+                    }
+                    _ => self.folder.graph.remove(value),
+                },
+                (Op::Branch(_), Some(mut cond)) => match self.folder.decide(&mut cond) {
+                    Some(holds) => self.folder.graph.keep_only_successor(block, usize::from(!holds)),
+                    None => {
+                        self.folder.graph[value] = Node::new(Op::Branch(cond.test), None, &[cond.a, cond.b]);
+                        if !cond.expect {
+                            self.folder.graph[block].succs.swap(0, 1);
+                        }
+                    }
+                },
+                (Op::Switch(table), _) => {
+                    let graph = &mut *self.folder.graph;
+                    if let Some(key) = graph.as_constant(node.args[0]) {
+                        let case = graph.switches[table as usize].iter().find(|case| i64::from(case.0) == key);
+                        graph.keep_only_successor(block, case.map_or(0, |case| case.1 as usize));
+                    }
+                }
+                _ => match self.folder.simplify(&mut node).or_else(|| self.access(value, &mut node)) {
+                    Some(known) => self.folder.graph.replace(value, known),
+                    None => {
+                        self.folder.graph[value] = node;
+                        self.folder.number(value);
+                    }
+                },
+            }
+        }
+    }
+
+    /// Tracks a node's effect on memory. Gives a replacement if it is a load or store that is not needed.
+    fn access(&mut self, value: Value, node: &mut Node) -> Option<Value> {
+        let (graph, is_on) = (&*self.folder.graph, self.folder.switches.is_on(Pass::Memory));
+        match node.op {
+            Op::Load(access) if is_on && access.is_tracked() => {
+                if let Some(known) = self.memory.get(access, &node.args) {
+                    self.folder.refine(known, node.stamp);
+                    return Some(known);
+                }
+                self.memory.remember(access, &node.args, value);
+            }
+            Op::Store(access) if is_on && access.is_tracked() => {
+                let (&stored, place) = node.args.split_last()?;
+                if self.memory.get(access, place) == Some(stored) {
+                    return Some(stored);
+                }
+                self.memory.store(graph, access, place, stored);
+            }
+            Op::NewArray(ty) => {
+                let length = usize::try_from(graph.as_constant(node.args[1])?).ok()?;
+                node.state = node.state.filter(|_| array_size(length, element_shift(ty)) > MAX_SMALL_SIZE);
+            }
+            op => self.memory.forget(op.writes()),
+        }
+        None
+    }
+}

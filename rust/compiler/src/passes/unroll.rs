@@ -1,0 +1,177 @@
+//! Unrolls small counted loops.
+//!
+//! A new loop runs several iterations at a time without testing between them, for as long as that
+//! many remain. The original loop follows it and runs the rest, so nothing after it changes.
+
+use bytecode::Kind;
+use rustc_hash::FxHashMap;
+
+use super::counted::{Bound, Counted, blocks_of_nodes};
+use crate::analysis::{Cfg, Loop};
+use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Stamp, StateId, Unary, Value};
+
+/// The most nodes in an unrolled body, where a guard counts as several.
+const BUDGET: usize = 72;
+const GUARD_COST: usize = 3;
+const MAX_FACTOR: usize = 4;
+
+/// The unrolled loop must be expected to go round this often, and the original to run this often in all.
+const MIN_TRIPS: f32 = 4.0;
+const MIN_FREQUENCY: f32 = 8.0;
+
+pub fn run(graph: &mut Graph) -> bool {
+    let cfg = Cfg::new(graph);
+    let block_of = blocks_of_nodes(graph, &cfg);
+    let candidates = cfg.loops().iter().filter(|found| found.is_innermost).filter_map(|found| {
+        let counted = Counted::find(graph, &cfg, found, &block_of)?;
+        Some((found, counted, factor(graph, &cfg, found, &counted)?))
+    });
+    let candidates: Vec<_> = candidates.collect();
+    candidates.iter().for_each(|&(found, counted, factor)| unroll(graph, &cfg, found, counted, factor));
+    !candidates.is_empty()
+}
+
+fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<usize> {
+    let (blocks, mut size) = (cfg.blocks(found), 0);
+    for &block in blocks {
+        if graph[block].terminator() != counted.test
+            && graph[block].succs.iter().any(|&succ| !cfg.contains(found, succ))
+        {
+            return None;
+        }
+        for &value in &graph[block].nodes {
+            size += match graph[value].op {
+                Op::Guard { .. } | Op::Branch(_) => GUARD_COST,
+                Op::Switch(_) | Op::Vector(_) => return None,
+                _ if graph[value].state.is_some() => return None,
+                _ => 1,
+            };
+        }
+    }
+    let (iterations, entries) = (cfg.frequency[blocks[0]], cfg.frequency[graph[blocks[0]].preds[0]]);
+    let most = (BUDGET / size).min((iterations / entries / MIN_TRIPS) as usize).min(MAX_FACTOR);
+    let suits = counted.bound != Bound::Unequal && counted.step.abs() < 1 << 16 && iterations >= MIN_FREQUENCY;
+    (suits && most >= 2).then(|| 1 << most.ilog2())
+}
+
+fn unroll(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: Counted, factor: usize) {
+    let header = cfg.blocks(found)[0];
+    let preheader = graph[header].preds[0];
+    let limit = shortened_limit(graph, preheader, &counted, factor as i64);
+
+    let main = graph.add_block();
+    graph[preheader].succs[0] = main;
+    graph[main].preds.push(preheader);
+    let originals = graph[header].phis.clone();
+    let mut phis = Vec::new();
+    for &original in &originals {
+        let mut phi = graph[original].clone();
+        phi.args.truncate(1);
+        phis.push(graph.nodes.push(phi));
+        graph[original].args[0] = phis[phis.len() - 1];
+    }
+    graph[main].phis.clone_from(&phis);
+    let variable = graph[counted.variable].args[0];
+    let goes_on = if counted.step > 0 { Cond::less(variable, limit) } else { Cond::less(limit, variable) };
+    let trips = cfg.frequency[header] / cfg.frequency[preheader];
+    let (mut end, exit) = graph.branch(main, goes_on, 1.0 - factor as f32 / trips);
+    graph.append(exit, Node::new(Op::Jump, None, &[]));
+    graph[exit].succs.push(header);
+    graph[header].preds[0] = exit;
+
+    let mut current = phis.clone();
+    for _ in 0..factor {
+        let mut copy =
+            Copy { graph, values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
+        end = copy.iteration(cfg, found, counted.test, end);
+        current = originals.iter().map(|&phi| copy.value(copy.graph[phi].args[1])).collect();
+    }
+    graph.jump(end, main);
+    phis.into_iter().zip(current).for_each(|(phi, next)| graph[phi].args.push(next));
+    expect_few_trips(graph, cfg, found, &counted, factor);
+}
+
+/// Tells later passes that the loop now only finishes what another has left.
+pub fn expect_few_trips(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, at_most: usize) {
+    let ends_with_test = |&&block: &&BlockId| graph[block].terminator() == counted.test;
+    for succ in
+        cfg.blocks(found).iter().find(ends_with_test).map(|&block| graph[block].succs.clone()).unwrap_or_default()
+    {
+        let leaving = 2.0 / (at_most as f32 + 1.0);
+        graph[succ].chance = if cfg.contains(found, succ) { 1.0 - leaving } else { leaving };
+    }
+}
+
+/// The exclusive limit below (or above) which `factor` more iterations are certain.
+fn shortened_limit(graph: &mut Graph, preheader: BlockId, counted: &Counted, factor: i64) -> Value {
+    let inclusive = if counted.bound == Bound::Inclusive { counted.step.signum() } else { 0 };
+    let ints = Stamp::of_kind(Kind::Int);
+    let (clamp, extreme) = if counted.step > 0 { (Binary::Max, ints.lo) } else { (Binary::Min, ints.hi) };
+    let (margin, extreme) = (graph.long(inclusive - (factor - 1) * counted.step), graph.long(extreme));
+    let mut insert =
+        |op, kind, args: &[Value]| graph.insert_before_terminator(preheader, Node::new(op, Some(kind), args));
+    let wide = insert(Op::Unary(Unary::Convert), Kind::Long, &[counted.limit]);
+    let moved = insert(Op::Binary(Binary::Add), Kind::Long, &[wide, margin]);
+    let clamped = insert(Op::Binary(clamp), Kind::Long, &[moved, extreme]);
+    insert(Op::Unary(Unary::Convert), Kind::Int, &[clamped])
+}
+
+/// One copy of a loop's body.
+struct Copy<'a> {
+    graph: &'a mut Graph,
+    values: FxHashMap<Value, Value>,
+    states: FxHashMap<StateId, StateId>,
+}
+
+impl Copy<'_> {
+    fn value(&self, original: Value) -> Value {
+        self.values.get(&original).copied().unwrap_or(original)
+    }
+
+    fn node(&mut self, original: Value) -> Value {
+        let mut node = self.graph[original].clone();
+        node.args.iter_mut().for_each(|arg| *arg = self.value(*arg));
+        node.state = node.state.map(|original| {
+            self.states.get(&original).copied().unwrap_or_else(|| {
+                let mut state = self.graph[original].clone();
+                state.values_mut().for_each(|value| *value = self.value(*value));
+                *self.states.entry(original).or_insert(self.graph.states.push(state))
+            })
+        });
+        let copy = self.graph.nodes.push(node);
+        self.values.insert(original, copy);
+        copy
+    }
+
+    /// Copies the body without `test`, starting in the unfinished block `start`. Gives the unfinished last block.
+    fn iteration(&mut self, cfg: &Cfg, found: &Loop, test: Value, start: BlockId) -> BlockId {
+        let originals = cfg.blocks(found);
+        let blocks: Vec<BlockId> =
+            std::iter::once(start).chain(originals[1..].iter().map(|_| self.graph.add_block())).collect();
+        let copy_of = |block: &BlockId| blocks[cfg.position(*block) - found.span.start];
+        let latch = self.graph[originals[0]].preds[1];
+        for (&original, &block) in originals.iter().zip(&blocks) {
+            let body = self.graph[original].clone();
+            if block != start {
+                self.graph[block].phis = body.phis.iter().map(|&phi| self.node(phi)).collect();
+                self.graph[block].preds = body.preds.iter().map(copy_of).collect();
+                let follows_test = self.graph[body.preds[0]].terminator() == test;
+                self.graph[block].chance = if follows_test { 1.0 } else { body.chance };
+            }
+            for &value in
+                body.nodes.iter().filter(|&&value| value != test && (original != latch || value != body.terminator()))
+            {
+                let copy = self.node(value);
+                self.graph[block].nodes.push(copy);
+            }
+            if body.terminator() == test {
+                self.graph.append(block, Node::new(Op::Jump, None, &[]));
+            }
+            if original != latch {
+                self.graph[block].succs =
+                    body.succs.iter().filter(|&&succ| cfg.contains(found, succ)).map(copy_of).collect();
+            }
+        }
+        copy_of(&latch)
+    }
+}

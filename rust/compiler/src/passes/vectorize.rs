@@ -1,0 +1,230 @@
+//! Runs the bulk of a simple counted loop on 128-bit vectors.
+//!
+//! The loop must be straight-line code without checks, whose accesses step by one element, and may
+//! carry one integer reduction. One [`Op::Vector`] node before it does whole strides, and the original
+//! loop does the rest, or everything if two arrays turn out to overlap.
+
+use bytecode::{Kind, Type};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::counted::{Bound, Counted, blocks_of_nodes};
+use super::unroll::expect_few_trips;
+use crate::analysis::{Cfg, Loop};
+use crate::ir::{Binary, BlockId, Elements, Graph, Kernel, Lanewise, Node, Op, Region, Test, Unary, Value};
+
+const MIN_TRIPS: f32 = 12.0;
+const MAX_STEPS: usize = 32;
+
+pub fn run(graph: &mut Graph) -> bool {
+    let cfg = Cfg::new(graph);
+    let block_of = blocks_of_nodes(graph, &cfg);
+    let mut changed = false;
+    for found in cfg.loops().iter().filter(|found| found.is_innermost) {
+        let Some(counted) = Counted::find(graph, &cfg, found, &block_of) else { continue };
+        let mut plan = Plan { graph, cfg: &cfg, found, block_of: &block_of, counted, parts: Parts::default() };
+        if plan.analyse().is_some() {
+            let parts = plan.parts;
+            apply(graph, &cfg, found, &counted, parts);
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// An array and the distance of an access from the loop's variable: an invariant, if any, and a constant.
+type Stream = (Value, Option<Value>, i64);
+
+#[derive(Default)]
+struct Parts {
+    kernel: Kernel,
+    /// The invariant values that the steps name.
+    inputs: Vec<Value>,
+    steps_of: FxHashMap<Value, usize>,
+    /// Each access with its type, and whether it stores.
+    accesses: Vec<(Stream, Type, bool)>,
+    accumulator: Option<Value>,
+}
+
+struct Plan<'a> {
+    graph: &'a Graph,
+    cfg: &'a Cfg,
+    found: &'a Loop,
+    block_of: &'a SecondaryMap<Value, BlockId>,
+    counted: Counted,
+    parts: Parts,
+}
+
+impl Plan<'_> {
+    fn is_invariant(&self, value: Value) -> bool {
+        !self.cfg.contains(self.found, self.block_of[value])
+    }
+
+    fn analyse(&mut self) -> Option<()> {
+        let (graph, blocks) = (self.graph, self.cfg.blocks(self.found));
+        let (header, counted) = (blocks[0], self.counted);
+        let trips = self.cfg.frequency[header] / self.cfg.frequency[graph[header].preds[0]];
+        if counted.step != 1 || counted.bound != Bound::Exclusive || trips < MIN_TRIPS {
+            return None;
+        }
+        for &value in blocks.iter().flat_map(|&block| &graph[block].nodes).filter(|&&value| value != counted.test) {
+            let node = &graph[value];
+            let step = match node.op {
+                Op::Load(access) | Op::Store(access)
+                    if access.is_tracked() && access.region == Region::Elements(access.ty) =>
+                {
+                    let (stream, stores) = (self.stream(node.args[0], node.args[1])?, node.kind.is_none());
+                    self.parts.accesses.push((stream, access.ty, stores));
+                    let (array, start) = (self.input(stream.0), stream.1.map(|start| self.input(start)));
+                    let place = Elements { ty: access.ty, array, start, offset: stream.2 as i32 };
+                    if stores { Lanewise::Store(place, self.step(node.args[2])?) } else { Lanewise::Load(place) }
+                }
+                // These join the kernel when something needs them.
+                Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Jump => continue,
+                _ => return None,
+            };
+            self.push(value, step);
+        }
+        for &phi in graph[header].phis.iter().filter(|&&phi| phi != counted.variable) {
+            let (next, kind) = (&graph[graph[phi].args[1]], graph.kind(phi));
+            let Op::Binary(op @ (Binary::Add | Binary::And | Binary::Or | Binary::Xor | Binary::Min | Binary::Max)) =
+                next.op
+            else {
+                return None;
+            };
+            let term = next.args[1 - next.args.iter().position(|&arg| arg == phi)?];
+            if kind.is_float() || self.parts.accumulator.replace(phi).is_some() || !is_lanewise(op, kind) {
+                return None;
+            }
+            self.parts.kernel.reduction = Some((op, self.step(term)?));
+        }
+        self.choose_lanes()
+    }
+
+    /// Narrow lanes serve if all accesses are that narrow, and no result depends on higher bits.
+    fn choose_lanes(&mut self) -> Option<()> {
+        let Parts { kernel, accesses, .. } = &mut self.parts;
+        let size = accesses.first()?.1.size();
+        let is_modular = |(step, kind): &(Lanewise, Option<Kind>)| {
+            kind.is_none_or(|kind| kind == Kind::Int)
+                && match *step {
+                    Lanewise::Unary(op, _) => {
+                        matches!(op, Unary::Narrow(ty) if ty.size() >= size) || op == Unary::Negate
+                    }
+                    Lanewise::Binary(op, ..) => {
+                        matches!(op, Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)
+                    }
+                    Lanewise::Shift(..) | Lanewise::Counter => false,
+                    _ => true,
+                }
+        };
+        let is_narrow = kernel.reduction.is_none()
+            && accesses.iter().all(|access| access.1.size() == size)
+            && kernel.steps.iter().all(is_modular);
+        kernel.int_size = if is_narrow { size.min(4) } else { 4 };
+        let suits =
+            |&(_, ty, stores): &(Stream, Type, bool)| ty != Type::Ref && !(stores && ty.size() < kernel.int_size);
+        // An array that is read and written at different distances carries a dependence.
+        let depends = |(a, b): (Stream, Stream)| a.0 == b.0 && a != b;
+        (accesses.iter().all(suits) && kernel.steps.len() <= MAX_STEPS && !conflicts(accesses).any(depends))
+            .then_some(())
+    }
+
+    fn stream(&self, array: Value, index: Value) -> Option<Stream> {
+        let (mut base, mut offset) = self.graph.as_sum(index);
+        let mut start = None;
+        if let (Op::Binary(Binary::Add), &[a, b]) = (self.graph[base].op, &self.graph[base].args[..]) {
+            let (moving, fixed) = if self.is_invariant(b) { (a, b) } else { (b, a) };
+            let (variable, more) = self.graph.as_sum(moving);
+            (base, offset, start) = (variable, offset + more, Some(fixed));
+        }
+        let is_regular = base == self.counted.variable && offset.abs() < 1 << 20;
+        (is_regular && start.into_iter().chain([array]).all(|value| self.is_invariant(value)))
+            .then_some((array, start, offset))
+    }
+
+    fn input(&mut self, value: Value) -> usize {
+        let inputs = &mut self.parts.inputs;
+        inputs.iter().position(|&other| other == value).unwrap_or_else(|| {
+            inputs.push(value);
+            inputs.len() - 1
+        })
+    }
+
+    fn push(&mut self, value: Value, step: Lanewise) -> usize {
+        self.parts.kernel.steps.push((step, self.graph[value].kind));
+        *self.parts.steps_of.entry(value).or_insert(self.parts.kernel.steps.len() - 1)
+    }
+
+    /// The step that computes a value in every lane.
+    fn step(&mut self, value: Value) -> Option<usize> {
+        if let Some(&step) = self.parts.steps_of.get(&value) {
+            return Some(step);
+        }
+        let (node, kind) = (&self.graph[value], self.graph.kind(value));
+        let step = match node.op {
+            _ if kind == Kind::Ref || self.parts.kernel.steps.len() > MAX_STEPS => return None,
+            _ if self.is_invariant(value) => Lanewise::Splat(self.input(value)),
+            _ if value == self.counted.variable => Lanewise::Counter,
+            Op::Unary(op) => {
+                let is_supported = match (op, self.graph.kind(node.args[0]), kind) {
+                    (Unary::Negate | Unary::Sqrt | Unary::Narrow(_), ..) => true,
+                    (Unary::Abs, from, _) => from != Kind::Long,
+                    (Unary::Convert, Kind::Int, _) | (Unary::Convert, Kind::Float, Kind::Double) => true,
+                    _ => false,
+                };
+                Lanewise::Unary(is_supported.then_some(op)?, self.step(node.args[0])?)
+            }
+            Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)) if self.is_invariant(node.args[1]) => {
+                Lanewise::Shift(op, self.step(node.args[0])?, self.input(node.args[1]))
+            }
+            Op::Binary(op) if is_lanewise(op, kind) => {
+                Lanewise::Binary(op, self.step(node.args[0])?, self.step(node.args[1])?)
+            }
+            _ => return None,
+        };
+        Some(self.push(value, step))
+    }
+}
+
+fn is_lanewise(op: Binary, kind: Kind) -> bool {
+    match op {
+        Binary::Add | Binary::Sub | Binary::Mul | Binary::And | Binary::Or | Binary::Xor => true,
+        Binary::Div => kind.is_float(),
+        Binary::Min | Binary::Max => kind == Kind::Int,
+        _ => false,
+    }
+}
+
+/// The pairs of a store and another access that would interfere if they were to the same array.
+fn conflicts(accesses: &[(Stream, Type, bool)]) -> impl Iterator<Item = (Stream, Stream)> {
+    let stores = accesses.iter().filter(|access| access.2);
+    stores.flat_map(|&(store, ty, _)| {
+        let interferes =
+            move |other: &&(Stream, Type, bool)| other.1 == ty && (other.0.1, other.0.2) != (store.1, store.2);
+        accesses.iter().filter(interferes).map(move |other| (store, other.0))
+    })
+}
+
+fn apply(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, parts: Parts) {
+    let preheader = graph[cfg.blocks(found)[0]].preds[0];
+    let (start, stride) = (graph[counted.variable].args[0], parts.kernel.stride());
+    let whole_strides = graph.int(-(stride as i32));
+    let mut insert = |op, kind, args: &[Value]| graph.insert_before_terminator(preheader, Node::new(op, kind, args));
+    // The distance is unsigned, so it is right even if it exceeds the largest `int`.
+    let distance = insert(Op::Binary(Binary::Sub), Some(Kind::Int), &[counted.limit, start]);
+    let count = insert(Op::Binary(Binary::And), Some(Kind::Int), &[distance, whole_strides]);
+    let end = insert(Op::Binary(Binary::Add), Some(Kind::Int), &[start, count]);
+    let mut end = insert(Op::Select(Test::Less), Some(Kind::Int), &[start, counted.limit, end, start]);
+    for (store, other) in conflicts(&parts.accesses) {
+        end = insert(Op::Select(Test::Equal), Some(Kind::Int), &[store.0, other.0, start, end]);
+    }
+    let initial = parts.accumulator.map(|phi| graph[phi].args[0]);
+    let args: Vec<Value> = parts.inputs.into_iter().chain([start, end]).chain(initial).collect();
+    let node = Node::new(Op::Vector(graph.kernels.len() as u32), initial.map(|initial| graph.kind(initial)), &args);
+    graph.kernels.push(parts.kernel);
+    let result = graph.insert_before_terminator(preheader, node);
+    parts.accumulator.into_iter().for_each(|phi| graph[phi].args[0] = result);
+    graph[counted.variable].args[0] = end;
+    expect_few_trips(graph, cfg, found, counted, stride);
+}
