@@ -103,13 +103,15 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn object(&self) -> Result<Ref, Stop> {
         let object: Ref = self.b();
-        require(!object.is_null()).map(|()| object)
+        require(!object.is_null())?;
+        Ok(object)
     }
 
     #[inline(always)]
     pub unsafe fn element<T>(&self) -> Result<*mut T, Stop> {
         let (array, index) = (self.object()?, self.c::<u32>() as usize);
-        require(index < array.length()).map(|()| array.at::<T>(ELEMENTS_OFFSET).add(index))
+        require(index < array.length())?;
+        Ok(array.at::<T>(ELEMENTS_OFFSET).add(index))
     }
 
     #[inline(always)]
@@ -153,10 +155,14 @@ impl<'t> Cursor<'t> {
     pub unsafe fn branch(&mut self, is_taken: bool) -> Next {
         let counts = self.cell::<BranchCell>();
         if is_taken {
-            counts.inspect(|counts| counts.taken.add());
+            if let Some(counts) = counts {
+                counts.taken.add();
+            }
             self.jump(self.ip.low() as i32)
         } else {
-            counts.inspect(|counts| counts.not_taken.add());
+            if let Some(counts) = counts {
+                counts.not_taken.add();
+            }
             self.advance()
         }
     }
@@ -177,12 +183,15 @@ impl<'t> Cursor<'t> {
         if wanted.check_offset as usize != std::mem::offset_of!(ClassInfo, id) {
             return Ok(false);
         }
-        require(self.t.class_by_id(class).is_interface()).map(|()| interface_of(actual, class).is_some())
+        require(self.t.class_by_id(class).is_interface())?;
+        Ok(interface_of(actual, class).is_some())
     }
 
     #[inline(always)]
     pub unsafe fn profile_type(&self, word: usize, object: Ref) {
-        cell::<ClassesCell>(self.method, word).inspect(|cell| cell.record(object));
+        if let Some(cell) = cell::<ClassesCell>(self.method, word) {
+            cell.record(object);
+        }
     }
 
     #[inline(always)]
@@ -200,20 +209,23 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn receiver(&self) -> Result<&'t ClassInfo, Stop> {
         let receiver: Ref = self.get(self.site().first[0]);
-        require(!receiver.is_null()).map(|()| self.t.class_info(receiver.class_id()))
+        require(!receiver.is_null())?;
+        Ok(self.t.class_info(receiver.class_id()))
     }
 
     #[inline(always)]
     pub unsafe fn call(&mut self, callee: usize, has_receivers: bool) -> Next {
         let (site, callee, next) = (self.site(), MethodRef::from_address(callee), (*self.frame).end);
-        self.cell().inspect(|cell| profile_call(cell, site, self.registers(), has_receivers));
+        if let Some(cell) = self.cell() {
+            profile_call(cell, site, self.registers(), has_receivers);
+        }
         let arguments = next.add(1).cast::<u64>();
         for index in 0..INLINE_ARGUMENTS {
             *arguments.add(index) = self.get(site.first[index]);
         }
         for index in INLINE_ARGUMENTS..usize::from(self.ip.b) {
-            // Volatile, so that so short a loop is not unrolled.
-            arguments.add(index).write_volatile(self.get((*(site.all as *const (Kind, Reg)).add(index)).1));
+            cold_path();
+            *arguments.add(index) = self.get((*(site.all as *const (Kind, Reg)).add(index)).1);
         }
         (*self.frame).ip = self.ip;
         ((*next).caller, (*next).method) = (self.frame, Some(callee));
@@ -229,7 +241,9 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn receive(&mut self, bits: u64, is_reference: bool) -> Next {
         if is_reference {
-            self.cell::<CallCell>().inspect(|cell| cell.result.record(Ref(bits as usize)));
+            if let Some(cell) = self.cell::<CallCell>() {
+                cell.result.record(Ref(bits as usize));
+            }
         }
         self.set(bits)
     }

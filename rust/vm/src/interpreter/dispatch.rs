@@ -1,7 +1,9 @@
 //! The interpreter's fast loop: a handler for each opcode, which ends by jumping to the next.
 //!
-//! Those jumps are tail calls, so each handler has a branch of its own to predict. The instruction
-//! is written back to the frame only at a stop or a call. An instruction that cannot complete stops
+//! Those jumps are tail calls, so each handler has a branch of its own to predict. A handler must not
+//! let the address of a local escape, or its tail call stays a call; a test checks the machine code.
+//!
+//! The instruction is written back to the frame only at a stop or a call. An instruction that cannot complete stops
 //! before it changes anything, so the slow path can do it again from the start.
 
 use std::sync::atomic::Ordering;
@@ -98,6 +100,22 @@ handler!(pub call_compiled(c) {
     let bits = compiled::call(c.t, callee, callee.entry(), (*next).registers());
     if c.t.has_exception() { stop(Stop::Thrown) } else { c.receive(bits, callee.result == Some(Type::Ref)) }
 });
+
+/// # Safety
+/// `object` is a current, non-null reference.
+#[inline(never)]
+unsafe fn try_lock(t: &Thread, object: Ref) -> bool {
+    // SAFETY: passed on.
+    unsafe { t.try_lock(object) }
+}
+
+/// # Safety
+/// `object` is a current, non-null reference.
+#[inline(never)]
+unsafe fn try_unlock(t: &Thread, object: Ref) -> bool {
+    // SAFETY: passed on.
+    unsafe { t.try_unlock(object) }
+}
 
 handlers! {
     c;
@@ -203,7 +221,10 @@ handlers! {
     CompareD => c.compare::<f64>(),
 
     Goto => c.branch(true),
-    AddIKGoto => c.set(i32::wrapping_add(c.b(), c.k())).and_then(|_| c.branch(true)),
+    AddIKGoto => {
+        c.set(i32::wrapping_add(c.b(), c.k()))?;
+        c.branch(true)
+    },
     EqI => c.branch(c.a::<i32>() == c.b::<i32>()),
     NeI => c.branch(c.a::<i32>() != c.b::<i32>()),
     LtI => c.branch(c.a::<i32>() < c.b::<i32>()),
@@ -230,7 +251,9 @@ handlers! {
     LeLK => c.branch(c.a::<i64>() <= c.bound::<i64>()),
     Switch => {
         let (case, distance) = (*(c.ip.immediate() as *const JumpTable)).find(c.a());
-        c.cell::<Count>().inspect(|&first| (*std::ptr::from_ref(first).add(case as usize)).add());
+        if let Some(first) = c.cell::<Count>() {
+            (*std::ptr::from_ref(first).add(case as usize)).add();
+        }
         c.jump(distance)
     },
     Return => c.leave(c.a(), false),
@@ -296,7 +319,10 @@ handlers! {
     },
 
     CallStatic => c.call(c.callee(), false),
-    CallDirect => c.receiver().and_then(|_| c.call(c.callee(), c.site().has_receivers)),
+    CallDirect => {
+        c.receiver()?;
+        c.call(c.callee(), c.site().has_receivers)
+    },
     CallVirtual => c.call(*std::ptr::from_ref(c.receiver()?).byte_add(VTABLE_OFFSET + c.callee()).cast(), true),
     CallInterface => {
         let (record, interface) = (c.receiver()?, ClassId(c.site().interface.load(Ordering::Relaxed)));
@@ -321,6 +347,12 @@ handlers! {
         c.profile_type(usize::from(c.ip.c), c.b());
         c.set(i32::from(is_instance))
     },
-    Lock => require(c.t.try_lock(c.object()?)).and_then(|()| c.advance()),
-    Unlock => require(c.t.try_unlock(c.object()?)).and_then(|()| c.advance()),
+    Lock => {
+        require(try_lock(c.t, c.object()?))?;
+        c.advance()
+    },
+    Unlock => {
+        require(try_unlock(c.t, c.object()?))?;
+        c.advance()
+    },
 }
