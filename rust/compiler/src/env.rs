@@ -191,4 +191,11 @@ pub trait Env {
     fn read(&self, object: ObjectId, offset: u32, ty: Type) -> Option<Value>;
     /// Where a linker goes when its handle or `MemberName` is `object`.
     fn linker_target(&self, linker: Linker, object: ObjectId) -> Option<CallFacts>;
+
+    /// The code will have to check that `class` is initialised.
+    fn note_uninitialized(&self, _class: ClassId) {}
+    /// Asked once the graph is built: whether the VM would rather compile again later.
+    fn is_premature(&self) -> bool {
+        false
+    }
 }

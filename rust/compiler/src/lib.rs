@@ -46,6 +46,9 @@ impl Compiler {
         let (world, switches, mut report) = (world::World::new(env), passes::Switches::new(request), Report::default());
         let build::Built { mut graph, assumptions, inlining } =
             report.time("build", || build::build(&world, request, switches))?;
+        if env.is_premature() {
+            return Err(Refusal::Premature);
+        }
         report.inlining = inlining;
         passes::optimize(&mut graph, &world, request, switches, &mut report)?;
         report.peak_memory = graph.memory();

@@ -113,6 +113,8 @@ pub enum Refusal {
     NoBody,
     #[error("the method is too large")]
     TooLarge,
+    #[error("the VM put the compilation off")]
+    Premature,
     #[error("compiler error: {0}")]
     Internal(String),
 }

@@ -96,6 +96,8 @@ macro_rules! reasons {
         }
 
         impl Reason {
+            pub const ALL: &[Reason] = &[$(Reason::$variant,)*];
+
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Reason::$variant => $name,)*

@@ -11,7 +11,7 @@ use layout::{ClassId, Ref};
 
 use crate::interpreter::Program;
 
-const ROWS: usize = 5;
+pub const ROWS: usize = 5;
 
 #[repr(transparent)]
 pub struct Count(AtomicU32);

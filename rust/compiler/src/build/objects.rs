@@ -64,6 +64,7 @@ impl Builder<'_> {
         {
             return Ok(());
         }
+        self.world.env.note_uninitialized(class);
         let record = self.folder.graph.long((self.world.addresses.class_base + class.0 as usize) as i64);
         let access = Access::new(Region::Any, Type::Boolean, Mode::Opaque, offset_of!(ClassInfo, state));
         let (state, done) = (self.load(access, &[record], Stamp::ANY), self.int(INITIALIZED.into()));

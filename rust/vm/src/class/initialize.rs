@@ -119,7 +119,8 @@ impl Class {
         let mut progress = self.progress.lock();
         state.store(if outcome.is_ok() { INITIALIZED } else { FAILED }, Ordering::Release);
         std::mem::take(&mut progress.waiters).iter().for_each(|waiter| waiter.wake());
-        outcome
+        drop(progress);
+        outcome.inspect(|()| t.vm.jit.class_initialized(t, ClassRef::new(self)))
     }
 
     fn run_initializers(&self, t: &Thread) -> JResult<()> {

@@ -92,8 +92,14 @@ impl Jit {
         }
         drop(state);
 
-        let (env, started) = (Compilation::new(t, task.method), Instant::now());
-        let compiled = self.compile_with(t, &env, request)?;
+        let (mut env, started) = (Compilation::new(t, task.method), Instant::now());
+        env.may_wait = cause == Cause::Precompile && self.state.lock().saved.profiles.contains_key(&task.method);
+        let compiled = match self.compile_with(t, &env, request) {
+            Err(Refusal::Premature) if !self.wait_for_classes(task.method, env.uninitialized.take()) => {
+                return self.compile_and_install(t, task, request, cause);
+            }
+            outcome => outcome?,
+        };
         let mut product = Product { request, env: &env, cause, compiled, time: started.elapsed() };
         product.compiled.roots.extend(env.unloadable_mirrors());
         let bytes = product.compiled.code.len().max(product.table_bytes());
@@ -114,6 +120,7 @@ impl Jit {
             Ok(Ok(compiled)) => Ok(compiled),
             Ok(Err(request::Refusal::NoBody)) => Err(Refusal::NoBody),
             Ok(Err(request::Refusal::TooLarge)) => Err(Refusal::TooLarge),
+            Ok(Err(request::Refusal::Premature)) => Err(Refusal::Premature),
             Ok(Err(request::Refusal::Internal(message))) => Err(Refusal::Failed(message.into())),
             Err(panic) => Err(Refusal::Failed(panic_message(&*panic).into())),
         }
@@ -240,8 +247,9 @@ impl State {
         };
         self.log.add(Some(&code.name), compiled);
 
+        let rank = (cause != Cause::Precompile).then_some(self.log.statistics.compiled);
         let record = self.record(code.method);
-        record.refusal = None;
+        (record.refusal, record.rank) = (None, record.rank.or(rank));
         if code.osr.is_some() {
             record.osr.push(code);
         } else {

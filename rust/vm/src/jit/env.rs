@@ -17,7 +17,7 @@ use layout::site::Reason;
 use layout::{ClassId, Ref, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::hierarchy;
+use super::{hierarchy, saved};
 use crate::class::Target;
 use crate::interpreter::Loaded;
 use crate::native::Function;
@@ -35,6 +35,9 @@ pub struct Compilation<'t> {
     objects: Arc<Lock<Vec<Ref>>>,
     unloadable: RefCell<FxHashMap<ClassId, ObjectId>>,
     leaves: RefCell<FxHashSet<MethodId>>,
+    /// Whether to give up if the code would have to check that classes are initialised, and those classes.
+    pub may_wait: bool,
+    pub uninitialized: RefCell<Vec<ClassRef>>,
     profiles: RefCell<FxHashMap<MethodId, Option<Arc<MethodProfile>>>>,
 }
 
@@ -78,8 +81,9 @@ impl<'t> Compilation<'t> {
         state.known_objects.push(Arc::clone(&objects));
         let is_cautious = state.record(root).failures >= FAILURES_FOR_CAUTION;
         drop(state);
-        let (unloadable, leaves, profiles) = Default::default();
-        let compilation = Compilation { t, is_cautious, objects, unloadable, leaves, profiles };
+        let (unloadable, leaves, profiles, uninitialized) = Default::default();
+        let compilation =
+            Compilation { t, is_cautious, objects, unloadable, leaves, profiles, may_wait: false, uninitialized };
         compilation.name_method(root);
         compilation
     }
@@ -286,7 +290,14 @@ impl Env for Compilation<'_> {
     }
 
     fn profile(&self, method: MethodId) -> Option<Arc<MethodProfile>> {
-        let copy = || self.t.enter(|_| Some(self.name_profile(self.method_ref(method).profile_view()?.copy())));
+        let copy = || {
+            let method = self.method_ref(method);
+            let saved = self.t.vm.jit.state.lock().saved.profiles.get(&method).cloned();
+            self.t.enter(|_| match (method.profile_view().map(|live| live.copy()), saved) {
+                (Some(live), Some(saved)) => Some(self.name_profile(saved::combine(live, &saved))),
+                (live, saved) => live.map(|live| self.name_profile(live)).or(saved),
+            })
+        };
         self.profiles.borrow_mut().entry(method).or_insert_with(copy).clone()
     }
 
@@ -371,6 +382,15 @@ impl Env for Compilation<'_> {
                 Kind::Long | Kind::Double => Value::Number(bits),
             })
         })
+    }
+
+    fn note_uninitialized(&self, class: ClassId) {
+        let class = Some(self.class_ref(class)).filter(|class| self.may_wait && !class.is_unloadable());
+        self.uninitialized.borrow_mut().extend(class);
+    }
+
+    fn is_premature(&self) -> bool {
+        !self.uninitialized.borrow().is_empty()
     }
 
     fn linker_target(&self, linker: Linker, object: ObjectId) -> Option<CallFacts> {

@@ -36,6 +36,8 @@ pub enum Refusal {
     LargerThanCache,
     #[error("a class that was loaded during the compilation broke an assumption")]
     Outdated,
+    #[error("it is precompiled once the classes that it uses are initialised")]
+    Premature,
     #[error("its code was discarded too many times")]
     Unstable,
     #[error("the compiler failed: {0}")]
@@ -53,6 +55,7 @@ impl Refusal {
             Refusal::CacheFull => "cache-full",
             Refusal::LargerThanCache => "larger-than-cache",
             Refusal::Outdated => "outdated",
+            Refusal::Premature => "uninitialized",
             Refusal::Unstable => "unstable",
             Refusal::Failed(_) => "failed",
         }

@@ -4,8 +4,8 @@
 //! end, less what is left of it. Each time that it ends, once in a batch of samples, the thresholds
 //! are tested against the method's state; so whatever was dropped or freed is asked for again.
 
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI32, AtomicU16};
 
 use bytecode::Pc;
 
@@ -23,6 +23,8 @@ const COMPILER_STACK: usize = 64 << 10;
 pub(crate) struct MethodState {
     /// The hotness when the countdown is at 0.
     target: AtomicI32,
+    /// The hotness when start-up ended.
+    pub(super) at_startup: AtomicU16,
 }
 
 impl Method {
@@ -73,6 +75,7 @@ impl Jit {
 
     /// Returns whether the method may have OSR code for `header`.
     fn test_thresholds(&self, t: &Thread, method: MethodRef, header: Option<Pc>) -> bool {
+        self.watch_startup(t, Some(method));
         let hotness = method.hotness();
         let mut state = self.state.lock();
         let options = state.options.clone();

@@ -30,6 +30,7 @@ mod pool;
 mod pressure;
 mod reclaim;
 mod record;
+mod saved;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -51,6 +52,7 @@ pub(crate) use self::hotness::MethodState;
 pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, Policy};
 pub use self::record::{Hold, Trap};
+pub use self::saved::{SavedMethod, SavedProfile, SavedSite};
 use crate::{BootError, Config, Lock, MethodRef};
 
 /// A frame that has left compiled code. `Reason::Invalidated` means that the code was not at fault.
@@ -70,6 +72,7 @@ pub struct Jit {
     /// Compilers that are not in use, kept for their buffers.
     compilers: Lock<Vec<Compiler>>,
     osr_entries: AtomicU64,
+    saved: saved::Switches,
 }
 
 struct State {
@@ -87,6 +90,7 @@ struct State {
     /// The ids of the priority threads, each as often as it has asked to be one.
     priority_threads: Vec<u32>,
     pressure: pressure::Pressure,
+    saved: saved::Saved,
     log: events::Log,
     perf_map: Option<perf::PerfMap>,
 }
@@ -103,6 +107,7 @@ impl Jit {
             known_objects: Vec::new(),
             priority_threads: Vec::new(),
             pressure: pressure::Pressure::default(),
+            saved: saved::Saved::default(),
             log: events::Log::new(),
             perf_map: options.perf_map.then(perf::PerfMap::open).transpose().map_err(BootError::PerfMap)?,
         };
@@ -112,6 +117,7 @@ impl Jit {
             pool: pool::Pool::default(),
             compilers: Lock::default(),
             osr_entries: AtomicU64::new(0),
+            saved: saved::Switches::default(),
         })
     }
 

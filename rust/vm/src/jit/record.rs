@@ -74,6 +74,8 @@ pub(super) struct Record {
     pub probes: u8,
     pub effects: Option<ParameterEffects>,
     pub backoff: Backoff,
+    /// How many compilations came before the first that this run found a need for.
+    pub rank: Option<u64>,
 }
 
 impl Record {

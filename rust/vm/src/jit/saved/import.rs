@@ -1,0 +1,156 @@
+//! Brings a saved profile into the VM.
+//!
+//! The compiler resolves nothing itself, so this does ahead of time what the saved run had done by the time
+//! that it compiled: it loads classes, interns strings and links call sites. It leaves alone whatever
+//! would run the program's own code, and skips whatever fails.
+
+use std::sync::Arc;
+
+use bytecode::{Constant, Op, Pc};
+use compiler::profile::{MethodProfile, SiteProfile};
+use layout::site::Reason;
+use rustc_hash::FxHashMap;
+
+use super::{HOT, SITE_CLASS, SavedMethod, SavedProfile, sites};
+use crate::jit::Jit;
+use crate::{ClassRef, JResult, LoaderRef, MethodRef, Thread};
+
+/// Runs `work`, and drops what it throws, unless that is an abort.
+fn attempt<R>(t: &Thread, work: impl FnOnce(&Thread) -> JResult<R>) -> JResult<Option<R>> {
+    t.scope(|t| work(t).map(Some).or_else(|_| t.catch().map(|_| None)))
+}
+
+/// Whether initialising the class would run no code, so that nobody can tell when it happens.
+fn is_inert(class: ClassRef) -> bool {
+    let mut all = class.lineage().chain(class.all_interfaces.iter().copied());
+    all.all(|class| class.is_initialized() || class.declared_method("<clinit>", "()V").is_none())
+}
+
+struct Importer<'t> {
+    t: &'t Thread,
+    loader: LoaderRef,
+    classes: FxHashMap<String, Option<ClassRef>>,
+}
+
+impl Importer<'_> {
+    fn class(&mut self, name: &str) -> JResult<Option<ClassRef>> {
+        if let Some(&known) = self.classes.get(name) {
+            return Ok(known);
+        }
+        let found = match name.split_once(SITE_CLASS) {
+            Some((host, site)) => self.site_class(host, site)?,
+            None => attempt(self.t, |t| {
+                let class = t.find_class(self.loader, &name.replace('.', "/"))?;
+                if is_inert(class) { class.initialize(t) } else { class.link(t) }.map(|()| class)
+            })?,
+        };
+        let found = found.filter(|class| !class.is_unloadable());
+        self.classes.insert(name.to_owned(), found);
+        Ok(found)
+    }
+
+    fn site_class(&mut self, host: &str, site: &str) -> JResult<Option<ClassRef>> {
+        let place = site.split_once('$').and_then(|(method, pc)| method.parse::<usize>().ok().zip(pc.parse().ok()));
+        let Some((host, (index, pc))) = self.class(host)?.zip(place) else { return Ok(None) };
+        host.methods.get(index).map_or(Ok(None), |method| self.link(MethodRef::new(method), pc))
+    }
+
+    fn method(&mut self, name: &str) -> JResult<Option<MethodRef>> {
+        let (qualified, descriptor) = name.split_at(name.find('(').unwrap_or(0));
+        let Some((class, name)) = qualified.rsplit_once('.') else { return Ok(None) };
+        let method = self.class(class)?.and_then(|class| class.declared_method(name, descriptor));
+        let Some(method) = method.filter(|method| !method.is_native() && !method.is_abstract()) else {
+            return Ok(None);
+        };
+        attempt(self.t, |t| method.program(t).map(|_| method))
+    }
+
+    /// Links a call site that only the VM or the library has a say in. Returns the class of its target.
+    fn link(&mut self, method: MethodRef, pc: Pc) -> JResult<Option<ClassRef>> {
+        let Some(program) = attempt(self.t, |t| method.get().program(t))? else { return Ok(None) };
+        let code = &program.body.code;
+        let is_harmless = match code.ops.get(pc as usize) {
+            Some(&Op::Invoke { method, .. }) => {
+                matches!(
+                    &*code.methods[method as usize].class,
+                    "java/lang/invoke/VarHandle" | "java/lang/invoke/MethodHandle"
+                )
+            }
+            Some(&Op::InvokeDynamic { site, .. }) => {
+                let site = &code.call_sites[site as usize];
+                let Constant::MethodHandle { member, .. } = &site.method else { return Ok(None) };
+                match (&*member.class, &*member.name) {
+                    // Linking initialises the lambda's class, and with it some interfaces.
+                    ("java/lang/invoke/LambdaMetafactory", "metafactory") => {
+                        let interface = site.descriptor.rsplit(')').next().map_or("", bytecode::class_name);
+                        self.class(&interface.replace('/', "."))?.is_some_and(is_inert)
+                    }
+                    ("java/lang/invoke/StringConcatFactory" | "java/lang/runtime/ObjectMethods", _) => true,
+                    (class, name) => (class, name) == ("java/lang/runtime/SwitchBootstraps", "typeSwitch"),
+                }
+            }
+            _ => false,
+        };
+        if !is_harmless {
+            return Ok(None);
+        }
+        attempt(self.t, |t| Ok(program.resolve_call(t, method, pc)?.named))
+    }
+
+    /// Resolves what the method's code needs, and returns its profile if the saved one has any sites.
+    fn prepare(&mut self, method: MethodRef, saved: &SavedMethod) -> JResult<Option<MethodProfile>> {
+        let program = method.get().program(self.t)?;
+        let code = &program.body.code;
+        for (index, _) in (0..).zip(&code.constants).filter(|(_, constant)| matches!(constant, Constant::String(_))) {
+            attempt(self.t, |t| program.resolve_constant(t, method, index))?;
+        }
+        if saved.sites.is_empty() {
+            return Ok(None);
+        }
+        for (_, (_, rows, .., values)) in &saved.sites {
+            let names = rows.iter().map(|row| &row.0).chain(values.iter().map(|value| &value.0));
+            names.filter(|name| !matches!(&name[..], "" | "*")).try_for_each(|name| self.class(name).map(drop))?;
+        }
+        let profile = sites::restore(code, &saved.sites, &|name| Some((*self.classes.get(name)?)?.id()));
+        for (&pc, _) in profile.sites.iter().filter(|(_, site)| matches!(site, SiteProfile::Call { count: 1.., .. })) {
+            self.link(method, pc)?;
+        }
+        Ok(Some(profile))
+    }
+}
+
+impl Jit {
+    /// Has the compiler use a saved profile from now on, and precompiles its hot methods. Returns how many
+    /// are queued or waiting. If the profile has an order, methods outside it are held until
+    /// [`Jit::release_precompiles`].
+    pub fn import_profile(&self, t: &Thread, profile: &SavedProfile) -> JResult<usize> {
+        if !self.options().enabled {
+            return Ok(0);
+        }
+        let mut importer = Importer { t, loader: t.system_loader()?, classes: FxHashMap::default() };
+        for (name, _) in &profile.classes {
+            importer.class(name)?;
+        }
+        let mut wanted = Vec::new();
+        for (index, saved) in profile.methods.iter().enumerate().filter(|(_, saved)| saved.flags & HOT != 0) {
+            let Some(method) = importer.method(&saved.name)? else { continue };
+            if let Some(restored) = importer.prepare(method, saved)? {
+                self.state.lock().saved.profiles.insert(method, Arc::new(restored));
+                self.restore_traps(method, saved);
+            }
+            if &*method.name != "<clinit>" {
+                wanted.push((method, profile.ordered > 0 && index >= profile.ordered));
+            }
+        }
+        // Only now, since a method's code depends on the profiles of all that it inlines.
+        Ok(wanted.into_iter().filter(|&(method, may_hold)| self.schedule(t, method, may_hold)).count())
+    }
+
+    fn restore_traps(&self, method: MethodRef, saved: &SavedMethod) {
+        for (kind, offset) in saved.sites.iter().filter_map(|(place, _)| place.split_once('@')) {
+            let Some(&reason) = Reason::ALL.iter().find(|reason| reason.name() == kind) else { continue };
+            let offsets = (0..).zip(method.code().map_or(&[][..], |code| &code.offsets));
+            offsets.filter(|(_, at)| offset.parse() == Ok(**at)).for_each(|(pc, _)| self.note_trap(method, pc, reason));
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! When the methods of a saved profile are compiled.
+//!
+//! Code that is compiled before a class is initialised keeps a check for that, and cannot fold the class's
+//! constants. So a method waits for its own class; and if building its graph meets more such classes on
+//! paths that the saved run took, that attempt ends there and the method waits for those too. One that
+//! turns hot meanwhile is compiled as any other.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+use crate::jit::Jit;
+use crate::{ClassRef, MethodRef, Thread};
+
+impl Jit {
+    /// Returns false if the method is not to be precompiled.
+    pub(super) fn schedule(&self, t: &Thread, method: MethodRef, may_hold: bool) -> bool {
+        let mut state = self.state.lock();
+        let record = state.record(method);
+        if record.code.is_some() || record.restriction().is_some() {
+            return false;
+        }
+        if let Some(held) = state.saved.held.as_mut().filter(|_| may_hold) {
+            held.push(method);
+            return true;
+        }
+        drop(state);
+        self.wait_for_classes(method, vec![method.holder]) || self.precompile(t, method)
+    }
+
+    /// The program proper begins: precompiles what was held back.
+    pub fn release_precompiles(&self, t: &Thread) {
+        let held = self.state.lock().saved.held.take();
+        for method in held.into_iter().flatten() {
+            self.schedule(t, method, false);
+        }
+    }
+
+    /// Has the method precompiled once all these classes are initialised. Returns false, and does
+    /// nothing, if they are already.
+    pub(in crate::jit) fn wait_for_classes(&self, method: MethodRef, mut classes: Vec<ClassRef>) -> bool {
+        let mut state = self.state.lock();
+        // With the fence in `class_initialized`, either that sees the switch or this sees the class's state.
+        self.saved.has_waited.store(true, SeqCst);
+        fence(SeqCst);
+        classes.retain(|class| !class.is_initialized());
+        classes.pop().map(|class| state.saved.waiting.entry(class).or_default().push((method, classes))).is_some()
+    }
+
+    /// This may be a safepoint.
+    pub(crate) fn class_initialized(&self, t: &Thread, class: ClassRef) {
+        fence(SeqCst);
+        if !self.saved.has_waited.load(SeqCst) {
+            return;
+        }
+        let waiting = self.state.lock().saved.waiting.remove(&class);
+        for (method, others) in waiting.into_iter().flatten() {
+            if !self.wait_for_classes(method, others) {
+                self.precompile(t, method);
+            }
+        }
+    }
+}
