@@ -79,6 +79,12 @@ impl Fd {
             .then(|| unsafe { BorrowedFd::borrow_raw(self.0) })
     }
 
+    /// Makes a system call that may be slow but always ends.
+    pub fn call<T>(self, t: &Thread, call: impl FnOnce(BorrowedFd) -> Result<T, Errno>) -> Result<T, Errno> {
+        let descriptor = self.get(t)?;
+        t.waiting(|| call(descriptor.as_fd()))
+    }
+
     /// A thread that is still using the descriptor closes it when it is done.
     pub fn close(self, t: &Thread) -> Result<(), Errno> {
         let Some(descriptor) = t.vm.extension::<Descriptors>().0.lock().remove(&self.0) else { return Ok(()) };

@@ -8,9 +8,13 @@ mod environment;
 mod handles;
 mod io;
 mod libraries;
+mod net;
+mod nio_ch;
 mod nio_fs;
 mod os;
 mod policy;
+mod preferences;
+mod process;
 mod wait;
 mod zip;
 
@@ -21,13 +25,26 @@ pub static TABLES: &[&[Binding]] = &[
     environment::NATIVES,
     io::console::NATIVES,
     io::file_system::NATIVES,
+    io::serialization::NATIVES,
     io::streams::NATIVES,
     libraries::NATIVES,
+    net::addresses::NATIVES,
+    net::interfaces::NATIVES,
+    nio_ch::datagrams::NATIVES,
+    nio_ch::files::NATIVES,
+    nio_ch::mappings::NATIVES,
+    nio_ch::options::NATIVES,
+    nio_ch::selectors::NATIVES,
+    nio_ch::sockets::NATIVES,
+    nio_ch::transfer::NATIVES,
     nio_fs::attributes::NATIVES,
     nio_fs::files::NATIVES,
     nio_fs::mounts::NATIVES,
     nio_fs::users::NATIVES,
     nio_fs::watch::NATIVES,
+    preferences::NATIVES,
+    process::handle::NATIVES,
+    process::launch::NATIVES,
     zip::checksums::NATIVES,
     zip::deflater::NATIVES,
     zip::inflater::NATIVES,

@@ -90,6 +90,11 @@ impl<'t> FromJava<'t> for Address {
 }
 
 impl Address {
+    /// A pointer that the library has stored in its native memory.
+    pub fn of<T>(pointer: *mut T) -> Address {
+        Address(pointer as usize)
+    }
+
     pub fn pointer<T>(self) -> *mut T {
         self.0 as *mut T
     }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
-use vm::{Lock, Thread};
+use vm::{JResult, Lock, Thread};
 
 use super::os::Outcome;
 
@@ -41,6 +41,11 @@ pub fn interrupt(t: &Thread, thread: u32) -> Result<(), Errno> {
 /// A timeout as the library gives it: negative means none.
 pub fn milliseconds(timeout: i64) -> Option<Duration> {
     u64::try_from(timeout).ok().map(Duration::from_millis)
+}
+
+/// Sleeps between two attempts at something that has no descriptor to wait for.
+pub fn pause(t: &Thread, duration: Duration) -> JResult<()> {
+    t.park(Some(Instant::now() + duration))
 }
 
 /// Waits for `events`, and gives those that came: none if the time ran out.

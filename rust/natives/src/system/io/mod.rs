@@ -2,4 +2,5 @@
 
 pub mod console;
 pub mod file_system;
+pub mod serialization;
 pub mod streams;

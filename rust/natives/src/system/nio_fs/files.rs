@@ -10,6 +10,7 @@ use vm::{JResult, Obj, Thread, natives};
 use super::{HERE, READ, WRITE, at, change, on_open, unix};
 use crate::system::descriptor::{Fd, adopt};
 use crate::system::handles::Handles;
+use crate::system::nio_ch::UNSUPPORTED_CASE;
 use crate::system::os::{Address, attempt, describe, os_bytes};
 
 pub static NATIVES: &[Binding] = natives!(
@@ -149,7 +150,6 @@ fn check_cancelled(flag: Address) -> Result<(), Errno> {
 
 /// Gives zero when it is done, or the status that makes the library copy the rest through a buffer.
 fn copy_in_kernel(t: &Thread, target: Fd, source: Fd, cancel: Address) -> JResult<i32> {
-    const UNSUPPORTED_CASE: i32 = -6;
     unix(t, || {
         let (source, target) = (source.get(t)?, target.get(t)?);
         // Files that the kernel makes up, as in `/proc`, seem empty to this call.

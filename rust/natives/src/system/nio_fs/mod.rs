@@ -67,8 +67,5 @@ fn change_open(t: &Thread, fd: Fd, call: impl FnOnce(BorrowedFd) -> Result<(), E
 }
 
 fn on_open<T>(t: &Thread, fd: Fd, call: impl FnOnce(BorrowedFd) -> Result<T, Errno>) -> JResult<T> {
-    unix(t, || {
-        let file = fd.get(t)?;
-        Ok(t.waiting(|| call(file.as_fd()))?)
-    })
+    unix(t, || Ok(fd.call(t, call)?))
 }

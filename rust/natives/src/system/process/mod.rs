@@ -1,0 +1,4 @@
+//! Starting, awaiting and inspecting processes.
+
+pub mod handle;
+pub mod launch;
