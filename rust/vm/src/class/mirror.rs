@@ -77,10 +77,12 @@ impl Thread {
     /// Gives a module to the classes that were loaded before theirs was defined.
     pub(super) fn fill_in_modules(&self) {
         let offset = self.vm.known().class.field_named("module").offset();
+        let unnamed = self.vm.classes.boot_loader().unnamed_module.get().and_then(|root| root.get(self)).map(Obj::raw);
         for class in self.vm.classes.all() {
             // SAFETY: the offset is that of a reference field of every mirror.
-            if unsafe { *class.mirror_address().at::<layout::Ref>(offset) }.is_null() {
-                self.scope(|t| class.mirror(t).set("module", class.loader.module_of(t, class.home_package())));
+            let module = unsafe { *class.mirror_address().at::<layout::Ref>(offset) };
+            if module.is_null() || Some(module) == unnamed {
+                self.scope(|t| class.mirror(t).set("module", class.module(t)));
             }
         }
     }

@@ -65,9 +65,10 @@ fn canonicalize(t: &Thread, (): (), path: String) -> JResult<Obj<'_>> {
     let path = Path::new(&path);
     io(t, || {
         let resolved = t.waiting(|| {
-            path.canonicalize().or_else(|error| match Errno::from_io_error(&error) {
-                Some(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => Ok(policy::resolve(path)),
-                _ => Err(error),
+            // The file need not exist, but the way to it must make sense.
+            path.canonicalize().or_else(|_| match path.parent().map(rustix::fs::stat) {
+                Some(Err(errno @ (Errno::LOOP | Errno::NAMETOOLONG))) => Err(errno),
+                _ => Ok(policy::resolve(path)),
             })
         });
         Ok(os_string(t, resolved?)?)
