@@ -207,7 +207,8 @@ impl Access {
 
     /// Whether it is a whole field or element, whose value may be remembered.
     pub fn is_tracked(self) -> bool {
-        matches!(self.mode, Mode::Plain | Mode::Constant { .. } | Mode::Stable) && self.region != Region::Any
+        matches!(self.mode, Mode::Plain | Mode::Constant { .. } | Mode::Stable)
+            && !matches!(self.region, Region::Any | Region::Fixed)
     }
 
     pub fn synchronizes(self) -> bool {

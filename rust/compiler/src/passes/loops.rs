@@ -15,7 +15,7 @@ use super::counted::{Bound, Counted, blocks_of_nodes};
 use super::memory::loop_writes;
 use super::{Pass, Switches};
 use crate::analysis::{Cfg, Loop};
-use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Region, Stamp, StateId, Test, Unary, Value, Writes};
+use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Test, Unary, Value, Writes};
 use crate::world::World;
 
 /// A guard moves only if it runs in this share of the iterations.
@@ -156,7 +156,7 @@ impl Motion<'_> {
             }
             (Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Mirror, ..) => {}
             (Op::Length | Op::ClassOf | Op::Select(_), ..) if !is_tested => {}
-            (Op::Load(access), ..) if !is_tested && access.is_tracked() && access.region != Region::Fixed => {
+            (Op::Load(access), ..) if !is_tested && access.is_tracked() => {
                 if writes
                     .iter()
                     .any(|writes| writes.changes(access.region, matches!(access.mode, Mode::Constant { .. })))
