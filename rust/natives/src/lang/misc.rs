@@ -30,7 +30,6 @@ const SIGNALS: &[(&str, i32)] = &[
 
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/misc/VM" {
-        "initialize()V" => ignore,
         "latestUserDefinedLoader0()Ljava/lang/ClassLoader;" => latest_user_loader,
         "getRuntimeArguments()[Ljava/lang/String;" => runtime_arguments,
         "getuid()J" => |_: &Thread| identity(libc::getuid),
@@ -84,7 +83,7 @@ fn latest_user_loader(t: &Thread) -> JResult<Option<Obj<'_>>> {
 }
 
 /// The user's properties, as the options that would set them.
-fn runtime_arguments(t: &Thread) -> JResult<Obj<'_>> {
+pub fn runtime_arguments(t: &Thread) -> JResult<Obj<'_>> {
     let given = t.vm.config.properties.iter().filter(|(key, _)| key != "java.class.path" && key != "sun.java.command");
     string_array(t, &Vec::from_iter(given.map(|(key, value)| format!("-D{key}={value}"))))
 }

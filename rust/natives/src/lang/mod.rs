@@ -4,6 +4,8 @@ mod arraycopy;
 mod backtrace;
 mod class;
 mod class_loader;
+mod intrinsics;
+mod management;
 mod misc;
 mod module;
 mod object;
@@ -25,6 +27,14 @@ pub static TABLES: &[&[Binding]] = &[
     backtrace::NATIVES,
     class::NATIVES,
     class_loader::NATIVES,
+    intrinsics::arrays::LEAVES,
+    intrinsics::big_integer::LEAVES,
+    intrinsics::ciphers::NATIVES,
+    intrinsics::ciphers::LEAVES,
+    intrinsics::digests::NATIVES,
+    intrinsics::math::LEAVES,
+    intrinsics::strings::LEAVES,
+    management::NATIVES,
     misc::NATIVES,
     module::NATIVES,
     object::NATIVES,

@@ -19,9 +19,7 @@ pub static NATIVES: &[Binding] = natives!(
         },
     }
     "java/lang/Runtime" {
-        "availableProcessors()I" => |_: &Thread| {
-            Ok(std::thread::available_parallelism().map_or(1, |count| count.get() as i32))
-        },
+        "availableProcessors()I" => processors,
         "maxMemory()J" => |t: &Thread| Ok(t.vm.heap.stats().max as i64),
         "totalMemory()J" => |t: &Thread| Ok(t.vm.heap.stats().capacity as i64),
         "freeMemory()J" => |t: &Thread| {
@@ -52,6 +50,10 @@ pub static LEAVES: &[Binding] = leaves!(
         "highResFrequency()J" => nano_frequency,
     }
 );
+
+pub fn processors(_: &Thread) -> JResult<i32> {
+    Ok(std::thread::available_parallelism().map_or(1, |count| count.get() as i32))
+}
 
 fn set_stream(t: &Thread, field: &str, stream: Option<Obj>) -> JResult<()> {
     t.boot_class("java/lang/System")?.set_static(t, field, stream);

@@ -8,7 +8,7 @@ use vm::{Activation, JResult, Obj, Thread, World, natives};
 
 use super::backtrace::{self, MAX_DEPTH};
 use super::system::current_time_millis;
-use super::{ignore, illegal_argument, no};
+use super::{ignore, illegal_argument, management, no};
 
 const SCOPED_VALUE_CACHE: &str = "<scoped value cache>";
 
@@ -17,7 +17,7 @@ pub static NATIVES: &[Binding] = natives!(
         "currentThread()Ljava/lang/Thread;" => current,
         "currentCarrierThread()Ljava/lang/Thread;" => current,
         "getNextThreadIdOffset()J" => |t: &Thread| Ok(t.vm.extension::<NextId>().0.as_ptr() as i64),
-        "start0()V" => Thread::start_thread,
+        "start0()V" => |t: &Thread, this| t.start_thread(this).map(|()| management::count_started_thread(t)),
         "yield0()V" => |t: &Thread| {
             t.blocked(std::thread::yield_now);
             Ok(())
@@ -101,7 +101,7 @@ pub fn platform_threads(t: &Thread) -> Vec<Obj<'_>> {
     objects.filter(|thread| thread.get::<i64>("eetop") != 0 && !is_virtual(thread)).collect()
 }
 
-fn all_threads(t: &Thread) -> JResult<Obj<'_>> {
+pub fn all_threads(t: &Thread) -> JResult<Obj<'_>> {
     t.object_array(&*t.boot_class("java/lang/Thread")?, platform_threads(t), Ok)
 }
 

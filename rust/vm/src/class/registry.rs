@@ -25,6 +25,7 @@ pub struct Classes {
     pub(super) hidden_count: AtomicUsize,
     unloadable: AtomicUsize,
     survivors: AtomicUsize,
+    unloaded: AtomicUsize,
 }
 
 // SAFETY: the raw pointers in a class lead to its own record, which changes only through atomics.
@@ -40,6 +41,10 @@ impl Classes {
     /// Every class. The pointers to those that can be unloaded hold until the next safepoint.
     pub fn all(&self) -> Vec<ClassRef> {
         self.all.lock().iter().map(|class| ClassRef::new(class)).collect()
+    }
+
+    pub fn unloaded_count(&self) -> usize {
+        self.unloaded.load(Ordering::Relaxed)
     }
 
     pub(super) fn adopt(&self, class: Box<Class>) {
@@ -79,6 +84,7 @@ impl Classes {
         self.all.lock().retain(|class| !classes.contains(&ClassRef::new(class)));
         self.loaders.lock().retain(|loader| !loaders.contains(&LoaderRef::new(loader)));
         let left = self.unloadable.fetch_sub(classes.len(), Ordering::Relaxed) - classes.len();
+        self.unloaded.fetch_add(classes.len(), Ordering::Relaxed);
         self.survivors.store(left, Ordering::Relaxed);
     }
 }

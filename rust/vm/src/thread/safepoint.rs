@@ -72,6 +72,10 @@ impl Vm {
         self.threads.by_id.lock().iter().flatten().cloned().collect()
     }
 
+    pub fn thread_count(&self) -> usize {
+        self.threads.by_id.lock().iter().flatten().count()
+    }
+
     pub fn thread(&self, id: u32) -> Option<Arc<Thread>> {
         self.threads.by_id.lock().get((id as usize).checked_sub(1)?)?.clone()
     }

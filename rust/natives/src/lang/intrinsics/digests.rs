@@ -1,0 +1,78 @@
+//! The compression functions of MD5, SHA-1 and SHA-2. Buffering and padding stay in Java.
+
+use std::ops::Range;
+
+use vm::native::Binding;
+use vm::{Element, JResult, Obj, Thread, args, natives};
+
+/// How many bytes are hashed between safepoints. It is a multiple of each block size.
+const STRETCH: usize = 1 << 18;
+
+pub static NATIVES: &[Binding] = natives!(
+    "sun/security/provider/DigestBase" {
+        "implCompressMultiBlock0([BII)I" => compress_blocks,
+    }
+    "sun/security/provider/MD5" {
+        "implCompress0([BI)V" => |_: &Thread, this, input: Obj, at| compress_md5(this, input, input.range(at, 64)?),
+    }
+    "sun/security/provider/SHA" {
+        "implCompress0([BI)V" => |_: &Thread, this, input: Obj, at| compress_sha1(this, input, input.range(at, 64)?),
+    }
+    "sun/security/provider/SHA2" {
+        "implCompress0([BI)V" => |_: &Thread, this, input: Obj, at| compress_sha256(this, input, input.range(at, 64)?),
+    }
+    "sun/security/provider/SHA5" {
+        "implCompress0([BI)V" => |_: &Thread, this, input: Obj, at| compress_sha512(this, input, input.range(at, 128)?),
+    }
+);
+
+/// Takes the whole blocks in `range` into a digest's `state`, an array of `Java`, which is `Word` with a sign.
+fn compress<Java: Element, Word, const WORDS: usize, const BLOCK: usize>(
+    digest: Obj,
+    input: Obj,
+    range: Range<usize>,
+    function: fn(&mut [Word; WORDS], &[[u8; BLOCK]]),
+) -> JResult<()> {
+    const { assert!(size_of::<Java>() == size_of::<Word>()) };
+    let t = digest.thread();
+    let state = digest.get::<Option<Obj>>("state").ok_or_else(|| t.throw_null_pointer())?;
+    state.range(0, WORDS as i32)?;
+    for start in range.clone().step_by(STRETCH) {
+        // SAFETY: the state is long enough, and neither array moves before the poll.
+        let (state, input) = unsafe { (&mut *state.elements::<Java>().cast(), &*input.elements::<u8>()) };
+        function(state, input[start..range.end.min(start + STRETCH)].as_chunks().0);
+        t.poll()?;
+    }
+    Ok(())
+}
+
+fn compress_md5(digest: Obj, input: Obj, range: Range<usize>) -> JResult<()> {
+    compress::<i32, _, _, _>(digest, input, range, md5::block_api::compress)
+}
+
+fn compress_sha1(digest: Obj, input: Obj, range: Range<usize>) -> JResult<()> {
+    compress::<i32, _, _, _>(digest, input, range, sha1::block_api::compress)
+}
+
+fn compress_sha256(digest: Obj, input: Obj, range: Range<usize>) -> JResult<()> {
+    compress::<i32, _, _, _>(digest, input, range, sha2::block_api::compress256)
+}
+
+fn compress_sha512(digest: Obj, input: Obj, range: Range<usize>) -> JResult<()> {
+    compress::<i64, _, _, _>(digest, input, range, sha2::block_api::compress512)
+}
+
+/// Takes in the blocks that start from `start` up to `last`, and returns where they end.
+fn compress_blocks(t: &Thread, this: Obj, input: Obj, start: i32, last: i32) -> JResult<i32> {
+    let size: i32 = this.get("blockSize");
+    let range = input.range(start, if last < start { 0 } else { (last - start) / size * size + size })?;
+    let (end, method) = (range.end as i32, this.class().method_named("implCompress([BI)V"));
+    match &*method.holder.name {
+        "sun/security/provider/MD5" => compress_md5(this, input, range),
+        "sun/security/provider/SHA" => compress_sha1(this, input, range),
+        "sun/security/provider/SHA2" => compress_sha256(this, input, range),
+        "sun/security/provider/SHA5" => compress_sha512(this, input, range),
+        _ => range.step_by(size as usize).try_for_each(|at| t.call(method, args![this, input, at as i32])),
+    }?;
+    Ok(end)
+}
