@@ -1,7 +1,7 @@
 //! `Module` and `BootLoader`.
 //!
-//! The VM keeps only which module holds each package. Reads and exports stay in the library's own
-//! tables, which linking consults, so the notifications about them need no work.
+//! The VM keeps which module holds each package, and whether it is exported to all. Reads and other
+//! exports stay in the library's own tables, which linking consults.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,9 @@ pub static NATIVES: &[Binding] = natives!(
         "defineModule0(Ljava/lang/Module;ZLjava/lang/String;Ljava/lang/String;[Ljava/lang/Object;)V" => define_module,
         "addReads0(Ljava/lang/Module;Ljava/lang/Module;)V" => ignore,
         "addExports0(Ljava/lang/Module;Ljava/lang/String;Ljava/lang/Module;)V" => ignore,
-        "addExportsToAll0(Ljava/lang/Module;Ljava/lang/String;)V" => ignore,
+        "addExportsToAll0(Ljava/lang/Module;Ljava/lang/String;)V" => |t: &Thread, module: Obj, package: String| {
+            t.loader(module.get("loader")).map(|loader| loader.export_to_all(&package.replace('.', "/")))
+        },
         "addExportsToAllUnnamed0(Ljava/lang/Module;Ljava/lang/String;)V" => ignore,
     }
     "jdk/internal/loader/BootLoader" {

@@ -150,6 +150,7 @@ impl Thread {
         class.source = how.source.clone();
         class.inherit(superclass, interfaces);
         class.check_supertypes().map_err(|error| error.throw(self))?;
+        class.parents().try_for_each(|parent| class.check_module_access(self, &parent))?;
         if let Some(hidden) = how.hidden {
             let number = self.vm.classes.hidden_count.fetch_add(1, Ordering::Relaxed) + 1;
             class.name = format!("{}+{number:#018x}", class.name).into();
@@ -174,7 +175,7 @@ impl Thread {
             class.parents().for_each(|parent| parent.subtypes.lock().push(class));
         }
         self.vm.jit.class_added(self, class);
-        match if class.is_hidden { class } else { how.loader.record(class) } {
+        match if class.is_hidden { class } else { how.loader.record(self, class)? } {
             // Threads may race to load a library class; the loser's copy stays unused.
             winner if winner == class || how.loader.is_boot() => Ok(winner),
             _ => {

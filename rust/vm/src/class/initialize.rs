@@ -82,6 +82,7 @@ impl Class {
         self.superclass.iter().chain(&self.interfaces).try_for_each(|parent| parent.link(t))?;
         if !self.loader.is_boot() {
             self.with_hierarchy(t, |hierarchy| definition.body.verify(definition, hierarchy))?;
+            self.constrain_overrides().map_err(|error| error.throw(t))?;
         }
         let _ = self.info().state.compare_exchange(LOADED, LINKED, Ordering::Release, Ordering::Relaxed);
         Ok(())

@@ -3,12 +3,14 @@
 //! A loader's table holds the classes that it defined and those that it was asked for. Its anchor
 //! keeps all of them alive for as long as the `ClassLoader` is.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use bytecode::{Name, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constraints::Constraints;
+use super::modules::Grant;
 use super::{ClassRef, Definition, package_of};
 use crate::object::Anchor;
 use crate::{JResult, Lock, Meta, Obj, Root, Thread, args};
@@ -33,6 +35,12 @@ pub struct Loader {
     classes: Lock<FxHashMap<Name, ClassRef>>,
     /// The `Module` of each package that is in a named one.
     modules: Lock<FxHashMap<Name, Root>>,
+    /// Those of its packages that are exported to every module.
+    pub(super) exported: Lock<FxHashSet<Name>>,
+    /// What its modules have been found to have access to.
+    pub(super) grants: Lock<FxHashSet<Grant>>,
+    /// The same for all loaders of a VM.
+    pub(super) constraints: Arc<Constraints>,
     /// For the boot loader, which has no object to hold it.
     pub(super) unnamed_module: OnceLock<Root>,
 }
@@ -62,8 +70,19 @@ impl Loader {
     }
 
     /// Records `class` under its name, and returns the one that is there now.
-    pub(super) fn record(&self, class: ClassRef) -> ClassRef {
-        *self.classes.lock().entry(class.name.clone()).or_insert(class)
+    pub(super) fn record(&self, t: &Thread, class: ClassRef) -> JResult<ClassRef> {
+        let record = || *self.classes.lock().entry(class.name.clone()).or_insert(class);
+        self.constraints.admit(LoaderRef::new(self), class, record).map_err(|error| error.throw(t))
+    }
+
+    /// This loader's own copy of the name of a package that is in a named module, and that module.
+    pub(super) fn named_package(&self, package: &str) -> Option<(Name, Root)> {
+        self.modules.lock().get_key_value(package).map(|(name, &module)| (name.clone(), module))
+    }
+
+    /// Notes that a package, named with slashes, is exported to every module.
+    pub fn export_to_all(&self, package: &str) {
+        self.exported.lock().insert(package.into());
     }
 
     /// The named module that holds a package of this loader.
@@ -125,7 +144,7 @@ impl Thread {
             if rank != Rank::User {
                 boot.keep(self, Some(object))?;
             }
-            let loader = Box::new(Loader { rank, ..Loader::default() });
+            let loader = Box::new(Loader { rank, constraints: boot.constraints.clone(), ..Loader::default() });
             let chunk = Anchor::chunk(self, 0)?;
             let mut loaders = self.vm.classes.loaders.lock();
             if field().load(Ordering::Acquire) == 0 {
@@ -191,7 +210,7 @@ impl Thread {
             if class.is_unloadable() && class.loader != loader {
                 loader.keep(t, Some(class.mirror(t)))?;
             }
-            Ok(loader.record(class))
+            loader.record(t, class)
         })
     }
 

@@ -3,11 +3,13 @@
 //! A class is complete when it is published: its fields are laid out and its tables are filled.
 //! After that only its state and its caches change.
 
+mod constraints;
 mod define;
 mod fields;
 mod initialize;
 mod loader;
 mod mirror;
+mod modules;
 mod registry;
 mod resolve;
 mod select;

@@ -81,6 +81,7 @@ impl Classes {
         for class in classes {
             vm.space.free(class.id(), class.record_size);
         }
+        self.boot.constraints.forget(classes, loaders);
         self.all.lock().retain(|class| !classes.contains(&ClassRef::new(class)));
         self.loaders.lock().retain(|loader| !loaders.contains(&LoaderRef::new(loader)));
         let left = self.unloadable.fetch_sub(classes.len(), Ordering::Relaxed) - classes.len();

@@ -6,7 +6,7 @@
 use bytecode::{Access, Format, InvokeKind, MemberRef};
 use compiler::env::Dispatch;
 
-use super::{Class, ClassRef, FieldRef};
+use super::{Class, ClassRef, FieldRef, constraints};
 use crate::method::source_form;
 use crate::{JResult, Method, MethodRef, Obj, Root, Thread, Thrown};
 
@@ -122,6 +122,7 @@ pub fn link_field(
     })?;
     let name = || format!("field {}.{}", field.holder.java_name(), field.name);
     check_access(&from, &named, &field.holder, field.access, name)?;
+    constraints::share([&from, &field.holder], &field.descriptor, name)?;
     let kind = if is_static { "static" } else { "non-static" };
     if field.is_static() != is_static {
         return Err(LinkError::incompatible(format!("Expected {kind} {}", name())));
@@ -164,6 +165,7 @@ pub fn link_call(from: &Class, named: ClassRef, member: &MemberRef, kind: Invoke
     if !(named.is_array() && &*member.name == "clone") {
         check_access(from, &named, &method.holder, method.access, || format!("method '{}'", method.source_form()))?;
     }
+    constraints::share([from, &method.holder], &method.descriptor, || format!("method {}", quoted()))?;
     if method.is_static() != (kind == InvokeKind::Static) {
         let expected = if method.is_static() { "Expecting non-static" } else { "Expected static" };
         return Err(LinkError::incompatible(format!("{expected} method {}", quoted())));
@@ -188,7 +190,7 @@ impl Class {
     }
 
     /// The VM's own classes are exempt from access control: it was applied to their ingredients.
-    fn is_generated(&self) -> bool {
+    pub(super) fn is_generated(&self) -> bool {
         self.format() == Format::Generated
     }
 
@@ -233,7 +235,8 @@ impl Class {
     /// Like [`Class::resolve_class`], if that needs no loading and throws nothing.
     pub fn peek_class(&self, t: &Thread, name: &str) -> Option<ClassRef> {
         let class = if self.is_named(name) { ClassRef::new(self) } else { self.loader.peek(t, name)? };
-        accessible_class(self, class).ok().filter(|_| !self.failures.lock().contains_key(name))
+        let is_usable = self.has_module_access(&class) && !self.failures.lock().contains_key(name);
+        accessible_class(self, class).ok().filter(|_| is_usable)
     }
 
     /// Resolves a reference to a class. Once that has failed, it fails in the same way.
@@ -242,8 +245,11 @@ impl Class {
         if let Some(error) = earlier {
             return Err(t.throw_again(error));
         }
-        let loaded = t.uninterrupted(true, || self.load_named(t, name));
-        loaded.and_then(|class| accessible_class(self, class).map_err(|error| error.throw(t))).or_else(|_| {
+        let resolve = || {
+            let class = accessible_class(self, self.load_named(t, name)?).map_err(|error| error.throw(t))?;
+            self.check_module_access(t, &class).map(|()| class)
+        };
+        t.uninterrupted(true, resolve).or_else(|_| {
             let error = t.catch_only("java/lang/LinkageError")?;
             let root = self.keep(t, Some(error))?;
             self.failures.lock().insert(name.into(), root);
