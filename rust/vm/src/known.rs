@@ -1,8 +1,10 @@
 //! The classes and fields of the library that the VM itself uses on hot paths.
 
+use std::sync::OnceLock;
+
 use bytecode::Type;
 
-use crate::{ClassRef, JResult, Thread};
+use crate::{ClassRef, JResult, MethodRef, Thread};
 
 pub struct Known {
     pub object: ClassRef,
@@ -14,6 +16,7 @@ pub struct Known {
     pub void: ClassRef,
     primitives: [ClassRef; 8],
     primitive_arrays: [ClassRef; 8],
+    value_of: [OnceLock<MethodRef>; 8],
     pub string_value: usize,
     pub string_coder: usize,
 }
@@ -37,6 +40,7 @@ impl Known {
             void: t.define_primitive(None)?,
             primitives,
             primitive_arrays,
+            value_of: Default::default(),
             string_value: string.field_named("value").offset(),
             string_coder: string.field_named("coder").offset(),
         })
@@ -45,6 +49,17 @@ impl Known {
     /// The class of a primitive type, or `Object` for a reference.
     pub fn class_of(&self, ty: Type) -> ClassRef {
         self.primitives.get(ty as usize).copied().unwrap_or(self.object)
+    }
+
+    /// The method that boxes a primitive type, with its class initialised.
+    pub(crate) fn value_of(&self, t: &Thread, ty: Type) -> JResult<MethodRef> {
+        let cell = &self.value_of[ty as usize];
+        if let Some(&method) = cell.get() {
+            return Ok(method);
+        }
+        let class = t.boot_class(ty.wrapper())?;
+        class.initialize(t)?;
+        Ok(*cell.get_or_init(|| class.method_named(&format!("valueOf({})L{};", ty.descriptor(), ty.wrapper()))))
     }
 
     pub fn array_of(&self, ty: Type) -> ClassRef {

@@ -178,6 +178,14 @@ impl World<'_> {
         self.threads.iter().flat_map(|thread| thread.compiled_frames()).map(|frame| frame.code)
     }
 
+    /// Makes every compiled frame that contains a method of `class` continue in the interpreter.
+    pub fn deoptimize_frames_with(&self, class: crate::ClassRef) {
+        // SAFETY: a frame keeps the classes of its methods loaded.
+        self.deoptimize_frames(|code| {
+            code.summary.methods.iter().any(|&id| unsafe { Method::from_id(id) }.holder == class)
+        });
+    }
+
     /// Makes every frame of the chosen code continue in the interpreter.
     pub(crate) fn deoptimize_frames(&self, mut is_chosen: impl FnMut(&CodeView) -> bool) {
         self.threads.iter().for_each(|thread| thread.redirect_frames(&mut is_chosen));

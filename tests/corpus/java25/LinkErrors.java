@@ -83,7 +83,8 @@ public class LinkErrors {
         code("no method, null receiver", c -> c.aconst_null().invokevirtual(TARGET, "absent", MTD_void));
         code("static as instance field", c -> c.aconst_null().getfield(TARGET, "staticField", CD_int).pop());
         code("instance as static field", c -> c.getstatic(TARGET, "instanceField", CD_int).pop());
-        code("static as instance method", c -> c.aconst_null().invokevirtual(TARGET, "staticMethod", MTD_void));
+        // With a null receiver, HotSpot's second attempt would throw NullPointerException, against JVMS 5.4.3.
+        code("static as instance method", c -> c.new_(TARGET).dup().invokespecial(TARGET, INIT_NAME, MTD_void).invokevirtual(TARGET, "staticMethod", MTD_void));
         code("instance as static method", c -> c.invokestatic(TARGET, "instanceMethod", MTD_void));
         code("class as interface", c -> c.aconst_null().invokeinterface(TARGET, "instanceMethod", MTD_void));
         code("interface as class", c -> c.aconst_null().invokevirtual(RUNNABLE, "run", MTD_void));

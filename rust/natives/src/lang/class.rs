@@ -46,7 +46,12 @@ fn for_name(t: &Thread, name: String, initialize: bool, loader: Option<Obj>) -> 
     if name.contains('/') {
         return Err(t.throw("java/lang/ClassNotFoundException", name));
     }
-    let class = t.find_class(t.loader(loader)?, &name.replace('.', "/"))?;
+    let name = name.replace('.', "/");
+    let is_valid = if name.starts_with('[') { bytecode::is_field_descriptor } else { bytecode::is_class_name };
+    if !is_valid(&name) {
+        return Err(t.throw("java/lang/ClassNotFoundException", name));
+    }
+    let class = t.find_class(t.loader(loader)?, &name)?;
     if initialize {
         class.initialize(t)?;
     }

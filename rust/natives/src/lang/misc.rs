@@ -98,7 +98,12 @@ fn counter(t: &Thread, _this: (), _name: (), _variability: (), _units: (), value
 fn await_scoped_accesses(t: &Thread) -> JResult<()> {
     let class = t.boot_class("jdk/internal/misc/ScopedMemoryAccess")?;
     let is_access = |frame: &vm::Activation| frame.method.holder == class && frame.method.name.ends_with("Internal");
-    while t.stop_world(|world| world.threads.iter().any(|thread| world.activations(thread).iter().any(is_access))) {
+    let is_busy = |world: &vm::World| {
+        // A compiled loop may have made the check once, before its first round.
+        world.deoptimize_frames_with(class);
+        world.threads.iter().any(|thread| world.activations(thread).iter().any(is_access))
+    };
+    while t.stop_world(is_busy) {
         t.blocked(std::thread::yield_now);
         t.poll()?;
     }

@@ -65,6 +65,12 @@ fn no(_: &Thread) -> JResult<bool> {
     Ok(false)
 }
 
+/// A field that should not be null.
+#[inline]
+fn field<'t>(object: Obj<'t>, name: &str) -> JResult<Obj<'t>> {
+    object.get::<Option<Obj>>(name).ok_or_else(|| object.thread().throw_null_pointer())
+}
+
 fn illegal_argument(t: &Thread, message: impl AsRef<str>) -> Thrown {
     t.throw("java/lang/IllegalArgumentException", message)
 }

@@ -10,7 +10,7 @@ use bytecode::Hints;
 use vm::native::Binding;
 use vm::{Activation, Class, JResult, MethodRef, Obj, Thread, args, natives};
 
-use super::backtrace;
+use super::{backtrace, field};
 
 /// The modes of a walk.
 const CLASSES_ONLY: i32 = 0x2;
@@ -104,7 +104,7 @@ fn fill(info: Obj, mode: i32, frame: Activation) -> JResult<()> {
 }
 
 fn method_of(info: Obj) -> JResult<MethodRef> {
-    let name = info.get::<Option<Obj>>("classOrMemberName").ok_or_else(|| info.thread().throw_null_pointer())?;
+    let name = field(info, "classOrMemberName")?;
     // SAFETY: `fill` stored a method's address, and the holder that keeps it loaded.
     Ok(unsafe { MethodRef::from_address(name.get::<i64>("<target>") as usize) })
 }

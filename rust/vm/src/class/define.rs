@@ -6,13 +6,13 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bytecode::{Access, ClassDef, ClassError, Hints, Name, Type};
+use bytecode::{Access, ClassDef, ClassError, Format, Hints, Name, Type};
 use heap::Collection;
 use layout::class::INITIALIZED;
 use layout::object::{ALIGNMENT, HEADER_SIZE, REFERENT_OFFSET};
 
 use super::loader::Rank;
-use super::{Class, ClassRef, Form, LinkError, LoaderRef, accessible_class, fields};
+use super::{Class, ClassRef, Form, LinkError, LoaderRef, accessible_class, fields, package_of};
 use crate::object::Anchor;
 use crate::{JResult, Lock, Method, Obj, Role, Root, Thread, Thrown};
 
@@ -65,6 +65,7 @@ impl Class {
             fields_end: HEADER_SIZE as u32,
             reference_offsets: Box::default(),
             statics: fields::Statics::default(),
+            named_fields: Default::default(),
             ancestors: Vec::new(),
             array: OnceLock::new(),
             nest_host: OnceLock::new(),
@@ -144,6 +145,7 @@ impl Thread {
         if self.vm.classes.wants_unloading() {
             self.collect(Collection::Full);
         }
+        self.check_name(&definition, &how)?;
         let (superclass, interfaces) = self.load_supertypes(&definition, how.loader)?;
         let mut class = Class::blank(definition.name.clone(), Form::Primitive(None), definition.access, how.loader);
         class.form = Form::Declared(Box::new(definition));
@@ -180,11 +182,30 @@ impl Thread {
             winner if winner == class || how.loader.is_boot() => Ok(winner),
             _ => {
                 let (loader, name) = (how.loader.describe(self), class.java_name());
-                let kind = if class.is_interface() { "interface" } else { "class" };
-                let message = format!("loader {loader} attempted duplicate {kind} definition for {name}.");
+                let kind = match () {
+                    () if class.is_interface() => "interface",
+                    () if class.is_abstract() => "abstract class",
+                    () => "class",
+                };
+                let place = self.describe_place(&class);
+                let message =
+                    format!("loader {loader} attempted duplicate {kind} definition for {name}. ({name} is in {place})");
                 Err(self.throw("java/lang/LinkageError", message))
             }
         }
+    }
+
+    fn check_name(&self, class: &ClassDef, how: &Definition) -> JResult<()> {
+        if how.loader.rank > Rank::Platform && class.name.starts_with("java/") && class.format != Format::Generated {
+            let (loader, package) = (how.loader.describe(self), package_of(&class.name).replace('/', "."));
+            let message =
+                format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
+            return Err(self.throw("java/lang/SecurityException", message));
+        }
+        if how.hidden.is_none() && class.superclass.iter().chain(&class.interfaces).any(|name| *name == class.name) {
+            return Err(self.throw("java/lang/ClassCircularityError", &*class.name));
+        }
+        Ok(())
     }
 
     fn load_supertypes(&self, class: &ClassDef, loader: LoaderRef) -> JResult<(Option<ClassRef>, Vec<ClassRef>)> {

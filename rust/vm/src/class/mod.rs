@@ -18,7 +18,7 @@ mod tables;
 
 use std::mem::offset_of;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use bytecode::{Access, ClassDef, Constant, Hints, MethodDef, Name, Type};
 use layout::class::{INITIALIZED, InterfaceRow, interface_row};
@@ -106,6 +106,8 @@ pub struct Class {
     fields_end: u32,
     reference_offsets: Box<[u32]>,
     statics: fields::Statics,
+    /// What `field_named` found last, by a hash of the name.
+    named_fields: [AtomicPtr<Field>; 16],
     /// Its superclasses as a subtype check sees them, and itself if it can be in a display.
     ancestors: Vec<ClassId>,
     array: OnceLock<ClassRef>,
@@ -258,9 +260,25 @@ impl Class {
 
     /// The library's or the VM's field of this name, the highest in the hierarchy, so that no
     /// subclass can shadow it. Panics if there is none.
+    #[inline]
     pub fn field_named(&self, name: &str) -> FieldRef {
+        let byte = |byte: Option<&u8>| usize::from(byte.copied().unwrap_or(0));
+        let hash = name.len() + byte(name.as_bytes().first()) + 3 * byte(name.as_bytes().last());
+        let slot = &self.named_fields[hash % self.named_fields.len()];
+        // SAFETY: a slot is null, or holds a field of this class or of a superclass.
+        match unsafe { slot.load(Ordering::Relaxed).as_ref() } {
+            Some(field) if *field.name == *name => Meta::new(field),
+            _ => self.search_field(name, slot),
+        }
+    }
+
+    #[cold]
+    fn search_field(&self, name: &str, slot: &AtomicPtr<Field>) -> FieldRef {
         let declared = |class: ClassRef| class.fields.iter().find(|field| *field.name == *name).map(Meta::new);
-        self.lineage().filter_map(declared).last().unwrap_or_else(|| panic!("{} has no field {name}", self.name))
+        let field = self.lineage().filter_map(declared).last();
+        let field = field.unwrap_or_else(|| panic!("{} has no field {name}", self.name));
+        slot.store(field.address() as *mut Field, Ordering::Relaxed);
+        field
     }
 
     /// Field lookup (JVMS 5.4.3.2).

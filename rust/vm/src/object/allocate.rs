@@ -178,6 +178,6 @@ impl Thread {
         if ty == Type::Ref {
             return Ok(value.get());
         }
-        self.call_static(ty.wrapper(), &format!("valueOf({})L{};", ty.descriptor(), ty.wrapper()), &[value])
+        self.call(self.vm.known().value_of(self, ty)?, &[value])
     }
 }

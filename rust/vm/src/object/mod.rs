@@ -104,6 +104,7 @@ impl<'t> Obj<'t> {
     }
 
     /// Reads an instance field of a library class by name. Panics on a wrong name or type.
+    #[inline]
     pub fn get<T: Plain<'t>>(self, name: &str) -> T {
         self.load(&self.class().field_named(name)).get()
     }

@@ -12,6 +12,7 @@ use vm::native::Binding;
 use vm::{JResult, Obj, Thread, args, leaves, natives};
 
 use super::Array;
+use crate::lang::field;
 
 /// How many bytes are copied out at a time. It is a multiple of each block size.
 const STRETCH: i32 = 1 << 14;
@@ -50,10 +51,6 @@ enum Cipher<'t> {
     Aes192(Aes192),
     Aes256(Aes256),
     Java(Obj<'t>),
-}
-
-fn field<'t>(object: Obj<'t>, name: &str) -> JResult<Obj<'t>> {
-    object.get::<Option<Obj>>(name).ok_or_else(|| object.thread().throw_null_pointer())
 }
 
 impl<'t> Cipher<'t> {

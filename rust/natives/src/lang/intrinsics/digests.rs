@@ -5,6 +5,8 @@ use std::ops::Range;
 use vm::native::Binding;
 use vm::{Element, JResult, Obj, Thread, args, natives};
 
+use crate::lang::field;
+
 /// How many bytes are hashed between safepoints. It is a multiple of each block size.
 const STRETCH: usize = 1 << 18;
 
@@ -35,7 +37,7 @@ fn compress<Java: Element, Word, const WORDS: usize, const BLOCK: usize>(
 ) -> JResult<()> {
     const { assert!(size_of::<Java>() == size_of::<Word>()) };
     let t = digest.thread();
-    let state = digest.get::<Option<Obj>>("state").ok_or_else(|| t.throw_null_pointer())?;
+    let state = field(digest, "state")?;
     state.range(0, WORDS as i32)?;
     for start in range.clone().step_by(STRETCH) {
         // SAFETY: the state is long enough, and neither array moves before the poll.

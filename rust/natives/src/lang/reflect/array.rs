@@ -36,7 +36,7 @@ pub static NATIVES: &[Binding] = natives!("java/lang/reflect/Array" {
 /// The class of arrays with `dimensions` more than `element`.
 fn array_class(t: &Thread, element: ClassRef, dimensions: usize) -> JResult<ClassRef> {
     let present = element.name.bytes().take_while(|&byte| byte == b'[').count();
-    if element.ty().is_none() || present + dimensions > MAX_DIMENSIONS {
+    if element.ty().is_none() || dimensions == 0 || present + dimensions > MAX_DIMENSIONS {
         return Err(t.throw_new("java/lang/IllegalArgumentException", None));
     }
     (0..dimensions).try_fold(element, |class, _| class.array_class(t))
@@ -48,9 +48,6 @@ fn new_array(t: &Thread, element: ClassRef, length: i32) -> JResult<Obj<'_>> {
 
 fn new_multi_array<'t>(t: &'t Thread, element: ClassRef, lengths: Obj) -> JResult<Obj<'t>> {
     let lengths = lengths.to_vec::<i32>();
-    if !(1..=MAX_DIMENSIONS).contains(&lengths.len()) {
-        return Err(illegal_argument(t, "Wrong number of dimensions"));
-    }
     t.new_multi_array(array_class(t, element, lengths.len())?, &lengths)
 }
 

@@ -1,4 +1,8 @@
 //! Calls by reflection, and who the caller of a caller-sensitive method is.
+//!
+//! The library's native accessors are replaced whole, and not just their natives: that leaves one
+//! frame between `Method.invoke` and its target, as in HotSpot, and the Java body hands the adapter
+//! of a caller-sensitive method its arguments in the wrong order.
 
 use std::ops::ControlFlow;
 
@@ -9,14 +13,17 @@ use vm::{ClassRef, JResult, Method, MethodRef, Obj, Thread, Value, args, natives
 
 use super::members::reflected_method;
 use super::widen;
-use crate::lang::{class, illegal_argument, unsafe_access};
+use crate::lang::{class, field, illegal_argument, unsafe_access};
 
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" {
-        "invoke0(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => invoke,
+        "invoke(Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => |t, accessor, receiver, arguments| {
+            invoke(t, accessor, receiver, arguments, None)
+        },
+        "invoke(Ljava/lang/Object;[Ljava/lang/Object;Ljava/lang/Class;)Ljava/lang/Object;" => invoke,
     }
     "jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor" {
-        "newInstance0(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;" => construct,
+        "newInstance([Ljava/lang/Object;)Ljava/lang/Object;" => construct,
     }
     "jdk/internal/reflect/Reflection" {
         "getCallerClass()Ljava/lang/Class;" => caller_class,
@@ -50,13 +57,17 @@ fn caller_class(t: &Thread) -> JResult<Option<ClassRef>> {
     }))
 }
 
+/// `caller` is given for a caller-sensitive method, whose adapter, if it has one, takes that last.
 fn invoke<'t>(
     t: &'t Thread,
-    reflected: Obj,
+    accessor: Obj,
     receiver: Option<Obj<'t>>,
     arguments: Option<Obj<'t>>,
+    caller: Option<Obj<'t>>,
 ) -> JResult<Option<Obj<'t>>> {
-    let declared = reflected_method(reflected);
+    let reflected = field(accessor, "method")?;
+    let adapter = caller.and_then(|_| accessor.get::<Option<Obj>>("csmAdapter"));
+    let declared = reflected_method(adapter.unwrap_or(reflected));
     declared.holder.initialize(t)?;
     let receiver = (!declared.is_static()).then(|| receiver.ok_or_else(|| t.throw_null_pointer())).transpose()?;
     let method = receiver.map_or(Ok(declared), |receiver| {
@@ -66,25 +77,27 @@ fn invoke<'t>(
             illegal_argument(t, format!("object of type {actual} is not an instance of {expected}"))
         })
     })?;
-    let result = call(t, reflected, method, receiver, arguments)?;
+    let mut values = unpack(t, reflected, receiver, arguments)?;
+    values.extend(adapter.map(|_| caller.into()));
+    let result = call(t, method, &values)?;
     method.result.map_or(Ok(None), |ty| t.boxed(ty, result))
 }
 
-fn construct<'t>(t: &'t Thread, reflected: Obj, arguments: Option<Obj<'t>>) -> JResult<Obj<'t>> {
+fn construct<'t>(t: &'t Thread, accessor: Obj, arguments: Option<Obj<'t>>) -> JResult<Obj<'t>> {
+    let reflected = field(accessor, "ctor")?;
     let constructor = reflected_method(reflected);
     let object = unsafe_access::allocate_instance(t, (), constructor.holder)?;
-    call(t, reflected, constructor, Some(object), arguments).map(|_| object)
+    call(t, constructor, &unpack(t, reflected, Some(object), arguments)?).map(|_| object)
 }
 
-/// Checks and unboxes the arguments, makes the call, and wraps what it throws.
-fn call<'t>(
+/// Checks and unboxes the arguments.
+fn unpack<'t>(
     t: &'t Thread,
     reflected: Obj,
-    method: MethodRef,
     receiver: Option<Obj<'t>>,
     arguments: Option<Obj<'t>>,
-) -> JResult<Value<'t>> {
-    let types = reflected.get::<Option<Obj>>("parameterTypes").ok_or_else(|| t.throw_null_pointer())?;
+) -> JResult<SmallVec<[Value<'t>; 8]>> {
+    let types = field(reflected, "parameterTypes")?;
     let (given, expected) = (arguments.map_or(0, Obj::length), types.length());
     if given != expected {
         return Err(illegal_argument(t, format!("wrong number of arguments: {given} expected: {expected}")));
@@ -94,7 +107,12 @@ fn call<'t>(
     for (class, argument) in classes.zip(arguments.into_iter().flat_map(Obj::objects)) {
         values.push(convert(argument, class).ok_or_else(|| illegal_argument(t, "argument type mismatch"))?);
     }
-    t.call(method, &values).or_else(|_| {
+    Ok(values)
+}
+
+/// Makes the call, and wraps what it throws.
+fn call<'t>(t: &'t Thread, method: MethodRef, values: &[Value]) -> JResult<Value<'t>> {
+    t.call(method, values).or_else(|_| {
         let wrapper = "java/lang/reflect/InvocationTargetException";
         Err(t.throw_object(t.construct(wrapper, "(Ljava/lang/Throwable;)V", args![t.catch()?])?))
     })
