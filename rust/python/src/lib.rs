@@ -1,1 +1,42 @@
-//! The extension module tierup._core.
+//! The extension module `tierup._core`: it converts values and delegates to the VM.
+//!
+//! All work is split between two phases that never overlap on one thread.
+//! - In the *Python phase* the thread holds the GIL and is blocked as far as the VM knows. It turns
+//!   Python objects into `Argument`s, and `Item`s into Python objects.
+//! - In the *Java phase* the thread may touch the heap, and may lose the GIL at any poll. It must
+//!   neither use nor drop a Python object.
+//!
+//! So a running thread never waits for the GIL, and the GIL and the collector cannot deadlock.
+
+mod argument;
+mod bridge;
+mod class;
+mod convert;
+mod failure;
+mod gil;
+mod guest;
+mod item;
+mod jit;
+mod machine;
+mod member;
+mod method;
+mod object;
+mod overload;
+mod program;
+mod ticker;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<class::Class>()?;
+    module.add_class::<machine::Machine>()?;
+    module.add_class::<member::Field>()?;
+    module.add_class::<member::Overloads>()?;
+    module.add_class::<method::Method>()?;
+    module.add_class::<object::Array>()?;
+    module.add_class::<object::Object>()?;
+    module.add_function(wrap_pyfunction!(program::check_archive, module)?)?;
+    jit::register(module)
+}

@@ -180,9 +180,13 @@ impl Thread {
         });
     }
 
-    /// Waits until the threads that Java started and that are no daemons have ended.
+    /// Whether another thread that Java started, and that is no daemon, is still alive.
+    pub fn has_others_to_await(&self) -> bool {
+        self.vm.threads().iter().any(|other| other.id != self.id && other.is_awaited.load(Ordering::SeqCst))
+    }
+
     pub fn await_other_threads(&self) -> JResult<()> {
-        while self.vm.threads().iter().any(|other| other.id != self.id && other.is_awaited.load(Ordering::SeqCst)) {
+        while self.has_others_to_await() {
             self.park(None)?;
         }
         Ok(())

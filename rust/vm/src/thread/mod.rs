@@ -9,7 +9,7 @@ mod safepoint;
 
 use std::cell::{Cell, RefCell};
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -75,8 +75,8 @@ pub struct Thread {
     is_awaited: AtomicBool,
     has_permit: AtomicBool,
     is_notified: AtomicBool,
-    /// Scratch for the host, such as whether the thread holds a lock of the host's.
-    pub host_state: AtomicU32,
+    /// The address of what the host keeps for this thread, or zero.
+    pub host_state: AtomicUsize,
     parker: Parker,
     memory: MmapMut,
     this: Weak<Thread>,
@@ -136,7 +136,7 @@ impl Thread {
                 is_awaited: AtomicBool::new(false),
                 has_permit: AtomicBool::new(false),
                 is_notified: AtomicBool::new(false),
-                host_state: AtomicU32::new(0),
+                host_state: AtomicUsize::new(0),
                 parker: Parker::default(),
                 memory,
                 this: this.clone(),

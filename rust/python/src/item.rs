@@ -1,0 +1,78 @@
+//! Java values on their way to Python.
+
+use bytecode::Type;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyFloat, PyInt};
+use pyo3::{IntoPyObjectExt, ffi};
+use smallvec::SmallVec;
+use vm::{Obj, Value};
+
+use crate::machine::Machine;
+use crate::object::{Object, Reference};
+
+pub enum Item {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Latin1(SmallVec<[u8; 40]>),
+    Utf16(Vec<u16>),
+    Object(Reference),
+}
+
+impl Item {
+    /// A value of type `ty`. Strings and boxes become Python's own values.
+    #[inline]
+    pub fn new(ty: Option<Type>, value: Value) -> Item {
+        match (ty, value) {
+            (_, Value::Void | Value::Ref(None)) => Item::Null,
+            (Some(Type::Boolean), Value::Int(value)) => Item::Bool(value != 0),
+            (Some(Type::Char), Value::Int(value)) => Item::Utf16(vec![value as u16]),
+            (_, Value::Int(value)) => Item::Int(value.into()),
+            (_, Value::Long(value)) => Item::Int(value),
+            (_, Value::Float(value)) => Item::Float(value.into()),
+            (_, Value::Double(value)) => Item::Float(value),
+            (_, Value::Ref(Some(object))) => Item::plain(object).unwrap_or_else(|| Item::object(object)),
+        }
+    }
+
+    /// The object itself, whatever its class.
+    pub fn object(object: Obj) -> Item {
+        Item::Object(Reference::new(object))
+    }
+
+    fn plain(object: Obj) -> Option<Item> {
+        if object.class() != object.thread().vm.known().string {
+            return object.unbox().map(|(ty, value)| Item::new(Some(ty), value));
+        }
+        Some(match object.string_bytes() {
+            // SAFETY: there is no safepoint during the copy.
+            (bytes, true) => Item::Latin1(SmallVec::from_slice(unsafe { &*bytes })),
+            _ => Item::Utf16(object.units()),
+        })
+    }
+
+    #[inline]
+    pub fn into_python<'py>(self, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyAny>> {
+        let py = machine.py();
+        match self {
+            Item::Null => Ok(py.None().into_bound(py)),
+            Item::Bool(value) => PyBool::new(py, value).into_bound_py_any(py),
+            Item::Int(value) => Ok(PyInt::new(py, value).into_any()),
+            Item::Float(value) => Ok(PyFloat::new(py, value).into_any()),
+            // SAFETY: the pointer and the length are a slice's, and the result is a new reference.
+            Item::Latin1(bytes) => unsafe {
+                let text = ffi::PyUnicode_DecodeLatin1(bytes.as_ptr().cast(), bytes.len() as isize, std::ptr::null());
+                Bound::from_owned_ptr_or_err(py, text)
+            },
+            // SAFETY: as above.
+            Item::Utf16(units) => unsafe {
+                // An explicit order keeps a leading U+FEFF.
+                let mut order = if cfg!(target_endian = "little") { -1 } else { 1 };
+                let (start, size) = (units.as_ptr().cast(), size_of_val(&*units) as isize);
+                Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_DecodeUTF16(start, size, c"surrogatepass".as_ptr(), &mut order))
+            },
+            Item::Object(reference) => Object::wrap(machine, reference),
+        }
+    }
+}

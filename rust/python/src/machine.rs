@@ -1,0 +1,250 @@
+//! A VM as Python holds it: its start and end, its guests, and the way into a Java phase.
+//!
+//! Only guests own the VM's memory. Pointers to its classes and methods may therefore dangle after
+//! `close`, and are followed only in a Java phase, which cannot start after that.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use natives::Policy;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyType};
+use pyo3::{PyTraverseError, PyVisit};
+use rustc_hash::FxHashMap;
+use vm::{BootError, ClassRef, Collection, Config, Stress, Thread, Vm, args};
+
+use crate::bridge::Bridge;
+use crate::class::Class;
+use crate::failure::{Error, Outcome, closed};
+use crate::gil::GilCell;
+use crate::guest::{Guest, current_id};
+use crate::program;
+
+#[pyclass(frozen, module = "tierup._core")]
+pub struct Machine {
+    pub bridge: Arc<Bridge>,
+    /// `None` once closed.
+    open: GilCell<Option<Open>>,
+}
+
+struct Open {
+    vm: Arc<Vm>,
+    /// The `tierup.VM`, which every proxy keeps alive.
+    owner: Py<PyAny>,
+    /// A thread-local namespace with each Python thread's `Attachment`.
+    attachments: Py<PyAny>,
+    /// Each proxy class keeps its Java class loaded.
+    proxy_classes: FxHashMap<ClassRef, Py<PyType>>,
+}
+
+/// The attributes of `_vm._Settings`.
+#[derive(FromPyObject)]
+struct Settings<'py> {
+    java_home: PathBuf,
+    properties: Vec<(String, String)>,
+    max_heap: usize,
+    assertions: bool,
+    stress: Vec<String>,
+    deny: Vec<String>,
+    seed: u64,
+    jit: Bound<'py, PyAny>,
+    streams: Option<Py<PyAny>>,
+}
+
+/// Takes a Python thread out of the VM when the thread ends.
+#[pyclass(frozen)]
+struct Attachment {
+    bridge: Arc<Bridge>,
+    id: usize,
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        Python::attach(|py| {
+            let guest = self.bridge.guests.borrow(py).remove(&self.id);
+            if let Some(guest) = guest.filter(|_| self.id == current_id()) {
+                let _ = guest.cross(py, &self.bridge, |t| {
+                    guest.finish(t);
+                    Ok(())
+                });
+            }
+        });
+    }
+}
+
+impl Machine {
+    fn with_open<R>(&self, py: Python, work: impl FnOnce(&mut Open) -> R) -> PyResult<R> {
+        self.open.borrow(py).as_mut().map(work).ok_or_else(|| closed(None))
+    }
+
+    /// The VM, until it is closed.
+    pub fn vm(&self, py: Python) -> PyResult<Arc<Vm>> {
+        self.with_open(py, |open| open.vm.clone())
+    }
+
+    #[inline]
+    pub fn guest(&self, py: Python) -> PyResult<Arc<Guest>> {
+        let guest = self.bridge.guests.borrow(py).get(&current_id()).cloned();
+        guest.map_or_else(|| self.attach(py, Guest::new(self.vm(py)?.attach_bare()?, true, false)), Ok)
+    }
+
+    #[cold]
+    fn attach(&self, py: Python, guest: Arc<Guest>) -> PyResult<Arc<Guest>> {
+        let attachment = Attachment { bridge: self.bridge.clone(), id: current_id() };
+        self.with_open(py, |open| open.attachments.clone_ref(py))?.setattr(py, "attachment", attachment)?;
+        // Another thread may have closed the VM while Python ran.
+        self.with_open(py, |_| self.bridge.guests.borrow(py).insert(current_id(), guest.clone()))?;
+        self.bridge.ticker.watch(&guest);
+        Ok(guest)
+    }
+
+    pub fn proxy_class<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<Bound<'py, PyType>> {
+        Some(self.open.borrow(py).as_ref()?.proxy_classes.get(&class)?.bind(py).clone())
+    }
+
+    /// Returns the class's proxy class, which is `proxy` unless another thread was first.
+    pub fn add_proxy_class<'py>(&self, class: ClassRef, proxy: Bound<'py, PyType>) -> PyResult<Bound<'py, PyType>> {
+        let (py, new) = (proxy.py(), || proxy.clone().unbind());
+        self.with_open(py, |open| open.proxy_classes.entry(class).or_insert_with(new).bind(py).clone())
+    }
+}
+
+/// The ways into a Java phase. `work` must neither use nor drop a Python object.
+pub trait Enter {
+    /// For work that runs no Java code, which is possible even after `System.exit`.
+    fn inspect<R>(&self, py: Python, work: impl FnOnce(&Thread) -> Outcome<R>) -> PyResult<R>;
+
+    fn enter<R>(&self, py: Python, work: impl FnOnce(&Thread) -> Outcome<R>) -> PyResult<R>;
+}
+
+impl Enter for Py<Machine> {
+    fn inspect<R>(&self, py: Python, work: impl FnOnce(&Thread) -> Outcome<R>) -> PyResult<R> {
+        let machine = self.get();
+        machine.guest(py)?.cross(py, &machine.bridge, work).map_err(|failure| failure.into_error(self.bind(py)))
+    }
+
+    #[inline]
+    fn enter<R>(&self, py: Python, work: impl FnOnce(&Thread) -> Outcome<R>) -> PyResult<R> {
+        let machine = self.get();
+        let guest = machine.guest(py)?;
+        if let Some(reason) = guest.thread.vm.termination() {
+            return Err(closed(Some(reason)));
+        }
+        let outcome = guest.cross(py, &machine.bridge, |t| {
+            guest.prepare(t)?;
+            work(t)
+        });
+        outcome.map_err(|failure| failure.into_error(self.bind(py)))
+    }
+}
+
+#[pymethods]
+impl Machine {
+    #[new]
+    fn new(py: Python, owner: Py<PyAny>, settings: Settings) -> PyResult<Machine> {
+        let bridge = Arc::new(Bridge { has_streams: settings.streams.is_some(), ..Bridge::default() });
+        *bridge.streams.borrow(py) = settings.streams;
+        let stresses = |mode: &str| settings.stress.iter().any(|given| given == mode);
+        let denies = |what: &str| settings.deny.iter().any(|given| given == what);
+        let config = Config {
+            java_home: settings.java_home,
+            properties: settings.properties,
+            max_heap: settings.max_heap,
+            assertions: settings.assertions,
+            stress: Stress { gc: stresses("gc"), deopt: stresses("deopt"), code_cache: stresses("code-cache") },
+            seed: settings.seed,
+            jit: crate::jit::options(&settings.jit)?,
+            natives: natives::all(),
+            host: bridge.clone(),
+        };
+        let attachments = py.import("_thread")?.getattr("_local")?.call0()?.unbind();
+        let main = py.detach(|| Vm::boot(config)).map_err(|error| match error {
+            BootError::Image { .. } => PyValueError::new_err(error.to_string()),
+            BootError::Memory(_) => PyMemoryError::new_err(error.to_string()),
+            _ => Error::new_err(error.to_string()),
+        })?;
+        Policy { deny_files: denies("files"), deny_network: denies("network"), deny_processes: denies("processes") }
+            .apply(&main.vm);
+        let machine = Machine { bridge, open: GilCell::default() };
+        *machine.open.borrow(py) =
+            Some(Open { vm: main.vm.clone(), owner, attachments, proxy_classes: FxHashMap::default() });
+        machine.attach(py, Guest::new(main, true, true))?;
+        Ok(machine)
+    }
+
+    /// Stops all threads and frees the VM, as soon as every call in progress has unwound.
+    fn close(&self, py: Python) {
+        let Some(open) = self.open.borrow(py).take() else { return };
+        let guests = std::mem::take(&mut *self.bridge.guests.borrow(py));
+        py.detach(|| {
+            open.vm.close();
+            self.bridge.ticker.stop();
+        });
+        let streams = self.bridge.streams.borrow(py).take();
+        drop((guests, streams, open));
+    }
+
+    /// Whether Java can still run: the VM is not closed, and has not exited.
+    #[getter]
+    fn is_running(&self, py: Python) -> bool {
+        self.vm(py).is_ok_and(|vm| vm.termination().is_none())
+    }
+
+    /// Runs the shutdown hooks.
+    fn shut_down(slf: Py<Self>, py: Python) -> PyResult<()> {
+        slf.enter(py, |t| Ok(t.call_static("java/lang/Shutdown", "shutdown()V", &[])?))
+    }
+
+    /// With `as_launcher`, an uncaught exception goes to its handler and gives the status 1.
+    fn run_main(slf: Py<Self>, py: Python, name: &str, args: Vec<Bound<PyString>>, as_launcher: bool) -> PyResult<i32> {
+        let args = args.iter().map(crate::argument::units).collect::<PyResult<Vec<_>>>()?;
+        slf.enter(py, |t| program::run_main(t, name, &args, as_launcher))
+    }
+
+    /// The class with this internal name, as the application's loader finds it.
+    fn find_class(slf: Py<Self>, py: Python, name: &str) -> PyResult<Option<Class>> {
+        let class = slf.enter(py, |t| Ok(program::find_class(t, name)?.map(|class| Class::keep(t, class))))?;
+        Ok(class.map(|kept| Class::new(slf, kept)))
+    }
+
+    /// The internal names of the library's classes.
+    fn library_classes(&self, py: Python) -> PyResult<Vec<String>> {
+        Ok(self.vm(py)?.image.class_names().into_iter().map(|name| name.to_string()).collect())
+    }
+
+    fn add_classpath(slf: Py<Self>, py: Python, path: &str) -> PyResult<()> {
+        slf.enter(py, |t| {
+            Policy::allow_reading(&t.vm, path.as_ref());
+            let loader = t.system_loader()?.object(t).ok_or_else(|| t.throw_null_pointer())?;
+            Ok(loader.call("appendToClassPathForInstrumentation(Ljava/lang/String;)V", args![t.string(path)?])?)
+        })
+    }
+
+    /// Gives this thread `seconds` from now, or no limit, and returns what it had left.
+    fn replace_time_limit(&self, py: Python, seconds: Option<f64>) -> PyResult<Option<f64>> {
+        let now = Instant::now();
+        let deadline = seconds.and_then(|seconds| now.checked_add(Duration::try_from_secs_f64(seconds.max(0.0)).ok()?));
+        Ok(self.guest(py)?.replace_deadline(deadline).map(|before| (before - now).as_secs_f64()))
+    }
+
+    fn gc(slf: Py<Self>, py: Python) -> PyResult<()> {
+        slf.enter(py, |t| Ok(t.collect(Collection::Full))).map(drop)
+    }
+
+    /// Bytes used, capacity, collections and seconds paused.
+    fn heap_stats(slf: Py<Self>, py: Python) -> PyResult<(usize, usize, u64, f64)> {
+        let stats = slf.inspect(py, |t| Ok(t.vm.heap.stats()))?;
+        Ok((stats.used, stats.capacity, stats.collections, stats.pause_seconds))
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.bridge.streams.traverse(&visit, |streams| visit.call(streams))?;
+        self.open.traverse(&visit, |open| {
+            let Some(open) = open else { return Ok(()) };
+            visit.call(&open.owner)?;
+            open.proxy_classes.values().try_for_each(|class| visit.call(class))
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! One Java method, whatever its access.
+
+use std::slice;
+
+use pyo3::exceptions::PyLookupError;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use pyo3::{PyTraverseError, PyVisit};
+use vm::MethodRef;
+
+use crate::argument::{Argument, Arguments};
+use crate::class::Class;
+use crate::item::Item;
+use crate::machine::{Enter, Machine};
+use crate::overload::{Candidate, choose, refuse};
+
+#[pyclass(frozen, subclass, module = "tierup._core")]
+pub struct Method {
+    pub machine: Py<Machine>,
+    /// To be followed only in a Java phase.
+    pub target: MethodRef,
+    pub candidate: Candidate,
+    /// Keeps the target loaded.
+    #[pyo3(get, name = "_class")]
+    class: Py<Class>,
+    #[pyo3(get)]
+    name: String,
+    #[pyo3(get)]
+    descriptor: String,
+}
+
+#[pymethods]
+impl Method {
+    /// The method that `class` declares.
+    #[new]
+    fn new(py: Python, class: Py<Class>, name: String, descriptor: String) -> PyResult<Method> {
+        let machine = class.get().machine.clone_ref(py);
+        let target = machine.inspect(py, |_| Ok(class.get().class.declared_method(&name, &descriptor)))?;
+        let target = target.ok_or_else(|| PyLookupError::new_err(format!("no method {name}{descriptor}")))?;
+        Ok(Method { machine, target, candidate: Candidate::new(target), class, name, descriptor })
+    }
+
+    #[pyo3(signature = (*args))]
+    fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let mut arguments = Arguments::new();
+        Argument::extend(&mut arguments, args, &self.machine)?;
+        let item = self.machine.enter(args.py(), |t| {
+            let found = choose(t, slice::from_ref(&self.candidate), &arguments)?;
+            let found = found.ok_or_else(|| refuse(t, &[&self.candidate], &arguments))?;
+            Ok(Item::new(self.target.result, found.call(t, &arguments)?))
+        })?;
+        item.into_python(self.machine.bind(args.py()))
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.machine)?;
+        visit.call(&self.class)
+    }
+}
