@@ -48,6 +48,17 @@ class FormatError(Error):
     """A class file, JAR, DEX file or APK is malformed. The message names the file and the cause."""
 
 
+class MalformedClassError(FormatError, JavaException):
+    """A class that was asked for by name cannot be parsed or verified."""
+
+    def __init__(self, name: str, error: JavaException) -> None:
+        JavaException.__init__(self, error.class_name, error.message, error.stack_trace, error.throwable)
+        self.args = name, error
+
+    def __str__(self) -> str:
+        return f"{self.args[0].replace('.', '/')}.class: {self.args[1]}"
+
+
 class ProfileError(Error):
     """A saved profile cannot be used."""
 

@@ -192,6 +192,12 @@ impl Machine {
         self.vm(py).is_ok_and(|vm| vm.termination().is_none())
     }
 
+    /// What Java gave to `System.exit`, if it has called that.
+    #[getter]
+    fn exit_status(&self, py: Python) -> PyResult<Option<i32>> {
+        Ok(if let Some(vm::Abort::Exit(status)) = self.vm(py)?.termination() { Some(status) } else { None })
+    }
+
     /// Runs the shutdown hooks.
     fn shut_down(slf: Py<Self>, py: Python) -> PyResult<()> {
         slf.enter(py, |t| Ok(t.call_static("java/lang/Shutdown", "shutdown()V", &[])?))

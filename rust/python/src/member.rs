@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytecode::Access;
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyTuple, PyType};
+use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 use vm::{FieldRef, MethodRef, Obj, Thread};
 
@@ -84,7 +84,7 @@ impl Overloads {
         item.into_python(self.machine.bind(py))
     }
 
-    fn __get__<'py>(slf: Bound<'py, Self>, receiver: &Bound<PyAny>, _: &Bound<PyAny>) -> PyResult<Bound<'py, Self>> {
+    fn __get__<'py>(slf: Bound<'py, Self>, receiver: &Bound<PyAny>, _class: &Bound<PyAny>) -> PyResult<Bound<'py, Self>> {
         let this = slf.get();
         if receiver.is_none() || this.receiver.is_some() {
             return Ok(slf);
@@ -141,7 +141,7 @@ impl Field {
 
 #[pymethods]
 impl Field {
-    fn __get__<'py>(slf: Bound<'py, Self>, receiver: &Bound<PyAny>, _: Option<&Bound<PyType>>) -> PyResult<Bound<'py, PyAny>> {
+    fn __get__<'py>(slf: Bound<'py, Self>, receiver: &Bound<PyAny>, _class: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, this) = (slf.py(), slf.get());
         if receiver.is_none() && !this.is_static {
             return Ok(slf.into_any());

@@ -1,0 +1,38 @@
+"""The `tierup` command. Each subcommand is a module with `main(arguments) -> int`, imported only when it is used."""
+
+from __future__ import annotations
+
+import sys
+
+from ._core import VERSION
+from ._errors import Error
+
+_COMMANDS = {
+    "run": ("_run", "run a Java program, as java does"),
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
+    if command == "--version":
+        print(f"tierup {VERSION}")
+        return 0
+    if command not in _COMMANDS:
+        wants_help = command in ("-h", "--help")
+        complaint = f"tierup: unknown command {command!r}\n" if command and not wants_help else ""
+        print(complaint + _usage(), file=sys.stdout if wants_help else sys.stderr)
+        return 0 if wants_help else 2
+    try:
+        status: int = __import__(f"tierup.{_COMMANDS[command][0]}", fromlist=["main"]).main(rest)
+    except (Error, LookupError, MemoryError, OSError, ValueError) as error:
+        print(f"tierup: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _usage() -> str:
+    commands = "".join(f"  {name:10}{summary}\n" for name, (_, summary) in _COMMANDS.items())
+    return f"usage: tierup COMMAND [arguments]\n\n{commands}\nSee tierup COMMAND --help."

@@ -1,0 +1,97 @@
+"""`tierup run`: starts a program, and ends as `java` would."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` builds enumerations, which takes a millisecond.
+import _thread
+import os
+
+from . import _classpath, _launcher
+from ._core import VERSION
+from ._errors import ClosedError, Error, JavaException, JavaExit
+from ._vm import VM
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._launcher import Launch
+
+
+class _LauncherVM(VM):
+    _is_launcher = True
+
+
+def main(arguments: list[str]) -> int:
+    launch = _launcher.parse(arguments)
+    if launch.show_help or launch.show_version:
+        print(_launcher.USAGE.rstrip() if launch.show_help else f"tierup {VERSION} (Java 25)")
+        return 0
+    properties = {"sun.java.command": " ".join((launch.main_class, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}
+    with _LauncherVM(
+        *launch.classpath,
+        jit=launch.jit,
+        max_heap=launch.max_heap,
+        properties=properties | dict(launch.properties),
+        assertions=[enabled for scope, enabled in launch.assertions if not scope][-1:] == [True],
+        stress=launch.stress,
+        seed=launch.seed,
+    ) as vm:
+        _exit_on_signals(vm)
+        _scope_assertions(vm, launch)
+        try:
+            return _run(vm, launch)
+        finally:
+            if launch.stats:
+                _write_stats(vm, launch.stats)
+
+
+def _run(vm: VM, launch: Launch) -> int:
+    try:
+        status = vm._machine.run_main(launch.main_class.replace(".", "/"), launch.args, True)
+        vm._machine.shut_down()
+    except (JavaExit, ClosedError):
+        return vm._machine.exit_status or 0
+    except JavaException as error:
+        if error.class_name != "java.lang.ClassNotFoundException":
+            raise Error(f"cannot load the main class {launch.main_class}: {error}") from None
+        for entry in vm.classpath:
+            _classpath.check(entry)
+        absent = "".join(f"; {entry} does not exist" for entry in launch.missing_classpath)
+        where = os.pathsep.join(launch.classpath) or "an empty class path"
+        raise Error(f"cannot find the main class {launch.main_class} in {where}{absent}") from None
+    return status
+
+
+def _exit_on_signals(vm: VM) -> None:
+    """Have signals run the shutdown hooks. That takes a new thread, since a hook may wait for the main one."""
+
+    def exit_java(status: int) -> None:
+        from contextlib import suppress
+
+        with suppress(JavaExit, ClosedError):
+            vm.load_class("java.lang.System").exit(status)
+
+    for number in _signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM:
+        if _signal.getsignal(number) != _signal.SIG_IGN:
+            _signal.signal(number, lambda number, _: _thread.start_new_thread(exit_java, (128 + number,)))
+
+
+def _scope_assertions(vm: VM, launch: Launch) -> None:
+    if not any(scope for scope, _ in launch.assertions):
+        return
+    loader = vm.load_class("java.lang.ClassLoader").getSystemClassLoader()
+    for scope, enabled in launch.assertions:
+        if scope.endswith("..."):
+            loader.setPackageAssertionStatus(scope.removesuffix("...") or None, enabled)
+        elif scope:
+            loader.setClassAssertionStatus(scope, enabled)
+        else:
+            loader.setDefaultAssertionStatus(enabled)
+
+
+def _write_stats(vm: VM, path: str) -> None:
+    import json
+    from dataclasses import asdict
+
+    stats = {"heap": asdict(vm.heap_stats())}
+    with open(path, "w", encoding="utf-8") as file:
+        print(json.dumps(stats, indent=2), file=file)
