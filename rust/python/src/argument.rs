@@ -132,7 +132,11 @@ impl Argument {
         let mut overflow = 0;
         // SAFETY: the object is an `int`, so the call cannot fail.
         let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
-        Ok(if overflow == 0 { Argument::Int(number) } else { Argument::Huge(value.call_method1("__format__", ("x",))?.extract()?) })
+        Ok(if overflow == 0 {
+            Argument::Int(number)
+        } else {
+            Argument::Huge(value.call_method1("__format__", ("x",))?.extract()?)
+        })
     }
 
     #[inline]

@@ -57,7 +57,8 @@ fn public_methods(class: ClassRef) -> BTreeMap<&'static str, Vec<MethodRef>> {
             name => !name.starts_with('<') && (holder == class || !(holder.is_interface() && method.is_static())),
         };
         // Bridges are left out: the method that one stands for is found in its own class.
-        let is_public = |method: &MethodRef| method.access.contains(Access::PUBLIC) && !method.access.contains(Access::BRIDGE);
+        let is_public =
+            |method: &MethodRef| method.access.contains(Access::PUBLIC) && !method.access.contains(Access::BRIDGE);
         for method in holder.methods.iter().map(MethodRef::new).filter(is_public).filter(is_inherited) {
             let group = groups.entry(&*method.get().name).or_default();
             if !group.iter().any(|other| parameters(other) == parameters(&method)) {
@@ -84,7 +85,8 @@ impl Class {
         let (fields, groups) = self.machine.inspect(py, |_| {
             let fields = supertypes(self.class).flat_map(|holder| &holder.get().fields);
             let fields = fields.filter(|field| field.access.contains(Access::PUBLIC) && field.index.is_some());
-            let fields = Vec::from_iter(fields.map(|field| (field.name.clone(), FieldRef::new(field), field.is_static())));
+            let fields =
+                Vec::from_iter(fields.map(|field| (field.name.clone(), FieldRef::new(field), field.is_static())));
             let groups = public_methods(self.class).into_iter();
             Ok((fields, Vec::from_iter(groups.map(|(name, methods)| (name.to_owned(), Group::new(name, &methods))))))
         })?;
@@ -109,9 +111,12 @@ impl Class {
         self.machine.inspect(py, |_| {
             let members = supertypes(self.class).filter_map(|class| class.get().definition()).flat_map(|outer| {
                 let entries = outer.relations.inner_classes.iter();
-                entries.filter(|entry| entry.outer.as_ref() == Some(&outer.name) && entry.access.contains(Access::PUBLIC))
+                entries
+                    .filter(|entry| entry.outer.as_ref() == Some(&outer.name) && entry.access.contains(Access::PUBLIC))
             });
-            Ok(members.filter_map(|entry| Some((entry.simple_name.as_ref()?.to_string(), entry.inner.to_string()))).collect())
+            Ok(members
+                .filter_map(|entry| Some((entry.simple_name.as_ref()?.to_string(), entry.inner.to_string())))
+                .collect())
         })
     }
 
@@ -123,13 +128,15 @@ impl Class {
 
     /// The class and all that it extends or implements.
     fn lineage(&self, py: Python) -> PyResult<Vec<Class>> {
-        let all = self.machine.inspect(py, |t| Ok(Vec::from_iter(supertypes(self.class).map(|it| Class::keep(t, it)))))?;
+        let all =
+            self.machine.inspect(py, |t| Ok(Vec::from_iter(supertypes(self.class).map(|it| Class::keep(t, it)))))?;
         Ok(all.into_iter().map(|kept| Class::new(self.machine.clone_ref(py), kept)).collect())
     }
 
     /// The name and descriptor of each declared method, and whether it is a bridge.
     fn declared_methods(&self, py: Python) -> PyResult<Vec<(String, String, bool)>> {
-        let describe = |it: &vm::Method| (it.name.to_string(), it.descriptor.to_string(), it.access.contains(Access::BRIDGE));
+        let describe =
+            |it: &vm::Method| (it.name.to_string(), it.descriptor.to_string(), it.access.contains(Access::BRIDGE));
         self.machine.inspect(py, |_| Ok(self.class.methods.iter().map(describe).collect()))
     }
 
@@ -144,7 +151,8 @@ impl Class {
     }
 
     fn is_subtype_of(&self, py: Python, other: &Class) -> PyResult<bool> {
-        Ok(self.machine.is(&other.machine) && self.machine.inspect(py, |_| Ok(self.class.is_subtype_of(&other.class)))?)
+        Ok(self.machine.is(&other.machine)
+            && self.machine.inspect(py, |_| Ok(self.class.is_subtype_of(&other.class)))?)
     }
 
     /// For an array class: a new array of a length, or of some values.
@@ -154,7 +162,8 @@ impl Class {
             _ if !self.class.is_array() => Err(PyTypeError::new_err(format!("{} is no array class", self.name)).into()),
             Argument::Int(length) => {
                 let checked = i32::try_from(length).ok().filter(|&length| length >= 0);
-                let length = checked.ok_or_else(|| PyValueError::new_err(format!("no array has the length {length}")))?;
+                let length =
+                    checked.ok_or_else(|| PyValueError::new_err(format!("no array has the length {length}")))?;
                 Ok(Item::object(t.new_array(self.class, length)?))
             }
             _ => Ok(Item::new(None, contents.checked(t, self.class, || "the array's contents".to_owned())?)),

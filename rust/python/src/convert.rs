@@ -130,7 +130,9 @@ impl Argument {
             return Ok(match self {
                 Argument::Huge(_) => Fit::Overflow,
                 Argument::List(elements) | Argument::Set(elements) | Argument::Map(elements) => {
-                    Some(worst(t, elements.iter(), t.vm.known().object)?).filter(|&fit| fit > Fit::Loose).unwrap_or(Fit::Strict)
+                    Some(worst(t, elements.iter(), t.vm.known().object)?)
+                        .filter(|&fit| fit > Fit::Loose)
+                        .unwrap_or(Fit::Strict)
                 }
                 _ if self.literal_type().is_some() => Fit::Boxed,
                 _ => Fit::Strict,
@@ -143,8 +145,12 @@ impl Argument {
                 worse => worse,
             },
             (Argument::Numbers(numbers), Some(element)) => worst(t, numbers.iter(), element)?.max(Fit::Loose),
-            (Argument::Numbers(_), None) => fit_if(t.boot_class("java/util/ArrayList")?.is_subtype_of(&target), Fit::Loose),
-            (Argument::Text(_) | Argument::Units(_), Some(element)) => fit_if(element.ty() == Some(Type::Char), Fit::Loose),
+            (Argument::Numbers(_), None) => {
+                fit_if(t.boot_class("java/util/ArrayList")?.is_subtype_of(&target), Fit::Loose)
+            }
+            (Argument::Text(_) | Argument::Units(_), Some(element)) => {
+                fit_if(element.ty() == Some(Type::Char), Fit::Loose)
+            }
             (Argument::Int(_) | Argument::Huge(_), _) if &*target.name == BIG_INTEGER => Fit::Loose,
             (Argument::Path(_), _) if &*target.name == "java/io/File" => Fit::Boxed,
             (Argument::Path(_), _) => fit_if(target == t.vm.known().string, Fit::Loose),
@@ -157,8 +163,12 @@ impl Argument {
     pub fn checked<'t>(&self, t: &'t Thread, target: ClassRef, place: impl FnOnce() -> String) -> Outcome<Value<'t>> {
         let expected = || bytecode::source_name(&target.descriptor());
         match self.fit(t, target)? {
-            Fit::Never => Err(PyTypeError::new_err(format!("{} must be {}, not {}", place(), expected(), self.describe())).into()),
-            Fit::Overflow => Err(PyOverflowError::new_err(format!("{} is out of range for {}", place(), expected())).into()),
+            Fit::Never => {
+                Err(PyTypeError::new_err(format!("{} must be {}, not {}", place(), expected(), self.describe())).into())
+            }
+            Fit::Overflow => {
+                Err(PyOverflowError::new_err(format!("{} is out of range for {}", place(), expected())).into())
+            }
             _ => Ok(self.convert(t, target)?),
         }
     }
@@ -198,7 +208,8 @@ impl Argument {
     }
 
     fn to_object<'t>(&self, t: &'t Thread, target: ClassRef) -> JResult<Obj<'t>> {
-        let big_integer = |digits: &str| t.construct(BIG_INTEGER, "(Ljava/lang/String;I)V", args![t.string(digits)?, 16]);
+        let big_integer =
+            |digits: &str| t.construct(BIG_INTEGER, "(Ljava/lang/String;I)V", args![t.string(digits)?, 16]);
         let string = t.vm.known().string;
         match self {
             Argument::Object(object) => Ok(object.get().reference().get(t)),
@@ -252,7 +263,10 @@ fn copy<'t>(t: &'t Thread, numbers: &Numbers) -> JResult<Obj<'t>> {
     let array = t.new_array(t.vm.known().array_of(numbers.ty), java_length(numbers.len()))?;
     // SAFETY: the array is fresh and as large as the buffer, and there is no safepoint.
     unsafe {
-        array.raw().at::<u8>(ELEMENTS_OFFSET).copy_from_nonoverlapping(numbers.buffer.buf_ptr().cast(), numbers.buffer.len_bytes());
+        array
+            .raw()
+            .at::<u8>(ELEMENTS_OFFSET)
+            .copy_from_nonoverlapping(numbers.buffer.buf_ptr().cast(), numbers.buffer.len_bytes());
     }
     Ok(array)
 }

@@ -48,7 +48,9 @@ impl From<PyErr> for Failure {
 
 pub fn closed(reason: Option<Abort>) -> PyErr {
     match reason {
-        Some(Abort::Exit(status)) => ClosedError::new_err(format!("the VM has ended: Java exited with status {status}")),
+        Some(Abort::Exit(status)) => {
+            ClosedError::new_err(format!("the VM has ended: Java exited with status {status}"))
+        }
         _ => ClosedError::new_err("the VM is closed"),
     }
 }

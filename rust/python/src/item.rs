@@ -70,7 +70,10 @@ impl Item {
                 // An explicit order keeps a leading U+FEFF.
                 let mut order = if cfg!(target_endian = "little") { -1 } else { 1 };
                 let (start, size) = (units.as_ptr().cast(), size_of_val(&*units) as isize);
-                Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_DecodeUTF16(start, size, c"surrogatepass".as_ptr(), &mut order))
+                Bound::from_owned_ptr_or_err(
+                    py,
+                    ffi::PyUnicode_DecodeUTF16(start, size, c"surrogatepass".as_ptr(), &mut order),
+                )
             },
             Item::Object(reference) => Object::wrap(machine, reference),
         }

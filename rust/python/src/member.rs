@@ -26,8 +26,10 @@ pub struct Group {
 
 impl Group {
     pub fn new(name: &str, methods: &[MethodRef]) -> Group {
-        let (unbound, bound): (Vec<_>, Vec<_>) =
-            methods.iter().map(|&method| Candidate::new(method)).partition(|it| it.method.is_static() || it.method.is_constructor());
+        let (unbound, bound): (Vec<_>, Vec<_>) = methods
+            .iter()
+            .map(|&method| Candidate::new(method))
+            .partition(|it| it.method.is_static() || it.method.is_constructor());
         Group { name: name.to_owned(), unbound: unbound.into(), bound: bound.into() }
     }
 
@@ -58,7 +60,8 @@ impl Overloads {
     fn construct(&self, py: Python, object: &Object, arguments: &[Argument]) -> PyResult<()> {
         let candidates = &self.group.unbound;
         let reference = self.machine.enter(py, |t| {
-            let found = choose(t, candidates, arguments)?.ok_or_else(|| refuse(t, &Vec::from_iter(candidates), arguments))?;
+            let found =
+                choose(t, candidates, arguments)?.ok_or_else(|| refuse(t, &Vec::from_iter(candidates), arguments))?;
             Ok(Reference::new(found.call(t, arguments)?.get::<Option<Obj>>().expect("a constructor gives its object")))
         })?;
         object.fill(self.machine.clone_ref(py), reference)
@@ -84,13 +87,20 @@ impl Overloads {
         item.into_python(self.machine.bind(py))
     }
 
-    fn __get__<'py>(slf: Bound<'py, Self>, receiver: &Bound<PyAny>, _class: &Bound<PyAny>) -> PyResult<Bound<'py, Self>> {
+    fn __get__<'py>(
+        slf: Bound<'py, Self>,
+        receiver: &Bound<PyAny>,
+        _class: &Bound<PyAny>,
+    ) -> PyResult<Bound<'py, Self>> {
         let this = slf.get();
         if receiver.is_none() || this.receiver.is_some() {
             return Ok(slf);
         }
         let receiver = Some(receiver.cast::<Object>()?.clone().unbind());
-        Bound::new(slf.py(), Overloads { machine: this.machine.clone_ref(slf.py()), group: this.group.clone(), receiver })
+        Bound::new(
+            slf.py(),
+            Overloads { machine: this.machine.clone_ref(slf.py()), group: this.group.clone(), receiver },
+        )
     }
 
     #[getter]
@@ -141,7 +151,11 @@ impl Field {
 
 #[pymethods]
 impl Field {
-    fn __get__<'py>(slf: Bound<'py, Self>, receiver: &Bound<PyAny>, _class: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn __get__<'py>(
+        slf: Bound<'py, Self>,
+        receiver: &Bound<PyAny>,
+        _class: &Bound<PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let (py, this) = (slf.py(), slf.get());
         if receiver.is_none() && !this.is_static {
             return Ok(slf.into_any());
@@ -167,7 +181,8 @@ impl Field {
     /// The Java declaration.
     #[getter]
     fn __doc__(&self, py: Python) -> PyResult<String> {
-        self.machine.inspect(py, |_| Ok(format!("{} {}", bytecode::source_name(&self.field.descriptor), self.field.name)))
+        self.machine
+            .inspect(py, |_| Ok(format!("{} {}", bytecode::source_name(&self.field.descriptor), self.field.name)))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

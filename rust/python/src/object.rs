@@ -58,7 +58,9 @@ impl Object {
     }
 
     pub fn fill(&self, machine: Py<Machine>, reference: Reference) -> PyResult<()> {
-        self.0.set(Proxy { machine, reference }).map_err(|_| PyTypeError::new_err("the Java object is already constructed"))
+        self.0
+            .set(Proxy { machine, reference })
+            .map_err(|_| PyTypeError::new_err("the Java object is already constructed"))
     }
 
     /// A new proxy, of the Python class that stands for the object's class.
@@ -74,7 +76,10 @@ impl Object {
         // SAFETY: every heap type has this slot, of this signature, and it returns a new reference.
         let proxy = unsafe {
             let new: ffi::newfunc = std::mem::transmute(ffi::PyType_GetSlot(class.as_type_ptr(), ffi::Py_tp_new));
-            Bound::from_owned_ptr_or_err(py, new(class.as_type_ptr(), PyTuple::empty(py).as_ptr(), std::ptr::null_mut()))?
+            Bound::from_owned_ptr_or_err(
+                py,
+                new(class.as_type_ptr(), PyTuple::empty(py).as_ptr(), std::ptr::null_mut()),
+            )?
         };
         proxy.cast::<Object>()?.get().fill(owned, reference)?;
         Ok(proxy)
@@ -114,7 +119,11 @@ struct Export {
 
 fn position(array: Obj, index: isize) -> Outcome<usize> {
     let position = if index < 0 { index + array.length() as isize } else { index } as usize;
-    if position < array.length() { Ok(position) } else { Err(PyIndexError::new_err("Java array index out of range").into()) }
+    if position < array.length() {
+        Ok(position)
+    } else {
+        Err(PyIndexError::new_err("Java array index out of range").into())
+    }
 }
 
 fn export(array: Obj) -> Outcome<Export> {
@@ -183,7 +192,8 @@ impl Array {
     fn __bytes__(slf: &Bound<Self>) -> PyResult<Vec<u8>> {
         slf.as_super().get().with(slf.py(), |array| {
             let ty = array.class().element_type().filter(|&ty| ty != Type::Ref);
-            let size = ty.ok_or_else(|| PyTypeError::new_err("an array of objects has no bytes"))?.size() * array.length();
+            let size =
+                ty.ok_or_else(|| PyTypeError::new_err("an array of objects has no bytes"))?.size() * array.length();
             // SAFETY: these are the array's elements, and there is no safepoint during the copy.
             Ok(unsafe { std::slice::from_raw_parts(array.raw().at(ELEMENTS_OFFSET), size) }.to_vec())
         })

@@ -19,8 +19,13 @@ const LONG_CALL: Duration = Duration::from_micros(100);
 
 /// How arguments are matched to parameters, in the order of trial: the worst fit that is allowed,
 /// and whether the last ones are gathered into an array.
-const PHASES: [(Fit, bool); 5] =
-    [(Fit::Strict, false), (Fit::BoxedElements, false), (Fit::BoxedElements, true), (Fit::Loose, false), (Fit::Loose, true)];
+const PHASES: [(Fit, bool); 5] = [
+    (Fit::Strict, false),
+    (Fit::BoxedElements, false),
+    (Fit::BoxedElements, true),
+    (Fit::Loose, false),
+    (Fit::Loose, true),
+];
 
 pub struct Candidate {
     pub method: MethodRef,
@@ -80,7 +85,8 @@ impl Candidate {
     /// `static int max(int, int)`.
     pub fn signature(&self) -> String {
         let method = self.method;
-        let mut parameters = Vec::from_iter(bytecode::parameters(&method.descriptor).map(bytecode::source_name)).join(", ");
+        let mut parameters =
+            Vec::from_iter(bytecode::parameters(&method.descriptor).map(bytecode::source_name)).join(", ");
         if method.access.contains(Access::VARARGS) && parameters.ends_with("[]") {
             parameters.replace_range(parameters.len() - 2.., "...");
         }
@@ -200,7 +206,11 @@ pub fn choose<'c>(t: &Thread, candidates: &'c [Candidate], arguments: &[Argument
     choose_among_many(t, candidates, arguments)
 }
 
-fn choose_among_many<'c>(t: &Thread, candidates: &'c [Candidate], arguments: &[Argument]) -> Outcome<Option<Match<'c>>> {
+fn choose_among_many<'c>(
+    t: &Thread,
+    candidates: &'c [Candidate],
+    arguments: &[Argument],
+) -> Outcome<Option<Match<'c>>> {
     for (allowed, gathers) in PHASES {
         let mut matches = SmallVec::<[Match; 8]>::new();
         for candidate in candidates {
