@@ -59,6 +59,7 @@ impl Type {
         })
     }
 
+    #[inline]
     pub const fn kind(self) -> Kind {
         match self {
             Type::Long => Kind::Long,
@@ -69,6 +70,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Type::Boolean | Type::Byte => 1,

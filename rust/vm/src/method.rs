@@ -114,6 +114,7 @@ impl Method {
         self.info.entry.load(Ordering::Acquire)
     }
 
+    #[inline]
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }
@@ -140,6 +141,7 @@ impl Method {
     }
 
     /// Whether stack traces leave it out.
+    #[inline]
     pub fn is_hidden(&self) -> bool {
         self.hints.contains(Hints::HIDDEN) || self.holder.is_hidden || !matches!(self.role, Role::Declared(_))
     }

@@ -37,6 +37,11 @@ public class ReflectiveCalls {
         show(() -> Array.newInstance(int[].class, new int[255]));
         show(() -> Array.newInstance(int.class, 0, -2));
 
+        show(() -> Class.forName("Locked", false, new ClassLoader() {
+            @Override public Class<?> loadClass(String name) throws ClassNotFoundException {
+                throw new ClassNotFoundException("locked: " + Thread.holdsLock(this));
+            }
+        }));
         byte[] library = Object.class.getResourceAsStream("Runnable.class").readAllBytes();
         try {
             new ClassLoader() {{ defineClass(null, library, 0, library.length); }};

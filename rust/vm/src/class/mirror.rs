@@ -36,6 +36,7 @@ impl Class {
 
 impl<'t> Obj<'t> {
     /// The class that this `java.lang.Class` stands for; `None` for any other object.
+    #[inline]
     pub fn as_class(self) -> Option<ClassRef> {
         let t = self.thread();
         // SAFETY: a mirror has a `MirrorInfo`, and keeps its class loaded.

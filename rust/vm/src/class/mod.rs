@@ -58,6 +58,7 @@ impl Field {
         self.offset as usize
     }
 
+    #[inline]
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }
@@ -149,6 +150,7 @@ impl Class {
     }
 
     /// For an array, the class of its elements.
+    #[inline]
     pub fn element(&self) -> Option<ClassRef> {
         if let Form::Array(element) = self.form { Some(element) } else { None }
     }
@@ -159,14 +161,17 @@ impl Class {
     }
 
     /// How a field of this class is stored; `None` for `void`.
+    #[inline]
     pub fn ty(&self) -> Option<Type> {
         if let Form::Primitive(ty) = self.form { ty } else { Some(Type::Ref) }
     }
 
+    #[inline]
     pub fn element_type(&self) -> Option<Type> {
         self.element()?.ty()
     }
 
+    #[inline]
     pub fn is_array(&self) -> bool {
         matches!(self.form, Form::Array(_))
     }
@@ -179,6 +184,7 @@ impl Class {
         self.access.contains(Access::INTERFACE)
     }
 
+    #[inline]
     pub fn is_abstract(&self) -> bool {
         self.access.intersects(Access::ABSTRACT | Access::INTERFACE)
     }
@@ -193,6 +199,7 @@ impl Class {
         self.info().state.load(Ordering::Acquire) == INITIALIZED
     }
 
+    #[inline]
     pub fn is_unloadable(&self) -> bool {
         self.info().unloadable
     }
@@ -235,6 +242,7 @@ impl Class {
     }
 
     /// Whether one load from a subtype's display finds this class.
+    #[inline]
     pub fn is_in_displays(&self) -> bool {
         self.info().check_offset as usize != offset_of!(ClassInfo, id)
     }

@@ -24,11 +24,13 @@ macro_rules! elements {
 elements!(u8: Byte, i8: Byte, u16: Char, i16: Short, i32: Int, i64: Long, f32: Float, f64: Double);
 
 impl<'t> Obj<'t> {
+    #[inline]
     fn element_type(self) -> Type {
         self.class().element_type().expect("an object that is no array")
     }
 
     /// The length of an array.
+    #[inline]
     pub fn length(self) -> usize {
         assert!(self.class().is_array(), "an object that is no array");
         // SAFETY: it is an array.
@@ -36,6 +38,7 @@ impl<'t> Obj<'t> {
     }
 
     /// The elements of a primitive array, until the next safepoint.
+    #[inline]
     pub fn elements<T: Element>(self) -> *mut [T] {
         let ty = self.element_type();
         assert!(ty == T::TYPE || (ty, T::TYPE) == (Type::Boolean, Type::Byte), "an array of the wrong type");
@@ -70,6 +73,7 @@ impl<'t> Obj<'t> {
         Ok(())
     }
 
+    #[inline]
     fn element_address(self, index: usize) -> (*mut u8, Type) {
         let ty = self.element_type();
         assert!(index < self.length(), "an index outside its array");
@@ -77,6 +81,7 @@ impl<'t> Obj<'t> {
     }
 
     /// An element of any array.
+    #[inline]
     pub fn element(self, index: usize) -> Value<'t> {
         let (address, ty) = self.element_address(index);
         // SAFETY: the address is an element of that type.
@@ -84,6 +89,7 @@ impl<'t> Obj<'t> {
     }
 
     /// Writes an element of any array. The caller checks a reference against the array's class.
+    #[inline]
     pub fn set_element(self, index: usize, value: impl IntoJava) {
         let (address, ty) = self.element_address(index);
         assert_eq!(value.kind(), Some(ty.kind()), "wrong kind of value for {}", self.class().name);

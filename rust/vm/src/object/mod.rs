@@ -59,6 +59,7 @@ impl Thread {
 }
 
 impl<'t> Obj<'t> {
+    #[inline]
     pub fn thread(self) -> &'t Thread {
         self.thread
     }
@@ -76,23 +77,27 @@ impl<'t> Obj<'t> {
         unsafe { self.thread.class_of(self.raw()) }
     }
 
+    #[inline]
     pub fn is_instance_of(self, class: &Class) -> bool {
         self.class().is_subtype_of(class)
     }
 
     /// Reads a field of this object; a static field is read from its holder's mirror.
+    #[inline]
     pub fn load(self, field: &Field) -> Value<'t> {
         // SAFETY: the field is checked to be this object's.
         unsafe { Value::from_bits(self.thread, Some(field.ty.kind()), load(self.address_of(field), field.ty)) }
     }
 
     /// Writes a field. The caller checks a reference against the field's declared class.
+    #[inline]
     pub fn store(self, field: &Field, value: Value) {
         assert_eq!(value.kind(), Some(field.ty.kind()), "wrong kind of value for {}", field.name);
         // SAFETY: the field is checked to be this object's, and the value to be of its kind.
         unsafe { store(self.thread, self.address_of(field), field.ty, value.into_bits()) }
     }
 
+    #[inline]
     fn address_of(self, field: &Field) -> *mut u8 {
         let is_own = if field.is_static() {
             self.raw() == field.holder.mirror_address()
@@ -110,10 +115,12 @@ impl<'t> Obj<'t> {
     }
 
     /// Writes an instance field of a library class by name. Panics on a wrong name or type.
+    #[inline]
     pub fn set(self, name: &str, value: impl IntoJava) {
         self.store_plain(&self.class().field_named(name), value);
     }
 
+    #[inline]
     fn store_plain(self, field: &Field, value: impl IntoJava) {
         // SAFETY: the bits come from a value of that kind, with no safepoint since.
         self.store(field, unsafe { Value::from_bits(self.thread, value.kind(), value.into_bits()) });

@@ -153,12 +153,14 @@ impl<'t> Value<'t> {
 }
 
 impl<'t> From<Obj<'t>> for Value<'t> {
+    #[inline]
     fn from(object: Obj<'t>) -> Self {
         Value::Ref(Some(object))
     }
 }
 
 impl<'t> From<Option<Obj<'t>>> for Value<'t> {
+    #[inline]
     fn from(object: Option<Obj<'t>>) -> Self {
         Value::Ref(object)
     }
@@ -209,6 +211,7 @@ impl<'t> Plain<'t> for Option<Obj<'t>> {
         unsafe { t.nullable(Ref(bits as usize)) }
     }
 
+    #[inline]
     fn from_value(value: Value<'t>) -> Option<Self> {
         if let Value::Ref(object) = value { Some(object) } else { None }
     }

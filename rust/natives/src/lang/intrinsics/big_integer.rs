@@ -4,14 +4,13 @@
 //! limbs, the least significant first, which takes a quarter of the multiplications.
 
 use layout::Ref;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use vm::leaves;
 use vm::native::Binding;
 
 use super::Array;
 
 type Words = Array<u32>;
-type Limbs = SmallVec<[u64; 128]>;
 
 /// Below this many words in the shorter factor, converting to limbs costs more than it saves.
 const SHORT_FACTOR: usize = 6;
@@ -37,9 +36,28 @@ fn split(limb: u64) -> [u32; 2] {
     [(limb >> 32) as u32, limb as u32]
 }
 
-fn limbs(words: &[u32]) -> Limbs {
-    let (odd, pairs) = words.as_rchunks();
-    pairs.iter().rev().copied().map(join).chain(odd.iter().copied().map(u64::from)).collect()
+/// Zeroed limbs, which are handed out piece by piece.
+struct Scratch<'s>(&'s mut [u64]);
+
+impl<'s> Scratch<'s> {
+    /// Runs `work` with room for twice the limbs of numbers that have `words` in all.
+    #[inline(always)]
+    fn with(words: usize, work: impl FnOnce(Scratch)) {
+        let mut limbs = SmallVec::<[u64; 256]>::new();
+        limbs.resize(words + 4, 0);
+        work(Scratch(&mut limbs));
+    }
+
+    fn take(&mut self, count: usize) -> &'s mut [u64] {
+        self.0.split_off_mut(..count).unwrap_or_default()
+    }
+
+    fn load(&mut self, words: &[u32]) -> &'s [u64] {
+        let (limbs, (odd, pairs)) = (self.take(words.len().div_ceil(2)), words.as_rchunks());
+        limbs.iter_mut().zip(pairs.iter().rev()).for_each(|(limb, &pair)| *limb = join(pair));
+        limbs.last_mut().zip(odd.first()).into_iter().for_each(|(limb, &word)| *limb = word.into());
+        limbs
+    }
 }
 
 fn store(limbs: &[u64], words: &mut [u32]) {
@@ -58,8 +76,9 @@ fn add_multiple(sum: &mut [u64], x: &[u64], factor: u64) -> u64 {
     })
 }
 
-fn multiply(x: &[u64], y: &[u64]) -> Limbs {
-    let mut product = smallvec![0; x.len() + y.len()];
+fn multiply<'s>(scratch: &mut Scratch<'s>, x: &[u32], y: &[u32]) -> &'s mut [u64] {
+    let (x, y) = (scratch.load(x), scratch.load(y));
+    let product = scratch.take(x.len() + y.len());
     for (shift, &factor) in y.iter().enumerate() {
         product[shift + x.len()] = add_multiple(&mut product[shift..], x, factor);
     }
@@ -67,8 +86,9 @@ fn multiply(x: &[u64], y: &[u64]) -> Limbs {
 }
 
 /// Sums the products of distinct limbs once, then doubles that and adds the limbs' squares.
-fn square(x: &[u64]) -> Limbs {
-    let mut product: Limbs = smallvec![0; 2 * x.len()];
+fn square<'s>(scratch: &mut Scratch<'s>, x: &[u32]) -> &'s mut [u64] {
+    let x = scratch.load(x);
+    let product = scratch.take(2 * x.len());
     for (index, &factor) in x.iter().enumerate() {
         product[index + x.len()] = add_multiple(&mut product[2 * index + 1..], &x[index + 1..], factor);
     }
@@ -84,19 +104,17 @@ fn square(x: &[u64]) -> Limbs {
 }
 
 /// Stores `product / 2^(64 n)` modulo the `n` limbs of `modulus`, given `inverse = -1 / modulus mod 2^64`.
-fn reduce(mut product: Limbs, modulus: &[u32], inverse: u64, result: &mut [u32]) {
-    let modulus = limbs(modulus);
+fn reduce(product: &mut [u64], modulus: &[u64], inverse: u64, result: &mut [u32]) {
     let (length, mut overflow) = (modulus.len(), false);
-    product.resize(2 * length, 0);
     for shift in 0..length {
         let factor = product[shift].wrapping_mul(inverse);
-        let carry = add_multiple(&mut product[shift..], &modulus, factor);
+        let carry = add_multiple(&mut product[shift..], modulus, factor);
         (product[shift + length], overflow) = product[shift + length].carrying_add(carry, overflow);
     }
     let high = &mut product[length..];
     if overflow || high.iter().rev().ge(modulus.iter().rev()) {
         let mut borrow = false;
-        high.iter_mut().zip(&modulus).for_each(|(limb, &other)| (*limb, borrow) = limb.borrowing_sub(other, borrow));
+        high.iter_mut().zip(modulus).for_each(|(limb, &other)| (*limb, borrow) = limb.borrowing_sub(other, borrow));
     }
     store(high, result);
 }
@@ -129,13 +147,14 @@ extern "C" fn multiply_words(x: Words, x_length: i32, y: Words, y_length: i32, m
             product[index] = combine(&mut product[index + 1..][..long.len()], long, factor, u64::overflowing_add);
         }
     } else {
-        store(&multiply(&limbs(long), &limbs(short)), product);
+        Scratch::with(x.len() + y.len(), |mut scratch| store(multiply(&mut scratch, long, short), product));
     }
     result.0
 }
 
 extern "C" fn square_words(x: Words, length: i32, mut result: Words) -> Ref {
-    store(&square(&limbs(x.part(0, length))), result.part_mut(0, 2 * length));
+    let (x, product) = (x.part(0, length), result.part_mut(0, 2 * length));
+    Scratch::with(2 * x.len(), |mut scratch| store(square(&mut scratch, x), product));
     result.0
 }
 
@@ -158,12 +177,17 @@ extern "C" fn montgomery_multiply(
     inverse: u64,
     mut out: Words,
 ) -> Ref {
-    let product = multiply(&limbs(x.part(0, length)), &limbs(y.part(0, length)));
-    reduce(product, modulus.part(0, length), inverse, out.part_mut(0, length));
+    Scratch::with(3 * length as usize, |mut scratch| {
+        let product = multiply(&mut scratch, x.part(0, length), y.part(0, length));
+        reduce(product, scratch.load(modulus.part(0, length)), inverse, out.part_mut(0, length));
+    });
     out.0
 }
 
 extern "C" fn montgomery_square(x: Words, modulus: Words, length: i32, inverse: u64, mut out: Words) -> Ref {
-    reduce(square(&limbs(x.part(0, length))), modulus.part(0, length), inverse, out.part_mut(0, length));
+    Scratch::with(2 * length as usize, |mut scratch| {
+        let product = square(&mut scratch, x.part(0, length));
+        reduce(product, scratch.load(modulus.part(0, length)), inverse, out.part_mut(0, length));
+    });
     out.0
 }

@@ -4,7 +4,8 @@
 //! ciphers, whose blocks go back to Java. Data is worked on in a copy, since input and output may
 //! be one array.
 
-use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
+use aes::cipher::consts::U16;
+use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, BlockModeEncrypt, InnerIvInit, KeyInit};
 use aes::{Aes128, Aes192, Aes256, Block};
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
@@ -127,24 +128,32 @@ fn transform<'t>(
 }
 
 fn xor(data: &mut [u8], mask: &[u8]) {
-    match (<&mut [u8; AES_BLOCK]>::try_from(&mut *data), mask.first_chunk::<AES_BLOCK>()) {
-        // One wide store, which the cipher's wide load can take straight from the store buffer.
-        (Ok(block), Some(&mask)) => *block = std::array::from_fn(|index| block[index] ^ mask[index]),
-        _ => data.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask),
-    }
+    data.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
+}
+
+fn chain_aes(aes: impl BlockCipherEncrypt<BlockSize = U16>, previous: &[u8], data: &mut [u8]) {
+    let previous = Block::try_from(previous).expect("a mode keeps one block");
+    cbc::Encryptor::inner_iv_init(aes, &previous).encrypt_blocks(blocks(data));
 }
 
 /// The mode's `r` holds the last block of ciphertext.
 fn encrypt_chained(mode: Obj, cipher: &Cipher, data: &mut [u8]) -> JResult<()> {
     let chain = field(mode, "r")?;
     let first = chain.to_vec::<u8>();
-    let mut previous = &first[..];
-    for block in data.chunks_exact_mut(first.len()) {
-        xor(block, previous);
-        cipher.encrypt(block)?;
-        previous = block;
+    match cipher {
+        Cipher::Aes128(aes) => chain_aes(aes, &first, data),
+        Cipher::Aes192(aes) => chain_aes(aes, &first, data),
+        Cipher::Aes256(aes) => chain_aes(aes, &first, data),
+        Cipher::Java(_) => {
+            let mut previous = &first[..];
+            for block in data.chunks_exact_mut(first.len()) {
+                xor(block, previous);
+                cipher.encrypt(block)?;
+                previous = block;
+            }
+        }
     }
-    chain.write(0, previous)
+    chain.write(0, &data[data.len() - first.len()..])
 }
 
 fn decrypt_chained(mode: Obj, cipher: &Cipher, data: &mut [u8]) -> JResult<()> {

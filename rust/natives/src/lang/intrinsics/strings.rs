@@ -6,6 +6,8 @@ use vm::native::Binding;
 use super::arrays::mismatch;
 use super::{Array, index_from};
 
+/// Below this length, a plain loop is done before a vectorised one has started.
+const SHORT_TEXT: usize = 16;
 /// From this length on, a search repays the set-up of a vectorised searcher.
 const LONG_TEXT: usize = 256;
 
@@ -51,15 +53,17 @@ extern "C" fn compare<Unit: Copy + Into<i32>>(left: Array<u8>, right: Array<u8>)
 }
 
 extern "C" fn index_of_byte(text: Array<u8>, wanted: i32, from: i32, end: i32) -> i32 {
-    index_from(from, memchr::memchr(wanted as u8, text.part(from, end.saturating_sub(from))))
+    let (text, wanted) = (text.part(from, end.saturating_sub(from)), wanted as u8);
+    let is_short = text.len() < SHORT_TEXT;
+    index_from(from, if is_short { text.iter().position(|&byte| byte == wanted) } else { memchr::memchr(wanted, text) })
 }
 
 extern "C" fn index_of_bytes(text: Array<u8>, end: i32, wanted: Array<u8>, length: i32, from: i32) -> i32 {
     let (text, wanted) = (text.part(from, end.saturating_sub(from)), wanted.part(0, length));
-    let found = match wanted {
-        [first, ..] if text.len() < LONG_TEXT => memchr::memchr_iter(*first, text).find(|&at| {
-            text[at..].get(..wanted.len()).is_some_and(|here| here.last() == wanted.last() && here == wanted)
-        }),
+    let is_at = |&at: &usize| text[at..].get(..wanted.len()).is_some_and(|here| here.iter().eq(wanted));
+    let found = match (wanted, text.len()) {
+        (&[first, ..], ..SHORT_TEXT) => (0..text.len()).filter(|&at| text[at] == first).find(is_at),
+        (&[first, ..], ..LONG_TEXT) => memchr::memchr_iter(first, text).find(is_at),
         _ => memchr::memmem::find(text, wanted),
     };
     index_from(from, found)

@@ -15,6 +15,8 @@ use super::members::reflected_method;
 use super::widen;
 use crate::lang::{class, field, illegal_argument, unsafe_access};
 
+type Values<'t> = SmallVec<[Value<'t>; 8]>;
+
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" {
         "invoke(Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => |t, accessor, receiver, arguments| {
@@ -77,7 +79,9 @@ fn invoke<'t>(
             illegal_argument(t, format!("object of type {actual} is not an instance of {expected}"))
         })
     })?;
-    let mut values = unpack(t, reflected, receiver, arguments)?;
+    let mut values = Values::new();
+    values.extend(receiver.map(Value::from));
+    unpack(t, reflected, arguments, &mut values)?;
     values.extend(adapter.map(|_| caller.into()));
     let result = call(t, method, &values)?;
     method.result.map_or(Ok(None), |ty| t.boxed(ty, result))
@@ -87,27 +91,26 @@ fn construct<'t>(t: &'t Thread, accessor: Obj, arguments: Option<Obj<'t>>) -> JR
     let reflected = field(accessor, "ctor")?;
     let constructor = reflected_method(reflected);
     let object = unsafe_access::allocate_instance(t, (), constructor.holder)?;
-    call(t, constructor, &unpack(t, reflected, Some(object), arguments)?).map(|_| object)
+    let mut values = Values::new();
+    values.push(object.into());
+    unpack(t, reflected, arguments, &mut values)?;
+    call(t, constructor, &values).map(|_| object)
 }
 
 /// Checks and unboxes the arguments.
-fn unpack<'t>(
-    t: &'t Thread,
-    reflected: Obj,
-    receiver: Option<Obj<'t>>,
-    arguments: Option<Obj<'t>>,
-) -> JResult<SmallVec<[Value<'t>; 8]>> {
+fn unpack<'t>(t: &Thread, reflected: Obj, arguments: Option<Obj<'t>>, values: &mut Values<'t>) -> JResult<()> {
     let types = field(reflected, "parameterTypes")?;
     let (given, expected) = (arguments.map_or(0, Obj::length), types.length());
     if given != expected {
         return Err(illegal_argument(t, format!("wrong number of arguments: {given} expected: {expected}")));
     }
-    let mut values: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
-    let classes = types.objects().flatten().filter_map(Obj::as_class);
-    for (class, argument) in classes.zip(arguments.into_iter().flat_map(Obj::objects)) {
-        values.push(convert(argument, class).ok_or_else(|| illegal_argument(t, "argument type mismatch"))?);
+    let Some(arguments) = arguments else { return Ok(()) };
+    for index in 0..given {
+        let class = types.element(index).get::<Option<Obj>>().and_then(Obj::as_class);
+        let value = class.and_then(|class| convert(arguments.element(index).get(), class));
+        values.push(value.ok_or_else(|| illegal_argument(t, "argument type mismatch"))?);
     }
-    Ok(values)
+    Ok(())
 }
 
 /// Makes the call, and wraps what it throws.
