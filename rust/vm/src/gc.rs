@@ -67,7 +67,7 @@ impl Roots for AllRoots<'_> {
 impl World<'_> {
     /// Returns whether the live objects exceed the heap's maximum.
     fn collect(&self, collection: Collection) -> bool {
-        let vm = &self.current.vm;
+        let (vm, started) = (&self.current.vm, std::time::Instant::now());
         for thread in &self.threads {
             thread.info.tlab.top.set(0);
             thread.info.tlab.end.set(0);
@@ -89,6 +89,7 @@ impl World<'_> {
         vm.collector.pending.lock().extend(outcome.pending);
         vm.collector.count.fetch_add(1, Ordering::Relaxed);
         vm.collector.was_exhausted.store(outcome.exhausted, Ordering::Relaxed);
+        vm.jit.note_pause(started, outcome.full);
         outcome.exhausted
     }
 }

@@ -47,6 +47,7 @@ impl Jit {
         let Some(words) = self.cache.allocate_data(bytes) else { return false };
         method.profile.store(words.as_ptr().cast(), Release);
         state.note_allocation(method, bytes);
+        state.log.cache_changed(self.cache.stats());
         state.report(method, Happening::Profile { hotness: method.hotness(), bytes: bytes as u32 });
         true
     }
@@ -147,6 +148,7 @@ impl Jit {
         let code =
             Arc::new(product.describe(task.method, state.record(task.method).name.clone(), room.address(), embedded));
         room.commit(frame_size, code.clone());
+        state.log.cache_changed(self.cache.stats());
 
         for method in code.summary.methods.iter().map(method_of) {
             let traps = state.records.get_mut(&method).into_iter().flat_map(|record| &mut record.traps);
@@ -245,7 +247,7 @@ impl State {
             bytecode: code.bytecode_size,
             inlined: code.inlining.iter().filter(|call| call.inlined).count() as u32,
         };
-        self.log.add(Some(&code.name), compiled);
+        self.log.add_timed(Some(&code.name), compiled, code.compile_time);
 
         let rank = (cause != Cause::Precompile).then_some(self.log.statistics.compiled);
         let record = self.record(code.method);

@@ -1,7 +1,7 @@
 //! Everything that the JIT does is an event with a reason. The statistics are sums over the events.
 //!
-//! An event holds neither addresses nor durations, so that a run that compiles synchronously repeats
-//! exactly, its times aside.
+//! An event's details hold neither addresses nor durations, so that they repeat exactly in a run that
+//! compiles synchronously.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -16,6 +16,7 @@ use layout::site::Reason;
 use super::{Code, Hold};
 
 const RING: usize = 1 << 16;
+const PAUSES: usize = 1 << 12;
 
 /// Why a method stays in the interpreter.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -132,6 +133,19 @@ pub struct Event {
     pub time: Duration,
     pub method: Option<Arc<str>>,
     pub what: Happening,
+    /// How long a compilation or a collection took.
+    pub seconds: f32,
+    /// The state of the code cache afterwards.
+    pub cache_used: u32,
+    pub cache_capacity: u32,
+}
+
+/// A collection of the heap, on the events' clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Pause {
+    pub time: Duration,
+    pub length: Duration,
+    pub is_full: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -251,19 +265,39 @@ pub struct Statistics {
 pub(super) struct Log {
     started: Instant,
     pub ring: VecDeque<Event>,
+    pub pauses: VecDeque<Pause>,
     pub statistics: Statistics,
+    /// The bytes used and the capacity, when the cache last changed.
+    cache: (u32, u32),
     /// Where each event is also written, as a line.
     pub echo: Option<File>,
 }
 
 impl Log {
-    pub fn new() -> Log {
-        Log { started: Instant::now(), ring: VecDeque::new(), statistics: Statistics::default(), echo: None }
+    pub fn new(capacity: usize) -> Log {
+        let (ring, pauses, statistics) = Default::default();
+        Log { started: Instant::now(), ring, pauses, statistics, cache: (0, capacity as u32), echo: None }
+    }
+
+    pub fn cache_changed(&mut self, cache: code_cache::Stats) {
+        self.cache = ((cache.code_bytes + cache.data_bytes) as u32, cache.capacity as u32);
+    }
+
+    pub fn add_pause(&mut self, started: Instant, is_full: bool) {
+        if self.pauses.len() == PAUSES {
+            self.pauses.pop_front();
+        }
+        self.pauses.push_back(Pause { time: started - self.started, length: started.elapsed(), is_full });
     }
 
     pub fn add(&mut self, method: Option<&Arc<str>>, what: Happening) {
+        self.add_timed(method, what, Duration::ZERO);
+    }
+
+    pub fn add_timed(&mut self, method: Option<&Arc<str>>, what: Happening, length: Duration) {
         self.statistics.count(&what);
-        let event = Event { time: self.started.elapsed(), method: method.cloned(), what };
+        let (time, seconds, (cache_used, cache_capacity)) = (self.started.elapsed(), length.as_secs_f32(), self.cache);
+        let event = Event { time, method: method.cloned(), what, seconds, cache_used, cache_capacity };
         if let Some(echo) = &mut self.echo {
             // The program goes on if its log has been closed.
             let _ = echo.write_all(format!("{event}\n").as_bytes());

@@ -8,7 +8,7 @@ use compiler::request::{ParameterEffects, Request, Stage};
 
 use super::env::Compilation;
 use super::record::Record;
-use super::{Code, Event, Jit, Options, Refusal, Statistics, Trap};
+use super::{Code, Event, Jit, Options, Pause, Refusal, Statistics, Trap};
 use crate::{JResult, Method, MethodRef, Thread};
 
 /// What became of a call in a method's code.
@@ -33,6 +33,8 @@ pub struct Status {
     pub traps: Vec<Trap>,
     /// How many of its compilations a failed speculation has ended.
     pub failures: u32,
+    /// Whether those are so many that it is compiled without speculation.
+    pub is_demoted: bool,
     pub effects: Option<ParameterEffects>,
     pub inlining: Vec<Inlining>,
 }
@@ -49,6 +51,11 @@ impl Jit {
     /// The most recent events, oldest first.
     pub fn events(&self) -> Vec<Event> {
         self.state.lock().log.ring.iter().cloned().collect()
+    }
+
+    /// The most recent collections of the heap, oldest first.
+    pub fn pauses(&self) -> Vec<Pause> {
+        self.state.lock().log.pauses.iter().copied().collect()
     }
 
     /// The number of tasks that are queued or running.
@@ -118,6 +125,7 @@ impl Jit {
             refusal,
             traps: record.traps.clone(),
             failures: record.failures,
+            is_demoted: record.next_tier(&state.options) != state.options.max_tier,
             effects: record.effects,
             inlining: inlining.collect(),
         }
@@ -129,10 +137,15 @@ impl Jit {
         Ok(method.get().code())
     }
 
-    /// Compiles a method as things stand, at the tier that it has or would get, to print one stage.
-    /// Nothing is installed.
+    /// Prints a method's machine code. For another stage, or if it has none, it is compiled as things
+    /// stand, at the tier that it has or would get, and nothing is installed.
     pub fn listing(&self, t: &Thread, method: MethodRef, stage: Stage) -> JResult<Result<String, Refusal>> {
         self.translate(t, method)?;
+        if let Some(code) = self.code_of(t, method).filter(|_| stage == Stage::Native) {
+            // SAFETY: the code is not freed before the next safepoint.
+            let bytes = unsafe { std::slice::from_raw_parts(code.address as *const u8, code.size) };
+            return Ok(Ok(compiler::disassemble(bytes)));
+        }
         let mut request = Request { listing: Some(stage), ..self.request(t, method) };
         request.tier = self.code_of(t, method).map_or(request.tier, |code| code.tier);
         let compiled = self.compile_with(t, &Compilation::new(t, method), &request);

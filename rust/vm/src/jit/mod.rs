@@ -38,7 +38,7 @@ use std::sync::atomic::AtomicU64;
 use bytecode::Pc;
 use code_cache::CodeCache;
 use compiler::Compiler;
-pub use compiler::PASSES;
+pub use compiler::{PASSES, profile};
 pub use compiler::request::{Stage, Tier};
 use layout::site::Reason;
 use layout::{ClassId, Ref};
@@ -47,7 +47,7 @@ use rustc_hash::FxHashMap;
 pub use self::code::Code;
 pub(crate) use self::code::CodeView;
 pub use self::control::{Fork, Paused};
-pub use self::events::{Detail, Event, Happening, Invalidation, Refusal, Statistics};
+pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics};
 pub(crate) use self::hotness::MethodState;
 pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, Policy};
@@ -108,7 +108,7 @@ impl Jit {
             priority_threads: Vec::new(),
             pressure: pressure::Pressure::default(),
             saved: saved::Saved::default(),
-            log: events::Log::new(),
+            log: events::Log::new(options.initial_capacity),
             perf_map: options.perf_map.then(perf::PerfMap::open).transpose().map_err(BootError::PerfMap)?,
         };
         Ok(Jit {
@@ -119,6 +119,11 @@ impl Jit {
             osr_entries: AtomicU64::new(0),
             saved: saved::Switches::default(),
         })
+    }
+
+    /// The heap has been collected, since `started`.
+    pub(crate) fn note_pause(&self, started: std::time::Instant, is_full: bool) {
+        self.state.lock().log.add_pause(started, is_full);
     }
 
     /// Drops the queue and stops the compiler threads. The caller is blocked, or no thread of the VM.

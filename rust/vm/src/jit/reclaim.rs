@@ -5,6 +5,7 @@
 
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
@@ -57,7 +58,9 @@ impl Jit {
                     self.collect_for(t, if policy == Policy::Flush { Depth::Full } else { Depth::Partial }, "no-room");
                 }
                 if let Some(capacity) = (policy != Policy::Flush || !collects).then(|| self.cache.grow()).flatten() {
-                    self.state.lock().log.add(None, Happening::Grow { capacity });
+                    let log = &mut self.state.lock().log;
+                    log.cache_changed(self.cache.stats());
+                    log.add(None, Happening::Grow { capacity });
                 }
             } else if policy != Policy::Off && !has_collected && (task.may_collect || state.is_collection_due()) {
                 state.adjust_wait();
@@ -83,6 +86,7 @@ impl Jit {
 
     pub(super) fn collect_for(&self, t: &Thread, depth: Depth, reason: &'static str) {
         t.stop_world(|world| {
+            let started = Instant::now();
             let (before, state) = (self.cache.stats(), &mut *self.state.lock());
             let methods = self.sweep(state, world, |code| match depth {
                 _ if !code.is_current() => Some("invalid"),
@@ -98,7 +102,9 @@ impl Jit {
             let after = self.cache.stats();
             let [code_bytes, data_bytes] = [before.code_bytes - after.code_bytes, before.data_bytes - after.data_bytes];
             let (is_full, code_bytes, data_bytes) = (depth == Depth::Full, code_bytes as u32, data_bytes as u32);
-            state.log.add(None, Happening::Collect { reason, is_full, methods, profiles, code_bytes, data_bytes });
+            let collected = Happening::Collect { reason, is_full, methods, profiles, code_bytes, data_bytes };
+            state.log.cache_changed(after);
+            state.log.add_timed(None, collected, started.elapsed());
         });
     }
 

@@ -1,0 +1,123 @@
+"""`vm.jit` and `vm.code_cache`: seeing and steering the JIT."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from .. import _core
+from .._errors import ClosedError
+from .._options import JitOptions
+from . import explain
+from .results import CodeCacheStats, CodeEntry, Event, JitStats, Pause, code_entry, event
+
+if TYPE_CHECKING:
+    from .._vm import VM
+
+
+@contextmanager
+def switched(switch: Callable[[bool], None]) -> Iterator[None]:
+    """Turn something on for the length of a block, in which the VM may be closed."""
+    switch(True)
+    try:
+        yield
+    finally:
+        with suppress(ClosedError):
+            switch(False)
+
+
+class Jit:
+    """A VM's just-in-time compiler."""
+
+    def __init__(self, vm: VM) -> None:
+        self._vm = vm
+        self._core = _core.Jit(vm._machine)
+
+    @property
+    def options(self) -> JitOptions:
+        """The options in force. All but the capacities can be assigned; code that they exclude is then discarded."""
+        return self._vm._jit_options
+
+    @options.setter
+    def options(self, options: JitOptions) -> None:
+        if not isinstance(options, JitOptions):
+            raise ValueError(f"options must be a JitOptions, not {options!r}")
+        capacities = {name: getattr(self.options, name) for name in ("max_capacity", "initial_capacity")}
+        for name, capacity in capacities.items():
+            if options.__getstate__()[1].get(name, capacity) != capacity:
+                raise ValueError(f"{name} cannot change once the VM has started; it must stay {capacity}")
+        if any(getattr(options, name) != capacity for name, capacity in capacities.items()):
+            options = options.replace(**capacities)
+        self._core.set_options(options)
+        self._vm._jit_options = options
+
+    def wait(self) -> None:
+        """Wait until nothing is queued or being compiled. Raises `Error` while the JIT is paused."""
+        self._core.wait()
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Finish what is queued, and then hold new tasks back until the block ends. Pauses nest."""
+        return switched(self._core.set_paused)
+
+    def priority_thread(self) -> AbstractContextManager[None]:
+        """Make each of this thread's samples count `priority_thread_weight` times, until the block ends."""
+        return switched(self._core.set_priority_thread)
+
+    def deoptimize_all(self) -> None:
+        """Discard all code, and continue every compiled frame in the interpreter."""
+        self._core.deoptimize_all()
+
+    def boot_completed(self) -> None:
+        """End start-up: methods that run from now on are post-startup, and what waits to be precompiled is queued."""
+        self._core.boot_completed()
+
+    def stats(self) -> JitStats:
+        return JitStats(**self._core.stats())
+
+    def events(self) -> list[Event]:
+        """Return the last 65,536 events, oldest first."""
+        return list(map(event, self._core.events()))
+
+    def pauses(self) -> list[Pause]:
+        """Return the last 4,096 collections of the heap, oldest first."""
+        return [Pause(*row) for row in self._core.pauses()]
+
+    def dump(self) -> str:
+        """Return a summary: what was compiled and at what cost, deoptimizations, refusals, and the code cache."""
+        cache = self._vm.code_cache
+        return "\n".join(explain.dump(self.options, self.stats(), cache.stats(), cache.entries()))
+
+    def __repr__(self) -> str:
+        return f"<Jit with {self.options!r}>"
+
+
+class CodeCache:
+    """Where a VM's compiled code and method profiles are. `address in cache` asks about its code half."""
+
+    def __init__(self, vm: VM) -> None:
+        self._core = _core.Jit(vm._machine)
+
+    @property
+    def capacity(self) -> int:
+        """The present capacity in bytes."""
+        return self.stats().capacity
+
+    def collect(self, full: bool = False) -> None:
+        """Free discarded code and OSR code; if `full`, all code and all profiles. Code on a stack stays."""
+        self._core.collect(bool(full))
+
+    def entries(self) -> list[CodeEntry]:
+        """Return all code, by address."""
+        return list(map(code_entry, self._core.entries()))
+
+    def lookup(self, address: int) -> CodeEntry | None:
+        """Return the entry whose code holds `address`."""
+        fields = self._core.lookup(address) if address in self else None
+        return code_entry(fields) if fields else None
+
+    def __contains__(self, address: int) -> bool:
+        return 0 <= address < 1 << 64 and self._core.contains(address)
+
+    def stats(self) -> CodeCacheStats:
+        return CodeCacheStats(**self._core.cache_stats())

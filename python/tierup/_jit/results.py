@@ -1,0 +1,131 @@
+"""What the JIT and its code cache report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from .._options import Tier
+
+
+class EventKind(StrEnum):
+    """What the JIT did."""
+
+    PROFILE = "profile"
+    """Gave a method its profile."""
+    COMPILE = "compile"
+    """Installed a method's code."""
+    OSR = "osr"
+    """Installed code that a running loop can enter."""
+    DEOPTIMIZE = "deoptimize"
+    """Continued a compiled frame in the interpreter."""
+    INVALIDATE = "invalidate"
+    """Stopped entering some code."""
+    REFUSE = "refuse"
+    """Left a method in the interpreter."""
+    EVICT = "evict"
+    """Freed code that was still good."""
+    COLLECT = "collect"
+    GROW = "grow"
+
+
+@dataclass(frozen=True)
+class Event:
+    """One thing that the JIT did. Events compare without their times."""
+
+    time: float = field(compare=False)
+    """Seconds since the VM started."""
+    kind: EventKind
+    method: str | None
+    """`a.B.m(I)V`."""
+    details: dict[str, Any]
+    """Always has a `reason`."""
+    seconds: float = field(default=0.0, compare=False, repr=False)
+    """How long a compilation or a collection took."""
+    cache_used: int = field(default=0, compare=False, repr=False)
+    """The bytes in use in the code cache afterwards."""
+    cache_capacity: int = field(default=0, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A garbage collection of the heap, on the events' clock."""
+
+    time: float
+    seconds: float
+    full: bool
+
+
+@dataclass(frozen=True)
+class JitStats:
+    """Sums over all events, including those that no longer fit in `events()`."""
+
+    compiled: int
+    """Compilations that were installed, of all kinds."""
+    baseline_compiled: int
+    osr_compiled: int
+    osr_entries: int
+    precompiled: int
+    inlined: int
+    """Calls that were inlined."""
+    profiled: int
+    deoptimizations: int
+    invalidations: int
+    failed: int
+    """Compilations that the compiler could not finish."""
+    queued: int
+    """Tasks that are waiting or running now."""
+    events_dropped: int
+    compile_seconds: float
+    bytecode_bytes: int
+    code_bytes: int
+    peak_memory: int
+    """The most bytes that one compilation held."""
+    deoptimizations_by_reason: dict[str, int]
+    refusals_by_reason: dict[str, int]
+    seconds_by_pass: dict[str, float]
+
+
+@dataclass(frozen=True)
+class CodeCacheStats:
+    """The code cache's size and use. Each half, code and data, may fill half the capacity."""
+
+    capacity: int
+    max_capacity: int
+    code_bytes: int
+    data_bytes: int
+    frozen_bytes: int
+    """The size of the code region that is shared with other processes since a fork."""
+    methods: int
+    """How many entries there are."""
+    collections: int
+    evictions: int
+
+
+@dataclass(frozen=True)
+class CodeEntry:
+    """One piece of compiled code, and what it cost to make."""
+
+    method: str
+    tier: Tier
+    osr: bool
+    address: int
+    size: int
+    """Of the code, without its header."""
+    valid: bool = field(compare=False)
+    """False for code that is no longer entered and waits to be freed."""
+    osr_offset: int | None = field(repr=False)
+    bytecode_size: int = field(repr=False)
+    compile_seconds: float = field(repr=False)
+    seconds_by_pass: dict[str, float] = field(repr=False, compare=False)
+    peak_memory: int = field(repr=False)
+
+
+def code_entry(fields: dict[str, Any]) -> CodeEntry:
+    return CodeEntry(**fields | {"tier": Tier(fields["tier"])})
+
+
+def event(row: tuple[Any, ...]) -> Event:
+    time, kind, method, details, *measures = row
+    return Event(time, EventKind(kind), method, dict(details), *measures)
