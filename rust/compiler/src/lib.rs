@@ -19,6 +19,7 @@ mod world;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use env::Env;
+pub use lower::disassemble;
 pub use passes::PASSES;
 use request::{Compiled, Refusal, Report, Request, Stage};
 

@@ -151,7 +151,7 @@ fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
 }
 
 /// Jump tables and constants lie among the instructions, and are decoded as far as they go.
-fn disassemble(code: &[u8]) -> String {
+pub fn disassemble(code: &[u8]) -> String {
     let (decoder, mut text, mut offset) = (InstDecoder::default(), String::new(), 0);
     while offset < code.len() {
         // The shortest prefix that decodes is the instruction.

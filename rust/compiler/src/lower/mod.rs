@@ -29,7 +29,7 @@ use layout::site::{self, Trap};
 use layout::{ClassId, ThreadInfo};
 use rustc_hash::FxHashMap;
 
-pub use backend::{Backend, has_rounding_and_fma};
+pub use backend::{Backend, disassemble, has_rounding_and_fma};
 
 use crate::analysis::{Cfg, Liveness};
 use crate::env::ObjectId;
