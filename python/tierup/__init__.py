@@ -19,6 +19,21 @@ from ._vm import VM
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._heap import HeapStats as HeapStats
+    from ._jit import CodeCache as CodeCache
+    from ._jit import Jit as Jit
+    from ._jit.method_profile import BranchProfile as BranchProfile
+    from ._jit.method_profile import CallProfile as CallProfile
+    from ._jit.method_profile import MethodProfile as MethodProfile
+    from ._jit.method_profile import SeenType as SeenType
+    from ._jit.method_profile import SwitchProfile as SwitchProfile
+    from ._jit.method_profile import TrapProfile as TrapProfile
+    from ._jit.method_profile import TypeCheckProfile as TypeCheckProfile
+    from ._jit.results import CodeCacheStats as CodeCacheStats
+    from ._jit.results import CodeEntry as CodeEntry
+    from ._jit.results import Event as Event
+    from ._jit.results import EventKind as EventKind
+    from ._jit.results import JitStats as JitStats
+    from ._jit.results import Pause as Pause
     from ._method import Method as Method
     from ._proxies import JavaArray as JavaArray
     from ._proxies import JavaClass as JavaClass
@@ -31,6 +46,21 @@ _LAZY = {
     "JavaClass": "_proxies",
     "JavaObject": "_proxies",
     "Method": "_method",
+    "CodeCache": "_jit",
+    "Jit": "_jit",
+    "BranchProfile": "_jit.method_profile",
+    "CallProfile": "_jit.method_profile",
+    "MethodProfile": "_jit.method_profile",
+    "SeenType": "_jit.method_profile",
+    "SwitchProfile": "_jit.method_profile",
+    "TrapProfile": "_jit.method_profile",
+    "TypeCheckProfile": "_jit.method_profile",
+    "CodeCacheStats": "_jit.results",
+    "CodeEntry": "_jit.results",
+    "Event": "_jit.results",
+    "EventKind": "_jit.results",
+    "JitStats": "_jit.results",
+    "Pause": "_jit.results",
 }
 
 __all__ = [

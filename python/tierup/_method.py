@@ -3,6 +3,15 @@
 from __future__ import annotations
 
 from . import _core
+from ._options import Tier
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from ._jit.method_profile import MethodProfile
+
+_STAGES = ("bytecode", "ir", "clif", "native")
 
 
 class Method(_core.Method):
@@ -14,6 +23,54 @@ class Method(_core.Method):
     def class_name(self) -> str:
         """The class that declares it."""
         return self._class.name
+
+    @property
+    def tier(self) -> Tier:
+        """How its next call will run."""
+        return Tier(_core.Jit.tier(self))
+
+    @property
+    def hotness(self) -> int:
+        """Its interpreted calls and back edges, weighted, up to 65,535."""
+        return _core.Jit.hotness(self)
+
+    @property
+    def profile(self) -> MethodProfile | None:
+        """A copy of what the interpreter has recorded about it, or `None` until it is warm."""
+        from ._jit.method_profile import method_profile
+
+        raw = _core.Jit.profile(self)
+        return method_profile(str(self), raw) if raw else None
+
+    def compile(self, tier: str = Tier.OPTIMIZED) -> bool:
+        """Compile it now, replacing any code that it has. If that is refused, return False; `explain` says why."""
+        if tier not in (Tier.BASELINE, Tier.OPTIMIZED):
+            raise ValueError(f"tier must be one of baseline, optimized, not {tier!r}")
+        return _core.Jit.compile(self, tier)
+
+    def deoptimize(self) -> None:
+        """Discard its code and any that has inlined it. Frames that are running there continue in the interpreter."""
+        _core.Jit.deoptimize(self)
+
+    def pinned(self) -> AbstractContextManager[None]:
+        """Deoptimize it, and keep it in the interpreter until the block ends."""
+        from ._jit import switched
+
+        return switched(lambda is_pinned: _core.Jit.set_pinned(self, is_pinned))
+
+    def disassemble(self, stage: str = "bytecode") -> str:
+        """Return it as "bytecode", "ir", "clif" or "native" text. What it lacks is compiled, but not installed."""
+        if stage not in _STAGES:
+            raise ValueError(f"stage must be one of {', '.join(_STAGES)}, not {stage!r}")
+        return _core.Jit.disassemble(self, stage)
+
+    def explain(self) -> str:
+        """Say in plain words why it is or is not compiled."""
+        from ._jit.explain import explain
+        from ._jit.results import event
+
+        events = list(map(event, _core.Jit.of(self).events(str(self))))
+        return explain(str(self), _core.Jit.status(self), events)
 
     def __str__(self) -> str:
         return f"{self.class_name}.{self.name}{self.descriptor}"

@@ -7,7 +7,7 @@ import _thread
 import os
 
 from . import _classpath, _launcher
-from ._core import VERSION
+from ._core import VERSION, Jit
 from ._errors import ClosedError, Error, JavaException, JavaExit
 from ._vm import VM
 
@@ -36,6 +36,9 @@ def main(arguments: list[str]) -> int:
         seed=launch.seed,
     ) as vm:
         _exit_on_signals(vm)
+        _signal.signal(_signal.SIGQUIT, lambda *_: _dump(vm))
+        if launch.log_jit:
+            Jit(vm._machine).log_events()
         _scope_assertions(vm, launch)
         try:
             return _run(vm, launch)
@@ -75,6 +78,11 @@ def _exit_on_signals(vm: VM) -> None:
             _signal.signal(number, lambda number, _: _thread.start_new_thread(exit_java, (128 + number,)))
 
 
+def _dump(vm: VM) -> None:
+    if not vm.closed:
+        os.write(2, f"{vm.jit.dump()}\n".encode())
+
+
 def _scope_assertions(vm: VM, launch: Launch) -> None:
     if not any(scope for scope, _ in launch.assertions):
         return
@@ -92,6 +100,10 @@ def _write_stats(vm: VM, path: str) -> None:
     import json
     from dataclasses import asdict
 
-    stats = {"heap": asdict(vm.heap_stats())}
+    stats = {
+        "jit": asdict(vm.jit.stats()),
+        "code_cache": asdict(vm.code_cache.stats()),
+        "heap": asdict(vm.heap_stats()),
+    }
     with open(path, "w", encoding="utf-8") as file:
         print(json.dumps(stats, indent=2), file=file)

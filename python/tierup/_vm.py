@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import sys
 from _weakrefset import WeakSet
 
 from . import _classpath, _core
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from ._classpath import StrPath
     from ._heap import HeapStats
+    from ._jit import CodeCache, Jit
     from ._method import Method
     from ._proxies import JavaArray, JavaClass
     from ._streams import Streams
@@ -111,7 +113,13 @@ class VM:
         # These run at `close`, last first, while the VM can still be inspected.
         self._on_close: list[Callable[[], object]] = []
         self._machine = _core.Machine(self, settings)
+        self._jit_options = jit
+        self._on_close.append(self._dump_if_asked)
         _open_vms.add(self)
+
+    def _dump_if_asked(self) -> None:
+        if self._jit_options.dump_on_close:
+            print(self.jit.dump(), file=sys.stderr)
 
     def _entries(self, paths: Iterable[StrPath]) -> tuple[str, ...]:
         entries = tuple(_classpath.expand(paths))
@@ -125,6 +133,20 @@ class VM:
     def classpath(self) -> tuple[str, ...]:
         """The files and directories that classes come from."""
         return self._classpath
+
+    @property
+    def jit(self) -> Jit:
+        """The just-in-time compiler."""
+        from ._jit import Jit
+
+        return Jit(self)
+
+    @property
+    def code_cache(self) -> CodeCache:
+        """Where compiled code and method profiles are."""
+        from ._jit import CodeCache
+
+        return CodeCache(self)
 
     @property
     def closed(self) -> bool:

@@ -49,7 +49,11 @@ def test_aging_frees_only_garbage_while_it_can_grow(start):
     loop(100)
     add.compile()
     add.deoptimize()
-    assert [(entry.osr, entry.valid) for entry in vm.code_cache.entries()] == [(False, True), (True, True), (False, False)]
+    assert [(entry.osr, entry.valid) for entry in vm.code_cache.entries()] == [
+        (False, True),
+        (True, True),
+        (False, False),
+    ]
     heat(vm, range(60))
     assert steps(vm)[:4] == ["collect", 16 * KB, "collect", 32 * KB]
     assert all(entry.valid and not entry.osr for entry in vm.code_cache.entries() if entry.method.startswith("Subject"))

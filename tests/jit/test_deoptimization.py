@@ -1,9 +1,8 @@
 """Traps, their history, and code that a new class or a request invalidates."""
 
+import tierup
 from benches import cache
 from support.subjects import call, events, kinds, reasons
-
-import tierup
 
 
 def test_a_failed_guess_resets_the_counter_and_is_not_made_twice(vm):

@@ -51,7 +51,10 @@ def test_explain_follows_a_method_through_its_life(start):
     vm = start()
     add = vm.method("Subject.add")
     call(add, 12, 1, 2)
-    assert "is not compiled, because it is not hot yet: its hotness is 12, and the compile threshold is 20" in add.explain()
+    assert (
+        "is not compiled, because it is not hot yet: its hotness is 12, and the compile threshold is 20"
+        in add.explain()
+    )
     call(add, 12, 1, 2)
     assert add.explain().startswith("Subject.add(II)I is compiled, at the optimized tier")
     vm.code_cache.collect(full=True)
@@ -60,7 +63,9 @@ def test_explain_follows_a_method_through_its_life(start):
     assert "no bytecode" in vm.method("java.lang.Object.hashCode").explain()
 
 
-@pytest.mark.parametrize(("stage", "word"), [("bytecode", "mul.int"), ("ir", "mul"), ("clif", "imul"), ("native", "ret")])
+@pytest.mark.parametrize(
+    ("stage", "word"), [("bytecode", "mul.int"), ("ir", "mul"), ("clif", "imul"), ("native", "ret")]
+)
 def test_disassembling_installs_nothing(vm, stage, word):
     other = vm.method("Subject.other")
     assert word in other.disassemble(stage).lower()

@@ -16,7 +16,9 @@ def call(method, times, *arguments):
 
 def events(vm, kind=None, method=""):
     """Return the events of one kind, for the methods whose names start like `method`."""
-    return [event for event in vm.jit.events() if kind in (None, event.kind) and (event.method or "").startswith(method)]
+    return [
+        event for event in vm.jit.events() if kind in (None, event.kind) and (event.method or "").startswith(method)
+    ]
 
 
 def kinds(vm, method):

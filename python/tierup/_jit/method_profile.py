@@ -131,7 +131,17 @@ def method_profile(method: str, raw: dict[str, Any]) -> MethodProfile:
     calls, branches, switches = all_of(CallProfile), all_of(BranchProfile), all_of(SwitchProfile)
     checks, traps = all_of(TypeCheckProfile), all_of(TrapProfile)
     return MethodProfile(
-        method, raw["entries"], parameters, modified, escaping, calls, branches, switches, checks, traps, "\n".join(lines)
+        method,
+        raw["entries"],
+        parameters,
+        modified,
+        escaping,
+        calls,
+        branches,
+        switches,
+        checks,
+        traps,
+        "\n".join(lines),
     )
 
 

@@ -1,0 +1,219 @@
+//! The JIT's options, controls and reports. `tierup._jit` gives the reports their classes.
+
+mod profile;
+mod reports;
+
+use std::ffi::CString;
+use std::os::fd::AsFd;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use vm::jit::{Hold, Options, PASSES, Policy, Refusal, Stage, Tier};
+
+use self::reports::{CacheStats, Entry, Event, Stats, Status};
+use crate::failure::Error;
+use crate::machine::{Enter, Machine};
+use crate::method::Method;
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("PASSES", PASSES)?;
+    module.add_class::<Jit>()
+}
+
+fn tier(name: &str) -> Tier {
+    if name == "baseline" { Tier::Baseline } else { Tier::Optimized }
+}
+
+/// Reads a `JitOptions`, which has checked all but the names of passes.
+pub fn options(given: &Bound<PyAny>) -> PyResult<Options> {
+    fn get<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>, name: &str) -> PyResult<T> {
+        given.getattr(name)?.extract().map_err(Into::into)
+    }
+    let globs = |name| -> PyResult<Vec<CString>> {
+        let with_nul = |_| PyValueError::new_err(format!("a pattern in {name} holds a null character"));
+        get::<Vec<String>>(given, name)?.into_iter().map(|glob| CString::new(glob).map_err(with_nul)).collect()
+    };
+    let disabled_passes: Vec<String> = get(given, "disabled_passes")?;
+    if let Some(unknown) = disabled_passes.iter().find(|name| !PASSES.contains(&name.as_str())) {
+        let passes = PASSES.join(", ");
+        return Err(PyValueError::new_err(format!("disabled_passes must be among {passes}, not '{unknown}'")));
+    }
+    Ok(Options {
+        enabled: get(given, "enabled")?,
+        profiling: get(given, "profiling")?,
+        warmup_threshold: get(given, "warmup_threshold")?,
+        compile_threshold: get(given, "compile_threshold")?,
+        osr_threshold: get(given, "osr_threshold")?,
+        sample_batch: get(given, "sample_batch")?,
+        priority_thread_weight: get(given, "priority_thread_weight")?,
+        invoke_transition_weight: get(given, "invoke_transition_weight")?,
+        initial_capacity: get(given, "initial_capacity")?,
+        max_capacity: get(given, "max_capacity")?,
+        collection: match get::<String>(given, "collection")?.as_str() {
+            "flush" => Policy::Flush,
+            "aging" => Policy::Aging,
+            _ => Policy::Off,
+        },
+        background: get(given, "background")?,
+        threads: get(given, "threads")?,
+        thread_priority: get(given, "thread_priority")?,
+        max_tier: tier(&get::<String>(given, "max_tier")?),
+        only: globs("only")?,
+        exclude: globs("exclude")?,
+        disabled_passes,
+        perf_map: get(given, "perf_map")?,
+    })
+}
+
+/// One VM's JIT and code cache.
+#[pyclass(frozen, module = "tierup._core")]
+struct Jit(Py<Machine>);
+
+impl Jit {
+    /// For what needs no thread.
+    fn read<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit) -> R) -> PyResult<R> {
+        Ok(work(&self.0.get().vm(py)?.jit))
+    }
+
+    /// For what runs no Java and cannot fail.
+    fn steer<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit, &vm::Thread) -> R) -> PyResult<R> {
+        self.0.inspect(py, |t| Ok(work(&t.vm.jit, t)))
+    }
+}
+
+#[pymethods]
+impl Jit {
+    #[new]
+    fn new(machine: Py<Machine>) -> Jit {
+        Jit(machine)
+    }
+
+    fn set_options(&self, py: Python, given: &Bound<PyAny>) -> PyResult<()> {
+        let options = options(given)?;
+        Ok(self.steer(py, |jit, t| jit.set_options(t, options))??)
+    }
+
+    /// Has each event written to the process's standard error as it happens.
+    fn log_events(&self, py: Python) -> PyResult<()> {
+        let file = std::io::stderr().as_fd().try_clone_to_owned()?.into();
+        self.read(py, |jit| jit.echo_events(Some(file)))
+    }
+
+    fn wait(&self, py: Python) -> PyResult<()> {
+        self.0.inspect(py, |t| Ok(t.vm.jit.wait(t)?))?.map_err(|paused| Error::new_err(paused.to_string()))
+    }
+
+    fn set_paused(&self, py: Python, is_paused: bool) -> PyResult<()> {
+        if is_paused { self.0.inspect(py, |t| Ok(t.vm.jit.pause(t)?)) } else { self.steer(py, vm::jit::Jit::resume) }
+    }
+
+    fn set_priority_thread(&self, py: Python, is_priority: bool) -> PyResult<()> {
+        self.steer(py, |jit, t| jit.set_priority_thread(t, is_priority))
+    }
+
+    fn deoptimize_all(&self, py: Python) -> PyResult<()> {
+        self.steer(py, vm::jit::Jit::deoptimize_all)
+    }
+
+    fn boot_completed(&self, py: Python) -> PyResult<()> {
+        self.steer(py, vm::jit::Jit::boot_completed)
+    }
+
+    fn collect(&self, py: Python, full: bool) -> PyResult<()> {
+        self.steer(py, |jit, t| jit.collect(t, full))
+    }
+
+    fn stats(&self, py: Python) -> PyResult<Stats> {
+        self.read(py, Stats::of)
+    }
+
+    fn cache_stats(&self, py: Python) -> PyResult<CacheStats> {
+        self.read(py, CacheStats::of)
+    }
+
+    #[pyo3(signature = (method = None))]
+    fn events(&self, py: Python, method: Option<&str>) -> PyResult<Vec<Event>> {
+        let is_wanted = |event: &vm::jit::Event| method.is_none() || event.method.as_deref() == method;
+        self.read(py, |jit| jit.events().into_iter().filter(is_wanted).map(reports::event).collect())
+    }
+
+    /// The time, the length, and whether it was full.
+    fn pauses(&self, py: Python) -> PyResult<Vec<(f64, f64, bool)>> {
+        let row = |pause: vm::jit::Pause| (pause.time.as_secs_f64(), pause.length.as_secs_f64(), pause.is_full);
+        self.read(py, |jit| jit.pauses().into_iter().map(row).collect())
+    }
+
+    fn entries(&self, py: Python) -> PyResult<Vec<Entry>> {
+        self.read(py, |jit| jit.all_code().into_iter().map(Entry::of).collect())
+    }
+
+    fn lookup(&self, py: Python, address: usize) -> PyResult<Option<Entry>> {
+        self.read(py, |jit| jit.lookup(address).map(Entry::of))
+    }
+
+    fn contains(&self, py: Python, address: usize) -> PyResult<bool> {
+        self.read(py, |jit| jit.contains(address))
+    }
+
+    /// The JIT of a method's VM.
+    #[staticmethod]
+    fn of(py: Python, method: &Method) -> Jit {
+        Jit(method.machine.clone_ref(py))
+    }
+
+    #[staticmethod]
+    fn tier(py: Python, method: &Method) -> PyResult<&'static str> {
+        let code = method.machine.inspect(py, |t| Ok(t.vm.jit.code_of(t, method.target)))?;
+        Ok(code.map_or("interpreter", |code| code.tier_name()))
+    }
+
+    #[staticmethod]
+    fn hotness(py: Python, method: &Method) -> PyResult<u16> {
+        method.machine.inspect(py, |_| Ok(method.target.hotness()))
+    }
+
+    #[staticmethod]
+    fn profile(py: Python, method: &Method) -> PyResult<Option<profile::Profile>> {
+        method.machine.inspect(py, |t| Ok(profile::copy(t, method.target)))
+    }
+
+    #[staticmethod]
+    fn status(py: Python, method: &Method) -> PyResult<Status> {
+        method.machine.inspect(py, |t| Ok(Status::of(t, method.target)))
+    }
+
+    /// Returns whether the method now has such code.
+    #[staticmethod]
+    fn compile(py: Python, method: &Method, tier_name: &str) -> PyResult<bool> {
+        method.machine.enter(py, |t| Ok(t.vm.jit.compile(t, method.target, tier(tier_name))?.is_ok()))
+    }
+
+    #[staticmethod]
+    fn deoptimize(py: Python, method: &Method) -> PyResult<()> {
+        Jit::of(py, method).steer(py, |jit, t| jit.deoptimize(t, method.target))
+    }
+
+    #[staticmethod]
+    fn set_pinned(py: Python, method: &Method, is_pinned: bool) -> PyResult<()> {
+        let change = if is_pinned { vm::jit::Jit::hold } else { vm::jit::Jit::release };
+        Jit::of(py, method).steer(py, |jit, t| change(jit, t, method.target, Hold::Pinned))
+    }
+
+    #[staticmethod]
+    fn disassemble(py: Python, method: &Method, stage: &str) -> PyResult<String> {
+        let stage = [("ir", Stage::Ir), ("clif", Stage::Clif), ("native", Stage::Native)]
+            .into_iter()
+            .find(|row| row.0 == stage);
+        let listing = method.machine.enter(py, |t| {
+            Ok(match stage {
+                Some((_, stage)) => t.vm.jit.listing(t, method.target, stage)?,
+                None => t.vm.jit.bytecode(t, method.target)?.map(ToString::to_string).ok_or(Refusal::NoBody),
+            })
+        })?;
+        listing.map_err(|refusal| Error::new_err(format!("cannot disassemble the method, because {refusal}")))
+    }
+
+    fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
+        visit.call(&self.0)
+    }
+}
