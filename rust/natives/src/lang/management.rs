@@ -202,7 +202,7 @@ fn thread_infos<'t>(t: &'t Thread, ids: Option<Obj>, _monitors: (), _locks: (), 
         Some(ids) => ids.to_vec().into_iter().map(find).collect(),
         None => live.iter().copied().map(Some).collect(),
     };
-    let stacks = t.stop_world(|world| Vec::from_iter(threads.iter().map(|&thread| frames_of(world, thread?))));
+    let stacks = t.stop_world(|world| Vec::from_iter(threads.iter().map(|&thread| frames_of(world, thread?, true))));
     t.object_array(&*t.boot_class(THREAD_INFO)?, threads.into_iter().zip(stacks), |(thread, frames)| {
         let info = |(thread, frames): (_, Vec<_>)| thread_info(t, thread, &frames[..frames.len().min(depth as usize)]);
         thread.zip(frames).map(info).transpose()

@@ -105,10 +105,11 @@ pub fn all_threads(t: &Thread) -> JResult<Obj<'_>> {
     t.object_array(&*t.boot_class("java/lang/Thread")?, platform_threads(t), Ok)
 }
 
-/// The visible frames of a live thread. Handles in the current scope keep their classes loaded.
-pub fn frames_of(world: &World, thread: Obj) -> Option<Vec<Activation>> {
+/// The frames of a live thread. Handles in the current scope keep their classes loaded. As in HotSpot,
+/// dumps of several threads show the hidden frames too.
+pub fn frames_of(world: &World, thread: Obj, show_hidden: bool) -> Option<Vec<Activation>> {
     let mut frames = world.activations(&*world.current.thread_of(thread)?);
-    frames.retain(|frame| !frame.method.is_hidden());
+    frames.retain(|frame| show_hidden || !frame.method.is_hidden());
     frames.truncate(MAX_DEPTH);
     for frame in frames.iter().filter(|frame| frame.method.holder.is_unloadable()) {
         frame.method.holder.mirror(world.current);
@@ -117,11 +118,11 @@ pub fn frames_of(world: &World, thread: Obj) -> Option<Vec<Activation>> {
 }
 
 fn stack_trace<'t>(t: &'t Thread, this: Obj) -> JResult<Option<Obj<'t>>> {
-    t.stop_world(|world| frames_of(world, this)).map(|frames| backtrace::elements(t, &frames)).transpose()
+    t.stop_world(|world| frames_of(world, this, false)).map(|frames| backtrace::elements(t, &frames)).transpose()
 }
 
 fn stack_traces<'t>(t: &'t Thread, threads: Obj) -> JResult<Obj<'t>> {
-    let stacks = t.stop_world(|world| Vec::from_iter(threads.objects().map(|thread| frames_of(world, thread?))));
+    let stacks = t.stop_world(|world| Vec::from_iter(threads.objects().map(|thread| frames_of(world, thread?, true))));
     let class = t.boot_class("[Ljava/lang/StackTraceElement;")?;
     t.object_array(&class, stacks, |frames| frames.map(|frames| backtrace::elements(t, &frames)).transpose())
 }
