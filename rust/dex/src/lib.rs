@@ -1,1 +1,20 @@
-//! DEX parsing, verification and translation.
+//! Android's DEX format, versions 035 to 041: parsing, verification and translation to register code.
+//!
+//! Opening a file reads its header and the names of its classes. A class is read when it is asked
+//! for, and a method is verified when it is translated. No input makes this crate panic.
+
+#![forbid(unsafe_code)]
+
+mod annotations;
+mod class;
+mod code;
+mod file;
+mod instruction;
+mod null_message;
+mod reader;
+mod translate;
+mod value;
+
+pub use file::{DexError, DexFile};
+
+type Result<T, E = bytecode::ClassError> = std::result::Result<T, E>;

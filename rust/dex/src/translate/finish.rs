@@ -1,0 +1,109 @@
+//! Registers split by kind, and the last pass, which removes dead values and joins them again.
+
+use bytecode::{Budget, Code, Kind, Liveness, Op, Pc, Reg};
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::instruction::VReg;
+use crate::reader::reject;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    Dex(VReg),
+    /// For use within one instruction.
+    Scratch(u8),
+    /// The object that is locked at this level.
+    Lock(u8),
+}
+
+#[derive(Default)]
+pub struct Registers {
+    groups: FxHashMap<Place, usize>,
+    /// For each place, its register of each kind.
+    members: Vec<[Option<Reg>; 5]>,
+    /// For each register, its index in `members`.
+    owners: Vec<usize>,
+}
+
+impl Registers {
+    pub fn get(&mut self, place: Place, kind: Kind) -> Result<Reg> {
+        let group = *self.groups.entry(place).or_insert(self.members.len());
+        self.members.resize(self.groups.len(), [None; 5]);
+        let member = &mut self.members[group][kind as usize];
+        if member.is_none() {
+            if self.owners.len() == Reg::MAX.into() {
+                return reject("the frame is too large");
+            }
+            self.owners.push(group);
+        }
+        Ok(*member.get_or_insert(self.owners.len() as Reg - 1))
+    }
+
+    /// The first `arguments` registers keep their numbers.
+    pub fn finish(&self, mut code: Code, arguments: usize, budget: &mut Budget) -> Result<Code> {
+        code.registers = self.owners.len() as Reg;
+        let liveness = remove_dead_values(&mut code, budget)?;
+
+        // A place shares one register among its kinds, unless two of them are ever needed at once.
+        let mut is_split = vec![false; self.members.len()];
+        for (op, next) in code.ops.iter().zip(1..) {
+            if let Some((_, dst)) = op.definition() {
+                let group = self.owners[usize::from(dst)];
+                is_split[group] |=
+                    self.members[group].iter().flatten().any(|&reg| reg != dst && liveness.is_live(next, reg));
+            }
+        }
+        let (mut numbers, mut count) = (vec![None; self.owners.len()], 0);
+        let mut number = |reg: Reg| {
+            let group = self.owners[usize::from(reg)];
+            let shared = self.members[group].iter().flatten().min().filter(|_| !is_split[group]);
+            *numbers[usize::from(*shared.unwrap_or(&reg))].get_or_insert_with(|| {
+                count += 1;
+                count - 1
+            })
+        };
+        (0..arguments as Reg).for_each(|reg| _ = number(reg));
+        code.rename_registers(number);
+        code.registers = count;
+        remove_nops(&mut code);
+        Ok(code)
+    }
+}
+
+/// Turns constants, moves and comparisons that nothing reads into `Nop`.
+fn remove_dead_values(code: &mut Code, budget: &mut Budget) -> Result<Liveness> {
+    loop {
+        budget.spend(code.ops.len() * (1 + usize::from(code.registers) / 64 + code.handlers.len() / 16))?;
+        let (liveness, mut freed_operands) = (Liveness::new(code), false);
+        for (op, next) in code.ops.iter_mut().zip(1..) {
+            if let Op::Const { dst, .. } | Op::Move { dst, .. } | Op::Compare { dst, .. } = *op
+                && !liveness.is_live(next, dst)
+            {
+                freed_operands |= !matches!(std::mem::replace(op, Op::Nop), Op::Const { .. });
+            }
+        }
+        if !freed_operands {
+            return Ok(liveness);
+        }
+    }
+}
+
+fn remove_nops(code: &mut Code) {
+    let (mut positions, mut kept) = (Vec::with_capacity(code.ops.len() + 1), 0);
+    for pc in 0..code.ops.len() {
+        positions.push(kept as Pc);
+        if code.ops[pc] != Op::Nop {
+            (code.ops[kept], code.offsets[kept]) = (code.ops[pc], code.offsets[pc]);
+            kept += 1;
+        }
+    }
+    positions.push(kept as Pc);
+    code.ops.truncate(kept);
+    code.ops.shrink_to_fit();
+    code.offsets.truncate(kept);
+    code.resolve_labels(|pc| positions[pc as usize]);
+    code.handlers.retain_mut(|handler| {
+        (handler.start, handler.end) = (positions[handler.start as usize], positions[handler.end as usize]);
+        handler.start < handler.end
+    });
+}

@@ -1,0 +1,217 @@
+//! Verifies a method by ART's rules and translates it to register code.
+//!
+//! One function both checks an instruction and emits it. It runs over the blocks until their frames
+//! stop changing, and then once more, in order, for the code that is kept. Only reachable
+//! instructions are decoded.
+//!
+//! DEX constants have no type, so each DEX register is first split into one register per kind, and a
+//! constant is written in every kind that it could have. [`finish`] drops those that nothing reads
+//! and joins the registers again.
+
+mod finish;
+mod frame;
+mod handlers;
+mod members;
+mod operands;
+mod operations;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytecode::{Access, Budget, ClassDef, Code, Hierarchy, Index, MethodDef, Op, Pc, RefTypes};
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::code::CodeItem;
+use crate::file::DexFile;
+use crate::instruction::{Instruction, decode};
+use crate::reader::reject;
+use finish::Registers;
+use frame::{Frame, Value};
+use handlers::{Coverage, Landing};
+use members::Key;
+use operations::Fact;
+
+struct Translator<'a> {
+    file: &'a DexFile,
+    item: &'a CodeItem<'a>,
+    class: &'a ClassDef,
+    method: &'a MethodDef,
+    types: RefTypes<'a>,
+    budget: Budget,
+    /// For each offset, whether paths may join there.
+    leaders: Vec<bool>,
+    /// The handlers of each try block.
+    landings: Vec<Vec<Landing>>,
+    /// The frame at each leader that control reaches, and the leaders whose frame has changed.
+    frames: BTreeMap<u32, Frame>,
+    pending: BTreeSet<u32>,
+
+    /// The instruction in hand, the next one, the frame, and what the previous one established.
+    offset: u32,
+    next: u32,
+    frame: Frame,
+    fact: Fact,
+
+    /// Until the end, a jump's target is a source offset.
+    code: Code,
+    registers: Registers,
+    interned: FxHashMap<Key, Index>,
+    coverage: Coverage,
+}
+
+pub fn translate<'a>(
+    file: &'a DexFile,
+    item: &'a CodeItem<'a>,
+    class: &'a ClassDef,
+    method: &'a MethodDef,
+    hierarchy: &'a mut dyn Hierarchy,
+) -> Result<Code> {
+    let mut translator = Translator {
+        file,
+        item,
+        class,
+        method,
+        types: RefTypes::new(class, hierarchy),
+        budget: Budget::default(),
+        leaders: vec![false; item.instructions.len() / 2],
+        landings: Vec::new(),
+        frames: BTreeMap::new(),
+        pending: BTreeSet::new(),
+        offset: 0,
+        next: 0,
+        frame: Frame::default(),
+        fact: Fact::None,
+        code: Code::default(),
+        registers: Registers::default(),
+        interned: FxHashMap::default(),
+        coverage: Coverage::default(),
+    };
+    translator.run().map_err(|error| error.in_method(class, method, Some(translator.offset)))
+}
+
+impl Translator<'_> {
+    fn run(&mut self) -> Result<Code> {
+        self.enter()?;
+        self.find_landings()?;
+        self.find_leaders()?;
+        self.flow_to(0)?;
+        while let Some(start) = self.pending.pop_first() {
+            self.block(start)?;
+            self.discard();
+        }
+
+        let mut positions = FxHashMap::default();
+        for start in self.frames.keys().copied().collect::<Vec<_>>() {
+            if let Some(jump) = self.code.ops.last_mut().filter(|op| **op == Op::Goto { target: start }) {
+                *jump = Op::Nop;
+            }
+            positions.insert(start, self.code.ops.len() as Pc);
+            self.block(start)?;
+        }
+        if !self.pending.is_empty() {
+            return reject("the types of the registers do not settle");
+        }
+        self.add_handlers();
+        self.code.resolve_labels(|offset| positions[&offset]);
+        self.add_unlocking()?;
+        // Line numbers are a courtesy, and obfuscators damage them on purpose.
+        self.code.lines = self.item.lines().unwrap_or_default();
+        let (code, arguments) = (std::mem::take(&mut self.code), self.method.argument_kinds().count());
+        self.registers.finish(code, arguments, &mut self.budget)
+    }
+
+    /// Forgets what was emitted, apart from the entries that are shared.
+    fn discard(&mut self) {
+        let Code { ops, offsets, arguments, call_sites, switches, .. } = &mut self.code;
+        ops.clear();
+        offsets.clear();
+        arguments.clear();
+        call_sites.clear();
+        switches.clear();
+        self.coverage = Coverage::default();
+    }
+
+    /// Sets up the frame on entry. The arguments become the first registers of the result.
+    fn enter(&mut self) -> Result<()> {
+        let (item, method) = (self.item, self.method);
+        let slots: usize = method.argument_kinds().map(|kind| kind.width()).sum();
+        if slots != item.ins.into() || item.ins > item.registers {
+            return reject("the argument registers disagree with the prototype");
+        }
+        let must_construct = &*method.name == "<init>";
+        self.frame = Frame { values: vec![Value::Conflict; item.registers.into()], must_construct, locks: Some(0) };
+        let receiver = if must_construct { Value::UninitializedThis } else { Value::Object(self.types.this) };
+        let mut values = if method.access.contains(Access::STATIC) { Vec::new() } else { vec![receiver] };
+        values.extend(bytecode::parameters(&method.descriptor).map(|parameter| Value::of(parameter, &mut self.types)));
+        let mut reg = u32::from(item.registers - item.ins);
+        for value in values {
+            // A caller may pass any int as a boolean.
+            self.write(reg, if value == Value::Bit { Value::Number(bytecode::Kind::Int) } else { value })?;
+            reg += 1 + u32::from(value.is_wide());
+        }
+        Ok(())
+    }
+
+    fn find_leaders(&mut self) -> Result<()> {
+        let mut seen = vec![false; self.leaders.len()];
+        let handlers = self.landings.iter().flatten().map(|landing| landing.target);
+        let mut starts: Vec<u32> = handlers.chain([0]).collect();
+        while let Some(mut offset) = starts.pop() {
+            let mut is_leader = true;
+            loop {
+                let Some(is_seen) = seen.get_mut(offset as usize) else { return reject("control leaves the code") };
+                self.leaders[offset as usize] |= is_leader || *is_seen;
+                if std::mem::replace(is_seen, true) {
+                    break;
+                }
+                self.offset = offset;
+                let (instruction, next) = decode(self.item.instructions, offset)?;
+                starts.extend(instruction.targets());
+                self.budget.spend(instruction.targets().count())?;
+                if !instruction.falls_through() {
+                    break;
+                }
+                (offset, is_leader) = (next, matches!(instruction, Instruction::Switch { .. }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks and emits the instructions from the leader `start` up to the next one.
+    fn block(&mut self, start: u32) -> Result<()> {
+        (self.next, self.fact) = (start, Fact::None);
+        self.frame.clone_from(&self.frames[&start]);
+        loop {
+            self.budget.spend(8)?;
+            self.offset = self.next;
+            let instruction;
+            (instruction, self.next) = decode(self.item.instructions, self.offset)?;
+            if !self.covered_instruction(&instruction)? {
+                return Ok(());
+            } else if self.leaders[self.next as usize] {
+                self.emit(Op::Goto { target: self.next });
+                self.cover_with_locks(self.code.ops.len() - 1, self.frame.locks);
+                return self.flow_to(self.next);
+            }
+        }
+    }
+
+    /// Joins the frame in hand into that of the leader `target`.
+    fn flow_to(&mut self, target: u32) -> Result<()> {
+        let known = self.frames.get_mut(&target);
+        self.budget.spend(1 + self.frame.values.len() / if known.is_some() { 16 } else { 1 })?;
+        let changed = match known {
+            Some(known) => known.join(&self.frame, &mut self.types),
+            None => self.frames.insert(target, self.frame.clone()).is_none(),
+        };
+        if changed {
+            self.pending.insert(target);
+        }
+        Ok(())
+    }
+
+    fn emit(&mut self, op: Op) {
+        self.code.ops.push(op);
+        self.code.offsets.push(self.offset);
+    }
+}
