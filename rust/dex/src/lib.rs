@@ -8,6 +8,7 @@
 mod annotations;
 mod class;
 mod code;
+mod container;
 mod file;
 mod instruction;
 mod null_message;
@@ -15,6 +16,7 @@ mod reader;
 mod translate;
 mod value;
 
+pub use container::{Container, ContainerError};
 pub use file::{DexError, DexFile};
 
 type Result<T, E = bytecode::ClassError> = std::result::Result<T, E>;

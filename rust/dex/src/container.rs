@@ -1,0 +1,68 @@
+//! The DEX files of a container: a bare DEX file, or a zip such as an APK.
+
+use std::io::{Cursor, Read};
+use std::sync::Arc;
+
+use bytecode::{Bytes, ClassDef};
+use zip::result::ZipError;
+use zip::{CompressionMethod, ZipArchive};
+
+use crate::{DexError, DexFile, Result};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ContainerError {
+    #[error(transparent)]
+    Dex(#[from] DexError),
+    #[error("{0}: {1}")]
+    Entry(String, DexError),
+    #[error("neither a DEX file nor a whole zip file ({0})")]
+    Zip(#[from] ZipError),
+    #[error("{0} cannot be unpacked: {1}")]
+    Unpack(String, std::io::Error),
+}
+
+/// DEX files in the order in which they are searched.
+#[derive(Clone, Default)]
+pub struct Container {
+    pub files: Vec<Arc<DexFile>>,
+}
+
+impl Container {
+    /// A zip's files are `classes.dex`, `classes2.dex` and so on up to the first gap, and there may
+    /// be none. Those that are stored without compression are not copied.
+    pub fn open(bytes: Bytes) -> Result<Container, ContainerError> {
+        if bytes.starts_with(b"dex\n") {
+            return Ok(Container { files: DexFile::parse(bytes)? });
+        }
+        let (mut archive, mut files) = (ZipArchive::new(Cursor::new(&bytes[..]))?, Vec::new());
+        for number in 1.. {
+            let name = if number == 1 { "classes.dex".to_owned() } else { format!("classes{number}.dex") };
+            let Some(index) = archive.index_for_name(&name) else { break };
+            let mut entry =
+                archive.by_index(index).map_err(|error| ContainerError::Unpack(name.clone(), error.into()))?;
+            let start = entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored);
+            let in_place =
+                start.and_then(|start| bytes.slice(start as usize..start.checked_add(entry.size())? as usize));
+            let contents = match in_place {
+                Some(contents) => contents,
+                None => {
+                    // The size is only a claim, so it is believed up to a point.
+                    let mut contents = Vec::with_capacity(entry.size().min(64 << 20) as usize);
+                    entry.read_to_end(&mut contents).map_err(|error| ContainerError::Unpack(name.clone(), error))?;
+                    Bytes::new(contents)
+                }
+            };
+            files.extend(DexFile::parse(contents).map_err(|error| ContainerError::Entry(name, error))?);
+        }
+        Ok(Container { files })
+    }
+
+    pub fn has_class(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file.has_class(name))
+    }
+
+    /// The first definition of the class with this internal name.
+    pub fn find_class(&self, name: &str) -> Option<Result<ClassDef>> {
+        self.files.iter().find_map(|file| file.find_class(name))
+    }
+}

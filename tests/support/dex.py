@@ -1,0 +1,32 @@
+"""The committed DEX files, and the record of which sources each was built from. `scripts/rebuild-dex` makes both."""
+
+import hashlib
+import json
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent.parent
+BUILT = ROOT / "tests/dex/built"
+RECORD = BUILT / "sources.json"
+
+LAYER = ROOT / "rust/natives/android/layer.dex"
+# Each file that is built from a folder of its own, and that folder.
+FOLDERS = {
+    LAYER: LAYER.parent / "src",
+    BUILT / "app.dex": ROOT / "tests/dex/app",
+    BUILT / "plugin.dex": ROOT / "tests/dex/plugin",
+    BUILT / "smali.dex": ROOT / "tests/dex/smali",
+    ROOT / "examples/android/vault.dex": ROOT / "examples/android",
+}
+
+
+def sources(folder):
+    return sorted([*folder.rglob("*.java"), *folder.rglob("*.smali")])
+
+
+def digest(*files):
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def record():
+    """Return the digest of the sources of each built file, and of each corpus case, by name."""
+    return json.loads(RECORD.read_text()) if RECORD.exists() else {}
