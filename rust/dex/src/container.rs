@@ -15,7 +15,7 @@ pub enum ContainerError {
     Dex(#[from] DexError),
     #[error("{0}: {1}")]
     Entry(String, DexError),
-    #[error("neither a DEX file nor a whole zip file ({0})")]
+    #[error("truncated, damaged, or no JAR, APK or DEX file ({0})")]
     Zip(#[from] ZipError),
     #[error("{0} cannot be unpacked: {1}")]
     Unpack(String, std::io::Error),
@@ -25,6 +25,8 @@ pub enum ContainerError {
 #[derive(Clone, Default)]
 pub struct Container {
     pub files: Vec<Arc<DexFile>>,
+    /// Whether it holds class files, which are not for this crate to read.
+    pub has_class_files: bool,
 }
 
 impl Container {
@@ -32,7 +34,7 @@ impl Container {
     /// be none. Those that are stored without compression are not copied.
     pub fn open(bytes: Bytes) -> Result<Container, ContainerError> {
         if bytes.starts_with(b"dex\n") {
-            return Ok(Container { files: DexFile::parse(bytes)? });
+            return Ok(Container { files: DexFile::parse(bytes)?, has_class_files: false });
         }
         let (mut archive, mut files) = (ZipArchive::new(Cursor::new(&bytes[..]))?, Vec::new());
         for number in 1.. {
@@ -54,7 +56,7 @@ impl Container {
             };
             files.extend(DexFile::parse(contents).map_err(|error| ContainerError::Entry(name, error))?);
         }
-        Ok(Container { files })
+        Ok(Container { files, has_class_files: archive.file_names().any(|name| name.ends_with(".class")) })
     }
 
     pub fn has_class(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The class library's native methods, one module for each Java package or class.
 
+pub mod android;
 mod invoke;
 mod lang;
 mod system;
@@ -9,5 +10,5 @@ use vm::native::Binding;
 
 /// Every table of bindings, for [`vm::Config::natives`].
 pub fn all() -> Vec<&'static [Binding]> {
-    [lang::TABLES, system::TABLES, invoke::TABLES].concat()
+    [lang::TABLES, system::TABLES, invoke::TABLES, android::TABLES].concat()
 }

@@ -5,14 +5,14 @@
 
 mod descriptor;
 mod environment;
-mod handles;
+pub(crate) mod handles;
 mod io;
 mod libraries;
 mod net;
 mod nio_ch;
 mod nio_fs;
 mod os;
-mod policy;
+pub(crate) mod policy;
 mod preferences;
 mod process;
 mod wait;

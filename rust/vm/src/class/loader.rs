@@ -222,7 +222,9 @@ impl Thread {
     pub fn load_class(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
         self.find_class(loader, name).or_else(|_| {
             let cause = self.catch_only("java/lang/ClassNotFoundException")?;
-            let error = self.new_exception("java/lang/NoClassDefFoundError", Some(name))?;
+            let advice = self.vm.classes.advice.get().and_then(|advise| advise(name));
+            let message = advice.map_or(name.to_owned(), |advice| format!("{name} {advice}"));
+            let error = self.new_exception("java/lang/NoClassDefFoundError", Some(&message))?;
             error.set("cause", cause);
             Err(self.throw_object(error))
         })

@@ -15,6 +15,8 @@ const UNLOADING_THRESHOLD: usize = 2000;
 #[derive(Default)]
 #[expect(clippy::vec_box, reason = "classes and loaders must not move")]
 pub struct Classes {
+    /// What to add to the error for a missing class, given its internal name.
+    pub advice: std::sync::OnceLock<fn(&str) -> Option<&'static str>>,
     boot: Box<Loader>,
     pub(super) loaders: Lock<Vec<Box<Loader>>>,
     all: Lock<Vec<Box<Class>>>,

@@ -9,7 +9,8 @@ use layout::Ref;
 use super::instr::{self, Instr, stand_in};
 use super::{Frame, resume};
 use crate::class::LinkError;
-use crate::native::{Arguments, Function};
+use crate::jit::Hold;
+use crate::native::{Arguments, Binding, Function};
 use crate::{FromJava, IntoJava, JResult, Method, MethodRef, Obj, Role, Thread, Thrown, Value, arch, compiled, invoke};
 
 /// Pushes a frame that is about to start.
@@ -192,6 +193,30 @@ impl Thread {
                 if self.has_exception() { Err(Thrown::pending()) } else { Ok(bits) }?
             };
             R::from_java(self, method.result.map(|ty| ty.kind()), bits)
+        }
+    }
+
+    /// Puts a binding in force from now on, for a method of the library that has a Java body.
+    pub fn intercept(&self, binding: &Binding) -> JResult<()> {
+        let method = self.boot_class(binding.class)?.method_named(binding.signature);
+        self.vm.jit.hold(self, method, Hold::Hooked);
+        method.function.get_or_init(|| binding.function);
+        method.start.store(std::ptr::from_ref(&instr::FUNCTION).cast_mut(), Ordering::Release);
+        Ok(())
+    }
+
+    /// Runs the Java body that an intercepting binding stands in for.
+    pub fn call_body<'t, R: FromJava<'t>>(&'t self, binding: &Binding, arguments: &[Value]) -> JResult<R> {
+        let method = self.boot_class(binding.class)?.method_named(binding.signature);
+        let kinds = arguments.iter().map(IntoJava::kind);
+        assert!(kinds.eq(method.parameters.iter().copied().map(Some)), "wrong arguments for {}", *method);
+        let start = method.program(self)?.start();
+        check_stacks(self)?;
+        // SAFETY: the arguments are current and of the right kinds, and so is the result.
+        unsafe {
+            let frame = push(self, method, arguments.iter().map(|&argument| argument.into_bits()));
+            (*frame).ip = start;
+            R::from_java(self, method.result.map(|ty| ty.kind()), resume(self, frame)?)
         }
     }
 

@@ -71,9 +71,9 @@ public class BaseDexClassLoader extends ClassLoader {
     @Override
     protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
         Class<?> found = super.loadClass(name, resolve);
-        // An app's own copy wins over the layer's, which alone has no code source.
-        boolean isLayer = found.getClassLoader() == APPLICATION && found.getProtectionDomain().getCodeSource() == null;
-        Class<?> own = isLayer && isFramework(name) ? define(name) : null;
+        // An app's own copy wins over the layer's, which shares this class's protection domain.
+        boolean isLayer = found.getProtectionDomain() == BaseDexClassLoader.class.getProtectionDomain();
+        Class<?> own = isLayer ? define(name) : null;
         return own != null ? own : found;
     }
 

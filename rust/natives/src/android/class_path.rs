@@ -1,0 +1,107 @@
+//! DEX on the application's class path.
+//!
+//! The library's own class path holds every entry, so it serves class files and resources as ever.
+//! Only its search for a class is intercepted: the first entry that has the class wins, whatever its
+//! format, and the Android layer comes last.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use bytecode::Bytes;
+use dex::Container;
+use vm::class::Definition;
+use vm::native::Binding;
+use vm::{ClassRef, JResult, Lock, Obj, Root, Thread, args, natives};
+
+use super::{ciphers, define};
+
+const LAYER: &[u8] = include_bytes!("../../android/layer.dex");
+/// The one class of the layer that has natives, and so belongs to the boot loader.
+const BRIDGE: &str = "tierup/android/Dex";
+
+static SEARCH: &[Binding] = natives!("jdk/internal/loader/BuiltinClassLoader" {
+    "findClassOnClassPathOrNull(Ljava/lang/String;)Ljava/lang/Class;" => search,
+});
+
+struct Entry {
+    container: Container,
+    url: Root,
+    domain: Root,
+    /// Whether this entry or an earlier one has class files.
+    can_be_shadowed: bool,
+}
+
+#[derive(Default)]
+struct ClassPath {
+    entries: Lock<Vec<Arc<Entry>>>,
+    has_class_files: AtomicBool,
+    layer: OnceLock<Container>,
+}
+
+/// Records an entry that the application's loader has been given. Call it for all entries, in order.
+pub fn add_to_class_path(t: &Thread, path: &str, container: Container) -> JResult<()> {
+    let class_path = t.vm.extension::<ClassPath>();
+    let follows_class_files = class_path.has_class_files.fetch_or(container.has_class_files, Ordering::Relaxed);
+    if container.files.is_empty() {
+        return Ok(());
+    }
+    let record = t.system_loader()?;
+    let loader = record.object(t).ok_or_else(|| t.throw_null_pointer())?;
+    let to_url = "toFileURL(Ljava/lang/String;)Ljava/net/URL;";
+    let url: Obj = t.call_static("jdk/internal/loader/URLClassPath", to_url, args![t.string(path)?])?;
+    let signature = "(Ljava/net/URL;[Ljava/security/CodeSigner;)V";
+    let source = t.construct("java/security/CodeSource", signature, args![url, None::<Obj>])?;
+    let domain = loader.call("getProtectionDomain(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;", args![source])?;
+    let (url, domain) = (record.keep(t, Some(url))?, record.keep(t, domain)?);
+    let can_be_shadowed = follows_class_files || container.has_class_files;
+    class_path.entries.lock().push(Arc::new(Entry { container, url, domain, can_be_shadowed }));
+    if class_path.layer.get().is_none() { activate(t, &class_path) } else { Ok(()) }
+}
+
+fn activate(t: &Thread, class_path: &ClassPath) -> JResult<()> {
+    let layer = Container::open(Bytes::new(LAYER)).expect("the layer is a valid DEX file");
+    let bridge = layer.find_class(BRIDGE).and_then(Result::ok).expect("the layer has its bridge");
+    if class_path.layer.set(layer).is_ok() {
+        t.define_class(bridge, Definition::new(t.vm.classes.boot_loader()))?;
+        t.vm.classes.advice.get_or_init(|| advice);
+        SEARCH.iter().chain(ciphers::INTERCEPTS).try_for_each(|binding| t.intercept(binding))?;
+    }
+    Ok(())
+}
+
+fn advice(name: &str) -> Option<&'static str> {
+    let is_framework = matches!(name.split_once(['.', '/']), Some(("android" | "dalvik", _)));
+    is_framework.then_some("(not among tierup's Android classes: define it with vm.stub)")
+}
+
+fn search<'t>(t: &'t Thread, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<ClassRef>> {
+    let (class_path, text) = (t.vm.extension::<ClassPath>(), name.text());
+    let internal = text.replace('.', "/");
+    let entry = class_path.entries.lock().iter().find(|entry| entry.container.has_class(&internal)).cloned();
+    if let Some(entry) = entry
+        && !is_shadowed(t, loader, &entry, &internal)?
+    {
+        return define(t, &entry.container, &text, loader, entry.domain.get(t));
+    }
+    if class_path.has_class_files.load(Ordering::Relaxed)
+        && let found @ Some(_) = t.call_body(&SEARCH[0], args![loader, name])?
+    {
+        return Ok(found);
+    }
+    let found = class_path.layer.get().map_or(Ok(None), |layer| define(t, layer, &text, loader, None))?;
+    match (found, advice(&text)) {
+        (None, Some(advice)) => Err(t.throw("java/lang/ClassNotFoundException", format!("{text} {advice}"))),
+        _ => Ok(found),
+    }
+}
+
+/// Whether a class file of this name comes no later than `entry`.
+fn is_shadowed(t: &Thread, loader: Obj, entry: &Entry, name: &str) -> JResult<bool> {
+    let Some(search_path) = loader.get::<Option<Obj>>("ucp").filter(|_| entry.can_be_shadowed) else { return Ok(false) };
+    let file = t.string(&format!("{name}.class"))?;
+    let resource: Option<Obj> = search_path.call("getResource(Ljava/lang/String;)Ljdk/internal/loader/Resource;", args![file])?;
+    let Some(resource) = resource else { return Ok(false) };
+    // A JAR that only a manifest names is not in the list, and so counts as early.
+    let position = |url: Option<Obj>| search_path.get::<Obj>("path").call::<i32>("indexOf(Ljava/lang/Object;)I", args![url]);
+    Ok(position(resource.call("getCodeSourceURL()Ljava/net/URL;", &[])?)? <= position(entry.url.get(t))?)
+}

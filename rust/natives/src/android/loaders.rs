@@ -1,0 +1,36 @@
+//! The natives behind `DexClassLoader` and its kin.
+
+use std::io;
+use std::path::Path;
+
+use bytecode::Bytes;
+use dex::Container;
+use vm::native::Binding;
+use vm::{ClassRef, JResult, Obj, Thread, natives};
+
+use crate::system::handles::Handles;
+use crate::system::policy;
+
+pub static NATIVES: &[Binding] = natives!("tierup/android/Dex" {
+    "open(Ljava/lang/String;)J" => open,
+    "read([B)J" => |t: &Thread, array: Obj| keep(t, "buffer", super::read(Bytes::new(array.to_vec::<u8>()))),
+    "define(JLjava/lang/String;Ljava/lang/ClassLoader;)Ljava/lang/Class;" => define,
+    "close(J)V" => |t: &Thread, handle: i64| Ok(drop(Handles::<Container>::remove(t, handle))),
+});
+
+fn open(t: &Thread, path: String) -> JResult<i64> {
+    policy::check_read(t, Path::new(&path))?;
+    // Programs often write such a file, load it and then overwrite it, so it is copied, not mapped.
+    keep(t, &path, t.blocked(|| super::read(Bytes::new(std::fs::read(&path)?))))
+}
+
+fn keep(t: &Thread, source: &str, container: io::Result<Container>) -> JResult<i64> {
+    let container = container.map_err(|error| t.throw("java/io/IOException", format!("{source}: {error}")))?;
+    Ok(Handles::add(t, container))
+}
+
+fn define(t: &Thread, handle: i64, name: String, loader: Obj) -> JResult<Option<ClassRef>> {
+    let container = Handles::<Container>::get(t, handle).map(|shared| shared.lock().clone());
+    let container = container.map_err(|_| t.throw("java/lang/IllegalStateException", "the DEX file is closed"))?;
+    super::define(t, &container, &name, loader, None)
+}

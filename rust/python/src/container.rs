@@ -1,0 +1,41 @@
+//! An entry of the class path, opened to check it and to find its DEX files.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use natives::android;
+use pyo3::prelude::*;
+
+use crate::failure::FormatError;
+use crate::machine::{Enter, Machine};
+
+#[pyclass(frozen, module = "tierup._core")]
+pub struct Container(android::Container);
+
+#[pymethods]
+impl Container {
+    /// Raises for a damaged file, which Java's class loader would pass over in silence.
+    #[new]
+    fn new(py: Python, path: PathBuf) -> PyResult<Container> {
+        py.detach(|| android::open(&path)).map(Container).map_err(|error| match error.kind() {
+            ErrorKind::InvalidData => FormatError::new_err(format!("{}: {error}", path.display())),
+            kind => std::io::Error::new(kind, format!("{}: {error}", path.display())).into(),
+        })
+    }
+
+    /// Whether it has neither DEX nor class files.
+    #[getter]
+    fn is_empty(&self) -> bool {
+        self.0.files.is_empty() && !self.0.has_class_files
+    }
+
+    /// The internal names of the classes in its DEX files.
+    fn dex_classes(&self) -> Vec<&str> {
+        self.0.files.iter().flat_map(|file| file.class_names()).collect()
+    }
+
+    /// Makes its DEX classes loadable in a VM that has `path` on its class path.
+    fn add_to(&self, py: Python, machine: Py<Machine>, path: &str) -> PyResult<()> {
+        machine.enter(py, |t| Ok(android::add_to_class_path(t, path, self.0.clone())?))
+    }
+}
