@@ -80,7 +80,9 @@ def test_json_is_lenient_and_coerces_as_android_does(vm):
     assert str(parsed.put("x", 2.0)) == r'{"n":null,"x":2,"s":"7.9","list":[1,null,"a",null],"u":"a\/b"}'
     with pytest.raises(tierup.JavaException, match="JSONException: No value for absent"):
         parsed.getInt("absent")
-    with pytest.raises(tierup.JavaException, match=r"Value a/b at u of type java\.lang\.String cannot be converted to int"):
+    with pytest.raises(
+        tierup.JavaException, match=r"Value a/b at u of type java\.lang\.String cannot be converted to int"
+    ):
         parsed.getInt("u")
     with pytest.raises(tierup.JavaException, match=r"Unterminated array at character 2 of \[1"):
         vm.load_class("org.json.JSONArray")("[1")

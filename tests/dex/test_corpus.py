@@ -6,8 +6,7 @@ from support import dex, engines
 from support.corpus import CASES
 
 # Cases whose output cannot be the same, and why.
-DIFFERENT = {
-}
+DIFFERENT = {}
 DIFFERENT_IF_DESUGARED = {
     "CallSites": "D8 cannot desugar it",
 }

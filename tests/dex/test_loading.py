@@ -103,7 +103,10 @@ DAMAGE = {
     "cut.dex": (lambda path, data: path.write_bytes(data[:-1]), "truncated DEX file"),
     "new.dex": (lambda path, data: path.write_bytes(b"dex\n042" + data[7:]), "unknown DEX version 042"),
     "empty.dex": (lambda path, data: path.write_bytes(b""), "no JAR, APK or DEX file"),
-    "cut.apk": (lambda path, data: path.write_bytes(make_zip(path, {"classes.dex": data}).read_bytes()[:-9]), "truncated"),
+    "cut.apk": (
+        lambda path, data: path.write_bytes(make_zip(path, {"classes.dex": data}).read_bytes()[:-9]),
+        "truncated",
+    ),
     "inner.apk": (lambda path, data: make_zip(path, {"classes.dex": data[:500]}), "classes.dex: truncated DEX file"),
     "split.apk": (lambda path, data: make_zip(path, {"res/a.png": ""}), "neither DEX nor class files"),
     "other.zip": (lambda path, data: make_zip(path, {"base.apk": ""}), "neither DEX nor class files"),

@@ -51,7 +51,8 @@ pub fn add_to_class_path(t: &Thread, path: &str, container: Container) -> JResul
     let url: Obj = t.call_static("jdk/internal/loader/URLClassPath", to_url, args![t.string(path)?])?;
     let signature = "(Ljava/net/URL;[Ljava/security/CodeSigner;)V";
     let source = t.construct("java/security/CodeSource", signature, args![url, None::<Obj>])?;
-    let domain = loader.call("getProtectionDomain(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;", args![source])?;
+    let domain = loader
+        .call("getProtectionDomain(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;", args![source])?;
     let (url, domain) = (record.keep(t, Some(url))?, record.keep(t, domain)?);
     let can_be_shadowed = follows_class_files || container.has_class_files;
     class_path.entries.lock().push(Arc::new(Entry { container, url, domain, can_be_shadowed }));
@@ -97,11 +98,15 @@ fn search<'t>(t: &'t Thread, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<C
 
 /// Whether a class file of this name comes no later than `entry`.
 fn is_shadowed(t: &Thread, loader: Obj, entry: &Entry, name: &str) -> JResult<bool> {
-    let Some(search_path) = loader.get::<Option<Obj>>("ucp").filter(|_| entry.can_be_shadowed) else { return Ok(false) };
+    let Some(search_path) = loader.get::<Option<Obj>>("ucp").filter(|_| entry.can_be_shadowed) else {
+        return Ok(false);
+    };
     let file = t.string(&format!("{name}.class"))?;
-    let resource: Option<Obj> = search_path.call("getResource(Ljava/lang/String;)Ljdk/internal/loader/Resource;", args![file])?;
+    let resource: Option<Obj> =
+        search_path.call("getResource(Ljava/lang/String;)Ljdk/internal/loader/Resource;", args![file])?;
     let Some(resource) = resource else { return Ok(false) };
     // A JAR that only a manifest names is not in the list, and so counts as early.
-    let position = |url: Option<Obj>| search_path.get::<Obj>("path").call::<i32>("indexOf(Ljava/lang/Object;)I", args![url]);
+    let position =
+        |url: Option<Obj>| search_path.get::<Obj>("path").call::<i32>("indexOf(Ljava/lang/Object;)I", args![url]);
     Ok(position(resource.call("getCodeSourceURL()Ljava/net/URL;", &[])?)? <= position(entry.url.get(t))?)
 }

@@ -36,7 +36,13 @@ fn read(bytes: Bytes) -> io::Result<Container> {
 }
 
 /// Defines the class with this binary name if `container` has it, with the checks of `ClassLoader.defineClass`.
-fn define(t: &Thread, container: &Container, name: &str, loader: Obj, domain: Option<Obj>) -> JResult<Option<ClassRef>> {
+fn define(
+    t: &Thread,
+    container: &Container,
+    name: &str,
+    loader: Obj,
+    domain: Option<Obj>,
+) -> JResult<Option<ClassRef>> {
     const BEFORE: &str =
         "preDefineClass(Ljava/lang/String;Ljava/security/ProtectionDomain;)Ljava/security/ProtectionDomain;";
     const AFTER: &str = "postDefineClass(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
