@@ -7,7 +7,7 @@ import os
 import sys
 
 from . import _core
-from ._errors import Error
+from ._errors import Error, FormatError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,14 +31,29 @@ def expand(entries: Iterable[StrPath]) -> Iterator[str]:
             yield entry
 
 
-def check(entry: str) -> None:
-    """Raise `FormatError` for a file that no class can be read from."""
-    if os.path.isfile(entry) and not entry.endswith(".dex"):
-        _core.check_archive(entry)
+def open_entry(entry: str) -> _core.Container:
+    """Raise `FormatError` for a file that no class can be read from, unless it is a whole JAR."""
+    container = _core.Container(entry)
+    if container.is_empty and not entry.lower().endswith(".jar"):
+        raise FormatError(f"{entry}: a zip file with neither DEX nor class files")
+    return container
+
+
+def open_entries(entries: Iterable[str], *, lenient: bool) -> list[tuple[str, _core.Container]]:
+    """Open the entries. If `lenient`, pass over bad ones as `java` does, unless they are meant to be Android's."""
+    opened = []
+    for entry in entries:
+        is_strict = not lenient or entry.lower().endswith((".dex", ".apk"))
+        try:
+            opened.append((entry, open_entry(entry) if is_strict else _core.Container(entry)))
+        except (FormatError, OSError):
+            if is_strict:
+                raise
+    return opened
 
 
 def class_names(entry: str) -> Iterator[str]:
-    """Yield the binary names of the class files in an entry, for suggestions."""
+    """Yield the binary names of the classes in an entry, for suggestions."""
     import zipfile
     from itertools import islice
 
@@ -50,7 +65,8 @@ def class_names(entry: str) -> Iterator[str]:
         with zipfile.ZipFile(entry) as archive:
             paths = archive.namelist()
     else:
-        return
+        paths = []
+    yield from (name.replace("/", ".") for name in _core.Container(entry).dex_classes())
     yield from (path.removesuffix(".class").replace("/", ".") for path in paths if path.endswith(".class"))
 
 

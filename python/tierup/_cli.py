@@ -9,6 +9,7 @@ from ._errors import Error
 
 _COMMANDS = {
     "run": ("_run", "run a Java program, as java does"),
+    "call": ("_call", "call one method of an APK, a DEX file or a JAR"),
 }
 
 

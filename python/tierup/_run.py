@@ -57,7 +57,7 @@ def _run(vm: VM, launch: Launch) -> int:
         if error.class_name != "java.lang.ClassNotFoundException":
             raise Error(f"cannot load the main class {launch.main_class}: {error}") from None
         for entry in vm.classpath:
-            _classpath.check(entry)
+            _classpath.open_entry(entry)
         absent = "".join(f"; {entry} does not exist" for entry in launch.missing_classpath)
         where = os.pathsep.join(launch.classpath) or "an empty class path"
         raise Error(f"cannot find the main class {launch.main_class} in {where}{absent}") from None

@@ -91,6 +91,7 @@ class VM:
         if not hasattr(seed, "__index__") or not 0 <= seed < 1 << 64:
             raise ValueError(f"seed must be an integer from 0 to 2^64 - 1, not {seed!r}")
         self._classpath = self._entries(classpath)
+        containers = _classpath.open_entries(self._classpath, lenient=self._is_launcher)
         # To Java an empty class path means the working directory.
         defaults = {"java.class.path": os.pathsep.join(self._classpath) or os.devnull}
         streams = None
@@ -116,6 +117,8 @@ class VM:
         self._jit_options = jit
         self._on_close.append(self._dump_if_asked)
         _open_vms.add(self)
+        for entry, container in containers:
+            container.add_to(self._machine, entry)
 
     def _dump_if_asked(self) -> None:
         if self._jit_options.dump_on_close:
@@ -123,11 +126,7 @@ class VM:
 
     def _entries(self, paths: Iterable[StrPath]) -> tuple[str, ...]:
         entries = tuple(_classpath.expand(paths))
-        if self._is_launcher:
-            return entries
-        for entry in entries:
-            _classpath.check(entry)
-        return tuple(map(os.path.abspath, entries))
+        return entries if self._is_launcher else tuple(map(os.path.abspath, entries))
 
     @property
     def classpath(self) -> tuple[str, ...]:
@@ -185,8 +184,9 @@ class VM:
 
     def add_classpath(self, *paths: StrPath) -> None:
         """Add entries to the end of the class path."""
-        for entry in self._entries(paths):
+        for entry, container in _classpath.open_entries(self._entries(paths), lenient=False):
             self._machine.add_classpath(entry)
+            container.add_to(self._machine, entry)
             self._classpath += (entry,)
 
     def load_class(self, name: str) -> JavaClass:

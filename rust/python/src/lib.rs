@@ -11,6 +11,7 @@
 mod argument;
 mod bridge;
 mod class;
+mod container;
 mod convert;
 mod failure;
 mod gil;
@@ -31,12 +32,12 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<class::Class>()?;
+    module.add_class::<container::Container>()?;
     module.add_class::<machine::Machine>()?;
     module.add_class::<member::Field>()?;
     module.add_class::<member::Overloads>()?;
     module.add_class::<method::Method>()?;
     module.add_class::<object::Array>()?;
     module.add_class::<object::Object>()?;
-    module.add_function(wrap_pyfunction!(program::check_archive, module)?)?;
     jit::register(module)
 }

@@ -40,6 +40,11 @@ impl Method {
         Ok(Method { machine, target, candidate: Candidate::new(target), class, name, descriptor })
     }
 
+    #[getter]
+    fn is_static(&self, py: Python) -> PyResult<bool> {
+        self.machine.inspect(py, |_| Ok(self.target.is_static()))
+    }
+
     #[pyo3(signature = (*args))]
     fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let mut arguments = Arguments::new();

@@ -1,24 +1,11 @@
 //! Finding and running a program's `main`, by the rules of Java 25 (JLS 12.1.4).
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::PathBuf;
-
 use bytecode::Access;
 use pyo3::exceptions::PyLookupError;
-use pyo3::prelude::*;
 use vm::{Class, ClassRef, JResult, MethodRef, Thread, Value, args};
 
-use crate::failure::{FormatError, Outcome};
+use crate::failure::Outcome;
 use crate::guest::Guest;
-
-/// Raises unless the file is a whole zip archive. Java's class loader passes over any other in silence.
-#[pyfunction]
-pub fn check_archive(path: PathBuf) -> PyResult<()> {
-    zip::ZipArchive::new(BufReader::new(File::open(&path)?))
-        .map(drop)
-        .map_err(|error| FormatError::new_err(format!("{}: truncated, damaged or no JAR ({error})", path.display())))
-}
 
 pub fn find_class(t: &Thread, name: &str) -> JResult<Option<ClassRef>> {
     let found = t.find_class(t.system_loader()?, name);

@@ -41,7 +41,9 @@ struct ClassPath {
 /// Records an entry that the application's loader has been given. Call it for all entries, in order.
 pub fn add_to_class_path(t: &Thread, path: &str, container: Container) -> JResult<()> {
     let class_path = t.vm.extension::<ClassPath>();
-    let follows_class_files = class_path.has_class_files.fetch_or(container.has_class_files, Ordering::Relaxed);
+    // A JAR with no code of its own may name others in its manifest.
+    let has_class_files = container.has_class_files || container.files.is_empty();
+    let can_be_shadowed = class_path.has_class_files.fetch_or(has_class_files, Ordering::Relaxed) || has_class_files;
     if container.files.is_empty() {
         return Ok(());
     }
@@ -54,7 +56,6 @@ pub fn add_to_class_path(t: &Thread, path: &str, container: Container) -> JResul
     let domain = loader
         .call("getProtectionDomain(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;", args![source])?;
     let (url, domain) = (record.keep(t, Some(url))?, record.keep(t, domain)?);
-    let can_be_shadowed = follows_class_files || container.has_class_files;
     class_path.entries.lock().push(Arc::new(Entry { container, url, domain, can_be_shadowed }));
     if class_path.layer.get().is_none() { activate(t, &class_path) } else { Ok(()) }
 }
@@ -106,7 +107,7 @@ fn is_shadowed(t: &Thread, loader: Obj, entry: &Entry, name: &str) -> JResult<bo
         search_path.call("getResource(Ljava/lang/String;)Ljdk/internal/loader/Resource;", args![file])?;
     let Some(resource) = resource else { return Ok(false) };
     // A JAR that only a manifest names is not in the list, and so counts as early.
-    let position =
-        |url: Option<Obj>| search_path.get::<Obj>("path").call::<i32>("indexOf(Ljava/lang/Object;)I", args![url]);
+    let urls = search_path.get::<Option<Obj>>("path").ok_or_else(|| t.throw_null_pointer())?;
+    let position = |url: Option<Obj>| urls.call::<i32>("indexOf(Ljava/lang/Object;)I", args![url]);
     Ok(position(resource.call("getCodeSourceURL()Ljava/net/URL;", &[])?)? <= position(entry.url.get(t))?)
 }
