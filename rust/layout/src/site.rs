@@ -117,7 +117,8 @@ reasons! {
     UntakenBranch "untaken-branch",
     /// A receiver, argument, result or operand whose class the profile never saw.
     UnexpectedType "unexpected-type",
-    /// A range check that was made once for a whole loop. Its position is the loop's header.
+    /// A range check that was made once for a whole loop. Its position is the loop's header, or the
+    /// check's own if only some iterations make it.
     LoopPredicate "loop-predicate",
     /// An invariant check that was hoisted out of a loop. Its position is the loop's header.
     HoistedCheck "hoisted-check",

@@ -6,7 +6,7 @@ use super::{Loop, Nest};
 use crate::ir::{BlockId, ENTRY, Graph};
 
 /// The most iterations that a loop is expected to make, even if it has never ended.
-const MAX_TRIPS: f32 = 1000.0;
+const MAX_TRIPS: f32 = 100_000.0;
 
 pub struct Cfg {
     /// Each block after its dominators, and each loop as one run.

@@ -69,6 +69,13 @@ impl Liveness {
         }
     }
 
+    /// What an edge brings: the values that are live into its target, then the inputs of the phis there.
+    pub fn sources<'a>(&'a self, graph: &'a Graph, from: BlockId, to: BlockId) -> impl Iterator<Item = Value> + 'a {
+        let phis = &graph[to].phis;
+        let index = if phis.is_empty() { 0 } else { graph.pred_index(to, from) };
+        self.live_in[to].iter().map(|live| live.value).chain(phis.iter().map(move |&phi| graph[phi].args[index]))
+    }
+
     /// Visits what is live at the end of a block, some of it more than once.
     pub fn for_each_live_out(&self, graph: &Graph, block: BlockId, mut visit: impl FnMut(Live)) {
         graph[block].succs.iter().flat_map(|&succ| &self.live_in[succ]).copied().for_each(&mut visit);

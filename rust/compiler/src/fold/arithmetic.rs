@@ -118,8 +118,38 @@ impl Folder<'_> {
             }
             _ if kind.is_float() => None,
             (_, Some(constant)) => self.fold_with_constant(op, node, constant),
-            _ => self.fold_variables(op, kind, x, y),
+            _ => {
+                if let Some(args) = self.as_rotation(op, x, y).or_else(|| self.as_rotation(op, y, x)) {
+                    *node = Node::new(Op::Binary(Binary::RotateLeft), Some(kind), &args);
+                    return None;
+                }
+                self.fold_variables(op, kind, x, y)
+            }
         }
+    }
+
+    /// The value and the count, if `op` joins opposite shifts of one value that together rotate it.
+    fn as_rotation(&self, op: Binary, left: Value, right: Value) -> Option<[Value; 2]> {
+        let (left, right) = (&self.graph[left], &self.graph[right]);
+        if (left.op, right.op) != (Op::Binary(Binary::Shl), Op::Binary(Binary::Ushr)) || left.args[0] != right.args[0] {
+            return None;
+        }
+        let bits = if left.kind? == Kind::Int { 32 } else { 64 };
+        let is_whole = |count: Value| self.graph.as_constant(count).is_some_and(|count| count % bits == 0);
+        let complements = |a: Value, b: Value| match (self.graph[a].op, &self.graph[a].args[..]) {
+            (Op::Unary(Unary::Negate), &[count]) => count == b,
+            (Op::Binary(Binary::Sub), &[whole, count]) => count == b && is_whole(whole),
+            _ => false,
+        };
+        let (a, b) = (left.args[1], right.args[1]);
+        // With a count of zero the halves overlap, which only `Or` tolerates.
+        let rotates = match self.graph.as_constant(a).zip(self.graph.as_constant(b)) {
+            Some((a, b)) => {
+                (a + b) % bits == 0 && a % bits != 0 && matches!(op, Binary::Or | Binary::Xor | Binary::Add)
+            }
+            None => op == Binary::Or && (complements(a, b) || complements(b, a)),
+        };
+        rotates.then_some([left.args[0], a])
     }
 
     fn fold_variables(&mut self, op: Binary, kind: Kind, x: Value, y: Value) -> Option<Value> {

@@ -247,6 +247,8 @@ pub enum Op {
     Compare(i8),
     /// `(a, b, if true, if false)`.
     Select(Test),
+    /// A constant in a register.
+    Hold,
     Length,
     /// The class id of an object.
     ClassOf,
@@ -344,7 +346,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Select(_) => true,
-            Op::Length | Op::ClassOf | Op::Mirror => true,
+            Op::Hold | Op::Length | Op::ClassOf | Op::Mirror => true,
             Op::Load(access) => access.region == Region::Fixed,
             _ => false,
         }
@@ -370,6 +372,10 @@ impl Op {
     /// Whether it always calls out and may run Java code.
     pub fn is_call(self) -> bool {
         matches!(self, Op::Call | Op::Runtime(_))
+    }
+
+    pub fn clobbers_registers(self) -> bool {
+        self.is_call() || matches!(self, Op::Leaf(_) | Op::Copy(_))
     }
 
     pub fn writes(self) -> Writes {

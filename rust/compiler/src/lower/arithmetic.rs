@@ -109,7 +109,10 @@ impl Lowering<'_> {
             if op == Binary::Div {
                 return quotient;
             }
-            let multiple = self.at.ins().imul(quotient, y);
+            let multiple = match constant.unsigned_abs().is_power_of_two() {
+                true => self.at.ins().ishl_imm_u(magnitude, i64::from(constant.trailing_zeros())),
+                false => self.at.ins().imul(quotient, y),
+            };
             return self.at.ins().isub(x, multiple);
         }
         if dividend.lo >= 0 && divisor.lo >= 0 {

@@ -13,7 +13,10 @@ use crate::analysis::{Live, Loop};
 use crate::ir::{BlockId, Op, Value};
 
 /// Edges that make up less than this share of a merge are adapted to the others.
-const MINORITY: f32 = 0.15;
+const MINORITY: f32 = 0.1;
+
+/// A load or store on edges takes more code than a later one, so it has to be somewhat less frequent.
+const EAGERNESS: f32 = 0.7;
 
 /// A value is not kept in a register for a loop that uses it less often than this in an iteration.
 const SELDOM: f32 = 0.08;
@@ -53,10 +56,7 @@ type Choice = (bool, bool, bool);
 impl Lowering<'_> {
     /// Records the edge from `from`, which continues in `block`.
     pub(super) fn arrival(&self, from: BlockId, to: BlockId, block: clif::Block) -> Arrival {
-        let phis = &self.graph[to].phis;
-        let index = if phis.is_empty() { 0 } else { self.graph.pred_index(to, from) };
-        let through = self.liveness.live_in[to].iter().map(|live| live.value);
-        let sources = through.chain(phis.iter().map(|&phi| self.graph[phi].args[index]));
+        let sources = self.liveness.sources(self.graph, from, to);
         Arrival {
             block,
             frequency: self.cfg.frequency[from],
@@ -141,8 +141,12 @@ impl Lowering<'_> {
             loads += if place.register.is_none() && !self.graph[source].op.floats() { arrival.frequency } else { 0.0 };
             stores += if self.is_delivered(live.value, (source, place)) { 0.0 } else { arrival.frequency };
         }
-        let at_home = stores <= MINORITY * total || stores <= loads;
-        let in_register = !at_home || live.is_operand && loads <= MINORITY * total;
+        // Work on some edges pays if otherwise it is likely to be done after the merge, for all of them.
+        let (loads, stores, demand) = (loads / total, stores / total, self.demands[block][index]);
+        let wants_register = live.is_operand && loads <= (EAGERNESS * demand.register).max(MINORITY);
+        let at_home = stores <= (EAGERNESS * demand.home).max(MINORITY)
+            || !wants_register && stores + demand.register <= loads + demand.home;
+        let in_register = wants_register || !at_home;
         (in_register, at_home, index >= self.liveness.live_in[block].len())
     }
 
@@ -154,7 +158,7 @@ impl Lowering<'_> {
             let frequency = self.cfg.frequency[block];
             for &value in &graph[block].nodes {
                 let node = &graph[value];
-                calls += if node.op.is_call() { frequency } else { 0.0 };
+                calls += if node.op.clobbers_registers() { frequency } else { 0.0 };
                 has_safepoint |= node.is_safepoint();
                 for &touched in node.args.iter().chain([&value]).filter(|_| node.op != Op::KeepAlive) {
                     *weights.entry(self.homes.group(touched)).or_default() += frequency;

@@ -18,7 +18,7 @@ pub struct Homes {
     slots: SecondaryMap<Value, Option<u32>>,
     /// For each slot, the last position at which it is taken.
     taken_until: Vec<u32>,
-    /// What is live after each safepoint, apart from its own result.
+    /// What is live after each safepoint and call, apart from its own result.
     pub live_after: FxHashMap<Value, Vec<Live>>,
 }
 
@@ -111,7 +111,7 @@ impl Homes {
                     continue;
                 }
                 lifetimes[value].0 = position;
-                if graph[value].is_safepoint() {
+                if graph[value].is_safepoint() || graph[value].op.clobbers_registers() {
                     self.live_after.insert(value, live.members.clone());
                 }
                 Liveness::for_each_use(graph, value, |used| uses.push(used));

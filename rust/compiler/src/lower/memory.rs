@@ -79,18 +79,20 @@ impl Lowering<'_> {
     pub(super) fn store_place(&mut self, access: Access, node: &Node) {
         let (place, value) = (&node.args[..node.args.len() - 1], node.args[node.args.len() - 1]);
         let (register, address) = (self.operand(value), self.address(access, place));
+        let ty = clif::Type::int_with_byte_size(access.ty.size() as u16).unwrap_or(types::I64);
         if access.mode == Mode::Volatile {
             // An exchange is a cheaper full fence than `mfence`.
-            let (ty, address) = (
-                clif::Type::int_with_byte_size(access.ty.size() as u16).unwrap_or(types::I64),
-                self.displaced(address),
-            );
+            let address = self.displaced(address);
             let bits = match self.type_of(register) {
                 from if from.is_float() => self.at.ins().bitcast(ty, MemFlagsData::new(), register),
                 from if from != ty => self.at.ins().ireduce(ty, register),
                 _ => register,
             };
             self.at.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, bits);
+        } else if let Some(bits) = self.graph.as_constant(value) {
+            // Only a constant of the place's own width is stored as an immediate.
+            let bits = self.at.ins().iconst(ty, bits & (u64::MAX >> (64 - ty.bits())) as i64);
+            self.at.ins().store(TRUSTED, bits, address.0, address.1);
         } else {
             self.store_typed(access.ty, register, address);
         }
@@ -143,13 +145,18 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn copy(&mut self, ty: Type, node: &Node) {
+    pub(super) fn copy(&mut self, ty: Type, value: Value) {
+        let node = &self.graph[value];
         let [source, from, target, to, bytes] = self.operands(node);
+        self.vacate_registers(value);
         let (source, target) = (self.at.ins().iadd(source, from), self.at.ins().iadd(target, to));
-        self.call_leaf(libc::memmove as *const () as usize, &[target, source, bytes], None);
-        if ty != Type::Ref || self.fresh.contains(&node.args[2]) {
-            return;
+        if ty == Type::Ref && !self.fresh.contains(&node.args[2]) {
+            self.mark_cards(target, bytes);
         }
+        self.call_leaf(libc::memmove as *const () as usize, &[target, source, bytes], None);
+    }
+
+    fn mark_cards(&mut self, target: clif::Value, bytes: clif::Value) {
         // Starting one byte early keeps both ends inside the array when nothing is copied.
         let before = self.at.ins().iadd_imm_s(target, -1);
         let end = self.at.ins().iadd(before, bytes);
@@ -169,12 +176,13 @@ impl Lowering<'_> {
     /// A zeroed small object with its class set. `size` emits the size, once for each path.
     fn allocate(&mut self, class: clif::Value, size: impl Fn(&mut Self) -> clif::Value) -> clif::Value {
         let (refill, (join, object)) = (self.new_block(true), self.new_join(types::I64));
-        let (top, bytes) = (self.load_thread(types::I64, offset_of!(ThreadInfo, tlab.top)), size(self));
+        let thread = self.at.ins().get_pinned_reg(types::I64);
+        let (top, bytes) = (self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.top)), size(self));
         let new_top = self.at.ins().iadd(top, bytes);
-        let end = self.load_thread(types::I64, offset_of!(ThreadInfo, tlab.end));
+        let end = self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.end));
         let is_full = self.at.ins().icmp(IntCC::UnsignedGreaterThan, new_top, end);
         self.leave_if(is_full, refill);
-        self.store_thread(new_top, offset_of!(ThreadInfo, tlab.top));
+        self.store(new_top, thread, offset_of!(ThreadInfo, tlab.top));
         self.jump(join, &[top]);
 
         self.at.goto_bottom(refill);

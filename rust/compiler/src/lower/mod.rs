@@ -11,6 +11,7 @@
 mod arithmetic;
 mod backend;
 mod control;
+mod demand;
 mod edges;
 mod homes;
 mod memory;
@@ -66,7 +67,9 @@ struct Lowering<'a> {
     cfg: &'a Cfg,
     liveness: &'a Liveness,
     homes: Homes,
-    /// The address of the first home.
+    demands: SecondaryMap<BlockId, Vec<demand::Demand>>,
+    /// The stack slot that holds the homes, and its address for stores.
+    frame: clif::StackSlot,
     home_base: clif::Value,
     places: SecondaryMap<Value, Place>,
     arrivals: SecondaryMap<BlockId, Vec<Arrival>>,
@@ -116,6 +119,7 @@ fn lower(
 ) -> (Tables, clif::StackSlot) {
     let cfg = Cfg::new(graph);
     let liveness = Liveness::new(graph, &cfg);
+    let homes = Homes::new(graph, &cfg, &liveness);
     let frame = function.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 0, 3));
     let entry = function.dfg.make_block();
     function.layout.append_block(entry);
@@ -127,7 +131,9 @@ fn lower(
         world,
         cfg: &cfg,
         liveness: &liveness,
-        homes: Homes::new(graph, &cfg, &liveness),
+        demands: demand::demands(graph, &cfg, &liveness, &homes),
+        homes,
+        frame,
         places: SecondaryMap::with_capacity(graph.nodes.len()),
         arrivals: SecondaryMap::new(),
         loop_headers: FxHashMap::default(),
@@ -193,6 +199,7 @@ impl Lowering<'_> {
             | Op::Phi(_)
             | Op::Parameter(_)
             | Op::KeepAlive => return,
+            Op::Hold => self.operand(node.args[0]),
             Op::Unary(op) => self.unary(op, node),
             Op::Binary(op) => self.binary(op, node),
             Op::Fma => {
@@ -206,7 +213,7 @@ impl Lowering<'_> {
             Op::Store(access) => return self.store_place(access, node),
             Op::Atomic(op, access) => self.atomic(op, access, node),
             Op::Fence { full } => return self.fence(full),
-            Op::Copy(ty) => return self.copy(ty, node),
+            Op::Copy(ty) => return self.copy(ty, value),
             Op::Vector(kernel) => {
                 let Some(result) = self.vector_loop(&self.graph.kernels[kernel as usize], node) else { return };
                 result
@@ -258,8 +265,13 @@ impl Lowering<'_> {
 
     fn reload(&mut self, value: Value) -> clif::Value {
         assert!(self.places[value].at_home, "{value} is neither in a register nor at home");
-        let offset = 8 * self.homes.slot(value) as usize;
-        self.load(clif_type(self.graph.kind(value)), self.home_base, offset)
+        self.load_home(value)
+    }
+
+    /// A load that merges into its user needs the address in a register, so each has its own.
+    fn load_home(&mut self, value: Value) -> clif::Value {
+        let address = self.at.ins().stack_addr(types::I64, self.frame, 8 * self.homes.slot(value) as i32);
+        self.load(clif_type(self.graph.kind(value)), address, 0)
     }
 
     fn store_home(&mut self, value: Value, register: clif::Value) {

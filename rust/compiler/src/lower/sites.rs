@@ -126,11 +126,23 @@ impl Lowering<'_> {
         self.graph[node].state.expect("a site has a state")
     }
 
+    /// Sends everything home before a leaf call. Cranelift does not know which calls are rare, and
+    /// would put its own spills on the frequent paths.
+    pub(super) fn vacate_registers(&mut self, node: Value) {
+        for Live { value, .. } in self.homes.live_after.remove(&node).unwrap_or_default() {
+            if let Place { register: Some(register), at_home: false } = self.places[value] {
+                self.store_home(value, register);
+            }
+            self.places[value] = Place { register: None, at_home: true };
+        }
+    }
+
     /// A call that always happens. Everything goes home, as no register is worth saving across it.
     pub(super) fn call(&mut self, value: Value) -> Option<clif::Value> {
         let node = &self.graph[value];
         if let Op::Leaf(address) = node.op {
             let args: Vec<_> = node.args.iter().map(|&arg| self.operand(arg)).collect();
+            self.vacate_registers(value);
             let call = self.call_leaf(address, &args, node.kind);
             return self.at.func.dfg.inst_results(call).first().copied();
         }
@@ -197,11 +209,7 @@ impl Lowering<'_> {
             self.send_home(state, live.iter().map(|live| live.value).filter(|&value| graph.kind(value) == Kind::Ref));
         let call = self.call_runtime(call, operands);
         self.describe(call, state, graph[state].on_throw, &at_home);
-        let mut args = Vec::new();
-        for &value in &rejoin.references {
-            let offset = 8 * self.homes.slot(value) as usize;
-            args.push(self.load(types::I64, self.home_base, offset));
-        }
+        let mut args: Vec<_> = rejoin.references.iter().map(|&value| self.load_home(value)).collect();
         args.extend(graph[rejoin.node].kind.map(|kind| self.runtime_result(clif_type(kind))));
         self.jump(rejoin.block, &args);
 

@@ -1,10 +1,10 @@
 //! The optimisations, their names, and the order in which they run.
 
-mod addresses;
 mod counted;
 mod effects;
 mod escape;
 mod loops;
+mod machine;
 mod memory;
 mod polls;
 mod select;
@@ -52,8 +52,8 @@ passes! {
     Polls "polls",
 Vectorize "vectorize",
 Unroll "unroll",
-/// Fitting array accesses to the machine's addressing modes.
-Addresses "addresses",
+/// Addressing modes and other choices that suit the machine.
+    Machine "machine",
     /// Moving rare blocks out of line.
     Layout "layout",
 }
@@ -131,6 +131,6 @@ pub fn optimize(
             pipeline.step("simplify", simplify)?;
         }
     }
-    pipeline.run(Pass::Addresses, addresses::run)?;
+    pipeline.run(Pass::Machine, machine::run)?;
     Ok(())
 }

@@ -58,7 +58,9 @@ impl Simplifier<'_> {
         let graph = &mut *self.folder.graph;
         for index in 0..graph[block].phis.len() {
             let phi = graph[block].phis[index];
-            if let Some(input) = graph.sole_input(phi) {
+            graph.resolve_args(phi);
+            let twin = graph[block].phis[..index].iter().copied().find(|&other| graph[other].args == graph[phi].args);
+            if let Some(input) = graph.sole_input(phi).or(twin) {
                 graph.replace(phi, input);
             }
         }

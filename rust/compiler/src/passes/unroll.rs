@@ -50,7 +50,7 @@ fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<u
     }
     let (iterations, entries) = (cfg.frequency[blocks[0]], cfg.frequency[graph[blocks[0]].preds[0]]);
     let most = (BUDGET / size).min((iterations / entries / MIN_TRIPS) as usize).min(MAX_FACTOR);
-    let suits = counted.bound != Bound::Unequal && counted.step.abs() < 1 << 16 && iterations >= MIN_FREQUENCY;
+    let suits = counted.step.abs() < 1 << 16 && iterations >= MIN_FREQUENCY;
     (suits && most >= 2).then(|| 1 << most.ilog2())
 }
 

@@ -64,7 +64,7 @@ impl Plan<'_> {
         let (graph, blocks) = (self.graph, self.cfg.blocks(self.found));
         let (header, counted) = (blocks[0], self.counted);
         let trips = self.cfg.frequency[header] / self.cfg.frequency[graph[header].preds[0]];
-        if counted.step != 1 || counted.bound != Bound::Exclusive || trips < MIN_TRIPS {
+        if counted.step != 1 || counted.bound == Bound::Inclusive || trips < MIN_TRIPS {
             return None;
         }
         for &value in blocks.iter().flat_map(|&block| &graph[block].nodes).filter(|&&value| value != counted.test) {

@@ -6,27 +6,22 @@
 //! Nodes do not name the checks that make them safe. Every such check has the object as an operand,
 //! so an invariant access may leave once no test of its object is left before it in the loop.
 
+mod predicate;
+
 use bytecode::Kind;
 use cranelift_entity::SecondaryMap;
-use layout::site::{Reason, Trap};
+use layout::site::{Position, Reason, Trap};
 use rustc_hash::FxHashSet;
 
-use super::counted::{Bound, Counted, blocks_of_nodes};
+use super::counted::blocks_of_nodes;
 use super::memory::loop_writes;
 use super::{Pass, Switches};
 use crate::analysis::{Cfg, Loop};
-use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Test, Unary, Value, Writes};
+use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Value, Writes};
 use crate::world::World;
 
 /// A guard moves only if it runs in this share of the iterations.
 const USUALLY: f32 = 0.3;
-
-/// Range checks move out of loops that make at least this many iterations.
-const MIN_TRIPS: f32 = 2.5;
-
-/// Beyond any index, and far from overflowing when scaled.
-const FAR: i64 = 1 << 40;
-const MAX_SCALE: i64 = 1 << 16;
 
 struct Motion<'a> {
     graph: &'a mut Graph,
@@ -76,7 +71,10 @@ impl Motion<'_> {
 
     /// The trap for guards in the preheader, unless one of that kind has failed.
     fn trap(&self, reason: Reason) -> Option<Trap> {
-        let position = self.graph[self.graph[self.poll?].state?].position();
+        self.trap_at(self.graph[self.graph[self.poll?].state?].position(), reason)
+    }
+
+    fn trap_at(&self, position: Position, reason: Reason) -> Option<Trap> {
         let method = self.graph.methods[position.method as usize];
         (!self.world.env.has_trapped(method, position.pc, reason)).then_some(Trap { reason, position })
     }
@@ -175,130 +173,4 @@ impl Motion<'_> {
         self.place(value);
         true
     }
-
-    fn widen(&mut self, value: Value) -> Value {
-        self.insert(Node::new(Op::Unary(Unary::Convert), Some(Kind::Long), &[value]))
-    }
-
-    fn long(&mut self, op: Binary, x: Value, y: Value) -> Value {
-        self.insert(Node::new(Op::Binary(op), Some(Kind::Long), &[x, y]))
-    }
-
-    fn long_with(&mut self, op: Binary, x: Value, constant: i64) -> Value {
-        let constant = self.graph.long(constant);
-        self.long(op, x, constant)
-    }
-
-    /// Replaces range checks of `scale * variable + invariant` by checks of the first and last index.
-    fn predicate(&mut self) -> Option<()> {
-        let trap = self.trap(Reason::LoopPredicate)?;
-        if self.cfg.frequency[self.header] < MIN_TRIPS * self.cfg.frequency[self.preheader] {
-            return None;
-        }
-        let counted = Counted::find(self.graph, self.cfg, self.found, self.block_of)?;
-        let latch = self.graph[self.header].preds[1];
-        let every_iteration = self.cfg.blocks(self.found).iter().filter(|&&block| self.cfg.dominates(block, latch));
-        let checks = every_iteration
-            .flat_map(|&block| &self.graph[block].nodes)
-            .copied()
-            .skip_while(|&value| value != counted.test);
-        let as_range_check = |check: Value| {
-            let Op::Guard { test: Test::Below, expect: true, .. } = self.graph[check].op else { return None };
-            let (mut index, length) = (Linear::default(), self.graph[check].args[1]);
-            self.decompose(self.graph[check].args[0], 1, counted.variable, &mut index)?;
-            (index.scale != 0 && self.is_invariant(length)).then_some((check, index, length))
-        };
-        let checks: Vec<_> = checks.filter_map(as_range_check).collect();
-        if !counted.is_finite(self.graph) && (self.found.is_innermost || !checks.is_empty()) {
-            let safe = counted.safe_limits();
-            let (lowest, highest) = (self.graph.int(safe.lo as i32), self.graph.int(safe.hi as i32));
-            self.guard(
-                !if counted.step > 0 { Cond::less(highest, counted.limit) } else { Cond::less(counted.limit, lowest) },
-                trap,
-            );
-            self.graph.bounded.insert(counted.variable);
-        }
-        if checks.is_empty() {
-            return None;
-        }
-
-        let (lowest, highest) = self.extremes(&counted, trap);
-        for (check, index, length) in checks {
-            let mut offset = self.graph.long(index.constant);
-            for (term, factor) in index.terms {
-                let term = self.widen(term);
-                let term = self.long_with(Binary::Mul, term, factor);
-                offset = self.long(Binary::Add, offset, term);
-            }
-            let [first, last] = if index.scale > 0 { [lowest, highest] } else { [highest, lowest] }.map(|variable| {
-                let scaled = self.long_with(Binary::Mul, variable, index.scale);
-                self.long(Binary::Add, scaled, offset)
-            });
-            let (zero, length) = (self.graph.long(0), self.widen(length));
-            self.guard(!Cond::less(first, zero), trap);
-            self.guard(Cond::less(last, length), trap);
-            self.graph.remove(check);
-        }
-        Some(())
-    }
-
-    /// The least and greatest values of the variable, which does not wrap. If the
-    /// loop is not entered they are far out on the wrong sides, so that every range check passes.
-    fn extremes(&mut self, counted: &Counted, trap: Trap) -> (Value, Value) {
-        let (first, limit) = (self.widen(counted.initial), self.widen(counted.limit));
-        let ascends = counted.step > 0;
-        let beyond = |a, b| if ascends { Cond::less(b, a) } else { Cond::less(a, b) };
-        if counted.bound == Bound::Unequal {
-            self.guard(!beyond(first, limit), trap);
-        }
-        let mut last = self.long_with(
-            Binary::Sub,
-            limit,
-            if counted.bound == Bound::Inclusive { 0 } else { counted.step.signum() },
-        );
-        let skipped = beyond(first, last);
-        if counted.step.abs() > 1 {
-            let distance = self.long(Binary::Sub, last, first);
-            let excess = self.long_with(Binary::Rem, distance, counted.step);
-            last = self.long(Binary::Sub, last, excess);
-        }
-
-        let (lowest, highest) = if ascends { (first, last) } else { (last, first) };
-        let [lowest, highest] = [(lowest, FAR), (highest, -FAR)].map(|(value, far)| {
-            let far = self.graph.long(far);
-            self.insert(Node::new(Op::Select(skipped.test), Some(Kind::Long), &[skipped.a, skipped.b, far, value]))
-        });
-        (lowest, highest)
-    }
-
-    /// Adds `factor * value` to `sum`, if it is linear in the variable.
-    fn decompose(&self, value: Value, factor: i64, variable: Value, sum: &mut Linear) -> Option<()> {
-        let node = &self.graph[value];
-        let constant = node.args.get(1).and_then(|&arg| self.graph.as_constant(arg));
-        sum.size += 1;
-        match node.op {
-            _ if factor.abs() > MAX_SCALE || sum.size > 12 => return None,
-            _ if value == variable => sum.scale += factor,
-            Op::Const(constant) => sum.constant += factor * constant,
-            _ if self.is_invariant(value) => sum.terms.push((value, factor)),
-            Op::Binary(op @ (Binary::Add | Binary::Sub)) => {
-                self.decompose(node.args[0], factor, variable, sum)?;
-                self.decompose(node.args[1], if op == Binary::Add { factor } else { -factor }, variable, sum)?;
-            }
-            Op::Binary(Binary::Mul) => self.decompose(node.args[0], factor * constant?, variable, sum)?,
-            Op::Binary(Binary::Shl) => self.decompose(node.args[0], factor << (constant? & 31), variable, sum)?,
-            _ => return None,
-        }
-        Some(())
-    }
-}
-
-/// `scale * variable + constant`, plus multiples of invariant values.
-#[derive(Default)]
-struct Linear {
-    scale: i64,
-    constant: i64,
-    terms: Vec<(Value, i64)>,
-    /// How many nodes it was made from.
-    size: u32,
 }

@@ -1,0 +1,178 @@
+//! Fits nodes to the machine: addressing modes, loads that extend, stores that narrow, cheaper
+//! arithmetic, and constants that a loop should not rebuild.
+//!
+//! Afterwards an access no longer names a whole element, so this runs last.
+
+use bytecode::{Kind, Type};
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::Cfg;
+use crate::ir::{Access, Binary, BlockId, Graph, Node, Op, Region, Test, Unary, Value};
+
+const MAX_ADDEND: i64 = 1 << 20;
+
+/// Constants leave a loop if they are used this often for each time that it is entered.
+const MIN_USES: f32 = 8.0;
+
+struct Fitter<'a> {
+    graph: &'a mut Graph,
+    block: BlockId,
+    /// How often each value is an operand or in a state, apart from being an index.
+    uses: SecondaryMap<Value, u32>,
+    is_operand: SecondaryMap<Value, bool>,
+    /// Indexes that this block has widened.
+    widened: Vec<(Value, Unary, Value)>,
+}
+
+pub fn run(graph: &mut Graph) -> bool {
+    let cfg = Cfg::new(graph);
+    let (mut uses, mut is_operand) = (SecondaryMap::new(), SecondaryMap::new());
+    for &value in graph.blocks.values().flat_map(|block| block.phis.iter().chain(&block.nodes)) {
+        let is_access = matches!(graph[value].op, Op::Load(_) | Op::Store(_));
+        for (index, &arg) in graph[value].args.iter().enumerate() {
+            uses[arg] += 1;
+            is_operand[arg] |= !is_access || index != 1;
+        }
+        graph.state_values(value).for_each(|held| uses[held] += 1);
+    }
+    let mut fitter = Fitter { graph, block: cfg.order[0], uses, is_operand, widened: Vec::new() };
+    for &block in &cfg.order {
+        fitter.block = block;
+        fitter.widened.clear();
+        for value in std::mem::take(&mut fitter.graph[block].nodes) {
+            fitter.graph.resolve_args(value);
+            fitter.node(value);
+            fitter.graph[block].nodes.push(value);
+        }
+    }
+    cfg.loops()
+        .iter()
+        .filter(|found| found.is_innermost)
+        .for_each(|found| hoist_constants(graph, &cfg, cfg.blocks(found)));
+    true
+}
+
+impl Fitter<'_> {
+    fn emit(&mut self, op: Op, kind: Kind, args: &[Value]) -> Value {
+        self.graph.append(self.block, Node::new(op, Some(kind), args))
+    }
+
+    fn node(&mut self, value: Value) -> Option<()> {
+        let node = &self.graph[value];
+        let constant = node.args.get(1).and_then(|&arg| self.graph.as_constant(arg));
+        match node.op {
+            Op::Load(access) => self.index(value, access)?,
+            Op::Store(access) => {
+                self.skip_narrowing(value, access.ty);
+                self.index(value, access)?;
+            }
+            Op::Binary(Binary::And) => {
+                let (loaded, mask) = (node.args[0], constant?);
+                let Op::Load(access) = &mut self.graph[loaded].op else { return None };
+                access.ty = match (access.ty, mask, self.uses[loaded]) {
+                    (Type::Byte, 0xff, 1) => Type::Boolean,
+                    (Type::Short, 0xffff, 1) => Type::Char,
+                    _ => return None,
+                };
+                self.graph[loaded].stamp = self.graph[value].stamp;
+                self.graph.replace(value, loaded);
+            }
+            // A shift and an addition have less latency.
+            Op::Binary(Binary::Mul) if !node.kind?.is_float() => {
+                let (x, kind, factor) =
+                    (node.args[0], node.kind?, constant.filter(|factor| (3..1 << 30).contains(factor))?);
+                let (op, power) = [(Binary::Add, factor - 1), (Binary::Sub, factor + 1)]
+                    .into_iter()
+                    .find(|way| way.1.count_ones() == 1)?;
+                let count = self.graph.int(power.trailing_zeros() as i32);
+                let shifted = self.emit(Op::Binary(Binary::Shl), kind, &[x, count]);
+                (self.graph[value].op, self.graph[value].args) = (Op::Binary(op), [shifted, x][..].into());
+            }
+            // Whether a remainder is zero does not depend on the sign.
+            _ if node.cond().is_some_and(|cond| cond.test == Test::Equal) && constant == Some(0) => {
+                let remainder =
+                    Some(&self.graph[node.args[0]]).filter(|tested| tested.op == Op::Binary(Binary::Rem))?;
+                let divisor = self
+                    .graph
+                    .as_constant(remainder.args[1])
+                    .filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+                let (x, kind) = (remainder.args[0], remainder.kind?);
+                let mask = self.graph.constant(kind, divisor - 1);
+                self.graph[value].args[0] = self.emit(Op::Binary(Binary::And), kind, &[x, mask]);
+            }
+            _ if node.is_safepoint() => self.widened.clear(),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn skip_narrowing(&mut self, store: Value, ty: Type) {
+        let last = self.graph[store].args.len() - 1;
+        let stored = &self.graph[self.graph[store].args[last]];
+        let keeps_low_bits = match stored.op {
+            Op::Unary(Unary::Narrow(narrowed)) => narrowed.size() >= ty.size(),
+            Op::Binary(Binary::And) if ty.size() < 4 => {
+                self.graph.as_constant(stored.args[1]) == Some((1 << (8 * ty.size())) - 1)
+            }
+            _ => false,
+        };
+        if keeps_low_bits {
+            self.graph[store].args[last] = stored.args[0];
+        }
+    }
+
+    /// Moves a constant from an index to the displacement, and shares the widening of what is left.
+    fn index(&mut self, value: Value, access: Access) -> Option<()> {
+        let node = &self.graph[value];
+        let index = *node.args.get(1).filter(|_| node.args.len() + usize::from(node.kind.is_some()) == 3)?;
+        if access.region == Region::Fixed || self.graph.as_constant(index).is_some() {
+            return None;
+        }
+        // A sum that is needed anyway, say by a range check, is as good an index as its operand.
+        // An `Int` index is not negative, so adding a positive constant cannot have wrapped.
+        let (base, addend) = self.graph.as_sum(index);
+        let (is_natural, is_wide) = (self.graph[base].stamp.lo >= 0, self.graph.kind(index) == Kind::Long);
+        let splits = !self.is_operand[index]
+            && addend.unsigned_abs() < MAX_ADDEND as u64
+            && (addend > 0 || is_natural || is_wide);
+        let (base, addend) = if splits { (base, addend) } else { (index, 0) };
+        let op = if addend == 0 || is_natural { Unary::ZeroExtend } else { Unary::Convert };
+        let known =
+            self.widened.iter().rev().take(8).find(|entry| (entry.0, entry.1) == (base, op)).map(|entry| entry.2);
+        self.graph[value].args[1] = known.or(is_wide.then_some(base)).unwrap_or_else(|| {
+            let wide = self.emit(Op::Unary(op), Kind::Long, &[base]);
+            self.widened.push((base, op, wide));
+            wide
+        });
+        if let Op::Load(access) | Op::Store(access) = &mut self.graph[value].op {
+            access.offset += (addend as i32) << access.shift;
+        }
+        Some(())
+    }
+}
+
+/// Gives the floats and objects that a loop uses a node of their own, so that they can stay in registers.
+fn hoist_constants(graph: &mut Graph, cfg: &Cfg, blocks: &[BlockId]) {
+    let preheader = graph[blocks[0]].preds[0];
+    let busy = blocks.iter().filter(|&&block| cfg.frequency[block] >= MIN_USES * cfg.frequency[preheader]);
+    let nodes: Vec<Value> = busy.flat_map(|&block| &graph[block].nodes).copied().collect();
+    if nodes.iter().any(|&value| graph[value].op.clobbers_registers()) {
+        return;
+    }
+    let mut held = Vec::<(Value, Value)>::new();
+    for value in nodes {
+        let is_element = matches!(graph[value].op, Op::Load(access) | Op::Store(access) if matches!(access.region, Region::Elements(_)));
+        for index in 0..graph[value].args.len() {
+            let constant = graph[value].args[index];
+            let kind = graph.kind(constant);
+            if graph[constant].op.floats() && (kind.is_float() || is_element && index == 0) {
+                let known = held.iter().find(|entry| entry.0 == constant).map(|entry| entry.1);
+                graph[value].args[index] = known.unwrap_or_else(|| {
+                    let copy = graph.insert_before_terminator(preheader, Node::new(Op::Hold, Some(kind), &[constant]));
+                    held.push((constant, copy));
+                    copy
+                });
+            }
+        }
+    }
+}
