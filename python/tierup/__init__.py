@@ -12,6 +12,7 @@ from ._errors import (
     ProfileError,
     ProfileMismatchError,
     ProfileVersionError,
+    ProfileWarning,
 )
 from ._options import Collection, JitOptions, SaverOptions, Tier
 from ._vm import VM
@@ -35,9 +36,15 @@ if TYPE_CHECKING:
     from ._jit.results import JitStats as JitStats
     from ._jit.results import Pause as Pause
     from ._method import Method as Method
+    from ._profile import Profile as Profile
+    from ._profile import ProfileCheck as ProfileCheck
+    from ._profile import ProfileDiff as ProfileDiff
+    from ._profile import ProfileFormat as ProfileFormat
     from ._proxies import JavaArray as JavaArray
     from ._proxies import JavaClass as JavaClass
     from ._proxies import JavaObject as JavaObject
+    from ._sweep import plot_sweep as plot_sweep
+    from ._sweep import sweep as sweep
 
 # Each run of the command line imports this module, so what it may not need is imported on first use.
 _LAZY = {
@@ -46,6 +53,12 @@ _LAZY = {
     "JavaClass": "_proxies",
     "JavaObject": "_proxies",
     "Method": "_method",
+    "Profile": "_profile",
+    "ProfileCheck": "_profile",
+    "ProfileDiff": "_profile",
+    "ProfileFormat": "_profile",
+    "sweep": "_sweep",
+    "plot_sweep": "_sweep",
     "CodeCache": "_jit",
     "Jit": "_jit",
     "BranchProfile": "_jit.method_profile",
@@ -77,6 +90,7 @@ __all__ = [
     "ProfileError",
     "ProfileMismatchError",
     "ProfileVersionError",
+    "ProfileWarning",
     "SaverOptions",
     "Tier",
     "__version__",

@@ -10,6 +10,8 @@ from ._errors import Error
 _COMMANDS = {
     "run": ("_run", "run a Java program, as java does"),
     "call": ("_call", "call one method of an APK, a DEX file or a JAR"),
+    "profile": ("_profile.cli", "read, combine, check and convert saved profiles"),
+    "sweep": ("_sweep.cli", "run a program under each combination of JIT options"),
 }
 
 
@@ -26,7 +28,7 @@ def main(arguments: list[str] | None = None) -> int:
         return 0 if wants_help else 2
     try:
         status: int = __import__(f"tierup.{_COMMANDS[command][0]}", fromlist=["main"]).main(rest)
-    except (Error, LookupError, MemoryError, OSError, ValueError) as error:
+    except (Error, ImportError, LookupError, MemoryError, OSError, ValueError) as error:
         print(f"tierup: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -252,6 +252,8 @@ class _Parser:
         name = flag.removeprefix("-Xps-").replace("-", "_")
         if name == "profile_path" and setting:
             self.fields["profile"] = setting
+        elif name == "profile_aot_code":
+            pass  # precompiled methods always stay in the profile
         elif name not in SaverOptions.__annotations__:
             raise UsageError(f"unknown option {flag} (see --help)")
         elif isinstance(getattr(SaverOptions, name), bool):

@@ -268,7 +268,7 @@ def _thresholds(values: Mapping[str, Any]) -> dict[str, int]:
 
 
 class SaverOptions(Frozen):
-    """When the profile saver writes. The defaults and the meanings are those of ART's `-Xps-` flags."""
+    """When the profile saver writes. These are ART's `-Xps-` flags."""
 
     min_save_period_ms: int = 40_000
     """The shortest time between two saves."""
@@ -276,16 +276,15 @@ class SaverOptions(Frozen):
     """The time until the first save, if it differs from the period."""
     save_resolved_classes_delay_ms: int = 5_000
     """How long start-up lasts, unless `boot_completed()` ends it sooner."""
-    hot_startup_method_samples: int = 1
-    """The hotness from which a start-up method counts as hot."""
+    hot_startup_method_samples: int | None = None
+    """The hotness from which a start-up method counts as hot although it never turned warm."""
     min_methods_to_save: int = 10
     """A periodic save needs this many new methods, or `min_classes_to_save` new classes."""
     min_classes_to_save: int = 10
     min_notification_before_wake: int = 10
-    """A periodic save needs this many events of the JIT since the last."""
+    """A periodic save needs this many new method profiles and compilations, or `max_notification_before_wake`."""
     max_notification_before_wake: int = 50
     profile_boot_class_path: bool = True
     """Record the class library's methods too."""
-    profile_aot_code: bool = True
-    """Record methods that only ran precompiled."""
     save_without_jit_notifications: bool = False
+    """Save periodically even if the JIT has done nothing."""

@@ -25,6 +25,8 @@ def main(arguments: list[str]) -> int:
     if launch.show_help or launch.show_version:
         print(_launcher.USAGE.rstrip() if launch.show_help else f"tierup {VERSION} (Java 25)")
         return 0
+    if launch.report:
+        __import__("tierup._report")  # a missing extra should not show only after the run
     properties = {"sun.java.command": " ".join((launch.main_class, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}
     with _LauncherVM(
         *launch.classpath,
@@ -32,6 +34,8 @@ def main(arguments: list[str]) -> int:
         max_heap=launch.max_heap,
         properties=properties | dict(launch.properties),
         assertions=[enabled for scope, enabled in launch.assertions if not scope][-1:] == [True],
+        profile=launch.profile,
+        saver=launch.saver,
         stress=launch.stress,
         seed=launch.seed,
     ) as vm:
@@ -45,6 +49,8 @@ def main(arguments: list[str]) -> int:
         finally:
             if launch.stats:
                 _write_stats(vm, launch.stats)
+            if launch.report:
+                vm.report(launch.report)
 
 
 def _run(vm: VM, launch: Launch) -> int:

@@ -86,7 +86,8 @@ class Jit:
     def dump(self) -> str:
         """Return a summary: what was compiled and at what cost, deoptimizations, refusals, and the code cache."""
         cache = self._vm.code_cache
-        return "\n".join(explain.dump(self.options, self.stats(), cache.stats(), cache.entries()))
+        saver = [f"saver: {self._vm._saver}"] if self._vm._saver else []
+        return "\n".join([*explain.dump(self.options, self.stats(), cache.stats(), cache.entries()), *saver])
 
     def __repr__(self) -> str:
         return f"<Jit with {self.options!r}>"

@@ -29,6 +29,25 @@ def has_changed(section: Section, container: Container) -> bool:
     return section.checksum not in (None, container.checksum) or bool(changed_classes(section, container))
 
 
+def without_changed(contents: Contents, containers: Sequence[Container]) -> tuple[Contents, list[str]]:
+    """Return what is still true of the containers, and the paths of those that have changed."""
+    result, changed = Contents(), []
+    for key, section in contents.sections.items():
+        container = container_of(key, section, containers)
+        if container and has_changed(section, container):
+            changed.append(container.path)
+            if not (gone := changed_classes(section, container)):
+                continue
+            section = Section(
+                methods={name: data for name, data in section.methods.items() if names.host(name) not in gone},
+                classes=section.classes - gone,
+                class_checksums={name: value for name, value in section.class_checksums.items() if name not in gone},
+            )
+        result.sections[key] = section
+    result.order = [(k, m) for k, m in contents.order if k in result.sections and m in result.sections[k].methods]
+    return result, changed
+
+
 def _pair(contents: Contents, containers: Sequence[Container]) -> dict[str, Container]:
     pairs = {}
     for key, section in contents.sections.items():
@@ -89,8 +108,7 @@ def to_names(contents: Contents, containers: Sequence[Container]) -> Contents:
 def matching_classes(rule: str, container: Container) -> list[str]:
     if names.is_pattern(rule):
         return [name for name in container.definitions if names.glob(rule, name)]
-    element = names.class_name(rule.lstrip("[")) if rule.startswith("[") else rule
-    return [rule] if element in container.definitions else []
+    return [rule] if names.element(rule) in container.definitions else []
 
 
 def matching_methods(rule: str, container: Container) -> list[str]:
@@ -199,8 +217,15 @@ def to_indexes(contents: Contents, containers: Sequence[Container], dropped: Dro
 
 def refer_across(indexed: Contents, containers: Sequence[Container]) -> Contents:
     """Give a class that its own DEX file does not name as a type of another, as versions before 015 must."""
-    foreign: dict[str, str] = {}
-    for key, container in _pair(indexed, containers).items():
-        if isinstance(container, Dex):
-            foreign = {name: f"{key}#{i}" for i, name in enumerate(container.tables.types)} | foreign
-    return _rename(indexed, lambda _, name: name, lambda _, name: foreign.get(name, name))
+    sections = indexed.sections.values()
+    unnamed = {
+        row for s in sections for m in s.methods.values() for site in m.sites.values() for row, _ in site.classes
+    }
+    keys = {container: key for key, container in _pair(indexed, containers).items()}
+    result, foreign = indexed.union(Contents()), dict[str, str]()
+    for dex in (container for container in containers if isinstance(container, Dex)):
+        key, tables = keys.get(dex, dex.key), dex.tables
+        if found := {name: f"{key}#{i}" for i, name in enumerate(tables.types) if name in unnamed}:
+            foreign = found | foreign
+            result.sections.setdefault(key, Section(dex.checksum, method_ids=len(tables.methods)))
+    return _rename(result, lambda _, name: name, lambda _, name: foreign.get(name, name))

@@ -47,6 +47,11 @@ class Container:
 
 
 class Jar(Container):
+    def __init__(self, path: str, entries: dict[str, int]) -> None:
+        listing = "".join(sorted(f"{name} {crc:08x}\n" for name, crc in entries.items()))
+        super().__init__(path, zlib.crc32(listing.encode()))
+        self.entries = entries
+
     def _list(self) -> Iterator[tuple[str, list[str]]]:
         with zipfile.ZipFile(self.path) as archive:
             for name in archive.namelist():
@@ -93,9 +98,9 @@ class Dex(Container):
         return classes.items()
 
 
-def open_all(classpath: StrPath | Iterable[StrPath]) -> list[Container]:
-    """Open the entries of a class path. An APK gives a container for each of its DEX files."""
-    containers = []
+def open_all(classpath: StrPath | Iterable[StrPath], after: Iterable[Container] = ()) -> list[Container]:
+    """Open the entries of a class path, and list them after others. An APK gives a container per DEX file."""
+    containers = list(after)
     entries = [classpath] if isinstance(classpath, str | os.PathLike) else classpath
     for entry in (os.fspath(entry) for entry in entries):
         if os.path.basename(entry) == "*":
@@ -105,7 +110,11 @@ def open_all(classpath: StrPath | Iterable[StrPath]) -> list[Container]:
             paths = [entry]
         else:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), entry)
-        containers += [container for path in paths for container in _open(os.path.abspath(path))]
+        for container in (container for path in paths for container in _open(os.path.abspath(path))):
+            # Two modules' directories may both be called `classes`.
+            namesakes = sum(other.key.partition("~")[0] == container.key for other in containers)
+            container.key += f"~{namesakes + 1}" if namesakes else ""
+            containers.append(container)
     return containers
 
 
@@ -122,8 +131,7 @@ def _open(path: str) -> list[Container]:
     if dex_files:
         dex_files.sort(key=lambda entry: (len(entry.filename), entry.filename))
         return [Dex(path, entry.CRC, entry.filename) for entry in dex_files]
-    listing = "".join(sorted(f"{entry.filename} {entry.CRC:08x}\n" for entry in entries))
-    return [Jar(path, zlib.crc32(listing.encode()))]
+    return [Jar(path, {entry.filename: entry.CRC for entry in entries})]
 
 
 @contextmanager

@@ -17,6 +17,8 @@ _PRIMITIVES = {
 _DESCRIPTORS = {name: letter for letter, name in _PRIMITIVES.items()}
 
 ANY_SIGNATURE = "(**)**"
+SITE_CLASS = "$$Site$"
+"""Stands between a class and the call site in it for which the VM generated another, such as a lambda's."""
 
 
 def class_name(descriptor: str) -> str:
@@ -33,11 +35,21 @@ def class_descriptor(name: str) -> str:
     return path if name.startswith("[") else _DESCRIPTORS.get(name) or f"L{path};"
 
 
+def element(name: str) -> str:
+    """Return the innermost element of an array class, and any other class as it is."""
+    return class_name(name.lstrip("[")) if name.startswith("[") else name
+
+
 def split_method(name: str) -> tuple[str, str]:
     """Return a method's class, and its name with its signature."""
     qualified, bracket, signature = name.partition("(")
     owner, _, simple = qualified.rpartition(".")
     return owner, simple + bracket + signature
+
+
+def host(method: str) -> str:
+    """Return the class whose file a method comes from."""
+    return split_method(method)[0].partition(SITE_CLASS)[0]
 
 
 def method_descriptor(name: str) -> str:

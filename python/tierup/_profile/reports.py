@@ -155,7 +155,7 @@ def check(contents: Contents, containers: Sequence[Container]) -> ProfileCheck:
     stale = {name for section in doubtful for name in section.methods.keys() - all_methods}
     stale |= {name for section in doubtful for name in section.classes - all_classes if not name.startswith("[")}
     return ProfileCheck(
-        stale=tuple(sorted(name for name in stale if not names.is_index(name))),
+        stale=tuple(sorted(name for name in stale if not names.is_index(name) and names.SITE_CLASS not in name)),
         changed=tuple(changed),
         missing=tuple(missing),
         covered_methods=len(methods & all_methods),

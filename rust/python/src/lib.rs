@@ -23,6 +23,7 @@ mod member;
 mod method;
 mod object;
 mod overload;
+mod profiles;
 mod program;
 mod ticker;
 
@@ -39,5 +40,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<method::Method>()?;
     module.add_class::<object::Array>()?;
     module.add_class::<object::Object>()?;
+    module.add_class::<profiles::Profiles>()?;
     jit::register(module)
 }

@@ -29,6 +29,7 @@ pub fn run_main(t: &Thread, name: &str, arguments: &[Vec<u16>], as_launcher: boo
     }
     let run = || {
         class.initialize(t)?;
+        t.vm.jit.release_precompiles(t);
         let mut values = Vec::new();
         if let Some(constructor) = constructor.filter(|_| !main.is_static()) {
             let instance = t.new_instance(class)?;

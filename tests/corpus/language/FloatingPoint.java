@@ -42,9 +42,15 @@ public class FloatingPoint {
         System.out.println(f);
     }
 
+    // These store to each of the first four locals, which have opcodes of their own.
+    static float slots(float a, float b, float c, float d) { a += d; b *= a; c -= b; d /= c; return d; }
+    static double slots(float a, double b) { b += a; return b; }
+    static double slots(double a, double b) { b -= a; return b; }
+
     public static void main(String[] args) {
         for (double a : VALUES) {
             unary(a, (float) a);
+            print(bits(slots((float) a, 2, 3, 4)), bits(slots(1f, a)), bits(slots(1.0, a)));
             for (double b : VALUES) {
                 binary(a, b);
                 binary((float) a, (float) b);

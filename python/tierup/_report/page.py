@@ -1,0 +1,69 @@
+"""Gathers what a VM's JIT has done into one page, which loads nothing and runs no script."""
+
+import html
+from collections import Counter
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from .. import _core
+from .._jit.results import EventKind
+from . import charts
+
+if TYPE_CHECKING:
+    from .._vm import VM
+
+_ROWS = 25
+
+
+@dataclass(frozen=True)
+class Report:
+    """A self-contained HTML page. A notebook shows it in place."""
+
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        frame = (
+            '<iframe title="tierup report" sandbox style="width: 100%; height: 48em; border: 0" srcdoc="{}"></iframe>'
+        )
+        return frame.format(html.escape(self.html))
+
+
+def report(vm: "VM") -> Report:
+    events, pauses, cache = vm.jit.events(), vm.jit.pauses(), vm.code_cache.stats()
+    end = max([0.001, *(event.time for event in events[-1:]), *(pause.time for pause in pauses[-1:])]) * 1.02
+    deoptimizations = [event for event in events if event.kind == EventKind.DEOPTIMIZE]
+
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    page = template.render(
+        options=vm.jit.options,
+        jit=vm.jit.stats(),
+        cache=cache,
+        heap=vm.heap_stats(),
+        timeline=charts.timeline(events, end),
+        cache_chart=charts.cache(events, cache.code_bytes + cache.data_bytes, cache.capacity, end),
+        pause_chart=charts.pauses(pauses, end),
+        hottest=_samples(vm).most_common(_ROWS),
+        code={entry.method: entry for entry in sorted(vm.code_cache.entries(), key=lambda e: not e.osr) if entry.valid},
+        compilations=Counter(event.method for event in events if event.kind in (EventKind.COMPILE, EventKind.OSR)),
+        deoptimized=Counter(event.method for event in deoptimizations),
+        traps=Counter(
+            (event.details["site"], event.details["offset"], event.details["reason"]) for event in deoptimizations
+        ).most_common(_ROWS),
+    )
+    return Report(page)
+
+
+def _samples(vm: "VM") -> Counter[str]:
+    """Return the entries and branches that each method's profile has counted."""
+    methods, _, _ = _core.Profiles(vm._machine).export(None)
+    return Counter(
+        {
+            name: sum(sum(site[0]) for place, site in sites if place.startswith(("entry", "branch@", "switch@")))
+            for name, _, sites in methods
+            if sites
+        }
+    )

@@ -1,0 +1,133 @@
+"""Plans a sweep's trials, runs those that are not yet done, and gathers their rows."""
+
+import errno
+import itertools
+import os
+import time
+from collections.abc import Callable, Generator, Iterable, Mapping
+from concurrent.futures import Executor, as_completed
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from .._options import JitOptions
+from .._vm import VM
+from . import journal, remote
+from .trial import POLL_SECONDS, Child, Row, Trial, describe, failure
+
+StrPath = str | os.PathLike[str]
+Finished = Generator[tuple[int, Row], None, None]
+
+
+def sweep(
+    function: Callable[[VM], object],
+    grid: Mapping[str, Iterable[Any]],
+    classpath: StrPath | Iterable[StrPath] = (),
+    repeat: int = 1,
+    executor: Executor | None = None,
+    results: StrPath | None = None,
+    *,
+    jit: JitOptions | None = None,
+    timeout: float | None = None,
+    jobs: int = 1,
+    progress: bool = True,
+    **vm_options: Any,
+) -> list[Row]:
+    """Call `function(vm)` in a fresh VM for each combination of the `JitOptions` values in `grid`, `repeat` times.
+
+    Returns a flat row per trial: the options, `repeat`, `seconds`, the VM's statistics, and `result` or `error`. One
+    that raises, crashes or runs for more than `timeout` seconds has an `error`. Trials run in child processes, `jobs`
+    at a time, or on `executor`, which may be a Dask client. Rows are appended to `results` as they finish, and those
+    already there are not run again. `jit` gives the options that are not in the grid; other keywords go to `VM`.
+    """
+    if repeat < 1 or jobs < 1 or (timeout is not None and timeout <= 0):
+        raise ValueError("repeat, jobs and timeout must be positive")
+    entries = _absolute(classpath)
+    labels = [point | {"repeat": index} for point in _points(grid) for index in range(repeat)]
+    trials = [
+        Trial(function, entries, (jit or JitOptions()).replace(**{n: label[n] for n in grid}), timeout, vm_options)
+        for label in labels
+    ]
+
+    def identity(row: Row) -> str:
+        return journal.encode(
+            {name: row[name] for name in sorted(row.keys() & {"repeat", *JitOptions.__annotations__})}
+        )
+
+    saved = {identity(row): row for row in journal.read(Path(results))} if results is not None else {}
+    rows = {i: saved[identity(label)] for i, label in enumerate(labels) if identity(label) in saved}
+    # Every combination runs once before any runs twice, so that a drift in the machine's speed touches all alike.
+    pending = {i: trials[i] for i in sorted(range(len(labels)), key=lambda i: labels[i]["repeat"]) if i not in rows}
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    # No refreshing thread and no redirected streams, since the children would inherit both.
+    bar = Progress(
+        console=console,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not (progress and (console.is_terminal or console.is_jupyter)),
+    )
+    finished = _in_children(pending, jobs) if executor is None else _on_executor(pending, executor, entries)
+    with bar, closing(finished):
+        task = bar.add_task("trials", total=len(labels), completed=len(rows))
+        for index, measured in finished:
+            rows[index] = labels[index] | measured
+            if results is not None:
+                journal.append(Path(results), rows[index])
+            bar.update(task, advance=1, refresh=True)
+    return [rows[index] for index in range(len(labels))]
+
+
+def _absolute(classpath: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
+    given = [classpath] if isinstance(classpath, str | os.PathLike) else classpath
+    entries = tuple(os.path.abspath(entry) for entry in given)
+    for entry in entries:
+        if not os.path.exists(entry.removesuffix("*")):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), entry)
+    return entries
+
+
+def _points(grid: Mapping[str, Iterable[Any]]) -> list[Row]:
+    axes = []
+    for name, values in grid.items():
+        axes.append(list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values])
+        if not axes[-1]:
+            raise ValueError(f"the grid has no value for {name}")
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def _in_children(trials: dict[int, Trial], jobs: int) -> Finished:
+    waiting, running = iter(trials.items()), dict[int, Child]()
+    try:
+        while True:
+            for index, trial in itertools.islice(waiting, jobs - len(running)):
+                running[index] = Child(trial)
+            if not running:
+                return
+            time.sleep(POLL_SECONDS)
+            for index, child in list(running.items()):
+                if (row := child.poll()) is not None:
+                    del running[index]
+                    yield index, row
+    finally:
+        for child in running.values():
+            child.kill()
+
+
+def _on_executor(trials: dict[int, Trial], executor: Executor, classpath: tuple[str, ...]) -> Finished:
+    executor, packed = remote.prepare(executor, classpath)
+    futures = {executor.submit(remote.run, trial, remote.this_process(), packed): i for i, trial in trials.items()}
+    try:
+        for future in as_completed(futures):
+            try:
+                row = future.result()
+            except Exception as error:
+                row = failure(describe(error))
+            yield futures[future], row
+    finally:
+        for future in futures:
+            future.cancel()

@@ -1,0 +1,54 @@
+"""Trials on an executor's workers. Dask's may be other machines, so the class path travels with the trials."""
+
+import glob
+import io
+import os
+import socket
+import tempfile
+import zipfile
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .trial import Child, Row, Trial
+
+
+def this_process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
+
+
+def prepare(executor: Any, classpath: tuple[str, ...]) -> tuple[Executor, Any]:
+    """Return the executor to submit to and, for a Dask client or its executor, the class path on its workers."""
+    client = getattr(executor, "_client", executor)
+    if not hasattr(client, "scatter"):
+        return executor, None
+    if client is executor:
+        executor = client.get_executor(pure=False)
+    return executor, client.scatter(_pack(classpath), hash=False)
+
+
+def run(trial: Trial, caller: tuple[str, int], packed: bytes | None) -> Row:
+    """Run on a worker: in a child, so that a crash spares the pool, unless the worker is a thread of the caller."""
+    with tempfile.TemporaryDirectory() as folder:
+        if packed is not None:
+            trial = replace(trial, classpath=_unpack(packed, folder, trial.classpath))
+        return trial.run() if this_process() == caller else Child(trial).wait()
+
+
+def _pack(classpath: tuple[str, ...]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+        for index, entry in enumerate(map(Path, classpath)):
+            pattern = "*.[jJ][aA][rR]" if entry.name == "*" else glob.escape(entry.name)
+            archive.mkdir(str(index))
+            for top in entry.parent.glob(pattern):
+                for path in [top, *top.rglob("*")] if top.is_dir() else [top]:
+                    archive.write(path, Path(str(index), path.relative_to(entry.parent)))
+    return packed.getvalue()
+
+
+def _unpack(packed: bytes, folder: str, classpath: tuple[str, ...]) -> tuple[str, ...]:
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        archive.extractall(folder)
+    return tuple(os.path.join(folder, str(index), os.path.basename(entry)) for index, entry in enumerate(classpath))

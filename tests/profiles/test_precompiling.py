@@ -1,0 +1,179 @@
+"""Profiles taken from a VM, precompilation from them, and the saver."""
+
+import os
+import shutil
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support import engines, trained
+from tierup import VM, JitOptions, Profile, ProfileWarning, SaverOptions
+
+SYNCHRONOUS = JitOptions(background=False, only=["Trained*"])
+
+
+@pytest.fixture
+def app():
+    return Path(shutil.make_archive("trained", "zip", trained.classes())).rename("trained.jar")
+
+
+@pytest.fixture
+def profile(app, capsys):
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        vm.run_main("Trained")
+        assert capsys.readouterr().out == trained.OUTPUT
+        return vm.profile()
+
+
+def test_a_profile_has_flags_classes_and_sites(app):
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        vm.method("Trained.areas")(5000, True)
+        vm.jit.boot_completed()
+        vm.method("Trained.late")()
+        profile = vm.profile()
+    assert "Trained.measure" in profile.hot_methods
+    assert "Trained.measure" in profile.startup_methods
+    assert "Trained.late" in profile.post_startup_methods
+    assert "Trained.late" not in profile.startup_methods
+    assert "Trained.late" not in profile.hot_methods
+    assert "Trained.lookUp" not in profile
+    assert {"Trained$Square", "java.lang.String"} <= profile.classes
+    assert "Trained$Square x" in profile.dump()
+    assert profile.check(app).ok
+
+
+def test_profiles_are_gathered_with_the_jit_off(app):
+    with VM(app, jit=JitOptions(enabled=False, profiling=True)) as vm:
+        vm.method("Trained.areas")(5000, True)
+        profile = vm.profile()
+    with VM(app) as vm:
+        vm.precompile(profile)
+        vm.jit.wait()
+        assert vm.method("Trained.measure").tier == "optimized"
+
+
+def test_precompiled_code_uses_the_saved_types_and_branches(app, profile):
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        assert vm.precompile(profile) >= 3
+        measure, areas = vm.method("Trained.measure"), vm.method("Trained.areas")
+        assert (measure.tier, measure.hotness, areas.tier) == ("optimized", 0, "optimized")
+        compiled = next(e for e in vm.jit.events() if e.kind == "compile" and e.method.startswith("Trained.measure"))
+        assert compiled.details["reason"] == "precompile"
+        assert compiled.details["inlined"] >= 2  # Square.area and the lambda, both behind interfaces
+
+        assert areas(100, True) == 800
+        assert vm.jit.stats().deoptimizations == 0
+        assert areas(100, False) == 600  # a branch that the saved run never took
+        assert vm.jit.stats().deoptimizations > 0
+
+
+def test_a_method_waits_for_the_classes_that_it_uses(app, profile, capsys):
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        vm.precompile(profile)
+        look_up = vm.method("Trained.lookUp")
+        assert (look_up.tier, capsys.readouterr().out) == ("interpreter", "")
+        assert look_up(2) == 3
+        assert (look_up.tier, capsys.readouterr().out) == ("optimized", "Table is initialised\n")
+
+
+@pytest.mark.parametrize("release", [lambda vm: vm.jit.boot_completed(), lambda vm: vm.run_main("Trained")])
+def test_methods_outside_the_order_are_held(app, profile, release):
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        vm.precompile(profile.add(methods=["Trained.late()I"]))
+        assert (vm.method("Trained.measure").tier, vm.method("Trained.late").tier) == ("optimized", "interpreter")
+        release(vm)
+        assert vm.method("Trained.late").tier == "optimized"
+
+
+def test_what_does_not_resolve_is_skipped_and_what_is_named_twice_compiled_once(app, rules):
+    text = "HLTrained;->late()I\nHLTrained;->lat*(**)**\nHLTrained;->gone()V\nHLGone;->m()V\nLAlsoGone;"
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        assert vm.precompile(rules(text)) == 1
+        assert vm.precompile(rules(text)) == 0
+        assert vm.jit.stats().precompiled == 1
+
+
+def test_a_wrong_profile_changes_no_result(app, profile, capsys):
+    for section in profile._contents.sections.values():
+        for _, sites in section.methods.values():
+            for place, site in sites.items():
+                wrong = tuple(("java.lang.String", False) for _ in site.values)
+                sites[place] = site._replace(
+                    counts=site.counts[::-1], classes=(("[I", 9), ("Trained", 9)), values=wrong
+                )
+    with VM(app, jit=SYNCHRONOUS) as vm:
+        assert vm.precompile(profile) > 0
+        vm.run_main("Trained")
+        assert vm.jit.stats().precompiled > 0
+    assert capsys.readouterr().out == trained.OUTPUT
+
+
+def test_a_profile_beside_a_container_is_used(app, profile):
+    profile.save(f"{app}.prof")
+    with VM(app, jit=SYNCHRONOUS) as first, VM(jit=SYNCHRONOUS) as second:
+        second.add_classpath(app)
+        assert first.method("Trained.measure").tier == second.method("Trained.measure").tier == "optimized"
+
+
+def test_an_art_profile_precompiles_dex_code(apk, rules):
+    rules("HLapp/Main;->measure(Lapp/Shape;)I+Lapp/Square;", apk).save("base.prof", "art-010")
+    with VM(apk, jit=JitOptions(background=False), profile="base.prof") as vm:
+        assert vm.method("app.Main.measure").tier == "optimized"
+        assert vm.method("app.Main.mixed()I")() == 1
+    assert Path("base.prof").read_bytes().startswith(b"pro\x00010")
+    assert "app.Main.mixed()I" in Profile.load("base.prof", apk)
+
+
+def test_the_command_line_saves_and_then_precompiles(app):
+    first, second = (engines.tierup("-Xbatch", "--profile", "p", "-cp", app, "Trained") for _ in range(2))
+    assert (first.stdout, first.stderr) == (second.stdout, second.stderr) == (trained.OUTPUT, "")
+    assert first.stats["jit"]["precompiled"] == 0 < second.stats["jit"]["precompiled"]
+
+
+@pytest.mark.timeout(60)
+def test_the_saver_writes_while_the_vm_runs(app):
+    saver = SaverOptions(min_save_period_ms=10, min_methods_to_save=1, save_without_jit_notifications=True)
+    with VM(app, profile="p", saver=saver) as vm:
+        vm.method("Trained.areas")(5000, True)
+        while not os.path.exists("p") or "Trained.measure" not in Profile.load("p").hot_methods:
+            time.sleep(0.02)
+        assert os.path.abspath("p") in vm.jit.dump()
+
+
+def test_a_changed_jar_is_named_and_its_data_replaced(app, profile):
+    profile.save("p")
+    with zipfile.ZipFile(app, "a") as archive:
+        archive.writestr("new.txt", "")
+    with pytest.warns(ProfileWarning, match=r"trained\.jar has changed"):
+        vm = VM(app, jit=SYNCHRONOUS, profile="p")
+    with vm:
+        assert vm.jit.stats().precompiled == 0
+        vm.method("Trained.late")()
+    saved = Profile.load("p", app)
+    assert ("Trained.late" in saved, "Trained.measure" in saved) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("data", "stays"), [(b"tierup profile 1\nxx", False), (b"tierup profile 9\n", True), (b"notes", True)]
+)
+def test_the_saver_writes_over_damage_only(app, data, stays):
+    Path("p").write_bytes(data)
+    with pytest.warns(ProfileWarning) as caught, VM(app, profile="p") as vm:
+        vm.method("Trained.late")()
+    assert len(caught) == 1 + stays
+    assert Path("p").read_bytes() == data if stays else "Trained.late" in Profile.load("p")
+
+
+def test_the_saver_only_appends_to_text_rules(app):
+    Path("p.txt").write_text("# by hand\nHLTrained;->meas*(**)**")
+    with VM(app, profile="p.txt") as vm:
+        vm.method("Trained.late")()
+    assert Path("p.txt").read_text().startswith("# by hand\nHLTrained;->meas*(**)**\n")
+    assert "Trained.late" in Profile.load("p.txt").startup_methods
+
+
+def test_an_unwritable_path_only_warns(app):
+    with pytest.warns(ProfileWarning, match="is not saved"), VM(app, profile="absent/p") as vm:
+        assert vm.method("Trained.late")() == 7
