@@ -1,9 +1,8 @@
 """The Java workloads: their names, checksums and class paths. README.md beside this file describes them."""
 
-import hashlib
 from pathlib import Path
 
-from .. import cache
+from .. import cache, maven
 
 _HERE = Path(__file__).parent
 
@@ -20,15 +19,7 @@ LIBRARIES = sorted(_JARS)
 
 def jar(name: str) -> Path:
     """Return the library that a driver needs, fetched into the local Maven repository."""
-    coordinates, sha256 = _JARS[name]
-    group, artifact, version = coordinates.split(":")
-    from jgo.maven import MavenContext
-
-    with cache.lock("maven"):
-        path = MavenContext(timeout=60).project(group, artifact).at_version(version).artifact().resolve()
-    if hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
-        raise RuntimeError(f"{path} is not the pinned build of {coordinates}; delete it to fetch it again")
-    return path
+    return maven.jar(*_JARS[name])
 
 
 def classpath(name: str) -> list[Path]:
