@@ -18,6 +18,11 @@ pub static NATIVES: &[Binding] = natives!(
             |t: &Thread, (): (), name: String| refuse(t, &name),
     }
     "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;" => image }
+    // All drawing into an image starts with these two.
+    "sun/java2d/loops/GraphicsPrimitiveMgr" { "registerNativeLoops()V" => refuse_drawing }
+    "sun/awt/image/BufImgSurfaceData" {
+        "initRaster(Ljava/lang/Object;IIIIIILjava/awt/image/IndexColorModel;)V" => refuse_drawing,
+    }
 );
 
 const BUILT_IN: &[&str] =
@@ -53,6 +58,10 @@ fn refuse(t: &Thread, path: &str) -> JResult<bool> {
         _ => "native (JNI) libraries",
     };
     Err(t.throw("java/lang/UnsatisfiedLinkError", format!("cannot load {path}: tierup does not support {reason}")))
+}
+
+fn refuse_drawing(t: &Thread) -> JResult<()> {
+    Err(t.throw("java/lang/UnsatisfiedLinkError", "tierup does not support AWT drawing"))
 }
 
 /// The VM's own mapping, if that is the image asked for. Otherwise the library maps the file itself.

@@ -40,6 +40,10 @@ pub static NATIVES: &[Binding] = natives!(
     // Proxies come from the system properties alone, not from a desktop's settings.
     "sun/net/spi/DefaultProxySelector" { "init()Z" => |_: &Thread| Ok(false) }
     "sun/net/dns/ResolverConfigurationImpl" { "fallbackDomain0()Ljava/lang/String;" => domain }
+    "sun/net/PortConfig" {
+        "getLower0()I" => |_: &Thread| Ok(ephemeral_port_bound(0)),
+        "getUpper0()I" => |_: &Thread| Ok(ephemeral_port_bound(1)),
+    }
 );
 
 const UNKNOWN_HOST: &str = "java/net/UnknownHostException";
@@ -92,6 +96,12 @@ pub fn inet_address<'t>(t: &'t Thread, name: Option<Obj>, address: SocketAddr) -
         }
         _ => t.construct(class, "(Ljava/lang/String;[B)V", args![name, bytes]),
     }
+}
+
+/// The first or last port that the system hands out, or -1 if it does not say.
+fn ephemeral_port_bound(index: usize) -> i32 {
+    let range = std::fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
+    range.split_whitespace().nth(index).and_then(|port| port.parse().ok()).unwrap_or(-1)
 }
 
 fn node_name() -> String {
