@@ -74,7 +74,8 @@ def test_denied_network():
         port = server.getsockname()[1]
         assert_denied("network", lambda: vm.load_class("java.net.Socket")(loopback(vm), port))
         assert_denied("network", lambda: vm.load_class("java.net.ServerSocket")(0, 1, loopback(vm)))
-        assert_denied("network", lambda: vm.load_class("java.net.InetAddress").getByName("localhost"))
+        # The library answers a refused lookup with the address itself.
+        assert loopback(vm).getCanonicalHostName() == "127.0.0.1" != loopback(free).getCanonicalHostName()
         assert free.load_class("java.net.Socket")(loopback(free), port).isConnected()
 
 

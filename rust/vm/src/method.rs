@@ -26,6 +26,8 @@ pub enum Role {
     Declared(usize),
     /// Made for one signature of `invokeBasic` or `linkTo*`.
     Linker(Linker),
+    /// Made for one signature of `linkToNative`, whose binding serves them all.
+    Foreign,
     /// Fills an interface table where selection fails.
     Fails(Box<LinkError>),
 }

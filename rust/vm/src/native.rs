@@ -100,6 +100,10 @@ arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9);
 arity!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10);
 
 impl<'t> Arguments<'t> {
+    pub fn count(&self) -> usize {
+        self.kinds.len()
+    }
+
     #[inline]
     pub fn get<T: FromJava<'t>>(&self, t: &'t Thread, index: usize) -> JResult<T> {
         let kind = self.kinds[index];

@@ -61,9 +61,6 @@ pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/misc/PreviewFeatures" {
         "isPreviewEnabled()Z" => no,
     }
-    "jdk/internal/vm/ForeignLinkerSupport" {
-        "isSupported0()Z" => no,
-    }
     "jdk/internal/perf/Perf" {
         "createLong(Ljava/lang/String;IIJ)Ljava/nio/ByteBuffer;" => counter,
     }

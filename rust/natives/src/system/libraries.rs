@@ -1,5 +1,5 @@
 //! Native libraries and the mapped class library. The JDK's own libraries count as built in, since
-//! their natives are bound by name; no shared object is ever opened.
+//! their natives are bound by name; their shared objects are never opened.
 
 use std::path::Path;
 
@@ -13,10 +13,6 @@ pub static NATIVES: &[Binding] = natives!(
         "load(Ljdk/internal/loader/NativeLibraries$NativeLibraryImpl;Ljava/lang/String;ZZ)Z" => load,
         "unload(Ljava/lang/String;ZJ)V" => |_: &Thread| Ok(()),
     }
-    "jdk/internal/loader/RawNativeLibraries" {
-        "load0(Ljdk/internal/loader/RawNativeLibraries$RawNativeLibraryImpl;Ljava/lang/String;)Z" =>
-            |t: &Thread, (): (), name: String| refuse(t, &name),
-    }
     "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;" => image }
     // All drawing into an image starts with these two.
     "sun/java2d/loops/GraphicsPrimitiveMgr" { "registerNativeLoops()V" => refuse_drawing }
@@ -27,6 +23,9 @@ pub static NATIVES: &[Binding] = natives!(
 
 const BUILT_IN: &[&str] =
     &["awt", "extnet", "jaas", "java", "jimage", "management", "management_ext", "net", "nio", "prefs", "rmi", "zip"];
+
+/// The library behind `Linker.defaultLookup`.
+const SYSTEM_LOOKUP: &str = "syslookup";
 
 /// The libraries of `java.desktop` that draw, or that decode images and fonts.
 const DRAWING: &[&str] =
@@ -41,14 +40,21 @@ fn short_name(path: &str) -> Option<&str> {
 }
 
 fn find_built_in(t: &Thread, file: String) -> JResult<Option<Obj<'_>>> {
-    short_name(&file).filter(|name| BUILT_IN.contains(name)).map(|name| t.string(name)).transpose()
+    short_name(&file)
+        .filter(|name| BUILT_IN.contains(name) || *name == SYSTEM_LOOKUP)
+        .map(|name| t.string(name))
+        .transpose()
 }
 
 fn load(t: &Thread, library: Obj, name: String, is_built_in: bool) -> JResult<bool> {
     if !is_built_in {
         return refuse(t, &name);
     }
-    library.set("handle", 1_i64);
+    if name == SYSTEM_LOOKUP {
+        // It depends on the C library, whose symbols are then found too.
+        return super::foreign::symbols::open(t, library, "libm.so.6".to_owned());
+    }
+    library.set("handle", -1_i64);
     Ok(true)
 }
 

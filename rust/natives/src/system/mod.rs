@@ -5,7 +5,9 @@
 
 mod descriptor;
 mod environment;
+mod foreign;
 pub(crate) mod handles;
+mod handles;
 mod io;
 mod libraries;
 mod net;
@@ -23,6 +25,9 @@ use vm::native::Binding;
 
 pub static TABLES: &[&[Binding]] = &[
     environment::NATIVES,
+    foreign::downcalls::LINKER,
+    foreign::downcalls::NATIVES,
+    foreign::symbols::NATIVES,
     io::console::NATIVES,
     io::file_system::NATIVES,
     io::serialization::NATIVES,

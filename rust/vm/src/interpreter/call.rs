@@ -151,6 +151,7 @@ impl Method {
     pub(crate) fn prepare(&self, t: &Thread, receiver: Option<Obj>) -> JResult<&Instr> {
         match &self.role {
             Role::Linker(_) => return Ok(&instr::LINKER),
+            Role::Foreign => return Ok(&instr::FUNCTION),
             Role::Fails(error) => return Err(error.throw(t)),
             Role::Declared(_) => {}
         }
@@ -158,7 +159,7 @@ impl Method {
         let sets_up_jni = self.is_native()
             && self.holder.is_library
             && matches!(&*self.name, "registerNatives" | "initIDs" | "initNative")
-            && &*self.descriptor == "()V";
+            && self.descriptor.ends_with(")V");
         if let Some(function) = t.vm.bindings.find(self).or(sets_up_jni.then_some(Function::Native(|_, _| Ok(0)))) {
             self.function.get_or_init(|| function);
             Ok(&instr::FUNCTION)

@@ -52,9 +52,11 @@ impl HandleFields {
 
 /// The linker that serves calls of `declared` with this descriptor, if `declared` is one.
 pub(super) fn target_for(t: &Thread, declared: MethodRef, descriptor: &str) -> JResult<Option<Target>> {
-    let linker = match &*declared.name {
-        "invokeBasic" => Linker::InvokeBasic,
-        "linkToStatic" | "linkToSpecial" | "linkToVirtual" | "linkToInterface" => Linker::LinkTo,
+    let binding = t.vm.bindings.find(&declared);
+    let role = match &*declared.name {
+        "invokeBasic" => Role::Linker(Linker::InvokeBasic),
+        "linkToStatic" | "linkToSpecial" | "linkToVirtual" | "linkToInterface" => Role::Linker(Linker::LinkTo),
+        "linkToNative" if binding.is_some() => Role::Foreign,
         _ => return Ok(None),
     };
     if t.vm.handle_fields.get().is_none() {
@@ -69,7 +71,11 @@ pub(super) fn target_for(t: &Thread, declared: MethodRef, descriptor: &str) -> J
         access: (declared.access - Access::VARARGS) | Access::SYNTHETIC,
         hints: declared.hints,
     };
-    Ok(Some(Target::of(declared.holder.synthetic_method(&definition, Role::Linker(linker)), declared.holder)))
+    let method = declared.holder.synthetic_method(&definition, role);
+    if let Some(function) = binding {
+        method.function.get_or_init(|| function);
+    }
+    Ok(Some(Target::of(method, declared.holder)))
 }
 
 /// The method that a linker calls, given its first and last arguments.
