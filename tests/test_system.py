@@ -1,5 +1,6 @@
 """What a VM may reach in the operating system, and that it leaves nothing behind there."""
 
+import _thread
 import os
 import socket
 import threading
@@ -85,36 +86,37 @@ def test_denied_processes(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def accepting(vm, _):
+def accepting(vm):
     return vm.load_class("java.net.ServerSocket")(0, 1, loopback(vm)).accept
 
 
-def reading(vm, _):
+def reading(vm):
     pipe = vm.load_class("java.nio.channels.Pipe").open()
     return lambda: pipe.source().read(vm.load_class("java.nio.ByteBuffer").allocate(1))
 
 
-def writing(vm, _):
+def writing(vm):
     pipe = vm.load_class("java.nio.channels.Pipe").open()
     return lambda: pipe.sink().write(vm.load_class("java.nio.ByteBuffer").allocate(1 << 22))
 
 
-def selecting(vm, _):
+def selecting(vm):
     return vm.load_class("java.nio.channels.Selector").open().select
 
 
-def awaiting_child(vm, _):
+def awaiting_child(vm):
     return vm.load_class("java.lang.ProcessBuilder")(["cat"]).start().waitFor
 
 
 @pytest.mark.parametrize("wait", [accepting, reading, writing, selecting, awaiting_child])
-def test_a_budget_and_close_end_a_wait(wait, tmp_path):
+def test_ctrl_c_and_close_end_a_wait(wait):
     descriptors = open_descriptors()
     with tierup.VM() as vm:
-        blocked = wait(vm, tmp_path)
-        with pytest.raises(tierup.BudgetExceeded), vm.budget(seconds=0.3):
+        blocked = wait(vm)
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, _thread.interrupt_main).start()
             blocked()
-        blocked = wait(vm, tmp_path)
+        blocked = wait(vm)
         closer = threading.Timer(0.3, vm.close)
         closer.start()
         with pytest.raises(tierup.ClosedError):

@@ -7,7 +7,6 @@ mod descriptor;
 mod environment;
 mod foreign;
 pub(crate) mod handles;
-mod handles;
 mod io;
 mod libraries;
 mod net;
