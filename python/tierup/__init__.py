@@ -19,6 +19,10 @@ from ._vm import VM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._control import Call as Call
+    from ._control import Handle as Handle
+    from ._control import TraceEvent as TraceEvent
+    from ._control import TraceKind as TraceKind
     from ._heap import HeapStats as HeapStats
     from ._jit import CodeCache as CodeCache
     from ._jit import Jit as Jit
@@ -48,6 +52,8 @@ if TYPE_CHECKING:
 
 # Each run of the command line imports this module, so what it may not need is imported on first use.
 _LAZY = {
+    "Call": "_control",
+    "Handle": "_control",
     "HeapStats": "_heap",
     "JavaArray": "_proxies",
     "JavaClass": "_proxies",
@@ -59,6 +65,8 @@ _LAZY = {
     "ProfileFormat": "_profile",
     "sweep": "_sweep",
     "plot_sweep": "_sweep",
+    "TraceEvent": "_control",
+    "TraceKind": "_control",
     "CodeCache": "_jit",
     "Jit": "_jit",
     "BranchProfile": "_jit.method_profile",

@@ -16,18 +16,21 @@ from ._sizes import MB, format_size, parse_size
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
+    from contextlib import AbstractContextManager
     from typing import Any, Self, TextIO
 
     from ._classpath import StrPath
+    from ._control import Call, Handle, TraceEvent
     from ._heap import HeapStats
     from ._jit import CodeCache, Jit
     from ._method import Method
     from ._profile import Profile
     from ._profile.live import Profiler
     from ._profile.saver import Saver
-    from ._proxies import JavaArray, JavaClass
+    from ._proxies import JavaArray, JavaClass, JavaObject
     from ._report import Report
     from ._streams import Streams
+    from ._stubs import Stub
 
 _SMALLEST_HEAP = 4 * MB
 _SHUTDOWN_SECONDS = 5.0
@@ -123,7 +126,8 @@ class VM:
         )
         # These run at `close`, last first, while the VM can still be inspected.
         self._on_close: list[Callable[[], object]] = []
-        self._machine = _core.Machine(self, settings)
+        self._stubs: list[Stub] = []
+        self._machine = _core.Machine.boot(self, settings)
         self._jit_options = jit
         self._on_close.append(self._dump_if_asked)
         _open_vms.add(self)
@@ -193,6 +197,7 @@ class VM:
 
     def _run_shutdown_hooks(self) -> None:
         try:
+            self._machine.replace_step_limit(None)
             self._machine.replace_time_limit(_SHUTDOWN_SECONDS)
             self._machine.shut_down()
         except (BudgetExceeded, ClosedError, JavaExit):
@@ -276,6 +281,45 @@ class VM:
             with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(page.html)
         return page
+    def buffer(self, obj: object) -> JavaObject:
+        """Return a direct `ByteBuffer` over a contiguous Python buffer, without a copy. It starts big-endian."""
+        return _core.new_byte_buffer(self._machine, obj)
+
+    def implement(self, interfaces: str | JavaClass | Iterable[str | JavaClass], obj: object) -> JavaObject:
+        """Return a Java object with these interfaces, whose methods are those of `obj`. Any thread may call them."""
+        given = [interfaces] if isinstance(interfaces, str | type) else list(interfaces)
+        classes = [self.load_class(it) if isinstance(it, str) else it for it in given]
+        if not all(hasattr(it, "_java_class") for it in classes):
+            raise TypeError(f"interfaces must be Java interfaces or their names, not {interfaces!r}")
+        return _core.new_implementation(self._machine, [it._java_class for it in dict.fromkeys(classes)], obj, dir(obj))
+
+    def hook(self, name: str | Method, function: Callable[[Call], object]) -> Handle:
+        """Run `function(call)` in place of a method, in every tier. `call.proceed()` runs the method itself."""
+        from . import _control
+
+        method = self.method(name) if isinstance(name, str) else name
+        return _control.hook(method, self._machine, function)
+
+    def stub(self, name: str, cls: type | None = None, *, interface: bool = False) -> Stub:
+        """Define a missing class, whose methods and static fields are those of `cls`, or of the class it decorates."""
+        from ._stubs import Stub
+
+        return Stub(self, name, cls, interface)
+
+    def trace(self, pattern: str, function: Callable[[TraceEvent], object], instructions: bool = False) -> Handle:
+        """Call `function(event)` as methods whose `a.B.m` matches a glob pattern start, return and throw."""
+        from . import _control
+
+        return _control.trace(self._machine, pattern, function, instructions)
+
+    def budget(self, seconds: float | None = None, steps: int | None = None) -> AbstractContextManager[None]:
+        """Make this thread's calls raise `BudgetExceeded` once the block has taken so long, or so many steps.
+
+        A step is a call or a back edge. A thread that counts them stays in the interpreter.
+        """
+        from . import _control
+
+        return _control.budget(self._machine, seconds, steps)
 
     def gc(self) -> None:
         """Collect all of Java's garbage."""

@@ -1,21 +1,26 @@
 //! Python values on their way to Java, in a form that can be read without the GIL.
 
 use std::ffi::CStr;
+use std::ops::RangeInclusive;
 
 use bytecode::Type;
 use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PySequence, PyString, PyTuple, PyType};
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PySequence, PyString, PyTuple, PyType};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
+use crate::held::Shared;
 use crate::machine::Machine;
-use crate::object::Object;
+use crate::object::{Array, Object};
 
 /// Java arrays have at most this many dimensions, and a list that holds itself has more.
 const DEEPEST_NESTING: usize = 255;
+
+/// The flag of a Python function that has `*args`.
+const CO_VARARGS: usize = 4;
 
 pub type Arguments = SmallVec<[Argument; 4]>;
 
@@ -36,6 +41,8 @@ pub enum Argument {
     Set(Vec<Argument>),
     /// Keys and values in turn.
     Map(Vec<Argument>),
+    /// With the numbers of arguments that it takes, as far as that is known.
+    Callable(Shared, RangeInclusive<usize>),
     /// Nothing that Java takes, by the name of its type.
     Other(String),
 }
@@ -92,6 +99,33 @@ impl Numbers {
 pub fn units(text: &Bound<PyString>) -> PyResult<Vec<u16>> {
     let bytes = text.call_method1(intern!(text.py(), "encode"), ("utf-16-le", "surrogatepass"))?;
     Ok(bytes.cast::<PyBytes>()?.as_bytes().as_chunks().0.iter().copied().map(u16::from_le_bytes).collect())
+}
+
+/// How many positional arguments a function or method that is written in Python takes.
+fn arity(function: &Bound<PyAny>) -> Option<RangeInclusive<usize>> {
+    let py = function.py();
+    let code = function.getattr(intern!(py, "__code__")).ok()?;
+    let number = |name| code.getattr(name).ok()?.extract::<usize>().ok();
+    let bound = usize::from(function.hasattr(intern!(py, "__func__")).ok()?);
+    let most = number(intern!(py, "co_argcount"))?.saturating_sub(bound);
+    let defaults = function.getattr(intern!(py, "__defaults__")).ok()?.len().unwrap_or(0);
+    let is_variadic = number(intern!(py, "co_flags"))? & CO_VARARGS != 0;
+    Some(most.saturating_sub(defaults)..=if is_variadic { usize::MAX } else { most })
+}
+
+/// The Java array of which a numpy array or a `memoryview` shows exactly the whole.
+fn viewed_array<'py>(view: &Bound<'py, PyAny>, machine: &Py<Machine>) -> Option<Bound<'py, PyAny>> {
+    let py = view.py();
+    let exporter = |view: &Bound<'py, PyAny>| {
+        let name = if view.is_instance_of::<PyMemoryView>() { intern!(py, "obj") } else { intern!(py, "base") };
+        (!view.is_none() && !view.is_instance_of::<PyBytes>()).then(|| view.getattr(name).ok())?
+    };
+    let array = std::iter::successors(exporter(view), exporter).take(4).find_map(|base| base.cast_into::<Array>().ok())?;
+    let shape = |view: &Bound<PyAny>| {
+        let buffer = PyUntypedBuffer::get(view).ok().filter(|it| it.dimensions() == 1 && it.is_c_contiguous() && !it.readonly())?;
+        Some((buffer.buf_ptr(), buffer.len_bytes(), Numbers::java_type(buffer.format())?.0))
+    };
+    (array.as_super().get().proxy().ok()?.machine.is(machine) && shape(view)? == shape(&array)?).then(|| array.into_any())
 }
 
 impl Argument {
@@ -162,12 +196,17 @@ impl Argument {
         } else if let Ok(number) = value.cast::<PyFloat>() {
             Ok(Argument::Float(number.value()))
         } else if is_buffer {
+            if let Some(array) = viewed_array(value, machine) {
+                return again(array);
+            }
             Argument::numbers(value)?.map_or_else(|| again(value.call_method0(intern!(py, "tolist"))?), Ok)
         } else if let Ok(mapping) = value.cast::<PyMapping>() {
             let pairs = mapping.items()?.iter().map(|pair| all(&pair)).collect::<PyResult<Vec<_>>>()?;
             Ok(Argument::Map(pairs.into_iter().flatten().collect()))
         } else if value.is_instance_of::<PyType>() && value.hasattr(intern!(py, "_java_class"))? {
             again(value.getattr(intern!(py, "class_"))?)
+        } else if value.is_callable() {
+            Ok(Argument::Callable(Shared::new(value.clone().unbind()), arity(value).unwrap_or(0..=usize::MAX)))
         } else if value.cast::<PySequence>().is_ok() {
             all(value).map(Argument::List)
         } else if value.is_instance(&py.import(intern!(py, "collections.abc"))?.getattr(intern!(py, "Set"))?)? {
@@ -220,6 +259,8 @@ impl Argument {
             Argument::List(elements) => of("list", elements),
             Argument::Set(elements) => of("set", elements),
             Argument::Map(_) => "dict".to_owned(),
+            Argument::Callable(_, arity) if arity.start() == arity.end() => format!("callable of {} arguments", arity.end()),
+            Argument::Callable(..) => "callable".to_owned(),
             Argument::Other(name) => name.clone(),
         }
     }

@@ -1,20 +1,31 @@
-//! What a VM needs of Python: polls, the GIL and the standard streams.
+//! What a VM needs of Python: polls, the GIL, the standard streams and the methods that Python runs.
 
+use std::any::Any;
 use std::io;
 use std::sync::Arc;
 
+use bytecode::{Code, Pc};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use rustc_hash::FxHashMap;
-use vm::{Host, JResult, Requests, Thread};
+use vm::{ClassRef, Host, JResult, MethodRef, Requests, Thread, Value, Vm};
 
+use crate::callback::{self, Callbacks};
+use crate::held::Held;
+use crate::layers::Layers;
+use crate::machine::Machine;
 use crate::gil::{GilCell, with_gil};
 use crate::guest::{Guest, current_id};
 use crate::ticker::Ticker;
 
 #[derive(Default)]
 pub struct Bridge {
+    /// Until it is closed. The machine reports this reference to itself to Python's collector.
+    pub machine: GilCell<Option<Py<Machine>>>,
+    pub held: Held,
+    pub callbacks: Callbacks,
+    pub layers: Layers,
     pub ticker: Ticker,
     /// By OS thread.
     pub guests: GilCell<FxHashMap<usize, Arc<Guest>>>,
@@ -24,6 +35,24 @@ pub struct Bridge {
 }
 
 impl Bridge {
+    #[inline]
+    pub fn of(t: &Thread) -> &Bridge {
+        (&*t.vm.config.host as &dyn Any).downcast_ref().expect("this module starts every VM that it sees")
+    }
+
+    #[inline]
+    pub fn machine<'py>(&self, py: Python<'py>) -> Option<Bound<'py, Machine>> {
+        self.machine.borrow(py).as_ref().map(|machine| machine.bind(py).clone())
+    }
+
+    /// Lets go of the Python objects whose peers have been collected.
+    #[inline]
+    pub fn release_dead(&self, py: Python, vm: &Vm) {
+        if vm.has_deaths() {
+            self.held.release(py, &vm.take_deaths());
+        }
+    }
+
     fn with_streams<R>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<R>) -> io::Result<R> {
         with_gil(|py| {
             let streams = self.streams.borrow(py).as_ref().map(|streams| streams.bind(py).clone());
@@ -52,6 +81,26 @@ impl Host for Bridge {
     fn while_waiting(&self, t: &Thread, wait: &mut dyn FnMut()) {
         Guest::of(t).inspect(|guest| guest.release_gil());
         wait();
+    }
+
+    fn intercept<'t>(&self, t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+        self.layers.intercept(t, method, arguments)
+    }
+
+    fn step(&self, t: &Thread, method: MethodRef, code: &Code, pc: Pc) -> JResult<()> {
+        self.layers.step(t, method, code, pc)
+    }
+
+    fn stub_field<'t>(&self, t: &'t Thread, stub: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
+        callback::stub_field(t, stub, name, ty)
+    }
+
+    fn class_defined(&self, t: &Thread, class: ClassRef) {
+        self.layers.class_defined(t, class);
+    }
+
+    fn thread_ended(&self, t: &Thread) {
+        Guest::dismiss(t, self);
     }
 
     fn is_process_stream(&self, _descriptor: i32) -> bool {

@@ -10,6 +10,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use vm::{Class, ClassRef, JResult, Obj, Thread, Value, args};
 
 use crate::argument::{Argument, Numbers};
+use crate::callback;
 use crate::failure::Outcome;
 
 const BIG_INTEGER: &str = "java/math/BigInteger";
@@ -154,6 +155,12 @@ impl Argument {
             (Argument::Int(_) | Argument::Huge(_), _) if &*target.name == BIG_INTEGER => Fit::Loose,
             (Argument::Path(_), _) if &*target.name == "java/io/File" => Fit::Boxed,
             (Argument::Path(_), _) => fit_if(target == t.vm.known().string, Fit::Loose),
+            (Argument::Callable(_, arity), _) => match callback::functional_method(t, target) {
+                Some(method) if !arity.contains(&(method.parameters.len() - 1)) => Fit::Never,
+                // As for a lambda that is an expression, an interface that takes the result is preferred.
+                Some(method) if method.result.is_none() => Fit::Boxed,
+                found => fit_if(found.is_some(), Fit::Strict),
+            },
             (Argument::Object(_), _) => Fit::Never,
             _ => unboxed_type(&target).map_or(Fit::Never, |ty| self.fit_primitive(ty).max(Fit::Loose)),
         })
@@ -233,6 +240,7 @@ impl Argument {
             Argument::List(elements) => collection(t, "java/util/ArrayList", elements),
             Argument::Set(elements) => collection(t, "java/util/LinkedHashSet", elements),
             Argument::Map(pairs) => map(t, pairs),
+            Argument::Callable(function, _) => callback::implement(t, &[target], function, None),
             _ => {
                 let ty = unboxed_type(&target).or(self.literal_type()).expect("only a primitive value fits");
                 Ok(t.boxed(ty, self.to_primitive(t, ty))?.expect("a box is not null"))

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use vm::{Abort, JResult, Obj, Thread, Thrown, args};
 
 use crate::guest::Guest;
+use crate::held::token_of;
 use crate::item::Item;
 use crate::machine::Machine;
 
@@ -32,6 +33,8 @@ pub struct Exception {
     message: Option<String>,
     stack_trace: String,
     throwable: Item,
+    /// The token of the Python exception that it stands for.
+    peer: Option<u64>,
 }
 
 impl From<Thrown> for Failure {
@@ -60,7 +63,7 @@ impl Failure {
     #[cold]
     pub fn settle(self, t: &Thread, guest: &Guest) -> Failure {
         let Failure::Thrown(_) = self else { return self };
-        match t.catch().and_then(describe_chain).map_err(|_| t.take_failure().err()) {
+        match t.catch().and_then(|head| t.uninterrupted(true, || describe_chain(head))).map_err(|_| t.take_failure().err()) {
             Ok(chain) => Failure::Java(chain),
             Err(Some(Abort::Host)) => guest.take_error(),
             Err(Some(Abort::Exit(status))) => JavaExit::new_err(status).into(),
@@ -75,7 +78,10 @@ impl Failure {
             Failure::Python(error) => return *error,
             Failure::Thrown(_) => unreachable!("a Java phase settles its failure"),
         };
-        let errors = chain.into_iter().rev().map(|Exception { class_name, message, stack_trace, throwable }| {
+        let errors = chain.into_iter().rev().map(|Exception { class_name, message, stack_trace, throwable, peer }| {
+            if let Some(original) = peer.and_then(|token| machine.get().bridge.held.get(machine.py(), token)) {
+                return PyErr::from_value(original);
+            }
             let throwable = throwable.into_python(machine).ok().map(Bound::unbind);
             JavaException::new_err((class_name, message, stack_trace, throwable))
         });
@@ -107,6 +113,7 @@ fn describe_chain(head: Obj) -> JResult<Vec<Exception>> {
             message: or_default(t, exception.call("getMessage()Ljava/lang/String;", &[]))?,
             stack_trace: or_default(t, stack_trace(exception))?,
             throwable: Item::object(exception),
+            peer: token_of(exception),
         })
     };
     chain.into_iter().map(describe).collect()

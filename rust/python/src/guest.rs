@@ -3,6 +3,7 @@
 //! A call keeps the GIL until it first waits or the ticker polls it, since most calls are over
 //! sooner than another thread could use it.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -20,6 +21,13 @@ import_exception!(tierup._errors, BudgetExceeded);
 /// Looking for signals takes the GIL, which a busy Python thread gives up only after 5 ms.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(50);
 
+/// How long an abort waits for the thread to leave the class library.
+const GRACE: Duration = Duration::from_millis(10);
+
+fn out_of_time() -> PyErr {
+    BudgetExceeded::new_err("Java ran out of time")
+}
+
 pub struct Guest {
     pub thread: Arc<Thread>,
     /// Whether Python started the thread, and so whether it leaves the VM when this is dropped.
@@ -31,6 +39,8 @@ pub struct Guest {
     holds_gil: AtomicBool,
     has_java_thread: AtomicBool,
     has_limits: AtomicBool,
+    /// Whether `set_error` has been called since `take_error`.
+    has_error: AtomicBool,
     alarms: Lock<Alarms>,
 }
 
@@ -38,6 +48,7 @@ pub struct Guest {
 struct Alarms {
     deadline: Option<Instant>,
     last_signal_check: Option<Instant>,
+    grace_end: Option<Instant>,
     /// What the outer call raises for the abort in flight, or for the next.
     error: Option<PyErr>,
 }
@@ -74,6 +85,7 @@ impl Guest {
             holds_gil: AtomicBool::new(false),
             has_java_thread: AtomicBool::new(has_java_thread),
             has_limits: AtomicBool::new(false),
+has_error: AtomicBool::new(false),
             alarms: Lock::default(),
         });
         guest.thread.host_state.store(Arc::as_ptr(&guest) as usize, Relaxed);
@@ -85,6 +97,42 @@ impl Guest {
     pub fn of(t: &Thread) -> Option<&Guest> {
         // SAFETY: a guest outlives its thread's calls, and clears the address when it is dropped.
         unsafe { (t.host_state.load(Relaxed) as *const Guest).as_ref() }
+    }
+
+    /// Makes a guest of a thread that Java started. It keeps one Python thread state until it ends,
+    /// which makes its calls cheap and lets `threading.local` work.
+    #[cold]
+    pub fn adopt<'t>(t: &'t Thread, bridge: &Bridge) -> &'t Guest {
+        let guest = Guest::new(t.shared(), false, true);
+        bridge.ticker.watch(&guest);
+        // SAFETY: every VM is closed before the interpreter finalises. `dismiss` makes the matching call.
+        t.blocked(|| unsafe { ffi::PyGILState_Ensure() });
+        guest.holds_gil.store(true, Relaxed);
+        guest.call_python(|py| {
+            if bridge.machine(py).is_some() {
+                bridge.guests.borrow(py).insert(current_id(), guest.clone());
+            }
+        });
+        // SAFETY: only `dismiss`, after the thread's last Java, takes this reference back.
+        unsafe { &*Arc::into_raw(guest) }
+    }
+
+    /// Undoes `adopt`, if that happened. The thread is blocked.
+    pub fn dismiss(t: &Thread, bridge: &Bridge) {
+        let address = t.host_state.load(Relaxed) as *const Guest;
+        if address.is_null() {
+            return;
+        }
+        // SAFETY: `adopt` leaked this reference.
+        let guest = unsafe { Arc::from_raw(address) };
+        guest.take_gil();
+        Python::attach(|py| drop((guest, bridge.guests.borrow(py).remove(&current_id()))));
+        // SAFETY: the thread did not hold the GIL when `adopt` made its state.
+        unsafe { ffi::PyGILState_Release(ffi::PyGILState_STATE::PyGILState_UNLOCKED) };
+    }
+
+    pub fn is_in_java(&self) -> bool {
+        self.is_in_java.load(SeqCst)
     }
 
     pub fn is_in_call(&self) -> bool {
@@ -130,6 +178,12 @@ impl Guest {
         let _return = Return(self);
         bridge.ticker.ensure_running();
         self.thread.enter(|t| work(t).map_err(|failure| failure.settle(t, self)))
+    }
+
+    /// Takes an error, such as Ctrl-C's, whose call ended before an abort could start.
+    #[inline]
+    pub fn late_error(&self) -> Option<Failure> {
+        self.has_error.load(Relaxed).then(|| self.take_error())
     }
 
     /// Gets ready to run Java code.
@@ -192,7 +246,18 @@ impl Guest {
             bridge.ticker.ensure_running();
         }
         self.release_gil();
-        if self.alarms.lock().error.is_some() { Err(t.abort(Abort::Host)) } else { self.check_limits(t) }
+        let mut alarms = self.alarms.lock();
+        if alarms.error.is_none() && alarms.deadline.is_none_or(|deadline| now < deadline) {
+            return Ok(());
+        }
+        // An abort runs no `finally`, so it would rather not catch the library holding one of its locks.
+        let is_in_library = t.walk(|top| ControlFlow::Break(top.method.holder.is_library)) == Some(true);
+        if is_in_library && now < *alarms.grace_end.get_or_insert(now + GRACE) {
+            t.request(Requests::HOST);
+            return Ok(());
+        }
+        alarms.error.get_or_insert_with(out_of_time);
+        Err(t.abort(Abort::Host))
     }
 
     fn check_limits(&self, t: &Thread) -> JResult<()> {
@@ -200,25 +265,31 @@ impl Guest {
         if alarms.deadline.is_none_or(|deadline| Instant::now() < deadline) {
             return Ok(());
         }
-        alarms.error.get_or_insert_with(|| BudgetExceeded::new_err("Java ran out of time"));
+        alarms.error.get_or_insert_with(out_of_time);
         Err(t.abort(Abort::Host))
     }
 
     /// Sets the time after which calls abort, and returns the one before.
     pub fn replace_deadline(&self, deadline: Option<Instant>) -> Option<Instant> {
         self.has_limits.store(deadline.is_some(), Relaxed);
-        std::mem::replace(&mut self.alarms.lock().deadline, deadline)
+        let mut alarms = self.alarms.lock();
+        alarms.grace_end = None;
+        std::mem::replace(&mut alarms.deadline, deadline)
     }
 
     /// Says what the outer call raises. The caller starts the abort, or has the thread polled.
     pub fn set_error(&self, _: Python, error: PyErr) {
+        self.has_error.store(true, Relaxed);
         let earlier = self.alarms.lock().error.replace(error);
         drop(earlier);
     }
 
     /// Why the host aborted the call.
     pub fn take_error(&self) -> Failure {
-        let error = self.alarms.lock().error.take();
+        let mut alarms = self.alarms.lock();
+        self.has_error.store(false, Relaxed);
+        alarms.grace_end = None;
+        let error = alarms.error.take();
         error.map_or_else(|| BudgetExceeded::new_err("Java ran out of steps").into(), Failure::from)
     }
 }

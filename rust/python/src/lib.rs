@@ -10,14 +10,18 @@
 
 mod argument;
 mod bridge;
+mod callback;
 mod class;
 mod container;
 mod convert;
 mod failure;
 mod gil;
 mod guest;
+mod held;
+mod hook;
 mod item;
 mod jit;
+mod layers;
 mod machine;
 mod member;
 mod method;
@@ -26,6 +30,7 @@ mod overload;
 mod profiles;
 mod program;
 mod ticker;
+mod upcall;
 
 use pyo3::prelude::*;
 
@@ -41,5 +46,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<object::Array>()?;
     module.add_class::<object::Object>()?;
     module.add_class::<profiles::Profiles>()?;
+    callback::register(module)?;
+    layers::register(module)?;
     jit::register(module)
 }

@@ -22,6 +22,8 @@ use crate::gil::GilCell;
 use crate::guest::{Guest, current_id};
 use crate::program;
 
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
+
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Machine {
     pub bridge: Arc<Bridge>,
@@ -136,14 +138,15 @@ impl Enter for Py<Machine> {
             guest.prepare(t)?;
             work(t)
         });
-        outcome.map_err(|failure| failure.into_error(self.bind(py)))
+        machine.bridge.release_dead(py, &guest.thread.vm);
+        guest.late_error().map_or(outcome, Err).map_err(|failure| failure.into_error(self.bind(py)))
     }
 }
 
 #[pymethods]
 impl Machine {
-    #[new]
-    fn new(py: Python, owner: Py<PyAny>, settings: Settings) -> PyResult<Machine> {
+    #[staticmethod]
+    fn boot(py: Python, owner: Py<PyAny>, settings: Settings) -> PyResult<Py<Machine>> {
         let bridge = Arc::new(Bridge { has_streams: settings.streams.is_some(), ..Bridge::default() });
         *bridge.streams.borrow(py) = settings.streams;
         let stresses = |mode: &str| settings.stress.iter().any(|given| given == mode);
@@ -171,6 +174,8 @@ impl Machine {
         *machine.open.borrow(py) =
             Some(Open { vm: main.vm.clone(), owner, attachments, proxy_classes: FxHashMap::default() });
         machine.attach(py, Guest::new(main, true, true))?;
+        let machine = Py::new(py, machine)?;
+        *machine.get().bridge.machine.borrow(py) = Some(machine.clone_ref(py));
         Ok(machine)
     }
 
@@ -178,12 +183,19 @@ impl Machine {
     fn close(&self, py: Python) {
         let Some(open) = self.open.borrow(py).take() else { return };
         let guests = std::mem::take(&mut *self.bridge.guests.borrow(py));
+        let this = self.bridge.machine.borrow(py).take();
         py.detach(|| {
             open.vm.close();
+            // Until they have left, they may use memory that Python lent to Java.
+            let deadline = Instant::now() + CLOSE_TIMEOUT;
+            while guests.values().any(|guest| guest.is_in_java()) && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_micros(200));
+            }
             self.bridge.ticker.stop();
         });
         let streams = self.bridge.streams.borrow(py).take();
-        drop((guests, streams, open));
+        self.bridge.held.clear(py);
+        drop((guests, streams, open, this));
     }
 
     /// Whether Java can still run: the VM is not closed, and has not exited.
@@ -235,6 +247,11 @@ impl Machine {
         Ok(self.guest(py)?.replace_deadline(deadline).map(|before| (before - now).as_secs_f64()))
     }
 
+    /// Allows this thread so many more steps, or any number, and returns what it had left.
+    fn replace_step_limit(slf: Py<Self>, py: Python, steps: Option<u64>) -> PyResult<Option<u64>> {
+        slf.inspect(py, |t| Ok(t.replace_steps(steps)))
+    }
+
     fn gc(slf: Py<Self>, py: Python) -> PyResult<()> {
         slf.enter(py, |t| Ok(t.collect(Collection::Full))).map(drop)
     }
@@ -246,6 +263,8 @@ impl Machine {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.bridge.held.traverse(&visit)?;
+        self.bridge.machine.traverse(&visit, |machine| visit.call(machine))?;
         self.bridge.streams.traverse(&visit, |streams| visit.call(streams))?;
         self.open.traverse(&visit, |open| {
             let Some(open) = open else { return Ok(()) };

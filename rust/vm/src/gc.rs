@@ -56,6 +56,7 @@ impl Roots for AllRoots<'_> {
     fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
         let vm = &self.world.current.vm;
         vm.interned.visit(full, visit);
+        vm.globals.visit_watched(visit);
         vm.jit.visit_weak(&vm.heap, full, visit);
     }
 

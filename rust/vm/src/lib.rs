@@ -14,6 +14,7 @@ pub mod class;
 mod compiled;
 mod exception;
 mod gc;
+pub mod intercept;
 mod interpreter;
 pub mod invoke;
 pub mod jit;

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize, Ordering};
 
-use bytecode::{Access, Hints, Kind, MethodDef, Name, Pc, Type};
+use bytecode::{Access, Hints, InvokeKind, Kind, MethodDef, Name, Pc, Type};
 use compiler::env::Linker;
 use layout::MethodInfo;
 use layout::call::INTEGER_ARGUMENTS;
@@ -24,12 +24,27 @@ pub type MethodRef = Meta<Method>;
 pub enum Role {
     /// From its class's definition, at this index.
     Declared(usize),
+    /// The body of the declared method at this index, for while that one is intercepted.
+    Copy { index: usize, is_stepped: bool },
+    /// Made for one kind of call to a stub.
+    Stub(InvokeKind),
     /// Made for one signature of `invokeBasic` or `linkTo*`.
     Linker(Linker),
     /// Made for one signature of `linkToNative`, whose binding serves them all.
     Foreign,
     /// Fills an interface table where selection fails.
     Fails(Box<LinkError>),
+}
+
+impl Role {
+    /// Whether two methods of one class, name and descriptor that have these roles are the same.
+    pub(crate) fn is_like(&self, other: &Role) -> bool {
+        match (self, other) {
+            (Role::Copy { is_stepped: mine, .. }, Role::Copy { is_stepped: theirs, .. }) => mine == theirs,
+            (Role::Stub(mine), Role::Stub(theirs)) => mine == theirs,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
 }
 
 #[repr(C)]
@@ -145,7 +160,7 @@ impl Method {
     /// Whether stack traces leave it out.
     #[inline]
     pub fn is_hidden(&self) -> bool {
-        self.hints.contains(Hints::HIDDEN) || self.holder.is_hidden || !matches!(self.role, Role::Declared(_))
+        self.hints.contains(Hints::HIDDEN) || self.holder.is_hidden || self.index().is_none()
     }
 
     /// JVMS 2.9.3.
@@ -160,7 +175,7 @@ impl Method {
 
     /// Its index among its class's declared methods.
     pub fn index(&self) -> Option<usize> {
-        if let Role::Declared(index) = self.role { Some(index) } else { None }
+        if let Role::Declared(index) | Role::Copy { index, .. } = self.role { Some(index) } else { None }
     }
 
     /// The register code, if the method has been translated.

@@ -95,6 +95,7 @@ impl Thread {
     /// Visits this thread's activations, innermost first. `visit` must not reach a safepoint.
     pub fn walk<B>(&self, mut visit: impl FnMut(Activation) -> ControlFlow<B>) -> Option<B> {
         let walk = self.physical_frames().try_for_each(|frame| match frame {
+            Physical::Interpreted(frame) if frame.is_intercepted() => ControlFlow::Continue(()),
             Physical::Interpreted(frame) => visit(Activation { method: frame.method(), pc: frame.pc() }),
             Physical::Compiled(frame) => (frame.site().frames.iter().rev())
                 .try_for_each(|&position| visit(Activation { method: frame.method(position), pc: Some(position.pc) })),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use bytecode::Bytes;
+use bytecode::{Bytes, Code, Pc};
 use classfile::Image;
 use heap::Heap;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ use crate::jit::{self, Jit};
 use crate::native::{Binding, Bindings};
 use crate::object::{Globals, Interned};
 use crate::thread::{Monitors, Threads};
-use crate::{BootError, JResult, Known, Lock, Thread};
+use crate::{BootError, ClassRef, MethodRef, Value, JResult, Known, Lock, Thread};
 
 /// The rare events to make frequent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,6 +37,27 @@ pub trait Host: Any + Send + Sync {
     fn while_waiting(&self, _thread: &Thread, wait: &mut dyn FnMut()) {
         wait();
     }
+
+    /// Runs a method in its place (see [`crate::intercept`]). The result must be of the method's type.
+    fn intercept<'t>(&self, thread: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+        thread.call(thread.original(method, false), arguments)
+    }
+
+    /// The stepped copy of `method` is about to run the operation at `pc`. It may fail only by an abort.
+    fn step(&self, _thread: &Thread, _method: MethodRef, _code: &Code, _pc: Pc) -> JResult<()> {
+        Ok(())
+    }
+
+    /// The value, of type `_ty`, of a stub's static field, if the stub has one of that name.
+    fn stub_field<'t>(&self, _thread: &'t Thread, _stub: ClassRef, _name: &str, _ty: ClassRef) -> JResult<Option<Value<'t>>> {
+        Ok(None)
+    }
+
+    /// A class is complete, and none of its code has run. This may be a safepoint, but must run no Java.
+    fn class_defined(&self, _thread: &Thread, _class: ClassRef) {}
+
+    /// A thread that Java started has run its last Java, and is blocked.
+    fn thread_ended(&self, _thread: &Thread) {}
 
     /// Takes what Java writes to descriptor 1 or 2. The thread is blocked.
     fn write(&self, descriptor: i32, bytes: &[u8]) -> std::io::Result<()>;

@@ -69,7 +69,7 @@ pub fn until_ready(t: &Thread, fd: BorrowedFd, events: PollFlags, timeout: Optio
         let result = t.waiting(|| {
             loop {
                 let result = slice();
-                if result.is_some() || t.is_poll_armed() {
+                if result.is_some() || t.is_wanted() {
                     return result;
                 }
             }

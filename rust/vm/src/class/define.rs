@@ -60,6 +60,7 @@ impl Class {
             subtypes: Lock::default(),
             has_finalizer: AtomicBool::new(false),
             resolved: Lock::default(),
+            stub: OnceLock::new(),
             record: std::ptr::null_mut(),
             record_size: 0,
             fields_end: HEADER_SIZE as u32,
@@ -177,6 +178,7 @@ impl Thread {
             class.parents().for_each(|parent| parent.subtypes.lock().push(class));
         }
         self.vm.jit.class_added(self, class);
+        self.vm.config.host.class_defined(self, class);
         match if class.is_hidden { class } else { how.loader.record(self, class)? } {
             // Threads may race to load a library class; the loser's copy stays unused.
             winner if winner == class || how.loader.is_boot() => Ok(winner),

@@ -118,7 +118,9 @@ impl Class {
         }
         let outcome = t.uninterrupted(self.is_library, || self.run_initializers(t));
         let mut progress = self.progress.lock();
-        state.store(if outcome.is_ok() { INITIALIZED } else { FAILED }, Ordering::Release);
+        // An abort is no fault of the class, so its next use tries again.
+        let failed = if t.aborting().is_some() { LINKED } else { FAILED };
+        state.store(if outcome.is_ok() { INITIALIZED } else { failed }, Ordering::Release);
         std::mem::take(&mut progress.waiters).iter().for_each(|waiter| waiter.wake());
         drop(progress);
         outcome.inspect(|()| t.vm.jit.class_initialized(t, ClassRef::new(self)))

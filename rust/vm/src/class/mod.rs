@@ -101,6 +101,7 @@ pub struct Class {
     pub(crate) has_finalizer: AtomicBool,
     /// Loadable constants that are resolved once for the whole class.
     pub(crate) resolved: Lock<Vec<(Constant, Result<Root, Root>)>>,
+    pub(crate) stub: OnceLock<crate::intercept::Stub>,
     record: *mut ClassInfo,
     record_size: usize,
     /// The first byte after the instance fields.
@@ -294,14 +295,14 @@ impl Class {
         let is_it = |field: &&Field| *field.name == *name && *field.descriptor == *descriptor && field.index.is_some();
         let inherited =
             || self.interfaces.iter().chain(&self.superclass).find_map(|parent| parent.find_field(name, descriptor));
-        self.fields.iter().find(is_it).map(Meta::new).or_else(inherited)
+        self.fields.iter().find(is_it).map(Meta::new).or_else(|| self.stub_field(name, descriptor)).or_else(inherited)
     }
 
     /// The method that the VM made in this class for a name and descriptor, made now if need be.
     pub fn synthetic_method(&self, definition: &MethodDef, role: Role) -> MethodRef {
         let mut methods = self.synthetic.lock();
         let key = member_key(&definition.name, &definition.descriptor);
-        let found = methods.iter().position(|method| method.matches(key, &definition.name, &definition.descriptor));
+        let found = methods.iter().position(|method| method.matches(key, &definition.name, &definition.descriptor) && method.role.is_like(&role));
         let index = found.unwrap_or_else(|| {
             methods.push(Box::new(Method::new(Meta::new(self), definition, role)));
             methods.len() - 1

@@ -161,6 +161,7 @@ pub fn link_call(from: &Class, named: ClassRef, member: &MemberRef, kind: Invoke
     let method = named
         .find_method(&member.name, &member.descriptor)
         .filter(|method| !method.is_constructor() || method.holder == named)
+        .or_else(|| named.stub_method(member, kind).filter(|method| !method.is_constructor() || method.holder == named))
         .ok_or_else(|| LinkError { class: "java/lang/NoSuchMethodError", message: quoted() })?;
     if !(named.is_array() && &*member.name == "clone") {
         check_access(from, &named, &method.holder, method.access, || format!("method '{}'", method.source_form()))?;

@@ -85,12 +85,25 @@ pub(super) unsafe fn run_stand_in(t: &Thread, frame: *mut Frame) -> JResult<()> 
     // SAFETY: passed on; until it starts, a frame's registers are its arguments.
     unsafe {
         let method = (*frame).method();
+        if let Some(pc) = (*frame).pc() {
+            report_step(t, method, pc / 2)?;
+            (*frame).ip = (*frame).ip.add(1);
+            return Ok(());
+        }
         (*frame).reserve(method.parameters.len() + 1);
         let argument = |index: usize| {
             let is_reference = method.parameters.get(index) == Some(&Kind::Ref);
             is_reference.then(|| t.nullable(*(*frame).registers().add(index).cast::<Ref>()))?
         };
         match ((*(*frame).ip).a, &method.role) {
+            (stand_in::HOST, _) => {
+                let value = |(index, &kind)| Value::from_bits(t, Some(kind), *(*frame).registers().add(index));
+                let arguments: smallvec::SmallVec<[Value; 6]> = method.parameters.iter().enumerate().map(value).collect();
+                t.poll()?;
+                let result = t.vm.config.host.intercept(t, method, &arguments)?;
+                assert!(result.kind() == method.result.map(|ty| ty.kind()), "a wrong result for {}", *method);
+                (*frame).finish(result.into_bits());
+            }
             (stand_in::LINKER, &Role::Linker(linker)) => {
                 let last = argument(method.parameters.len().wrapping_sub(1));
                 let target = invoke::linker_target(t, linker, argument(0), last)?;
@@ -146,6 +159,12 @@ unsafe fn sort_arguments(method: &Method, registers: *const u64) -> ([u64; 10], 
     (integers, floats)
 }
 
+/// `pc` counts in the code of the method that `copy` is a stepped copy of.
+fn report_step(t: &Thread, copy: MethodRef, pc: bytecode::Pc) -> JResult<()> {
+    let method = &copy.holder.get().methods[copy.index().expect("a copy has its method's index")];
+    t.vm.config.host.step(t, MethodRef::new(method), &method.program(t)?.body.code, pc)
+}
+
 impl Method {
     /// Decides how the method runs, and returns its first instruction.
     pub(crate) fn prepare(&self, t: &Thread, receiver: Option<Obj>) -> JResult<&Instr> {
@@ -153,7 +172,8 @@ impl Method {
             Role::Linker(_) => return Ok(&instr::LINKER),
             Role::Foreign => return Ok(&instr::FUNCTION),
             Role::Fails(error) => return Err(error.throw(t)),
-            Role::Declared(_) => {}
+            Role::Stub(_) => return Ok(&instr::INTERCEPTED),
+            Role::Declared(_) | Role::Copy { .. } => {}
         }
         // These only prepare the C code that the library normally comes with.
         let sets_up_jni = self.is_native()

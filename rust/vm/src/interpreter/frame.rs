@@ -75,6 +75,11 @@ impl Frame {
         self.method.is_some() && !std::ptr::eq(self.ip, &instr::HIDDEN)
     }
 
+    /// Whether the host is running the method. If it goes on to the body, that has a frame of its own.
+    pub fn is_intercepted(&self) -> bool {
+        std::ptr::eq(self.ip, &instr::INTERCEPTED)
+    }
+
     pub(super) fn hide(&mut self) {
         self.ip = &instr::HIDDEN;
     }

@@ -78,6 +78,9 @@ pub mod stand_in {
     /// Decides how the method runs.
     pub const PREPARE: u16 = 0;
     pub const LINKER: u16 = 1;
+    pub const HOST: u16 = 2;
+    /// Not at a method's start, but before each operation of a stepped copy.
+    pub const STEP: u16 = 3;
 }
 
 /// In place of a register that there is none of.
@@ -95,6 +98,7 @@ pub struct Instr {
 pub static UNPREPARED: Instr = Instr::new(Opcode::StandIn, [stand_in::PREPARE, 0, 0], 0);
 pub static FUNCTION: Instr = Instr::new(Opcode::CallFunction, [0; 3], 0);
 pub static LINKER: Instr = Instr::new(Opcode::StandIn, [stand_in::LINKER, 0, 0], 0);
+pub static INTERCEPTED: Instr = Instr::new(Opcode::StandIn, [stand_in::HOST, 0, 0], 0);
 pub static RETURN: Instr = Instr::new(Opcode::Return, [0; 3], 0);
 pub static RETURN_REFERENCE: Instr = Instr::new(Opcode::ReturnRef, [0; 3], 0);
 /// Never run: marks a frame whose method continues in compiled code.
@@ -103,6 +107,11 @@ pub static HIDDEN: Instr = Instr::new(Opcode::Nop, [0; 3], 0);
 /// The first instruction of a method that has not run.
 pub fn unprepared() -> *mut Instr {
     std::ptr::from_ref(&UNPREPARED).cast_mut()
+}
+
+/// The first instruction of a method that the host runs.
+pub fn intercepted() -> *mut Instr {
+    std::ptr::from_ref(&INTERCEPTED).cast_mut()
 }
 
 pub const fn halves(low: u32, high: u32) -> u64 {

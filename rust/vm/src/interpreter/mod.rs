@@ -20,7 +20,7 @@ use layout::site::Reason;
 
 pub(crate) use call::interpret;
 pub(crate) use frame::Frame;
-pub(crate) use instr::{Instr, unprepared};
+pub(crate) use instr::{Instr, intercepted, unprepared};
 pub(crate) use program::{Loaded, Program};
 
 use self::dispatch::{Stop, dispatch};
@@ -81,6 +81,7 @@ unsafe fn enter(t: &Thread, frame: *mut Frame) -> JResult<()> {
             return Err(t.throw_stack_overflow());
         }
         t.poll()?;
+        t.take_step()?;
         if method.is_countdown_over() {
             t.vm.jit.on_entry(t, method);
             if call::run_compiled(t, frame) {
@@ -102,6 +103,7 @@ unsafe fn take_back_edge(t: &Thread, frame: *mut Frame) -> JResult<()> {
     unsafe {
         let method = (*frame).method();
         t.poll()?;
+        t.take_step()?;
         let Some(header) = (*frame).pc().filter(|_| method.is_countdown_over()) else { return Ok(()) };
         let has_room = crate::arch::stack_pointer() > t.stack_limit.get() + OSR_STACK_MARGIN;
         let code = t.vm.jit.on_back_edge(t, method, header);

@@ -10,7 +10,7 @@ use bytecode::{ClassError, ClassFacts, Code, Hierarchy, Index, InvokeKind, Kind,
 use compiler::env::Body;
 
 use super::decode::{Decoder, distance};
-use super::instr::{Instr, NO_REGISTER, Opcode};
+use super::instr::{Instr, NO_REGISTER, Opcode, stand_in};
 use crate::class::{Target, link_call, link_field};
 use crate::profile::{CellKind, Header};
 use crate::{ClassRef, FieldRef, IntoJava, JResult, Method, MethodRef, Root, Thread, Value, invoke};
@@ -117,7 +117,10 @@ impl Method {
     fn translate(&self, hierarchy: &mut dyn Hierarchy) -> Result<Code, ClassError> {
         let declared = self.holder.definition().zip(self.index()).filter(|_| !self.is_native() && !self.is_abstract());
         let (class, index) = declared.ok_or_else(|| ClassError::Verify(format!("{self} has no code")))?;
-        let code = class.body.translate(class, index, hierarchy)?;
+        let mut code = class.body.translate(class, index, hierarchy)?;
+        if self.is_stepped() {
+            crate::intercept::add_steps(&mut code);
+        }
         if code.registers >= NO_REGISTER - 1 {
             return Err(ClassError::Verify(format!("{self} needs too many registers")));
         }
@@ -199,6 +202,9 @@ impl Program {
             instrs.push(decoder.decode(pc, op, code.ops.get(pc as usize + 1), profile_words as u16));
             profile_words += CellKind::of(&code, op).map_or(0, CellKind::words);
         }
+        if method.is_stepped() {
+            instrs.iter_mut().skip(1).step_by(2).for_each(|nop| *nop = Instr::new(Opcode::StandIn, [stand_in::STEP, 0, 0], 0));
+        }
         Program {
             instrs: instrs.into(),
             profile_words,
@@ -277,6 +283,9 @@ impl Program {
         }
         let member = &self.body.code.fields[index];
         let named = method.holder.resolve_class(t, &member.class)?;
+        if is_static {
+            t.supply_stub_field(named, member)?;
+        }
         let field = t.linking(&method.holder, &named, || link_field(&method, named, member, is_static, is_write))?;
         Ok(*cache.get_or_init(|| field))
     }

@@ -123,8 +123,14 @@ impl Jit {
 
     /// Keeps a method from being compiled or inlined until [`Jit::release`], and discards what was. Holds nest.
     pub fn hold(&self, t: &Thread, method: MethodRef, hold: Hold) {
-        self.state.lock().record(method).holds.push(hold);
-        self.abandon_uses(t, method, &Invalidation::Refused(Refusal::Held(hold)));
+        self.hold_all(t, &[method], hold);
+    }
+
+    pub fn hold_all(&self, t: &Thread, methods: &[MethodRef], hold: Hold) {
+        methods.iter().for_each(|&method| self.state.lock().record(method).holds.push(hold));
+        let ids: rustc_hash::FxHashSet<_> = methods.iter().map(|method| method.id()).collect();
+        let why = Invalidation::Refused(Refusal::Held(hold));
+        t.stop_world(|world| self.abandon_where(world, &why, |code| code.embedded.iter().any(|id| ids.contains(id))));
     }
 
     pub fn release(&self, _t: &Thread, method: MethodRef, hold: Hold) {

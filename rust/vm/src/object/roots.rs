@@ -4,6 +4,7 @@
 //! and keeps its object until it is dropped.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytecode::Type;
 use layout::Ref;
@@ -94,17 +95,45 @@ impl Chunk {
 }
 
 #[derive(Default)]
-pub(crate) struct Globals(Lock<Table>);
+pub(crate) struct Globals(Lock<Table>, AtomicBool);
 
 #[derive(Default)]
 struct Table {
     objects: Vec<Ref>,
     free: Vec<usize>,
+    /// Objects, held weakly, with the tokens that report their deaths.
+    watched: Vec<(Ref, u64)>,
+    /// The flag beside the table says whether there are any.
+    deaths: Vec<u64>,
 }
 
 impl Globals {
     pub fn visit(&self, visit: &mut dyn FnMut(&mut Ref)) {
         self.0.lock().objects.iter_mut().for_each(visit);
+    }
+
+    pub fn visit_watched(&self, visit: &mut dyn FnMut(&mut Ref) -> bool) {
+        let Table { watched, deaths, .. } = &mut *self.0.lock();
+        deaths.extend(watched.extract_if(.., |(object, _)| !visit(object)).map(|(_, token)| token));
+        self.1.store(!deaths.is_empty(), Ordering::Relaxed);
+    }
+}
+
+impl crate::Vm {
+    /// Has [`Self::take_deaths`] give `token` once the object has been collected.
+    pub fn watch(&self, object: Obj, token: u64) {
+        self.globals.0.lock().watched.push((object.raw(), token));
+    }
+
+    #[inline]
+    pub fn has_deaths(&self) -> bool {
+        self.globals.1.load(Ordering::Relaxed)
+    }
+
+    pub fn take_deaths(&self) -> Vec<u64> {
+        let mut table = self.globals.0.lock();
+        self.globals.1.store(false, Ordering::Relaxed);
+        std::mem::take(&mut table.deaths)
     }
 }
 

@@ -152,6 +152,7 @@ impl Thread {
                 let _ = t.contain_panic(|| t.object().map_or(Ok(()), |object| object.call("run()V", &[])));
                 t.finish();
             });
+            thread.vm.config.host.thread_ended(&thread);
             thread.detach();
         });
         let handle = handle.inspect_err(|_| self.detach())?;

@@ -3,6 +3,7 @@
 //! A thread's cells are touched only by the thread itself while it runs, or by whoever has stopped
 //! the world. Other threads use its atomics.
 
+mod budget;
 mod java;
 mod monitor;
 mod safepoint;
@@ -67,6 +68,8 @@ pub struct Thread {
     loan: Cell<usize>,
     is_in_reserve: Cell<bool>,
     uninterrupted: Cell<u32>,
+    steps: Cell<Option<u64>>,
+    free_steps: Cell<u64>,
     deferred_since: Cell<Option<Instant>>,
     random: Cell<u64>,
     is_running: AtomicBool,
@@ -129,6 +132,8 @@ impl Thread {
                 loan: Cell::new(0),
                 is_in_reserve: Cell::new(false),
                 uninterrupted: Cell::new(0),
+steps: Cell::new(None),
+free_steps: Cell::new(0),
                 deferred_since: Cell::new(None),
                 random: Cell::new(vm.config.seed ^ (vm.threads.next_serial() << 32)),
                 is_running: AtomicBool::new(false),

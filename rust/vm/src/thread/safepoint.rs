@@ -130,6 +130,12 @@ impl Thread {
         self.info.limit.load(Ordering::Relaxed) == POLL_ARMED
     }
 
+    /// Whether a poll has more to do than count a step, so that a wait should end.
+    pub fn is_wanted(&self) -> bool {
+        let has_request = || self.requests.load(Ordering::SeqCst) != 0 || self.vm.termination().is_some();
+        self.is_poll_armed() && (!self.is_counting_steps() || has_request())
+    }
+
     /// A safepoint. It fails only by an abort.
     #[inline]
     pub fn poll(&self) -> JResult<()> {
@@ -138,7 +144,9 @@ impl Thread {
 
     #[cold]
     fn serve_poll(&self) -> JResult<()> {
-        self.info.limit.store(self.stack_limit.get(), Ordering::SeqCst);
+        if !self.is_counting_steps() {
+            self.info.limit.store(self.stack_limit.get(), Ordering::SeqCst);
+        }
         self.yield_to_world();
         if let Some(reason) = self.vm.termination() {
             self.arm_poll();
@@ -220,7 +228,7 @@ impl Thread {
 
     /// Sleeps until [`Thread::wake`] or the deadline, or for less, and polls. Callers loop on their condition.
     pub fn park(&self, deadline: Option<Instant>) -> JResult<()> {
-        if self.is_poll_armed() {
+        if self.is_wanted() {
             return self.serve_poll();
         }
         self.park_without_polling(deadline);

@@ -1,0 +1,239 @@
+//! Java objects and classes whose methods are Python's: implementations of interfaces, and stubs.
+
+use bytecode::{Access, InvokeKind};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use rustc_hash::FxHashMap;
+use vm::intercept::{HostClass, HostClassKind};
+use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Thread, Value, args};
+
+use crate::argument::Argument;
+use crate::bridge::Bridge;
+use crate::class::Class;
+use crate::held::{Shared, token_of};
+use crate::item::Item;
+use crate::machine::{Enter, Machine};
+use crate::object::Object;
+use crate::upcall::{Upcall, items, returned, tuple};
+
+/// The classes made so far. Each stays loaded, and so do its interfaces.
+#[derive(Default)]
+pub struct Callbacks {
+    /// By interfaces, and by the names of the methods that Python has; a plain callable has none.
+    classes: Lock<FxHashMap<(Vec<ClassRef>, Option<Vec<String>>), ClassRef>>,
+    /// The token of each stub's `_stubs.Stub`.
+    stubs: Lock<FxHashMap<ClassRef, u64>>,
+}
+
+/// The end of the name of a class whose peers are called themselves, rather than their attributes.
+const FUNCTION: &str = "PythonFunction";
+
+/// The overridable methods of an object with these interfaces, each as it would be inherited.
+fn overridable(t: &Thread, interfaces: &[ClassRef]) -> Vec<MethodRef> {
+    let all = interfaces.iter().flat_map(|interface| interface.get().all_interfaces.iter().chain([interface]));
+    let mut methods = Vec::<MethodRef>::new();
+    for method in all.chain([&t.vm.known().object]).flat_map(|class| &class.get().methods) {
+        if !method.is_virtual() || method.access.contains(Access::FINAL) || !method.access.contains(Access::PUBLIC) {
+            continue;
+        }
+        match methods.iter_mut().find(|known| known.name == method.name && known.descriptor == method.descriptor) {
+            Some(known) if known.holder.is_subtype_of(&method.holder) && method.holder.is_interface() => {}
+            Some(known) => *known = MethodRef::new(method),
+            None => methods.push(MethodRef::new(method)),
+        }
+    }
+    methods
+}
+
+/// The one abstract method of a functional interface.
+pub fn functional_method(t: &Thread, class: ClassRef) -> Option<MethodRef> {
+    let methods = class.is_interface().then(|| overridable(t, &[class]))?;
+    let mut open = methods.into_iter().filter(|method| method.is_abstract());
+    // Generic interfaces can have one method under several descriptors.
+    open.next().filter(|first| open.all(|it| it.name == first.name && it.parameters.len() == first.parameters.len()))
+}
+
+impl Callbacks {
+    fn class(&self, t: &Thread, interfaces: &[ClassRef], names: Option<&[String]>) -> JResult<ClassRef> {
+        let key = (interfaces.to_vec(), names.map(<[_]>::to_vec));
+        if let Some(&class) = self.classes.lock().get(&key) {
+            return Ok(class);
+        }
+        let is_given = |method: &MethodRef| {
+            !method.access.contains(Access::BRIDGE) && names.is_some_and(|names| names.iter().any(|name| **name == *method.name))
+        };
+        let methods = overridable(t, interfaces).into_iter().filter(|method| method.is_abstract() || is_given(method));
+        let home = interfaces.iter().find(|interface| !interface.loader.is_built_in());
+        let class = t.define_host_class(HostClass {
+            name: format!("tierup/{}", if names.is_some() { "PythonObject" } else { FUNCTION }),
+            loader: home.map_or_else(|| t.system_loader(), |home| Ok(home.loader))?,
+            superclass: "java/lang/Object",
+            interfaces: interfaces.to_vec(),
+            methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
+            kind: HostClassKind::Hidden,
+        })?;
+        t.vm.classes.boot_loader().keep(t, Some(class.mirror(t)))?;
+        Ok(*self.classes.lock().entry(key).or_insert(class))
+    }
+}
+
+/// A Java object that calls the methods `names` of a Python object, or without names the object itself.
+pub fn implement<'t>(t: &'t Thread, interfaces: &[ClassRef], object: &Shared, names: Option<&[String]>) -> JResult<Obj<'t>> {
+    let bridge = Bridge::of(t);
+    let peer = t.new_instance(bridge.callbacks.class(t, interfaces, names)?)?;
+    bridge.held.attach(peer, object.clone());
+    Ok(peer)
+}
+
+/// Whether the method is one of those made here.
+#[inline]
+pub fn is_callback(method: MethodRef) -> bool {
+    method.is_native() && method.holder.definition().is_some_and(|class| class.format == bytecode::Format::Generated)
+}
+
+#[inline]
+pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+    if !method.holder.is_hidden {
+        return call_stub(t, method, arguments);
+    }
+    let token = arguments[0].get::<Option<Obj>>().and_then(token_of).unwrap_or_default();
+    let (upcall, items) = (Upcall::begin(t), items(method, arguments, 1));
+    let result = upcall.python(|machine| {
+        let peer = upcall.bridge.held.get(machine.py(), token);
+        let peer = peer.ok_or_else(|| PyValueError::new_err("this Java object has no Python object"))?;
+        let is_function = method.holder.name["tierup/".len()..].starts_with(FUNCTION);
+        let function = if is_function { peer } else { peer.getattr(&*method.name)? };
+        returned(&function.call1(tuple(items, machine)?)?, method, machine)
+    })?;
+    upcall.result(result, method)
+}
+
+fn stub<'py>(bridge: &Bridge, py: Python<'py>, class: ClassRef) -> PyResult<Bound<'py, PyAny>> {
+    let token = bridge.callbacks.stubs.lock().get(&class).copied();
+    token.and_then(|token| bridge.held.get(py, token)).ok_or_else(|| PyValueError::new_err("the stub is not ready"))
+}
+
+fn call_stub<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+    // A stub has no tables, so a subclass's method is found by its name.
+    if let (Role::Stub(InvokeKind::Virtual | InvokeKind::Interface), Value::Ref(Some(receiver))) =
+        (&method.role, arguments.first().copied().unwrap_or(Value::Void))
+        && let Some(own) = receiver.class().find_method(&method.name, &method.descriptor).filter(|own| own.is_virtual())
+    {
+        return t.call(own, arguments);
+    }
+    let (upcall, items) = (Upcall::begin(t), items(method, arguments, 0));
+    let result = upcall.python(|machine| {
+        let call = (&*method.name, &*method.descriptor, method.is_static(), tuple(items, machine)?);
+        returned(&stub(upcall.bridge, machine.py(), method.holder)?.call_method1("call", call)?, method, machine)
+    })?;
+    upcall.result(result, method)
+}
+
+pub fn stub_field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
+    let upcall = Upcall::begin(t);
+    let value = upcall.python(|machine| {
+        let values: Vec<Bound<PyAny>> = stub(upcall.bridge, machine.py(), class)?.call_method1("field", (name,))?.extract()?;
+        values.first().map(|value| Argument::new(value, machine.as_unbound())).transpose()
+    })?;
+    value.map(|value| upcall.receive(value, ty, || format!("{}.{name}", class.java_name()))).transpose()
+}
+
+/// `names` are the attributes of `object`, which is called itself if it lacks a functional interface's method.
+#[pyfunction]
+fn new_implementation<'py>(
+    machine: Bound<'py, Machine>,
+    interfaces: Vec<Py<Class>>,
+    object: Bound<'py, PyAny>,
+    mut names: Vec<String>,
+) -> PyResult<Bound<'py, PyAny>> {
+    if interfaces.iter().any(|interface| !interface.get().machine.is(&machine)) {
+        return Err(PyValueError::new_err("an interface belongs to another VM"));
+    }
+    let interfaces = Vec::from_iter(interfaces.iter().map(|interface| interface.get().class));
+    let (is_callable, kind, object) = (object.is_callable(), object.get_type().name()?.to_string(), Shared::new(object.unbind()));
+    let peer = machine.as_unbound().enter(machine.py(), |t| {
+        if let Some(class) = interfaces.iter().find(|class| !class.is_interface()) {
+            return Err(PyTypeError::new_err(format!("{} is no interface", class.java_name())).into());
+        }
+        let methods = overridable(t, &interfaces);
+        names.retain(|name| methods.iter().any(|method| *method.name == **name));
+        let open = Vec::from_iter(methods.iter().filter(|method| method.is_abstract()).map(|method| method.name.to_string()));
+        let mut missing = Vec::from_iter(open.iter().filter(|name| !names.contains(name)).cloned());
+        let is_function = is_callable && !missing.is_empty() && open.iter().all(|name| *name == open[0]);
+        if !missing.is_empty() && !is_function {
+            missing.sort();
+            missing.dedup();
+            return Err(PyTypeError::new_err(format!("the {kind} object lacks the methods {}", missing.join(", "))).into());
+        }
+        Ok(Item::object(implement(t, &interfaces, &object, (!is_function).then_some(&names))?))
+    })?;
+    peer.into_python(&machine)
+}
+
+/// Defines a class that asks `stub` for its members. `overrides` may name methods of `Object`.
+#[pyfunction]
+fn define_stub(machine: Py<Machine>, name: String, is_interface: bool, overrides: Vec<String>, stub: Bound<PyAny>) -> PyResult<Class> {
+    let py = stub.py();
+    let token = machine.get().bridge.held.add(Shared::new(stub.unbind()));
+    let kept = machine.enter(py, |t| {
+        let methods = overridable(t, &[]).into_iter().filter(|it| !is_interface && overrides.iter().any(|name| **name == *it.name));
+        let class = t.define_host_class(HostClass {
+            name,
+            loader: t.system_loader()?,
+            superclass: "java/lang/Object",
+            interfaces: Vec::new(),
+            methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
+            kind: if is_interface { HostClassKind::StubInterface } else { HostClassKind::Stub },
+        })?;
+        Bridge::of(t).callbacks.stubs.lock().insert(class, token);
+        Ok(Class::keep(t, class))
+    })?;
+    Ok(Class::new(machine, kept))
+}
+
+/// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.
+#[pyfunction]
+fn attach_peer<'py>(class: &Class, instance: Option<&Object>, object: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, object) = (object.py(), Shared::new(object.unbind()));
+    let peer = class.machine.enter(py, |t| {
+        let peer = instance.map_or_else(|| t.new_instance(class.class), |instance| Ok(instance.reference().get(t)))?;
+        Bridge::of(t).held.attach(peer, object.clone());
+        Ok(Item::object(peer))
+    })?;
+    peer.into_python(class.machine.bind(py))
+}
+
+/// The Python object behind a Java one, if there is one.
+#[pyfunction]
+fn peer_of<'py>(object: &Bound<'py, Object>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let (py, proxy) = (object.py(), object.get().proxy()?);
+    let token = proxy.machine.inspect(py, |t| Ok(token_of(proxy.reference.get(t))))?;
+    Ok(token.and_then(|token| proxy.machine.get().bridge.held.get(py, token)))
+}
+
+/// A direct `ByteBuffer` over a contiguous buffer, which stays exported for as long as Java can reach it.
+#[pyfunction]
+fn new_byte_buffer<'py>(machine: Bound<'py, Machine>, source: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let view = pyo3::types::PyMemoryView::from(source)?.into_any();
+    let buffer = pyo3::buffer::PyUntypedBuffer::get(&view)?;
+    if !buffer.is_c_contiguous() && !buffer.is_fortran_contiguous() {
+        return Err(PyValueError::new_err("a ByteBuffer needs contiguous memory"));
+    }
+    let size = i32::try_from(buffer.len_bytes()).map_err(|_| PyValueError::new_err("a ByteBuffer holds less than 2 GiB"))?;
+    let (address, is_read_only, view) = (buffer.buf_ptr() as i64, buffer.readonly(), Shared::new(view.unbind()));
+    let direct = machine.as_unbound().enter(machine.py(), |t| {
+        // Slices and views of this buffer keep it alive.
+        let direct = t.construct("java/nio/DirectByteBuffer", "(JJ)V", args![address, i64::from(size)])?;
+        Bridge::of(t).held.tie(direct, view.clone());
+        Ok(Item::object(if is_read_only { direct.call("asReadOnlyBuffer()Ljava/nio/ByteBuffer;", &[])? } else { direct }))
+    })?;
+    direct.into_python(&machine)
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(attach_peer, module)?)?;
+    module.add_function(wrap_pyfunction!(define_stub, module)?)?;
+    module.add_function(wrap_pyfunction!(new_byte_buffer, module)?)?;
+    module.add_function(wrap_pyfunction!(new_implementation, module)?)?;
+    module.add_function(wrap_pyfunction!(peer_of, module)?)
+}

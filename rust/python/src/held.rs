@@ -1,0 +1,117 @@
+//! The Python objects that Java refers to. Java knows each by a token.
+//!
+//! Most have a Java object as their peer, and are let go when that is collected. Java's collector
+//! cannot see how much memory they hold, so making peers also paces collections.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
+use rustc_hash::FxHashMap;
+use vm::intercept::PEER;
+use vm::{Collection, Lock, Obj, Thread};
+
+/// A Python object that a Java phase can share, since cloning this does not need the GIL.
+pub type Shared = Arc<Py<PyAny>>;
+
+/// The fewest new peers between two young collections, and the fewest survivors that ask for a full one.
+const YOUNG_PERIOD: usize = 128;
+const FULL_PERIOD: usize = 2048;
+/// The least growth of the process that asks for a full collection.
+const GROWTH: usize = 32 << 20;
+
+#[derive(Default)]
+pub struct Held(Lock<Table>);
+
+#[derive(Default)]
+struct Table {
+    objects: FxHashMap<u64, Shared>,
+    last_token: u64,
+    since_young: usize,
+    after_full: usize,
+    peak_at_full: usize,
+}
+
+/// The most memory that the process has had resident.
+fn peak_size() -> usize {
+    // SAFETY: zeroes are a valid `rusage`, which the call fills in.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage.ru_maxrss as usize * 1024
+    }
+}
+
+impl Held {
+    pub fn add(&self, object: Shared) -> u64 {
+        let mut table = self.0.lock();
+        table.last_token += 1;
+        let token = table.last_token;
+        table.objects.insert(token, object);
+        token
+    }
+
+    #[inline]
+    pub fn get<'py>(&self, py: Python<'py>, token: u64) -> Option<Bound<'py, PyAny>> {
+        Some(self.0.lock().objects.get(&token)?.bind(py).clone())
+    }
+
+    /// Holds `object` for as long as `peer` lives. This is a safepoint.
+    pub fn tie(&self, peer: Obj, object: Shared) -> u64 {
+        let token = self.add(object);
+        peer.thread().vm.watch(peer, token);
+        self.pace(peer.thread());
+        token
+    }
+
+    /// Like `tie`, for an instance of one of our classes, which remembers the token.
+    pub fn attach(&self, peer: Obj, object: Shared) {
+        peer.set(PEER, self.tie(peer, object) as i64);
+    }
+
+    fn pace(&self, t: &Thread) {
+        let (peak, heap) = (peak_size(), t.vm.heap.stats().used);
+        let mut table = self.0.lock();
+        table.since_young += 1;
+        if table.peak_at_full == 0 {
+            table.peak_at_full = peak;
+        }
+        let count = table.objects.len();
+        let collection = if peak > table.peak_at_full + GROWTH.max(heap / 2) || count > 2 * table.after_full + FULL_PERIOD {
+            (table.after_full, table.peak_at_full) = (count, peak);
+            Collection::Full
+        } else if table.since_young > YOUNG_PERIOD.max(count / 2) {
+            Collection::Young
+        } else {
+            return;
+        };
+        table.since_young = 0;
+        drop(table);
+        t.collect(collection);
+    }
+
+    pub fn release(&self, _: Python, tokens: &[u64]) {
+        let mut table = self.0.lock();
+        let released = Vec::from_iter(tokens.iter().filter_map(|token| table.objects.remove(token)));
+        table.after_full = table.after_full.min(table.objects.len());
+        // Their finalisers may come back here.
+        drop(table);
+        drop(released);
+    }
+
+    pub fn clear(&self, _: Python) {
+        let released = std::mem::take(&mut self.0.lock().objects);
+        drop(released);
+    }
+
+    pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
+        self.0.lock().objects.values().try_for_each(|object| visit.call(&**object))
+    }
+}
+
+/// The token in an instance of one of our classes.
+#[inline]
+pub fn token_of(object: Obj) -> Option<u64> {
+    let field = object.class().lineage().find_map(|class| class.get().fields.first().filter(|field| &*field.name == PEER))?;
+    Some(object.load(field).get::<i64>() as u64)
+}

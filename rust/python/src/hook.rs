@@ -1,0 +1,139 @@
+//! The call that a hook is given.
+//!
+//! A round trip through Python would lose a string's identity and a box's class. So a value that
+//! the hook passes on untouched stays the Java object that it was.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use pyo3::{PyTraverseError, PyVisit};
+use vm::{Global, IntoJava, JResult, Thread, Value};
+
+use crate::argument::Argument;
+use crate::gil::GilCell;
+use crate::item::Item;
+use crate::layers::Route;
+use crate::machine::{Enter, Machine};
+use crate::overload::Values;
+use crate::upcall::{Upcall, items, returned, tuple};
+
+/// A Java value that outlives its Java phase.
+enum Saved {
+    Bits(Option<bytecode::Kind>, u64),
+    Object(Global),
+}
+
+impl Saved {
+    fn new(value: Value) -> Saved {
+        match value {
+            Value::Ref(Some(object)) => Saved::Object(Global::new(object)),
+            _ => Saved::Bits(value.kind(), value.into_bits()),
+        }
+    }
+
+    fn get<'t>(&self, t: &'t Thread) -> Value<'t> {
+        match self {
+            // SAFETY: the bits are a number's, or null.
+            &Saved::Bits(kind, bits) => unsafe { Value::from_bits(t, kind, bits) },
+            Saved::Object(object) => object.get(t).into(),
+        }
+    }
+}
+
+/// One call of a hooked method.
+#[pyclass(frozen, module = "tierup")]
+pub struct Call {
+    machine: Py<Machine>,
+    route: Route,
+    /// Keeps the method loaded.
+    _mirror: Global,
+    /// The receiver included.
+    saved: Vec<Saved>,
+    /// The method, as `a.B.m(I)V`.
+    #[pyo3(get)]
+    method: String,
+    /// The receiver, or `None` for a static method.
+    #[pyo3(get)]
+    this: Py<PyAny>,
+    /// The arguments, without the receiver.
+    #[pyo3(get)]
+    args: Py<PyTuple>,
+    last_result: GilCell<Option<(Py<PyAny>, Saved)>>,
+}
+
+enum Answer {
+    Untouched(Saved),
+    Given(Argument),
+    /// The hook was removed as the call began.
+    Removed(Route),
+}
+
+pub fn call<'t>(t: &'t Thread, token: u64, route: Route, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+    let (method, mut items) = (route.method, items(route.method, arguments, 0));
+    let this = if method.is_static() { Item::Null } else { items.remove(0) };
+    let (saved, _mirror) = (arguments.iter().copied().map(Saved::new).collect(), Global::new(method.holder.mirror(t)));
+    let upcall = Upcall::begin(t);
+    let answer = upcall.python(|machine| {
+        let py = machine.py();
+        let Some(function) = upcall.bridge.held.get(py, token) else { return Ok(Answer::Removed(route)) };
+        let (this, args) = (this.into_python(machine)?.unbind(), tuple(items, machine)?.unbind());
+        let (owner, last_result) = (machine.clone().unbind(), GilCell::default());
+        let call = Bound::new(py, Call { machine: owner, route, _mirror, saved, method: method.to_string(), this, args, last_result })?;
+        let result = function.call1((&call,))?;
+        let last_result = call.get().last_result.borrow(py).take();
+        match last_result {
+            Some((value, saved)) if value.is(&result) => Ok(Answer::Untouched(saved)),
+            _ => returned(&result, method, machine).map(Answer::Given),
+        }
+    })?;
+    match answer {
+        Answer::Untouched(saved) => Ok(saved.get(t)),
+        Answer::Given(result) => upcall.result(result, method),
+        Answer::Removed(route) => {
+            drop(upcall);
+            route.follow(t, arguments)
+        }
+    }
+}
+
+#[pymethods]
+impl Call {
+    /// Run the method itself and return its result. Without arguments, it gets the call's own.
+    #[pyo3(signature = (*args))]
+    fn proceed<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, own) = (args.py(), self.args.bind(args.py()));
+        if !args.is_empty() && args.len() != own.len() {
+            return Err(PyTypeError::new_err(format!("{} takes {} arguments, not {}", self.method, own.len(), args.len())));
+        }
+        let changed = args.iter().zip(own).enumerate().filter(|(_, (given, own))| !given.is(own));
+        let changed = changed.map(|(index, (given, _))| Ok((index, Argument::new(&given, &self.machine)?)));
+        let changed = changed.collect::<PyResult<Vec<_>>>()?;
+        let receivers = self.saved.len() - own.len();
+        let (item, saved) = self.machine.enter(py, |t| {
+            let method = self.route.method;
+            let mut values = Values::from_iter(self.saved.iter().map(|saved| saved.get(t)));
+            for (index, argument) in &changed {
+                let parameter = bytecode::parameters(&method.descriptor).nth(*index).expect("the count is checked");
+                let place = || format!("argument {} of {}", index + 1, self.method);
+                values[receivers + index] = argument.checked(t, t.load_type(method.holder.loader, parameter)?, place)?;
+            }
+            let result = self.route.follow(t, &values)?;
+            Ok((Item::new(method.result, result), Saved::new(result)))
+        })?;
+        let result = item.into_python(self.machine.bind(py))?;
+        let earlier = self.last_result.borrow(py).replace((result.clone().unbind(), saved));
+        drop(earlier);
+        Ok(result)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Call of {}>", self.method)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.machine)?;
+        visit.call(&self.this)?;
+        visit.call(&self.args)?;
+        self.last_result.traverse(&visit, |result| visit.call(result.as_ref().map(|(value, _)| value)))
+    }
+}

@@ -1,0 +1,205 @@
+//! Calls from Java to Python, on any thread, and how their exceptions travel.
+//!
+//! A Python exception crosses Java as a `tierup.PythonException`, so that `finally` runs and a
+//! `Future` can carry it. One that asks to stop, such as Ctrl-C, crosses as an abort instead.
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use smallvec::SmallVec;
+use vm::intercept::{HostClass, HostClassKind};
+use vm::{Abort, ClassRef, JResult, MethodRef, Thread, Thrown, Value, args};
+
+use crate::argument::Argument;
+use crate::bridge::Bridge;
+use crate::failure::{Failure, JavaException};
+use crate::guest::{BudgetExceeded, Guest};
+use crate::held::Shared;
+use crate::item::Item;
+use crate::machine::Machine;
+use crate::object::Object;
+
+const PYTHON_EXCEPTION: &str = "tierup/PythonException";
+
+pub type Items = SmallVec<[Item; 4]>;
+
+/// What Java throws for a Python exception.
+enum Raised {
+    Abort(Abort),
+    /// A `JavaException` that came from this VM.
+    Again(Py<Object>),
+    /// A `JavaException` that Python made: its class and its message.
+    New(String, Option<String>),
+    Python(Shared, String),
+}
+
+impl Raised {
+    fn new(machine: &Bound<Machine>, guest: &Guest, error: PyErr) -> Raised {
+        let py = machine.py();
+        let asks_to_stop = !error.is_instance_of::<PyException>(py) || error.is_instance_of::<BudgetExceeded>(py);
+        if asks_to_stop && guest.is_in_call() {
+            guest.set_error(py, error);
+            return Raised::Abort(Abort::Host);
+        }
+        let as_java = || -> PyResult<Option<Raised>> {
+            let (error, throwable) = (error.value(py), error.value(py).getattr("throwable")?);
+            if throwable.is_none() {
+                return Ok(Some(Raised::New(error.getattr("class_name")?.extract()?, error.getattr("message")?.extract()?)));
+            }
+            let throwable = throwable.cast_into::<Object>()?;
+            Ok(throwable.get().proxy()?.machine.is(machine).then(|| Raised::Again(throwable.unbind())))
+        };
+        let java = error.is_instance_of::<JavaException>(py).then(as_java).and_then(Result::ok).flatten();
+        java.unwrap_or_else(|| {
+            let message = error.to_string();
+            Raised::Python(Shared::new(error.into_value(py).into_any()), message)
+        })
+    }
+
+    fn throw(&self, t: &Thread) -> JResult<Thrown> {
+        if let Some(reason) = t.vm.termination() {
+            return Ok(t.abort(reason));
+        }
+        let construct = |class: ClassRef, holder: ClassRef, message: Option<&str>| {
+            let constructor = holder.declared_method("<init>", "(Ljava/lang/String;)V");
+            let constructor = constructor.ok_or_else(|| t.throw("java/lang/InstantiationError", class.java_name()))?;
+            let exception = t.new_instance(class)?;
+            t.call::<()>(constructor, args![exception, message.map(|text| t.string(text)).transpose()?])?;
+            JResult::Ok(exception)
+        };
+        let exception = match self {
+            Raised::Abort(reason) => return Ok(t.abort(*reason)),
+            Raised::Again(throwable) => throwable.get().reference().get(t),
+            Raised::New(name, message) => {
+                let class = t.load_class(t.system_loader()?, &name.replace('.', "/"))?;
+                construct(class, class, message.as_deref())?
+            }
+            Raised::Python(error, message) => {
+                let exception = construct(python_exception(t)?, t.boot_class("java/lang/RuntimeException")?, Some(message))?;
+                Bridge::of(t).held.attach(exception, error.clone());
+                exception
+            }
+        };
+        let throwable = t.vm.known().throwable;
+        Ok(if exception.is_instance_of(&throwable) { t.throw_object(exception) } else { t.throw_class_cast(&exception.class(), &throwable) })
+    }
+}
+
+fn python_exception(t: &Thread) -> JResult<ClassRef> {
+    let loader = t.vm.classes.boot_loader();
+    let define = || {
+        t.define_host_class(HostClass {
+            name: PYTHON_EXCEPTION.to_owned(),
+            loader,
+            superclass: "java/lang/RuntimeException",
+            interfaces: Vec::new(),
+            methods: Vec::new(),
+            kind: HostClassKind::Named,
+        })
+    };
+    loader.recorded(PYTHON_EXCEPTION).map_or_else(define, Ok)
+}
+
+/// A call to Python in progress on this thread.
+pub struct Upcall<'t> {
+    pub t: &'t Thread,
+    pub bridge: &'t Bridge,
+    guest: &'t Guest,
+}
+
+impl<'t> Upcall<'t> {
+    #[inline]
+    pub fn begin(t: &'t Thread) -> Upcall<'t> {
+        let bridge = Bridge::of(t);
+        Upcall { t, bridge, guest: Guest::of(t).unwrap_or_else(|| Guest::adopt(t, bridge)) }
+    }
+
+    /// Runs a Python phase, and throws what it raises. If its result holds Python objects, that
+    /// must go to [`Upcall::discard`].
+    #[inline]
+    pub fn python<R>(&self, work: impl FnOnce(&Bound<Machine>) -> PyResult<R>) -> JResult<R> {
+        let outcome = self.guest.call_python(|py| {
+            let machine = self.bridge.machine(py).ok_or(Raised::Abort(Abort::Closed))?;
+            self.bridge.release_dead(py, &self.t.vm);
+            work(&machine).map_err(|error| Raised::new(&machine, self.guest, error))
+        });
+        self.bridge.ticker.ensure_running();
+        outcome.map_err(|raised| {
+            let (Ok(thrown) | Err(thrown)) = self.t.uninterrupted(true, || raised.throw(self.t));
+            self.discard(raised);
+            thrown
+        })
+    }
+
+    /// Like [`Upcall::python`], where Java is not prepared for an exception: it aborts the outer call.
+    pub fn notify(&self, work: impl FnOnce(&Bound<Machine>) -> PyResult<()>) -> JResult<()> {
+        let must_abort = self.python(|machine| {
+            let Err(error) = work(machine) else { return Ok(false) };
+            if self.guest.is_in_call() {
+                self.guest.set_error(machine.py(), error);
+            } else if self.t.vm.termination().is_none() {
+                error.write_unraisable(machine.py(), None);
+            }
+            Ok(self.guest.is_in_call())
+        })?;
+        if must_abort { Err(self.t.abort(Abort::Host)) } else { Ok(()) }
+    }
+
+    pub fn discard<T>(&self, python_objects: T) {
+        self.guest.call_python(|_| drop(python_objects));
+    }
+
+    /// Converts what Python gave, and throws a `TypeError` if it does not fit.
+    #[inline]
+    pub fn receive(&self, given: Argument, target: ClassRef, place: impl FnOnce() -> String) -> JResult<Value<'t>> {
+        let value = if target.ty().is_none() { Ok(Value::Void) } else { given.checked(self.t, target, place) };
+        if !matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_)) {
+            self.discard(given);
+        }
+        match value {
+            Ok(value) => Ok(value),
+            Err(Failure::Thrown(thrown)) => Err(thrown),
+            Err(failure) => self.python(|machine| Err(failure.into_error(machine))),
+        }
+    }
+
+    /// Converts what Python returned for `method`.
+    #[inline]
+    pub fn result(&self, given: Argument, method: MethodRef) -> JResult<Value<'t>> {
+        match self.t.load_type(method.holder.loader, bytecode::result(&method.descriptor)) {
+            Ok(target) => self.receive(given, target, || format!("the result of {}", method.name)),
+            Err(thrown) => {
+                self.discard(given);
+                Err(thrown)
+            }
+        }
+    }
+}
+
+impl Drop for Upcall<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // The ticker watches only calls from Python, so nothing would take it away later.
+        if !self.guest.is_in_call() {
+            self.guest.release_gil();
+        }
+    }
+}
+
+/// A method's arguments, the receiver first, after leaving out `skip` of them.
+#[inline]
+pub fn items(method: MethodRef, arguments: &[Value], skip: usize) -> Items {
+    method.parameter_types().zip(arguments).skip(skip).map(|(ty, &value)| Item::new(Some(ty), value)).collect()
+}
+
+#[inline]
+pub fn tuple<'py>(items: Items, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyTuple>> {
+    let values: PyResult<SmallVec<[_; 4]>> = items.into_iter().map(|item| item.into_python(machine)).collect();
+    PyTuple::new(machine.py(), values?)
+}
+
+/// What a function returned for `method`. The result of a `void` method is not looked at.
+#[inline]
+pub fn returned(value: &Bound<PyAny>, method: MethodRef, machine: &Bound<Machine>) -> PyResult<Argument> {
+    if method.result.is_none() { Ok(Argument::Null) } else { Argument::new(value, machine.as_unbound()) }
+}
