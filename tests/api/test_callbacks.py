@@ -1,0 +1,180 @@
+"""Java calls Python: callables, `implement` and stubs."""
+
+import threading
+import weakref
+
+import pytest
+
+import tierup
+
+
+@pytest.fixture
+def vm(stressed_vm):
+    return stressed_vm
+
+
+@pytest.fixture
+def callers(vm):
+    return vm.load_class("demo.Callers")
+
+
+def raising(error):
+    def function(*_):
+        raise error
+
+    return function
+
+
+def test_a_callable_is_any_functional_interface(vm, callers):
+    assert callers.twice(lambda x: x * 3, 2) == 18
+    assert callers.twice(lambda x: callers.twice(abs, x), -2) == 2
+    assert (callers.which(lambda: 1), callers.which(lambda a, b: 1)) == ("Callable", "BiConsumer")
+    words = vm.load_class("java.util.ArrayList")(["bb", "c", "aaa"])
+    words.sort(vm.load_class("java.util.Comparator").comparing(len).reversed())
+    assert list(words) == ["aaa", "bb", "c"]
+    with pytest.raises(TypeError, match="callable of 2 arguments"):
+        callers.twice(lambda a, b: a, 1)
+    with pytest.raises(TypeError, match="the result of applyAsInt must be int, not str"):
+        callers.twice(str, 1)
+
+
+def test_implement(vm, callers):
+    class Polite:
+        def greet(self, name):
+            return f"hello, {name}"
+
+        def close(self):
+            self.closed = True
+
+        def toString(self):
+            return "polite"
+
+    polite = Polite()
+    with vm.implement([callers.Greeter, "java.lang.AutoCloseable"], polite) as greeter:
+        assert (greeter.greetAll(), str(greeter)) == ("hello, all", "polite")
+    assert polite.closed
+    polite.greetAll = lambda: "overridden"
+    assert vm.implement(callers.Greeter, polite).greetAll() == "overridden"
+    assert vm.implement(callers.Greeter, str.upper).greetAll() == "ALL"
+    with pytest.raises(TypeError, match="lacks the methods hasNext, next"):
+        vm.implement("java.util.Iterator", polite)
+    with pytest.raises(TypeError, match="no interface"):
+        vm.implement(callers, polite)
+
+
+def test_a_python_exception_comes_out_as_itself(callers):
+    error = KeyError("mine")
+    with pytest.raises(KeyError) as caught:
+        callers.guarded(raising(error))
+    assert caught.value is error
+    assert callers.cleanedUp
+    with pytest.raises(tierup.JavaException, match="ExecutionException") as caught:
+        callers.inParallel(raising(error), 1)
+    assert caught.value.__cause__ is error
+
+
+def test_java_can_catch_a_java_exception_from_python(vm, callers):
+    assert callers.tolerant(raising(tierup.JavaException("java.io.IOException", "made"))) == "caught made"
+    reader = vm.load_class("java.io.StringReader")("")
+    reader.close()
+    assert callers.tolerant(lambda _: reader.read()) == "caught Stream closed"
+
+
+def test_java_cannot_catch_a_request_to_stop(callers):
+    with pytest.raises(SystemExit):
+        callers.swallowing(raising(SystemExit()))
+
+
+def test_java_threads_call_python_and_back(vm, callers):
+    local, threads = threading.local(), set()
+    thread = vm.load_class("java.lang.Thread")
+
+    def square(index):
+        name = thread.currentThread().getName()
+        threads.add((name, vars(local).setdefault("name", name)))
+        return index * index
+
+    assert callers.inParallel(square, 200) == sum(index * index for index in range(200))
+    assert threads == {(f"pool-1-thread-{number}",) * 2 for number in (1, 2, 3, 4)}
+
+
+def test_a_callback_lives_as_long_as_java_has_it(vm, callers):
+    def task():
+        pass
+
+    callers.keep(task)
+    reference = weakref.ref(task)
+    del task
+    vm.gc()
+    assert reference() is not None
+    callers.kept = None
+    vm.gc()
+    assert reference() is None
+
+
+def test_a_java_object_lives_as_long_as_its_proxy(vm):
+    proxy = vm.load_class("java.lang.Object")()
+    reference = vm.load_class("java.lang.ref.WeakReference")(proxy)
+    vm.gc()
+    assert reference.get() == proxy
+    del proxy
+    vm.gc()
+    assert reference.get() is None
+
+
+def test_dropped_callbacks_do_not_pile_up(classes):
+    class Heavy:
+        def __init__(self):
+            self.ballast = b"x" * (8 << 20)
+
+        def __call__(self):
+            pass
+
+    alive, most = weakref.WeakSet(), 0
+    with tierup.VM(classes) as vm:
+        for _ in range(100):
+            heavy = Heavy()
+            alive.add(heavy)
+            vm.load_class("demo.Callers").drop(heavy)
+            most = max(most, len(alive))
+    assert most < 16
+
+
+def test_stubs(vm):
+    class Log:
+        level = 100
+
+        def __init__(self, start=1):
+            self.count = start
+
+        @staticmethod
+        def write(tag, text):
+            return len(tag + text)
+
+        @classmethod
+        def shared(cls):
+            return only
+
+        def add(self, other):
+            self.count += other.count
+
+        def total(self):
+            return self.count
+
+    only = Log()
+    with pytest.raises(tierup.JavaException, match="NoClassDefFoundError: demo/Absent"):
+        vm.load_class("demo.Client")
+    vm.stub("demo.AbsentLog", Log)
+    vm.stub("demo.AbsentListener", interface=True)
+
+    @vm.stub("demo.AbsentBase")
+    class Base:
+        def title(self):
+            return "base"
+
+    client = vm.load_class("demo.Client")
+    assert (client.log("hello"), client.count(), client.describe()) == (108, 6, "client of base")
+    with pytest.raises(tierup.JavaException, match=r"NoSuchMethodError: demo.AbsentLog.flush\(\)V"):
+        client.flush()
+    with pytest.raises(ValueError, match="not missing"):
+        vm.stub("demo.Client")
