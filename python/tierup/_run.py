@@ -28,10 +28,13 @@ def main(arguments: list[str]) -> int:
     if launch.report:
         __import__("tierup._report")  # a missing extra should not show only after the run
     properties = {"sun.java.command": " ".join((launch.main_class, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}
+    if launch.stack_size:
+        _let_main_stack_grow(4 * launch.stack_size)
     with _LauncherVM(
         *launch.classpath,
         jit=launch.jit,
         max_heap=launch.max_heap,
+        stack_size=launch.stack_size,
         properties=properties | dict(launch.properties),
         assertions=[enabled for scope, enabled in launch.assertions if not scope][-1:] == [True],
         profile=launch.profile,
@@ -68,6 +71,14 @@ def _run(vm: VM, launch: Launch) -> int:
         where = os.pathsep.join(launch.classpath) or "an empty class path"
         raise Error(f"cannot find the main class {launch.main_class} in {where}{absent}") from None
     return status
+
+
+def _let_main_stack_grow(size: int) -> None:
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    if soft != resource.RLIM_INFINITY and soft < size:
+        resource.setrlimit(resource.RLIMIT_STACK, (size if hard == resource.RLIM_INFINITY else min(size, hard), hard))
 
 
 def _exit_on_signals(vm: VM) -> None:

@@ -57,6 +57,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     };
     let jit = std::env::var("TIERUP_JIT").unwrap_or_default();
     let main = Vm::boot(Config {
+        stack_size: 0,
         java_home: std::env::var("TIERUP_JAVA_HOME").map_err(|_| "TIERUP_JAVA_HOME is not set")?.into(),
         properties: vec![("java.class.path".to_owned(), class_path.clone())],
         max_heap: 1 << 30,

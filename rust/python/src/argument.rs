@@ -8,7 +8,9 @@ use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PySequence, PyString, PyTuple, PyType};
+use pyo3::types::{
+    PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PySequence, PyString, PyTuple, PyType,
+};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
@@ -120,12 +122,16 @@ fn viewed_array<'py>(view: &Bound<'py, PyAny>, machine: &Py<Machine>) -> Option<
         let name = if view.is_instance_of::<PyMemoryView>() { intern!(py, "obj") } else { intern!(py, "base") };
         (!view.is_none() && !view.is_instance_of::<PyBytes>()).then(|| view.getattr(name).ok())?
     };
-    let array = std::iter::successors(exporter(view), exporter).take(4).find_map(|base| base.cast_into::<Array>().ok())?;
+    let array =
+        std::iter::successors(exporter(view), exporter).take(4).find_map(|base| base.cast_into::<Array>().ok())?;
     let shape = |view: &Bound<PyAny>| {
-        let buffer = PyUntypedBuffer::get(view).ok().filter(|it| it.dimensions() == 1 && it.is_c_contiguous() && !it.readonly())?;
+        let buffer = PyUntypedBuffer::get(view)
+            .ok()
+            .filter(|it| it.dimensions() == 1 && it.is_c_contiguous() && !it.readonly())?;
         Some((buffer.buf_ptr(), buffer.len_bytes(), Numbers::java_type(buffer.format())?.0))
     };
-    (array.as_super().get().proxy().ok()?.machine.is(machine) && shape(view)? == shape(&array)?).then(|| array.into_any())
+    (array.as_super().get().proxy().ok()?.machine.is(machine) && shape(view)? == shape(&array)?)
+        .then(|| array.into_any())
 }
 
 impl Argument {
@@ -259,7 +265,9 @@ impl Argument {
             Argument::List(elements) => of("list", elements),
             Argument::Set(elements) => of("set", elements),
             Argument::Map(_) => "dict".to_owned(),
-            Argument::Callable(_, arity) if arity.start() == arity.end() => format!("callable of {} arguments", arity.end()),
+            Argument::Callable(_, arity) if arity.start() == arity.end() => {
+                format!("callable of {} arguments", arity.end())
+            }
             Argument::Callable(..) => "callable".to_owned(),
             Argument::Other(name) => name.clone(),
         }

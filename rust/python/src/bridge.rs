@@ -12,11 +12,11 @@ use rustc_hash::FxHashMap;
 use vm::{ClassRef, Host, JResult, MethodRef, Requests, Thread, Value, Vm};
 
 use crate::callback::{self, Callbacks};
+use crate::gil::{GilCell, with_gil};
+use crate::guest::{Guest, current_id};
 use crate::held::Held;
 use crate::layers::Layers;
 use crate::machine::Machine;
-use crate::gil::{GilCell, with_gil};
-use crate::guest::{Guest, current_id};
 use crate::ticker::Ticker;
 
 #[derive(Default)]

@@ -60,7 +60,8 @@ impl Callbacks {
             return Ok(class);
         }
         let is_given = |method: &MethodRef| {
-            !method.access.contains(Access::BRIDGE) && names.is_some_and(|names| names.iter().any(|name| **name == *method.name))
+            !method.access.contains(Access::BRIDGE)
+                && names.is_some_and(|names| names.iter().any(|name| **name == *method.name))
         };
         let methods = overridable(t, interfaces).into_iter().filter(|method| method.is_abstract() || is_given(method));
         let home = interfaces.iter().find(|interface| !interface.loader.is_built_in());
@@ -78,7 +79,12 @@ impl Callbacks {
 }
 
 /// A Java object that calls the methods `names` of a Python object, or without names the object itself.
-pub fn implement<'t>(t: &'t Thread, interfaces: &[ClassRef], object: &Shared, names: Option<&[String]>) -> JResult<Obj<'t>> {
+pub fn implement<'t>(
+    t: &'t Thread,
+    interfaces: &[ClassRef],
+    object: &Shared,
+    names: Option<&[String]>,
+) -> JResult<Obj<'t>> {
     let bridge = Bridge::of(t);
     let peer = t.new_instance(bridge.callbacks.class(t, interfaces, names)?)?;
     bridge.held.attach(peer, object.clone());
@@ -132,7 +138,8 @@ fn call_stub<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> J
 pub fn stub_field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
     let upcall = Upcall::begin(t);
     let value = upcall.python(|machine| {
-        let values: Vec<Bound<PyAny>> = stub(upcall.bridge, machine.py(), class)?.call_method1("field", (name,))?.extract()?;
+        let values: Vec<Bound<PyAny>> =
+            stub(upcall.bridge, machine.py(), class)?.call_method1("field", (name,))?.extract()?;
         values.first().map(|value| Argument::new(value, machine.as_unbound())).transpose()
     })?;
     value.map(|value| upcall.receive(value, ty, || format!("{}.{name}", class.java_name()))).transpose()
@@ -150,20 +157,24 @@ fn new_implementation<'py>(
         return Err(PyValueError::new_err("an interface belongs to another VM"));
     }
     let interfaces = Vec::from_iter(interfaces.iter().map(|interface| interface.get().class));
-    let (is_callable, kind, object) = (object.is_callable(), object.get_type().name()?.to_string(), Shared::new(object.unbind()));
+    let (is_callable, kind, object) =
+        (object.is_callable(), object.get_type().name()?.to_string(), Shared::new(object.unbind()));
     let peer = machine.as_unbound().enter(machine.py(), |t| {
         if let Some(class) = interfaces.iter().find(|class| !class.is_interface()) {
             return Err(PyTypeError::new_err(format!("{} is no interface", class.java_name())).into());
         }
         let methods = overridable(t, &interfaces);
         names.retain(|name| methods.iter().any(|method| *method.name == **name));
-        let open = Vec::from_iter(methods.iter().filter(|method| method.is_abstract()).map(|method| method.name.to_string()));
+        let open =
+            Vec::from_iter(methods.iter().filter(|method| method.is_abstract()).map(|method| method.name.to_string()));
         let mut missing = Vec::from_iter(open.iter().filter(|name| !names.contains(name)).cloned());
         let is_function = is_callable && !missing.is_empty() && open.iter().all(|name| *name == open[0]);
         if !missing.is_empty() && !is_function {
             missing.sort();
             missing.dedup();
-            return Err(PyTypeError::new_err(format!("the {kind} object lacks the methods {}", missing.join(", "))).into());
+            return Err(
+                PyTypeError::new_err(format!("the {kind} object lacks the methods {}", missing.join(", "))).into()
+            );
         }
         Ok(Item::object(implement(t, &interfaces, &object, (!is_function).then_some(&names))?))
     })?;
@@ -172,11 +183,19 @@ fn new_implementation<'py>(
 
 /// Defines a class that asks `stub` for its members. `overrides` may name methods of `Object`.
 #[pyfunction]
-fn define_stub(machine: Py<Machine>, name: String, is_interface: bool, overrides: Vec<String>, stub: Bound<PyAny>) -> PyResult<Class> {
+fn define_stub(
+    machine: Py<Machine>,
+    name: String,
+    is_interface: bool,
+    overrides: Vec<String>,
+    stub: Bound<PyAny>,
+) -> PyResult<Class> {
     let py = stub.py();
     let token = machine.get().bridge.held.add(Shared::new(stub.unbind()));
     let kept = machine.enter(py, |t| {
-        let methods = overridable(t, &[]).into_iter().filter(|it| !is_interface && overrides.iter().any(|name| **name == *it.name));
+        let methods = overridable(t, &[])
+            .into_iter()
+            .filter(|it| !is_interface && overrides.iter().any(|name| **name == *it.name));
         let class = t.define_host_class(HostClass {
             name,
             loader: t.system_loader()?,
@@ -193,7 +212,11 @@ fn define_stub(machine: Py<Machine>, name: String, is_interface: bool, overrides
 
 /// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.
 #[pyfunction]
-fn attach_peer<'py>(class: &Class, instance: Option<&Object>, object: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+fn attach_peer<'py>(
+    class: &Class,
+    instance: Option<&Object>,
+    object: Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
     let (py, object) = (object.py(), Shared::new(object.unbind()));
     let peer = class.machine.enter(py, |t| {
         let peer = instance.map_or_else(|| t.new_instance(class.class), |instance| Ok(instance.reference().get(t)))?;
@@ -219,13 +242,18 @@ fn new_byte_buffer<'py>(machine: Bound<'py, Machine>, source: &Bound<PyAny>) -> 
     if !buffer.is_c_contiguous() && !buffer.is_fortran_contiguous() {
         return Err(PyValueError::new_err("a ByteBuffer needs contiguous memory"));
     }
-    let size = i32::try_from(buffer.len_bytes()).map_err(|_| PyValueError::new_err("a ByteBuffer holds less than 2 GiB"))?;
+    let size =
+        i32::try_from(buffer.len_bytes()).map_err(|_| PyValueError::new_err("a ByteBuffer holds less than 2 GiB"))?;
     let (address, is_read_only, view) = (buffer.buf_ptr() as i64, buffer.readonly(), Shared::new(view.unbind()));
     let direct = machine.as_unbound().enter(machine.py(), |t| {
         // Slices and views of this buffer keep it alive.
         let direct = t.construct("java/nio/DirectByteBuffer", "(JJ)V", args![address, i64::from(size)])?;
         Bridge::of(t).held.tie(direct, view.clone());
-        Ok(Item::object(if is_read_only { direct.call("asReadOnlyBuffer()Ljava/nio/ByteBuffer;", &[])? } else { direct }))
+        Ok(Item::object(if is_read_only {
+            direct.call("asReadOnlyBuffer()Ljava/nio/ByteBuffer;", &[])?
+        } else {
+            direct
+        }))
     })?;
     direct.into_python(&machine)
 }

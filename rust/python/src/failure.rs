@@ -63,7 +63,11 @@ impl Failure {
     #[cold]
     pub fn settle(self, t: &Thread, guest: &Guest) -> Failure {
         let Failure::Thrown(_) = self else { return self };
-        match t.catch().and_then(|head| t.uninterrupted(true, || describe_chain(head))).map_err(|_| t.take_failure().err()) {
+        match t
+            .catch()
+            .and_then(|head| t.uninterrupted(true, || describe_chain(head)))
+            .map_err(|_| t.take_failure().err())
+        {
             Ok(chain) => Failure::Java(chain),
             Err(Some(Abort::Host)) => guest.take_error(),
             Err(Some(Abort::Exit(status))) => JavaExit::new_err(status).into(),

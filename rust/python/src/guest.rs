@@ -85,7 +85,7 @@ impl Guest {
             holds_gil: AtomicBool::new(false),
             has_java_thread: AtomicBool::new(has_java_thread),
             has_limits: AtomicBool::new(false),
-has_error: AtomicBool::new(false),
+            has_error: AtomicBool::new(false),
             alarms: Lock::default(),
         });
         guest.thread.host_state.store(Arc::as_ptr(&guest) as usize, Relaxed);

@@ -77,14 +77,15 @@ impl Held {
             table.peak_at_full = peak;
         }
         let count = table.objects.len();
-        let collection = if peak > table.peak_at_full + GROWTH.max(heap / 2) || count > 2 * table.after_full + FULL_PERIOD {
-            (table.after_full, table.peak_at_full) = (count, peak);
-            Collection::Full
-        } else if table.since_young > YOUNG_PERIOD.max(count / 2) {
-            Collection::Young
-        } else {
-            return;
-        };
+        let collection =
+            if peak > table.peak_at_full + GROWTH.max(heap / 2) || count > 2 * table.after_full + FULL_PERIOD {
+                (table.after_full, table.peak_at_full) = (count, peak);
+                Collection::Full
+            } else if table.since_young > YOUNG_PERIOD.max(count / 2) {
+                Collection::Young
+            } else {
+                return;
+            };
         table.since_young = 0;
         drop(table);
         t.collect(collection);
@@ -112,6 +113,7 @@ impl Held {
 /// The token in an instance of one of our classes.
 #[inline]
 pub fn token_of(object: Obj) -> Option<u64> {
-    let field = object.class().lineage().find_map(|class| class.get().fields.first().filter(|field| &*field.name == PEER))?;
+    let field =
+        object.class().lineage().find_map(|class| class.get().fields.first().filter(|field| &*field.name == PEER))?;
     Some(object.load(field).get::<i64>() as u64)
 }

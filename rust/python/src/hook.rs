@@ -78,7 +78,10 @@ pub fn call<'t>(t: &'t Thread, token: u64, route: Route, arguments: &[Value<'t>]
         let Some(function) = upcall.bridge.held.get(py, token) else { return Ok(Answer::Removed(route)) };
         let (this, args) = (this.into_python(machine)?.unbind(), tuple(items, machine)?.unbind());
         let (owner, last_result) = (machine.clone().unbind(), GilCell::default());
-        let call = Bound::new(py, Call { machine: owner, route, _mirror, saved, method: method.to_string(), this, args, last_result })?;
+        let call = Bound::new(
+            py,
+            Call { machine: owner, route, _mirror, saved, method: method.to_string(), this, args, last_result },
+        )?;
         let result = function.call1((&call,))?;
         let last_result = call.get().last_result.borrow(py).take();
         match last_result {
@@ -103,7 +106,12 @@ impl Call {
     fn proceed<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let (py, own) = (args.py(), self.args.bind(args.py()));
         if !args.is_empty() && args.len() != own.len() {
-            return Err(PyTypeError::new_err(format!("{} takes {} arguments, not {}", self.method, own.len(), args.len())));
+            return Err(PyTypeError::new_err(format!(
+                "{} takes {} arguments, not {}",
+                self.method,
+                own.len(),
+                args.len()
+            )));
         }
         let changed = args.iter().zip(own).enumerate().filter(|(_, (given, own))| !given.is(own));
         let changed = changed.map(|(index, (given, _))| Ok((index, Argument::new(&given, &self.machine)?)));
@@ -115,7 +123,8 @@ impl Call {
             for (index, argument) in &changed {
                 let parameter = bytecode::parameters(&method.descriptor).nth(*index).expect("the count is checked");
                 let place = || format!("argument {} of {}", index + 1, self.method);
-                values[receivers + index] = argument.checked(t, t.load_type(method.holder.loader, parameter)?, place)?;
+                values[receivers + index] =
+                    argument.checked(t, t.load_type(method.holder.loader, parameter)?, place)?;
             }
             let result = self.route.follow(t, &values)?;
             Ok((Item::new(method.result, result), Saved::new(result)))

@@ -146,7 +146,8 @@ impl Route {
         let receiver = method.is_static().then_some(Item::Null);
         report(t, token, "entry", method, receiver.into_iter().chain(items(method, arguments, 0)).collect(), None)?;
         match rest.follow(t, arguments) {
-            Ok(result) => report(t, token, "exit", method, Items::from_iter([Item::new(method.result, result)]), None).map(|()| result),
+            Ok(result) => report(t, token, "exit", method, Items::from_iter([Item::new(method.result, result)]), None)
+                .map(|()| result),
             Err(_) => {
                 let exception = t.catch()?;
                 report(t, token, "throw", method, Items::from_iter([Item::object(exception)]), None)?;
@@ -156,7 +157,14 @@ impl Route {
     }
 }
 
-fn report(t: &Thread, token: u64, kind: &str, method: MethodRef, values: Items, place: Option<&(u32, Option<u32>, String)>) -> JResult<()> {
+fn report(
+    t: &Thread,
+    token: u64,
+    kind: &str,
+    method: MethodRef,
+    values: Items,
+    place: Option<&(u32, Option<u32>, String)>,
+) -> JResult<()> {
     let upcall = Upcall::begin(t);
     upcall.notify(|machine| {
         let Some(function) = upcall.bridge.held.get(machine.py(), token) else { return Ok(()) };
@@ -170,7 +178,9 @@ fn add_hook(py: Python, method: &Method, function: Py<PyAny>) -> PyResult<u64> {
     let (target, function) = (method.target, Shared::new(function));
     method.machine.enter(py, |t| {
         if !has_body(&target) {
-            return Err(PyValueError::new_err(format!("{} has no body to replace: hook what implements it", *target)).into());
+            return Err(
+                PyValueError::new_err(format!("{} has no body to replace: hook what implements it", *target)).into()
+            );
         }
         let bridge = Bridge::of(t);
         let token = bridge.held.add(function.clone());
@@ -181,7 +191,13 @@ fn add_hook(py: Python, method: &Method, function: Py<PyAny>) -> PyResult<u64> {
 
 /// `function` gets the kind, the method, a tuple of values, and an instruction's offset, line and text.
 #[pyfunction]
-fn add_trace(py: Python, machine: Py<Machine>, pattern: &str, function: Py<PyAny>, instructions: bool) -> PyResult<u64> {
+fn add_trace(
+    py: Python,
+    machine: Py<Machine>,
+    pattern: &str,
+    function: Py<PyAny>,
+    instructions: bool,
+) -> PyResult<u64> {
     let (pattern, function) = (CString::new(pattern)?, Shared::new(function));
     machine.enter(py, |t| {
         let bridge = Bridge::of(t);

@@ -44,7 +44,10 @@ impl Raised {
         let as_java = || -> PyResult<Option<Raised>> {
             let (error, throwable) = (error.value(py), error.value(py).getattr("throwable")?);
             if throwable.is_none() {
-                return Ok(Some(Raised::New(error.getattr("class_name")?.extract()?, error.getattr("message")?.extract()?)));
+                return Ok(Some(Raised::New(
+                    error.getattr("class_name")?.extract()?,
+                    error.getattr("message")?.extract()?,
+                )));
             }
             let throwable = throwable.cast_into::<Object>()?;
             Ok(throwable.get().proxy()?.machine.is(machine).then(|| Raised::Again(throwable.unbind())))
@@ -75,13 +78,18 @@ impl Raised {
                 construct(class, class, message.as_deref())?
             }
             Raised::Python(error, message) => {
-                let exception = construct(python_exception(t)?, t.boot_class("java/lang/RuntimeException")?, Some(message))?;
+                let exception =
+                    construct(python_exception(t)?, t.boot_class("java/lang/RuntimeException")?, Some(message))?;
                 Bridge::of(t).held.attach(exception, error.clone());
                 exception
             }
         };
         let throwable = t.vm.known().throwable;
-        Ok(if exception.is_instance_of(&throwable) { t.throw_object(exception) } else { t.throw_class_cast(&exception.class(), &throwable) })
+        Ok(if exception.is_instance_of(&throwable) {
+            t.throw_object(exception)
+        } else {
+            t.throw_class_cast(&exception.class(), &throwable)
+        })
     }
 }
 

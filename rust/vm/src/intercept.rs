@@ -6,8 +6,8 @@
 use std::sync::atomic::Ordering;
 
 use bytecode::{
-    Access, ClassBody, ClassDef, ClassError, Code, FieldDef, Format, Hierarchy, Hints, InvokeKind, MemberRef, MethodDef,
-    Op, Type,
+    Access, ClassBody, ClassDef, ClassError, Code, FieldDef, Format, Hierarchy, Hints, InvokeKind, MemberRef,
+    MethodDef, Op, Type,
 };
 
 use crate::class::{Definition, Hidden};
@@ -115,7 +115,8 @@ impl Thread {
             HostClassKind::StubInterface => definition.access |= Access::INTERFACE | Access::ABSTRACT,
             _ => definition.fields.push(field(PEER, "J", Access::PRIVATE | Access::TRANSIENT | Access::SYNTHETIC)),
         }
-        let how = if class.kind == HostClassKind::Hidden { hidden_in(class.loader) } else { Definition::new(class.loader) };
+        let how =
+            if class.kind == HostClassKind::Hidden { hidden_in(class.loader) } else { Definition::new(class.loader) };
         let defined = self.define_class(definition, how)?;
         defined.methods.iter().for_each(|method| method.start.store(interpreter::intercepted(), Ordering::Release));
         if matches!(class.kind, HostClassKind::Stub | HostClassKind::StubInterface) {
@@ -161,7 +162,8 @@ impl Class {
         let access = Access::PUBLIC | Access::NATIVE;
         let access = if kind == InvokeKind::Static { access | Access::STATIC } else { access };
         let (name, descriptor) = (member.name.clone(), member.descriptor.clone());
-        let method = class.synthetic_method(&MethodDef { name, descriptor, access, hints: Hints::empty() }, Role::Stub(kind));
+        let method =
+            class.synthetic_method(&MethodDef { name, descriptor, access, hints: Hints::empty() }, Role::Stub(kind));
         method.start.store(interpreter::intercepted(), Ordering::Release);
         Some(method)
     }
@@ -174,7 +176,10 @@ impl Method {
 
     /// The type of each parameter, the receiver included.
     pub fn parameter_types(&self) -> impl Iterator<Item = Type> {
-        (!self.is_static()).then_some(Type::Ref).into_iter().chain(bytecode::parameters(&self.descriptor).filter_map(Type::of))
+        (!self.is_static())
+            .then_some(Type::Ref)
+            .into_iter()
+            .chain(bytecode::parameters(&self.descriptor).filter_map(Type::of))
     }
 }
 

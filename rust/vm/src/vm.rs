@@ -16,7 +16,7 @@ use crate::jit::{self, Jit};
 use crate::native::{Binding, Bindings};
 use crate::object::{Globals, Interned};
 use crate::thread::{Monitors, Threads};
-use crate::{BootError, ClassRef, MethodRef, Value, JResult, Known, Lock, Thread};
+use crate::{BootError, ClassRef, JResult, Known, Lock, MethodRef, Thread, Value};
 
 /// The rare events to make frequent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,7 +49,13 @@ pub trait Host: Any + Send + Sync {
     }
 
     /// The value, of type `_ty`, of a stub's static field, if the stub has one of that name.
-    fn stub_field<'t>(&self, _thread: &'t Thread, _stub: ClassRef, _name: &str, _ty: ClassRef) -> JResult<Option<Value<'t>>> {
+    fn stub_field<'t>(
+        &self,
+        _thread: &'t Thread,
+        _stub: ClassRef,
+        _name: &str,
+        _ty: ClassRef,
+    ) -> JResult<Option<Value<'t>>> {
         Ok(None)
     }
 
@@ -77,6 +83,8 @@ pub struct Config {
     /// System properties, `java.class.path` among them.
     pub properties: Vec<(String, String)>,
     pub max_heap: usize,
+    /// What `-Xss` asks for each thread, or zero.
+    pub stack_size: usize,
     /// Whether `assert` is checked outside the class library.
     pub assertions: bool,
     pub stress: Stress,

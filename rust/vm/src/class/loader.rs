@@ -207,8 +207,9 @@ impl Thread {
             // A loader that has not registered as parallel capable counts on the VM to lock it.
             let guard = object.get::<Option<Obj>>("parallelLockMap").is_none().then_some(object);
             guard.map_or(Ok(()), |guard| t.lock(guard))?;
-            let found: JResult<Option<ClassRef>> =
-                t.uninterrupted(loader.is_built_in(), || object.call("loadClass(Ljava/lang/String;)Ljava/lang/Class;", args![java_name]));
+            let found: JResult<Option<ClassRef>> = t.uninterrupted(loader.is_built_in(), || {
+                object.call("loadClass(Ljava/lang/String;)Ljava/lang/Class;", args![java_name])
+            });
             guard.map_or(Ok(()), |guard| t.unlock(guard))?;
             let class = found?.filter(|class| *class.name == *name && !class.is_primitive()).ok_or_else(missing)?;
             if class.is_unloadable() && class.loader != loader {

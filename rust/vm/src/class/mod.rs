@@ -302,7 +302,9 @@ impl Class {
     pub fn synthetic_method(&self, definition: &MethodDef, role: Role) -> MethodRef {
         let mut methods = self.synthetic.lock();
         let key = member_key(&definition.name, &definition.descriptor);
-        let found = methods.iter().position(|method| method.matches(key, &definition.name, &definition.descriptor) && method.role.is_like(&role));
+        let found = methods.iter().position(|method| {
+            method.matches(key, &definition.name, &definition.descriptor) && method.role.is_like(&role)
+        });
         let index = found.unwrap_or_else(|| {
             methods.push(Box::new(Method::new(Meta::new(self), definition, role)));
             methods.len() - 1

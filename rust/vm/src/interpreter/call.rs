@@ -98,7 +98,8 @@ pub(super) unsafe fn run_stand_in(t: &Thread, frame: *mut Frame) -> JResult<()> 
         match ((*(*frame).ip).a, &method.role) {
             (stand_in::HOST, _) => {
                 let value = |(index, &kind)| Value::from_bits(t, Some(kind), *(*frame).registers().add(index));
-                let arguments: smallvec::SmallVec<[Value; 6]> = method.parameters.iter().enumerate().map(value).collect();
+                let arguments: smallvec::SmallVec<[Value; 6]> =
+                    method.parameters.iter().enumerate().map(value).collect();
                 t.poll()?;
                 let result = t.vm.config.host.intercept(t, method, &arguments)?;
                 assert!(result.kind() == method.result.map(|ty| ty.kind()), "a wrong result for {}", *method);

@@ -203,7 +203,11 @@ impl Program {
             profile_words += CellKind::of(&code, op).map_or(0, CellKind::words);
         }
         if method.is_stepped() {
-            instrs.iter_mut().skip(1).step_by(2).for_each(|nop| *nop = Instr::new(Opcode::StandIn, [stand_in::STEP, 0, 0], 0));
+            instrs
+                .iter_mut()
+                .skip(1)
+                .step_by(2)
+                .for_each(|nop| *nop = Instr::new(Opcode::StandIn, [stand_in::STEP, 0, 0], 0));
         }
         Program {
             instrs: instrs.into(),

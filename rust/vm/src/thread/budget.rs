@@ -27,7 +27,9 @@ impl Thread {
     pub(crate) fn take_step(&self) -> JResult<()> {
         match self.steps.get() {
             None => {}
-            Some(_) if self.uninterrupted.get() > 0 && self.free_steps.get() > 0 => self.free_steps.update(|left| left - 1),
+            Some(_) if self.uninterrupted.get() > 0 && self.free_steps.get() > 0 => {
+                self.free_steps.update(|left| left - 1)
+            }
             Some(0) => return Err(self.abort(Abort::Host)),
             Some(left) => self.steps.set(Some(left - 1)),
         }

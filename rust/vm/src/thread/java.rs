@@ -24,10 +24,16 @@ const LARGEST_STACK: usize = 4 << 30;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Vm {
+    fn stack_size(&self, requested: usize) -> usize {
+        let requested = if requested == 0 { self.config.stack_size } else { requested };
+        // Frames here are larger than HotSpot's, for which programs choose their sizes.
+        requested.saturating_mul(4).clamp(DEFAULT_STACK, LARGEST_STACK).next_multiple_of(4096)
+    }
+
     /// Makes the calling OS thread a thread of the VM that has no `java.lang.Thread`: it can use the
     /// heap but should run no Java. It is blocked until it enters, and ends by [`Thread::detach`].
     pub fn attach_bare(self: &Arc<Vm>) -> io::Result<Arc<Thread>> {
-        let thread = Thread::create(self, DEFAULT_STACK)?;
+        let thread = Thread::create(self, self.stack_size(0))?;
         thread.claim_stack();
         Ok(thread)
     }
@@ -108,9 +114,7 @@ impl Thread {
     /// `Thread.start0`.
     pub fn start_thread(&self, object: Obj) -> JResult<()> {
         let holder = object.get::<Option<Obj>>("holder").ok_or_else(|| self.throw_null_pointer())?;
-        // Frames here are larger than HotSpot's, for which programs choose their sizes.
-        let stack_size = (holder.get::<i64>("stackSize").max(0) as usize).saturating_mul(4);
-        let started = Thread::create(&self.vm, stack_size.clamp(DEFAULT_STACK, LARGEST_STACK).next_multiple_of(4096));
+        let started = Thread::create(&self.vm, self.vm.stack_size(holder.get::<i64>("stackSize").max(0) as usize));
         let started = started.and_then(|thread| {
             thread.info.object.set(object.raw());
             thread.is_awaited.store(!holder.get::<bool>("daemon"), Ordering::SeqCst);
