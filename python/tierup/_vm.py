@@ -215,7 +215,7 @@ class VM:
 
     def __del__(self) -> None:
         # A closed VM may be finalised so late in Python's exit that the core could no longer raise an error.
-        if "_machine" in vars(self) and (self._on_close or not self.closed):
+        if "_machine" in vars(self) and self._machine.is_open:
             self.close()
 
     def __repr__(self) -> str:

@@ -142,6 +142,7 @@ def test_a_time_budget_stops_a_sleep_and_short_calls(vm, work):
 
 
 def test_steps_are_exact_in_any_tier(vm, work):
+    work.loop(0)  # the class initialiser takes steps too
     for _ in range(2):
         with vm.budget(steps=2001):
             work.loop(1000)

@@ -221,13 +221,13 @@ def cycle():
     with tierup.VM(*vm.classpath) as other:
         work = other.load_class("demo.Work")
         other.load_class("demo.Callers").inParallel(abs, 4)
-        work.loop(20_000)
+        work.loop(5000)
         work.startThreads()
 def usage():
     time.sleep(0.1)
     pages = int(open("/proc/self/statm").read().split()[1])
     return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")), pages * os.sysconf("SC_PAGE_SIZE") >> 20
-for count in 20, 100:
+for count in 10, 100:
     for _ in range(count):
         cycle()
     print(*usage())

@@ -223,6 +223,15 @@ impl Heap {
 
     /// Zeroed memory that never moves. After `None`, collect and try again.
     pub fn allocate_large(&self, size: usize) -> Option<Ref> {
+        self.large_block(size).map(arena::Block::zeroed)
+    }
+
+    /// Like [`Heap::allocate_large`], for a caller that writes every byte before the next safepoint.
+    pub fn allocate_large_unzeroed(&self, size: usize) -> Option<Ref> {
+        self.large_block(size).map(|block| block.address())
+    }
+
+    fn large_block(&self, size: usize) -> Option<arena::Block> {
         let mut state = self.state.lock();
         if !state.has_room(size, self.max) || state.young_large_bytes > state.sizing.large_budget {
             return None;
@@ -234,8 +243,7 @@ impl Heap {
         self.spaces.set_young_large(block.address(), true);
         state.young_large.push(block.address());
         state.young_large_bytes += state.large.used() - before;
-        drop(state);
-        Some(block.zeroed())
+        Some(block)
     }
 
     /// Zeroed memory that never moves, and that only a full collection frees. After `None`, collect

@@ -5,7 +5,6 @@
 //! and a buffer an array. Java's own conversions apply to those, and then a few looser ones.
 
 use bytecode::Type;
-use layout::object::ELEMENTS_OFFSET;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use vm::{Class, ClassRef, JResult, Obj, Thread, Value, args};
 
@@ -268,15 +267,9 @@ pub fn array<A: std::borrow::Borrow<Argument>>(
 }
 
 fn copy<'t>(t: &'t Thread, numbers: &Numbers) -> JResult<Obj<'t>> {
-    let array = t.new_array(t.vm.known().array_of(numbers.ty), java_length(numbers.len()))?;
-    // SAFETY: the array is fresh and as large as the buffer, and there is no safepoint.
-    unsafe {
-        array
-            .raw()
-            .at::<u8>(ELEMENTS_OFFSET)
-            .copy_from_nonoverlapping(numbers.buffer.buf_ptr().cast(), numbers.buffer.len_bytes());
-    }
-    Ok(array)
+    let class = t.vm.known().array_of(numbers.ty);
+    // SAFETY: the buffer is exported, contiguous, and of this type and length.
+    unsafe { t.copy_to_array(class, java_length(numbers.len()), numbers.buffer.buf_ptr().cast()) }
 }
 
 fn collection<'t>(t: &'t Thread, class: &str, elements: &[Argument]) -> JResult<Obj<'t>> {

@@ -5,7 +5,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
@@ -66,7 +66,7 @@ struct Return<'g>(&'g Guest);
 impl Drop for Return<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.is_in_java.store(false, Relaxed);
+        self.0.is_in_java.store(false, Release);
         self.0.depth.store(self.0.depth.load(Relaxed) - 1, Relaxed);
         self.0.take_gil();
     }
@@ -174,7 +174,7 @@ impl Guest {
     pub fn cross<R>(&self, _: Python, bridge: &Bridge, work: impl FnOnce(&Thread) -> Outcome<R>) -> Outcome<R> {
         self.holds_gil.store(true, Relaxed);
         self.depth.store(self.depth.load(Relaxed) + 1, Relaxed);
-        self.is_in_java.store(true, SeqCst);
+        self.is_in_java.store(true, Relaxed);
         let _return = Return(self);
         bridge.ticker.ensure_running();
         self.thread.enter(|t| work(t).map_err(|failure| failure.settle(t, self)))
@@ -211,7 +211,7 @@ impl Guest {
             self.is_in_java.store(false, Relaxed);
             self.take_gil();
             let result = Python::attach(work);
-            self.is_in_java.store(was_in_java, SeqCst);
+            self.is_in_java.store(was_in_java, Relaxed);
             result
         })
     }

@@ -4,6 +4,7 @@
 //! cannot see how much memory they hold, so making peers also paces collections.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
@@ -19,6 +20,7 @@ const YOUNG_PERIOD: usize = 128;
 const FULL_PERIOD: usize = 2048;
 /// The least growth of the process that asks for a full collection.
 const GROWTH: usize = 32 << 20;
+const MEASURING_PERIOD: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct Held(Lock<Table>);
@@ -29,16 +31,31 @@ struct Table {
     last_token: u64,
     since_young: usize,
     after_full: usize,
-    peak_at_full: usize,
+    base_size: Option<usize>,
+    last_measured: Option<Instant>,
 }
 
-/// The most memory that the process has had resident.
-fn peak_size() -> usize {
-    // SAFETY: zeroes are a valid `rusage`, which the call fills in.
-    unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage.ru_maxrss as usize * 1024
+/// The memory that the process has resident.
+fn resident_size() -> Option<usize> {
+    let pages: usize = std::fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
+    // SAFETY: it has no preconditions.
+    Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
+}
+
+impl Table {
+    /// Whether the process has grown by much since the last time that it had.
+    fn has_grown(&mut self, t: &Thread) -> bool {
+        let now = Instant::now();
+        if self.last_measured.is_some_and(|last| now < last + MEASURING_PERIOD) {
+            return false;
+        }
+        self.last_measured = Some(now);
+        let Some(size) = resident_size() else { return false };
+        let base = self.base_size.get_or_insert(size);
+        // A full collection costs in proportion to the heap.
+        let has_grown = size > *base + GROWTH.max(t.vm.heap.stats().used / 2);
+        *base = if has_grown { size } else { size.min(*base) };
+        has_grown
     }
 }
 
@@ -70,22 +87,17 @@ impl Held {
     }
 
     fn pace(&self, t: &Thread) {
-        let (peak, heap) = (peak_size(), t.vm.heap.stats().used);
         let mut table = self.0.lock();
         table.since_young += 1;
-        if table.peak_at_full == 0 {
-            table.peak_at_full = peak;
-        }
         let count = table.objects.len();
-        let collection =
-            if peak > table.peak_at_full + GROWTH.max(heap / 2) || count > 2 * table.after_full + FULL_PERIOD {
-                (table.after_full, table.peak_at_full) = (count, peak);
-                Collection::Full
-            } else if table.since_young > YOUNG_PERIOD.max(count / 2) {
-                Collection::Young
-            } else {
-                return;
-            };
+        let collection = if table.has_grown(t) || count > 2 * table.after_full + FULL_PERIOD {
+            table.after_full = count;
+            Collection::Full
+        } else if table.since_young > YOUNG_PERIOD.max(count / 2) {
+            Collection::Young
+        } else {
+            return;
+        };
         table.since_young = 0;
         drop(table);
         t.collect(collection);

@@ -200,6 +200,11 @@ impl Machine {
         drop((guests, streams, open, this));
     }
 
+    #[getter]
+    fn is_open(&self, py: Python) -> bool {
+        self.open.borrow(py).is_some()
+    }
+
     /// Whether Java can still run: the VM is not closed, and has not exited.
     #[getter]
     fn is_running(&self, py: Python) -> bool {

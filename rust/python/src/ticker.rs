@@ -22,7 +22,8 @@ pub struct Ticker {
 #[derive(Default)]
 struct Shared {
     guests: Lock<Vec<Weak<Guest>>>,
-    /// A guest marks itself as in Java and then reads this; the ticker clears this and then reads the marks.
+    /// A guest marks itself as in Java and then reads this; the ticker clears this and reads the
+    /// marks a whole period later, which spares each call a fence.
     is_awake: AtomicBool,
     must_stop: AtomicBool,
 }
@@ -77,16 +78,26 @@ impl Drop for Ticker {
 impl Shared {
     fn run(&self) {
         while !self.must_stop.load(SeqCst) {
-            std::thread::park_timeout(PERIOD);
+            if self.tick() {
+                continue;
+            }
             self.is_awake.store(false, SeqCst);
-            let now = Instant::now();
-            let guests: Vec<_> = self.guests.lock().iter().filter_map(Weak::upgrade).collect();
-            if guests.into_iter().filter(|guest| guest.tick(now)).count() > 0 {
+            if self.tick() {
                 self.is_awake.store(true, SeqCst);
             }
             while !self.is_awake.load(SeqCst) && !self.must_stop.load(SeqCst) {
                 std::thread::park();
             }
         }
+    }
+
+    /// Waits for one period and polls. Returns whether any guest is in Java.
+    fn tick(&self) -> bool {
+        if !self.must_stop.load(SeqCst) {
+            std::thread::park_timeout(PERIOD);
+        }
+        let now = Instant::now();
+        let guests: Vec<_> = self.guests.lock().iter().filter_map(Weak::upgrade).collect();
+        guests.into_iter().filter(|guest| guest.tick(now)).count() > 0
     }
 }

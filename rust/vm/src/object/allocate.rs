@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use bytecode::Type;
 use heap::Collection;
-use layout::object::{CLASS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, MAX_SMALL_SIZE, array_size};
+use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, MAX_SMALL_SIZE, array_size};
 use layout::{ClassId, Ref};
 
 use super::{Obj, Value};
@@ -125,6 +125,28 @@ impl Thread {
         // SAFETY: the array is fresh and of that length.
         unsafe {
             array.at::<i32>(LENGTH_OFFSET).write(length);
+            Ok(self.handle(array))
+        }
+    }
+
+    /// A primitive array with a copy of `length` elements. A large one is not zeroed first.
+    ///
+    /// # Safety
+    /// `elements` is outside the heap or pinned, and readable for that many elements of the class's type.
+    pub unsafe fn copy_to_array(&self, class: ClassRef, length: i32, elements: *const u8) -> JResult<Obj<'_>> {
+        let size = self.checked_array_size(class, length)?;
+        let array = match size {
+            ..=MAX_SMALL_SIZE => self.allocate(class.id(), size),
+            _ => self.allocate_slowly(|| self.vm.heap.allocate_large_unzeroed(size)),
+        }?;
+        // SAFETY: the memory is fresh and of that size, and its header and padding are written too.
+        unsafe {
+            array.at::<u64>(size - size_of::<u64>()).write(0);
+            array.at::<u8>(0).write_bytes(0, ELEMENTS_OFFSET);
+            array.at::<ClassId>(CLASS_OFFSET).write(class.id());
+            array.at::<i32>(LENGTH_OFFSET).write(length);
+            let bytes = (length as usize) << class.info().element_shift;
+            array.at::<u8>(ELEMENTS_OFFSET).copy_from_nonoverlapping(elements, bytes);
             Ok(self.handle(array))
         }
     }
