@@ -82,7 +82,7 @@ impl Layers {
         });
         drop(state);
         if !methods.is_empty() {
-            t.intercept(&methods, layer.hold());
+            t.start_intercepting(&methods, layer.hold());
         }
     }
 

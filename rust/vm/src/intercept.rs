@@ -80,12 +80,12 @@ fn hidden_in<'t>(loader: LoaderRef) -> Definition<'t> {
 
 impl Thread {
     /// Sends all calls of these methods to the host, running code's too.
-    pub fn intercept(&self, methods: &[MethodRef], reason: Hold) {
+    pub fn start_intercepting(&self, methods: &[MethodRef], reason: Hold) {
         self.vm.jit.hold_all(self, methods, reason);
         methods.iter().for_each(|method| method.start.store(interpreter::intercepted(), Ordering::Release));
     }
 
-    /// Undoes one [`Thread::intercept`]. With `is_last`, the method runs its own body again.
+    /// Undoes one [`Thread::start_intercepting`]. With `is_last`, the method runs its own body again.
     pub fn stop_intercepting(&self, method: MethodRef, reason: Hold, is_last: bool) {
         if is_last {
             method.start.store(interpreter::unprepared(), Ordering::Release);
