@@ -30,6 +30,8 @@ pub struct Source {
     pub facts: Rc<MethodFacts>,
     pub body: Arc<Body>,
     pub profile: Option<Arc<MethodProfile>>,
+    /// Its size for inlining.
+    pub reached_size: OnceCell<usize>,
     flow: OnceCell<Flow>,
 }
 
@@ -61,7 +63,14 @@ impl<'a> World<'a> {
         let load = || {
             let body = self.env.body(id)?;
             let profile = self.env.profile(id);
-            Some(Rc::new(Source { id, facts: self.method(id), body, profile, flow: OnceCell::new() }))
+            Some(Rc::new(Source {
+                id,
+                facts: self.method(id),
+                body,
+                profile,
+                reached_size: OnceCell::new(),
+                flow: OnceCell::new(),
+            }))
         };
         self.sources.borrow_mut().entry(id).or_insert_with(load).clone()
     }

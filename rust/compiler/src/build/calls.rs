@@ -186,6 +186,12 @@ impl Builder<'_> {
 
     fn call_by_table(&mut self, facts: CallFacts, method: &MethodFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
         let receiver = call.args[0];
+        if self.world.class(facts.named).is_interface
+            && let Some(target) = self.unique_target(facts.method, facts.named)
+        {
+            self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
+            return self.call_method(target, call, returns);
+        }
         let target = match facts.dispatch {
             Dispatch::Interface(index) => {
                 if facts.named != method.holder {

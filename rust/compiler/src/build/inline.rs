@@ -10,21 +10,30 @@ use layout::class::MethodId;
 
 use super::calls::Call;
 use super::{Builder, Edge};
+use crate::ir::Value;
 use crate::passes::Pass;
 use crate::profile::SiteProfile;
 use crate::request::InlineDecision;
 use crate::world::Source;
 
 /// Sizes in operations: about the cost of the call itself; for a call that runs; for a hot one.
-const TRIVIAL: usize = 8;
+const TRIVIAL: usize = 5;
 const SMALL: usize = 24;
-const LARGE: usize = 130;
+const LARGE: usize = 150;
 
 /// Calls for each entry of the compiled method.
 const HOT: f32 = 0.2;
-const COLD: f32 = 0.005;
+const COLD: f32 = 0.03;
+const NEW_OBJECT_BONUS: f32 = 2.0;
 
-/// Graph sizes in nodes beyond which only small, only trivial, and no methods are inlined.
+/// A call that has not run in this many entries of its method is rare, rather than unknown.
+const ENOUGH_ENTRIES: u32 = 100;
+
+/// What a call or an allocation adds to a method's size.
+const CALL_SIZE: usize = 3;
+
+/// Graph sizes in nodes beyond which fewer, only small, only trivial, and no methods are inlined.
+const ROOMY: usize = 300;
 const CROWDED: usize = 1500;
 const FULL: usize = 4000;
 const OVERFULL: usize = 30_000;
@@ -43,8 +52,10 @@ impl Builder<'_> {
     /// How often the current call runs for each entry of the compiled method, if that is known.
     fn call_frequency(&self, call: Call) -> Option<f32> {
         let frame = self.frame();
-        let &SiteProfile::Call { count: count @ 1.., .. } = frame.source.site(frame.pc)? else { return None };
-        Some(frame.frequency * call.share * count as f32 / frame.source.profile.as_ref()?.entries.max(1) as f32)
+        let entries = frame.source.profile.as_ref()?.entries;
+        let count = if let Some(&SiteProfile::Call { count, .. }) = frame.source.site(frame.pc) { count } else { 0 };
+        (count > 0 || entries >= ENOUGH_ENTRIES)
+            .then(|| frame.frequency * call.share * count as f32 / entries.max(1) as f32)
     }
 
     /// The callee's code if it should be inlined, and either way the reason.
@@ -71,8 +82,8 @@ impl Builder<'_> {
         }
         let copies = self.frames.iter().filter(|frame| frame.source.id == id).count();
         refuse_if(copies > MAX_RECURSION, "it is recursive")?;
-        refuse_if(source.body.code.ops.len() > 4 * LARGE, "it is too large")?;
-        let size = reached_size(&source);
+        refuse_if(source.body.code.ops.len() > 3 * LARGE, "it is too large")?;
+        let size = *source.reached_size.get_or_init(|| reached_size(&source));
         if size <= TRIVIAL && copies == 0 {
             return Ok((source, "it is trivial"));
         }
@@ -90,7 +101,13 @@ impl Builder<'_> {
             None if is_plumbing(&self.frame()) => self.frame().frequency,
             None => self.frame().frequency.min(HOT / 2.0),
         };
+        // A new object that is passed to a real call has to be allocated.
+        let is_new = |&arg: &Value| self.folder.graph[arg].op.allocates();
+        let frequency = if call.args.iter().any(is_new) { NEW_OBJECT_BONUS * frequency } else { frequency };
         refuse_if(frequency < COLD, "the call is rare")?;
+        // The fuller the graph, the more often a call has to run.
+        let frequency = frequency / (nodes as f32 / ROOMY as f32).max(1.0).powi(2);
+        refuse_if(frequency < COLD, "the compilation is too large for how often it is called")?;
         refuse_if(
             facts.compiled_size.is_some_and(|size| size > BIG_CODE) && copies == 0,
             "it is already compiled, and large",
@@ -129,10 +146,18 @@ fn reached_size(source: &Source) -> usize {
             continue;
         }
         let op = &code.ops[pc as usize];
-        size += usize::from(!matches!(
-            op,
-            Bytecode::Nop | Bytecode::Move { .. } | Bytecode::Const { .. } | Bytecode::Goto { .. }
-        ));
+        size += match op {
+            Bytecode::Nop
+            | Bytecode::Move { .. }
+            | Bytecode::Const { .. }
+            | Bytecode::Goto { .. }
+            | Bytecode::Return { .. } => 0,
+            Bytecode::Invoke { .. }
+            | Bytecode::InvokeDynamic { .. }
+            | Bytecode::New { .. }
+            | Bytecode::NewArray { .. } => CALL_SIZE,
+            _ => 1,
+        };
         match (op, source.site(pc)) {
             (Bytecode::Branch { .. }, Some(SiteProfile::Branch { taken: 0, not_taken: 1.. })) => work.push(pc + 1),
             (&Bytecode::Branch { target, .. }, Some(SiteProfile::Branch { taken: 1.., not_taken: 0 })) => {

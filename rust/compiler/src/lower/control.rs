@@ -76,7 +76,7 @@ impl Lowering<'_> {
                 self.switch(key, &self.graph.switches[index as usize], &targets);
             }
             Op::Return => {
-                let results: Vec<_> = node.args.iter().map(|&result| self.operand(result)).collect();
+                let results: Vec<_> = node.args.iter().map(|&result| self.argument(result)).collect();
                 self.at.ins().return_(&results);
             }
             Op::Deoptimize(trap) => self.deoptimize(trap, value),

@@ -27,6 +27,10 @@ const SHORT_LOOP: f32 = 4.0;
 /// How many integer and float registers a loop's header fills, at most.
 const LOOP_REGISTERS: [usize; 2] = [10, 14];
 
+/// The same for a loop with calls and more than this many blocks, whose paths need room of their own.
+const LARGE_LOOP_REGISTERS: [usize; 2] = [4, 6];
+const LARGE_LOOP: usize = 40;
+
 /// An edge whose Cranelift block is not yet terminated.
 #[derive(Clone)]
 pub struct Arrival {
@@ -72,12 +76,21 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn begin_block(&mut self, block: BlockId) {
+    /// Prepares to lower a block. Gives false if it has nothing left to lower.
+    pub(super) fn begin_block(&mut self, block: BlockId) -> bool {
         let arrivals = std::mem::take(&mut self.arrivals[block]);
         self.is_cold = self.cold_blocks[block];
         self.fresh.clear();
         if self.graph[block].preds.len() <= 1 {
-            return arrivals.iter().for_each(|arrival| self.restore(arrival));
+            arrivals.iter().for_each(|arrival| self.restore(arrival));
+            return true;
+        }
+        if let (&[_], &[next]) = (&self.graph[block].nodes[..], &self.graph[block].succs[..])
+            && self.cfg.loop_headed_by(block).is_none()
+            && (self.cfg.loop_headed_by(next).is_none() || self.loop_headers.contains_key(&next))
+        {
+            self.bypass(block, next, arrivals);
+            return false;
         }
         let phis = self.graph[block].phis.iter().map(|&value| Live { value, is_operand: true });
         let values: Vec<Live> = self.liveness.live_in[block].iter().copied().chain(phis).collect();
@@ -105,6 +118,27 @@ impl Lowering<'_> {
         if headed.is_some() {
             self.loop_headers.insert(block, meeting);
         }
+        true
+    }
+
+    /// Sends the edges into an empty block straight on to the next, so that they are adapted only once.
+    fn bypass(&mut self, block: BlockId, next: BlockId, mut arrivals: Vec<Arrival>) {
+        let (live, phis) = (&self.liveness.live_in[block], &self.graph[block].phis);
+        let column = |value: Value| {
+            let through = live.binary_search_by_key(&value, |live| live.value).ok();
+            (value, through.or_else(|| Some(live.len() + phis.iter().position(|&phi| phi == value)?)))
+        };
+        let columns: Vec<_> = self.liveness.sources(self.graph, block, next).map(column).collect();
+        for arrival in &mut arrivals {
+            let source = |&(constant, column): &(Value, Option<usize>)| {
+                column.map_or((constant, Place::default()), |column| arrival.sources[column])
+            };
+            arrival.sources = columns.iter().map(source).collect();
+        }
+        match self.loop_headers.remove(&next) {
+            Some(header) => arrivals.iter().for_each(|arrival| self.conform(arrival, &header)),
+            None => self.arrivals[next].append(&mut arrivals),
+        }
     }
 
     fn restore(&mut self, arrival: &Arrival) {
@@ -123,7 +157,10 @@ impl Lowering<'_> {
         let (mut args, mut stores) = (Vec::new(), Vec::new());
         for (column, &source) in meeting.columns.iter().zip(&arrival.sources) {
             if column.is_passed {
-                args.push(self.operand(source.0));
+                let register = self.operand(source.0);
+                let is_pinned = matches!(self.graph[source.0].op, Op::Call | Op::Leaf(_) | Op::Parameter(_))
+                    && self.param_of(register).is_none_or(|block| Some(block) == self.at.func.layout.entry_block());
+                args.push(if is_pinned && !source.1.at_home { self.detach(register) } else { register });
             }
             if column.place.at_home && !self.is_delivered(column.value, source) {
                 stores.push((column.value, self.operand(source.0)));
@@ -171,7 +208,7 @@ impl Lowering<'_> {
 
         let mut ranking: Vec<usize> = (0..values.len()).collect();
         ranking.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
-        let mut free = LOOP_REGISTERS;
+        let mut free = if calls > 0.0 && blocks.len() > LARGE_LOOP { LARGE_LOOP_REGISTERS } else { LOOP_REGISTERS };
         let mut choices = vec![(false, true, false); values.len()];
         for index in ranking {
             let (kind, place) = (graph.kind(values[index].value), entry.sources[index].1);

@@ -76,6 +76,7 @@ struct Lowering<'a> {
     loop_headers: FxHashMap<BlockId, Meeting>,
     cold_blocks: SecondaryMap<BlockId, bool>,
     is_cold: bool,
+    has_calling_loop: bool,
     /// Young objects that no safepoint has followed, whose fields need no card marks.
     fresh: Vec<Value>,
     exit_counts: SecondaryMap<StateId, u32>,
@@ -139,6 +140,9 @@ fn lower(
         loop_headers: FxHashMap::default(),
         cold_blocks: if switches.is_on(Pass::Layout) { control::cold_blocks(graph, &cfg) } else { SecondaryMap::new() },
         is_cold: false,
+        has_calling_loop: cfg.order.iter().any(|&block| {
+            cfg.loop_of(block).is_some() && graph[block].nodes.iter().any(|&value| graph[value].op.clobbers_registers())
+        }),
         fresh: Vec::new(),
         exit_counts: SecondaryMap::new(),
         exits: FxHashMap::default(),
@@ -155,8 +159,9 @@ fn lower(
     graph.classes.iter().for_each(|&class| lowering.depend_on(class));
     lowering.receive_parameters(entry, request);
     for &block in &cfg.order {
-        lowering.begin_block(block);
-        graph[block].nodes.iter().for_each(|&value| lowering.node(block, value));
+        if lowering.begin_block(block) {
+            graph[block].nodes.iter().for_each(|&value| lowering.node(block, value));
+        }
     }
     lowering.at.func.sized_stack_slots[frame].size = 8 * lowering.homes.slot_count();
     (lowering.tables, frame)
@@ -257,6 +262,27 @@ impl Lowering<'_> {
                 *self.places[value].register.insert(register)
             }
         }
+    }
+
+    /// The block whose parameter a register is.
+    fn param_of(&self, register: clif::Value) -> Option<clif::Block> {
+        if let clif::ValueDef::Param(block, _) = self.at.func.dfg.value_def(register) { Some(block) } else { None }
+    }
+
+    /// A copy. The register allocator treats a variable's block parameters as one range, and gives up
+    /// on keeping that in a register if calls tie parts of it to particular ones.
+    fn detach(&mut self, register: clif::Value) -> clif::Value {
+        if self.has_calling_loop && self.type_of(register).is_int() {
+            self.at.ins().iadd_imm_s(register, 0)
+        } else {
+            register
+        }
+    }
+
+    /// An operand that has to be in a particular register.
+    fn argument(&mut self, value: Value) -> clif::Value {
+        let register = self.operand(value);
+        if self.param_of(register).is_some() { self.detach(register) } else { register }
     }
 
     fn operands<const N: usize>(&mut self, node: &crate::ir::Node) -> [clif::Value; N] {

@@ -141,14 +141,14 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, value: Value) -> Option<clif::Value> {
         let node = &self.graph[value];
         if let Op::Leaf(address) = node.op {
-            let args: Vec<_> = node.args.iter().map(|&arg| self.operand(arg)).collect();
+            let args: Vec<_> = node.args.iter().map(|&arg| self.argument(arg)).collect();
             self.vacate_registers(value);
             let call = self.call_leaf(address, &args, node.kind);
             return self.at.func.dfg.inst_results(call).first().copied();
         }
         let (state, live) = (self.state_of(value), self.homes.live_after.remove(&value).unwrap_or_default());
         let at_home = self.send_home(state, live.iter().map(|live| live.value));
-        let mut args: Vec<_> = node.args.iter().map(|&arg| self.operand(arg)).collect();
+        let mut args: Vec<_> = node.args.iter().map(|&arg| self.argument(arg)).collect();
         let call = if let Op::Runtime(call) = node.op {
             for (index, length) in args.split_off(args.len().min(2)).into_iter().enumerate() {
                 let length = self.at.ins().sextend(types::I64, length);

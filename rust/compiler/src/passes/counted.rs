@@ -64,9 +64,9 @@ impl Counted {
             (base == variable && step != 0 && cfg.dominates(block, latch)).then_some(counted)
         };
         // A guard serves only if the profile has pruned the loop's exit.
- let blocks = || cfg.blocks(found).iter().copied();
- let by_guard = |block: BlockId| graph[block].nodes.iter().find_map(|&test| recognise(block, test));
- blocks().find_map(|block| recognise(block, graph[block].terminator())).or_else(|| blocks().find_map(by_guard))
+        let blocks = || cfg.blocks(found).iter().copied();
+        let by_guard = |block: BlockId| graph[block].nodes.iter().find_map(|&test| recognise(block, test));
+        blocks().find_map(|block| recognise(block, graph[block].terminator())).or_else(|| blocks().find_map(by_guard))
     }
 
     /// Whether the loop must end, because the variable cannot step over the limit and wrap.
