@@ -19,6 +19,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Kind::Float | Kind::Double)
     }

@@ -8,6 +8,7 @@ pub mod call;
 pub mod class;
 pub mod object;
 pub mod site;
+mod site_table;
 pub mod thread;
 
 pub use class::{ClassId, ClassInfo, MethodInfo, Shape};

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::class::{ClassId, MethodId};
+pub use crate::site_table::{SiteTable, SiteView, encode};
 
 /// A stack slot of 8 bytes, this many words below the frame pointer.
 pub type Slot = u32;
 
 /// What happens when the call at a site throws.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnThrow {
     /// No frame here has a handler: pop the compiled frame.
     Unwind,
@@ -42,7 +43,7 @@ pub struct Position {
 }
 
 /// What stack walks need to know about a site.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Site {
     pub on_throw: OnThrow,
     /// Each slot that holds a reference, once.
@@ -147,37 +148,4 @@ pub struct Summary {
     pub traps: Vec<Trap>,
     /// Callee-saved registers that the prologue stores: hardware number and slot.
     pub saved_registers: Vec<(u8, Slot)>,
-}
-
-/// Packs sites, sorted by the offset of their return address, for [`SiteTable`].
-pub fn encode(sites: &[(u32, Site, State)]) -> Vec<u8> {
-    let mut index = vec![sites.len() as u32];
-    let mut records = Vec::new();
-    for (offset, site, state) in sites {
-        index.extend([*offset, records.len() as u32]);
-        records = postcard::to_extend(&(site, state), records).expect("a vector takes any length");
-    }
-    index.into_iter().flat_map(u32::to_le_bytes).chain(records).collect()
-}
-
-/// A view of the bytes that [`encode`] made.
-#[derive(Clone, Copy)]
-pub struct SiteTable<'a>(pub &'a [u8]);
-
-impl SiteTable<'_> {
-    fn record<T: for<'de> Deserialize<'de>>(&self, return_offset: u32) -> Option<T> {
-        let (count, rest) = self.0.split_first_chunk()?;
-        let (index, records) = rest.split_at(8 * u32::from_le_bytes(*count) as usize);
-        let rows = index.as_chunks::<8>().0;
-        let row = rows.binary_search_by_key(&return_offset, |row| u64::from_le_bytes(*row) as u32).ok()?;
-        postcard::from_bytes(&records[(u64::from_le_bytes(rows[row]) >> 32) as usize..]).ok()
-    }
-
-    pub fn site(&self, return_offset: u32) -> Option<Site> {
-        self.record(return_offset)
-    }
-
-    pub fn state(&self, return_offset: u32) -> Option<(Site, State)> {
-        self.record(return_offset)
-    }
 }

@@ -26,6 +26,24 @@ pub enum Abort {
     Closed,
 }
 
+/// The exceptions that programs make operations throw in hot loops. Their constructors are cached.
+#[derive(Clone, Copy)]
+pub(crate) enum Implicit {
+    NullPointer,
+    Arithmetic,
+    IndexOutOfBounds,
+    ClassCast,
+}
+
+impl Implicit {
+    pub const CLASSES: [&str; 4] = [
+        "java/lang/NullPointerException",
+        "java/lang/ArithmeticException",
+        "java/lang/ArrayIndexOutOfBoundsException",
+        "java/lang/ClassCastException",
+    ];
+}
+
 impl Thrown {
     /// For code that has seen the exception in the thread.
     pub(crate) const fn pending() -> Thrown {
@@ -70,17 +88,34 @@ impl Thread {
         exception
     }
 
+    fn throw_implicit(&self, kind: Implicit, message: Option<&str>) -> Thrown {
+        let construct = |t: &Thread| {
+            let cached = &t.vm.known().implicit_constructors[kind as usize];
+            let constructor = match cached.get() {
+                Some(&constructor) => constructor,
+                None => {
+                    let class = t.boot_class(Implicit::CLASSES[kind as usize])?;
+                    *cached.get_or_init(|| class.method_named("<init>(Ljava/lang/String;)V"))
+                }
+            };
+            let exception = t.new_instance(constructor.holder)?;
+            t.call::<()>(constructor, args![exception, message.map(|text| t.string(text)).transpose()?])?;
+            Ok(t.throw_object(exception))
+        };
+        self.scope(construct).unwrap_or_else(|thrown| thrown)
+    }
+
     pub fn throw_null_pointer(&self) -> Thrown {
-        self.throw_new("java/lang/NullPointerException", None)
+        self.throw_implicit(Implicit::NullPointer, None)
     }
 
     pub fn throw_division_by_zero(&self) -> Thrown {
-        self.throw("java/lang/ArithmeticException", "/ by zero")
+        self.throw_implicit(Implicit::Arithmetic, Some("/ by zero"))
     }
 
     pub fn throw_index_out_of_bounds(&self, index: i32, length: i32) -> Thrown {
         let message = format!("Index {index} out of bounds for length {length}");
-        self.throw("java/lang/ArrayIndexOutOfBoundsException", message)
+        self.throw_implicit(Implicit::IndexOutOfBounds, Some(&message))
     }
 
     pub fn throw_array_store(&self, value: &Class) -> Thrown {
@@ -93,7 +128,7 @@ impl Thread {
             (first, second) if first == second => format!("{from} and {to} are in {first}"),
             (first, second) => format!("{from} is in {first}; {to} is in {second}"),
         };
-        self.throw("java/lang/ClassCastException", format!("class {from} cannot be cast to class {to} ({places})"))
+        self.throw_implicit(Implicit::ClassCast, Some(&format!("class {from} cannot be cast to class {to} ({places})")))
     }
 
     /// A class's module and loader, as error messages give them.

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use bytecode::Type;
 
-use crate::{ClassRef, JResult, MethodRef, Thread};
+use crate::exception::Implicit;
+use crate::{ClassRef, FieldRef, JResult, MethodRef, Thread};
 
 pub struct Known {
     pub object: ClassRef,
@@ -19,12 +20,16 @@ pub struct Known {
     value_of: [OnceLock<MethodRef>; 8],
     pub string_value: usize,
     pub string_coder: usize,
+    pub backtrace: FieldRef,
+    pub backtrace_depth: FieldRef,
+    pub(crate) implicit_constructors: [OnceLock<MethodRef>; Implicit::CLASSES.len()],
 }
 
 impl Known {
     pub(crate) fn load(t: &Thread) -> JResult<Known> {
         let object = t.boot_class("java/lang/Object")?;
         let string = t.boot_class("java/lang/String")?;
+        let throwable = t.boot_class("java/lang/Throwable")?;
         let (mut primitives, mut primitive_arrays) = ([object; 8], [object; 8]);
         for ty in Type::PRIMITIVES {
             primitives[ty as usize] = t.define_primitive(Some(ty))?;
@@ -35,7 +40,10 @@ impl Known {
             class: t.boot_class("java/lang/Class")?,
             string,
             cloneable: t.boot_class("java/lang/Cloneable")?,
-            throwable: t.boot_class("java/lang/Throwable")?,
+            throwable,
+            backtrace: throwable.field_named("backtrace"),
+            backtrace_depth: throwable.field_named("depth"),
+            implicit_constructors: Default::default(),
             object_array: object.array_class(t)?,
             void: t.define_primitive(None)?,
             primitives,

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use bytecode::{Kind, Pc};
 use layout::Ref;
-use layout::site::{Position, Site, Slot};
+use layout::site::{Position, SiteView, Slot};
 
 use crate::interpreter::Frame;
 use crate::jit::CodeView;
@@ -39,6 +39,7 @@ impl<'t> CompiledFrame<'t> {
     ///
     /// # Safety
     /// `callee` is the frame pointer of a stub or of compiled code on the stack of `t`.
+    #[inline]
     pub unsafe fn caller_of(t: &'t Thread, callee: usize) -> Option<CompiledFrame<'t>> {
         let return_slot = arch::return_slot(callee);
         // SAFETY: such frames keep a frame pointer.
@@ -52,18 +53,20 @@ impl<'t> CompiledFrame<'t> {
         Some(CompiledFrame { code, frame_pointer, return_address, return_slot, is_redirected })
     }
 
-    pub fn offset(&self) -> u32 {
-        (self.return_address - self.code.start) as u32
+    #[inline]
+    pub fn site(&self) -> SiteView<'t> {
+        self.code
+            .sites
+            .site((self.return_address - self.code.start) as u32)
+            .expect("every call that is a safepoint has a site")
     }
 
-    pub fn site(&self) -> Site {
-        self.code.sites.site(self.offset()).expect("every call that is a safepoint has a site")
-    }
-
+    #[inline]
     pub fn slot(&self, slot: Slot) -> *mut u64 {
         (self.frame_pointer as *mut u64).wrapping_sub(slot as usize)
     }
 
+    #[inline]
     pub fn method(&self, position: Position) -> MethodRef {
         // SAFETY: a frame keeps the classes of its methods loaded.
         unsafe { Method::from_id(self.code.summary.methods[position.method as usize]) }
@@ -72,6 +75,7 @@ impl<'t> CompiledFrame<'t> {
 
 impl Thread {
     /// The frames, innermost first. The thread is the caller, or the world is stopped.
+    #[inline]
     fn physical_frames(&self) -> impl Iterator<Item = Physical<'_>> {
         let (mut next, mut callee) = (self.frame.get(), 0);
         std::iter::from_fn(move || {
@@ -97,8 +101,10 @@ impl Thread {
         let walk = self.physical_frames().try_for_each(|frame| match frame {
             Physical::Interpreted(frame) if frame.is_intercepted() => ControlFlow::Continue(()),
             Physical::Interpreted(frame) => visit(Activation { method: frame.method(), pc: frame.pc() }),
-            Physical::Compiled(frame) => (frame.site().frames.iter().rev())
-                .try_for_each(|&position| visit(Activation { method: frame.method(position), pc: Some(position.pc) })),
+            Physical::Compiled(frame) => frame
+                .site()
+                .frames()
+                .try_for_each(|position| visit(Activation { method: frame.method(position), pc: Some(position.pc) })),
         });
         walk.break_value()
     }
@@ -131,7 +137,7 @@ impl Thread {
                         frame.code.summary.methods.iter().for_each(|&id| keep_class(unsafe { Method::from_id(id) }));
                         frame.code.roots.iter().for_each(|root| visit_slot(root.as_ptr().cast()));
                     }
-                    frame.site().references.iter().for_each(|&slot| visit_slot(frame.slot(slot)));
+                    frame.site().references().for_each(|slot| visit_slot(frame.slot(slot)));
                 }
             }
         }

@@ -72,6 +72,12 @@ impl Builder<'_> {
         {
             return self.dispatch(target, Call { args, ..call }, returns);
         }
+        if let Some(linker) = method.linker
+            && let Some((target, args)) = self.load_linked_method(linker, &method, call.args)?
+        {
+            self.record(facts.method, false, "the method handle is not a constant");
+            return self.call_out(Op::Call, Some(target), &method, Call { args, ..call }, returns);
+        }
         if facts.dispatch == Dispatch::Static {
             self.ensure_initialized(method.holder)?;
             return self.call_method(facts.method, call, returns);
@@ -139,6 +145,39 @@ impl Builder<'_> {
         let (&key, passed) = if linker == Linker::LinkTo { args.split_last()? } else { (args.first()?, args) };
         let key = self.folder.graph.as_object(key).filter(|_| self.optimized)?;
         Some((self.world.env.linker_target(linker, key)?, passed))
+    }
+
+    /// Follows a linker's handle or member to its method at run time, unless the receiver selects that.
+    fn load_linked_method<'v>(
+        &mut self,
+        linker: Linker,
+        method: &MethodFacts,
+        args: &'v [Value],
+    ) -> Step<Option<(Value, &'v [Value])>> {
+        const PATH: [(&str, &str); 4] = [
+            ("java/lang/invoke/MethodHandle", "form"),
+            ("java/lang/invoke/LambdaForm", "vmentry"),
+            ("java/lang/invoke/MemberName", "method"),
+            ("java/lang/invoke/ResolvedMethodName", "<target>"),
+        ];
+        let (path, key, passed) = match (linker, &*method.name, args) {
+            (Linker::InvokeBasic, _, &[handle, ..]) => (&PATH[..], handle, args),
+            (Linker::LinkTo, "linkToStatic" | "linkToSpecial", [passed @ .., member]) => (&PATH[2..], *member, passed),
+            _ => return Ok(None),
+        };
+        let field = |&(class, name): &(&str, &str)| {
+            let fields = self.world.env.instance_fields(self.world.library_class(class)?);
+            fields.into_iter().find(|field| *field.0 == *name).map(|field| field.1)
+        };
+        let Some(fields) = path.iter().map(field).collect::<Option<Vec<_>>>() else { return Ok(None) };
+        if &*method.name == "linkToSpecial" {
+            self.check_non_null(args[0])?;
+        }
+        let follow = |object, field| {
+            self.check_non_null(object)?;
+            Ok(self.load_field(object, field))
+        };
+        Ok(Some((fields.into_iter().try_fold(key, follow)?, passed)))
     }
 
     /// What the call runs if the receiver is of exactly `class`, provided that it can be.

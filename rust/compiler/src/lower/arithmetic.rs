@@ -13,7 +13,10 @@ extern "C" fn float_remainder(x: f32, y: f32) -> f32 {
 }
 
 extern "C" fn double_remainder(x: f64, y: f64) -> f64 {
-    x % y
+    // Scripting languages take remainders of whole numbers this way, and `fmod` goes bit by bit.
+    let (whole_x, whole_y) = (x as u64, y as u64);
+    let are_whole = whole_x as f64 == x && whole_y as f64 == y && (whole_x | whole_y) >> f64::MANTISSA_DIGITS == 0;
+    if are_whole && whole_x != 0 && whole_y != 0 { (whole_x % whole_y) as f64 } else { x % y }
 }
 
 impl Lowering<'_> {

@@ -6,7 +6,7 @@ mod fake;
 use bytecode::Kind::{Int, Ref};
 use bytecode::{BinaryOp, Code, Condition, Handler, InvokeKind, Kind, Op, Operand, Pc, Reg, SwitchTable, Type};
 use fake::{Vm, code, request};
-use layout::site::{Location, OnThrow, Reason, Site, SiteTable, State};
+use layout::site::{Location, OnThrow, Reason, Site, SiteTable, SiteView, State};
 use tierup_compiler::request::{Compiled, Request, Stage, Tier};
 
 fn add(dst: Reg, lhs: Reg, rhs: Operand) -> Op {
@@ -49,7 +49,16 @@ fn sum() -> Vm {
 }
 
 fn sites(compiled: &Compiled) -> Vec<(Site, State)> {
-    (0..=compiled.code.len() as u32).filter_map(|offset| SiteTable(&compiled.sites).state(offset)).collect()
+    let unpack = |view: SiteView| {
+        let mut site = Site {
+            on_throw: view.on_throw(),
+            references: view.references().collect(),
+            frames: view.frames().collect(),
+        };
+        site.frames.reverse();
+        (site, view.state())
+    };
+    (0..=compiled.code.len() as u32).filter_map(|offset| SiteTable(&compiled.sites).site(offset)).map(unpack).collect()
 }
 
 #[test]

@@ -80,9 +80,8 @@ fn fill_in_stack_trace<'t>(t: &Thread, this: Obj<'t>) -> JResult<Obj<'t>> {
         unloadable.iter().zip(1..).for_each(|(&class, index)| holder.set_element(index, class));
         backtrace = holder;
     }
-    let throwable = t.vm.known().throwable;
-    this.store(&throwable.field_named("backtrace"), backtrace.into());
-    this.store(&throwable.field_named("depth"), (words.len().saturating_sub(1) as i32).into());
+    this.store(&t.vm.known().backtrace, backtrace.into());
+    this.store(&t.vm.known().backtrace_depth, (words.len().saturating_sub(1) as i32).into());
     Ok(this)
 }
 

@@ -10,7 +10,7 @@ use bytecode::Type;
 use layout::Ref;
 use layout::object::status::COUNT_ONE;
 use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, LENGTH_OFFSET, array_size};
-use layout::site::{Location, Reason, Resume, Site, State, VirtualObject};
+use layout::site::{Location, Position, Reason, Resume, State, VirtualObject};
 
 use super::Exit;
 use crate::interpreter::{self, Frame};
@@ -97,15 +97,16 @@ impl Exit<'_> {
     /// Replaces `frame`, the stub's caller, by interpreter frames, and runs or hands over those.
     pub(super) fn deoptimize(&mut self, frame: &CompiledFrame, cause: Cause) {
         let t = self.t;
-        let (site, state) = frame.code.sites.state(frame.offset()).expect("every site has a state");
-        let innermost = site.frames[site.frames.len() - 1];
+        let mut positions = Vec::from_iter(frame.site().frames());
+        let innermost = positions[0];
+        positions.reverse();
         let (reason, position) = match cause {
             Cause::Trap(index) => {
                 let trap = frame.code.summary.traps[index as usize];
                 (trap.reason, trap.position)
             }
             Cause::Exception => {
-                for &position in &site.frames {
+                for &position in &positions {
                     t.vm.jit.note_trap(frame.method(position), position.pc, Reason::Exception);
                 }
                 (Reason::Exception, innermost)
@@ -120,7 +121,7 @@ impl Exit<'_> {
             if frame.code.is_osr { (below, (*below).caller) } else { ((*self.boundary).end, self.boundary) }
         };
         // SAFETY: the interpreter's stack is free from `outermost` up, and its reserve holds these frames.
-        let top = unsafe { self.rebuild(frame, &site, &state, outermost, caller) };
+        let top = unsafe { self.rebuild(frame, &positions, &frame.site().state(), outermost, caller) };
         self.pop(frame);
         if frame.code.is_osr {
             // SAFETY: as above, and `top` is complete.
@@ -142,7 +143,7 @@ impl Exit<'_> {
     unsafe fn rebuild(
         &self,
         frame: &CompiledFrame,
-        site: &Site,
+        positions: &[Position],
         state: &State,
         mut next: *mut Frame,
         mut top: *mut Frame,
@@ -150,7 +151,7 @@ impl Exit<'_> {
         let values = Values::materialize(self.t, frame, &state.objects);
         // SAFETY: passed on; a state names only registers of its method.
         unsafe {
-            for (&position, registers) in site.frames.iter().zip(&state.registers) {
+            for (&position, registers) in positions.iter().zip(&state.registers) {
                 Frame::write_at(next, top, frame.method(position), position.pc);
                 (top, next) = (next, (*next).end);
                 for &(register, location) in registers {

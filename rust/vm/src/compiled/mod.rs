@@ -129,7 +129,7 @@ impl<'t> Exit<'t> {
         while self.t.has_exception()
             && let Some(frame) = self.caller().filter(|frame| !frame.is_redirected)
         {
-            match (frame.site().on_throw, self.t.aborting()) {
+            match (frame.site().on_throw(), self.t.aborting()) {
                 (OnThrow::Unwind, _) => self.pop(&frame),
                 (OnThrow::Catch, None) => return,
                 (OnThrow::Deoptimize, None) => self.deoptimize(&frame, Cause::Exception),
@@ -145,17 +145,25 @@ pub(crate) extern "C" fn on_call(t: &Thread, saved: &mut Saved) {
     let method = unsafe { Method::from_id(MethodId(saved.integer_argument(0) as usize)) };
     let mut boundary = None;
     let exit = Exit::begin(t, saved, &mut boundary);
-    let arguments = places(method.parameters.iter().copied()).map(|place| match place {
-        Place::Integer(register) => exit.saved.integer_argument(1 + register),
-        Place::Float(register) => exit.saved.float_argument(register),
-        Place::Overflow(slot) => t.info.overflow[slot].get(),
-    });
+    let write_arguments = |registers: *mut u64| {
+        // SAFETY: there is room for each parameter, and for the stack's reserve beyond.
+        let write = |(index, bits)| unsafe { *registers.add(index) = bits };
+        if method.has_plain_arguments {
+            return (1..=INTEGER_ARGUMENTS).map(|index| exit.saved.integer_argument(index)).enumerate().for_each(write);
+        }
+        let read = |place| match place {
+            Place::Integer(register) => exit.saved.integer_argument(1 + register),
+            Place::Float(register) => exit.saved.float_argument(register),
+            Place::Overflow(slot) => t.info.overflow[slot].get(),
+        };
+        places(method.parameters.iter().copied()).map(read).enumerate().for_each(write);
+    };
     method.add_samples(t.transition_weight.get());
     if method.entry() == arch::aged_entry() {
         t.vm.jit.on_aged_call(method);
     }
     // SAFETY: these are the method's arguments.
-    if let Ok(bits) = unsafe { interpreter::interpret(t, method, arguments) } {
+    if let Ok(bits) = unsafe { interpreter::interpret(t, method, write_arguments) } {
         exit.saved.set_result(bits);
     }
     exit.stress();

@@ -56,13 +56,14 @@ pub(super) unsafe fn run_compiled(t: &Thread, frame: *mut Frame) -> bool {
 /// Runs a method in a nested interpreter.
 ///
 /// # Safety
-/// `arguments` are current values for the method's parameters.
+/// `write_arguments` fills the registers with current values for the method's parameters.
 #[inline]
-pub(crate) unsafe fn interpret(t: &Thread, method: MethodRef, arguments: impl Iterator<Item = u64>) -> JResult<u64> {
+pub(crate) unsafe fn interpret(t: &Thread, method: MethodRef, write_arguments: impl FnOnce(*mut u64)) -> JResult<u64> {
     check_stacks(t)?;
     // SAFETY: passed on.
     unsafe {
-        let frame = push(t, method, arguments);
+        let frame = push(t, method, std::iter::empty());
+        write_arguments((*frame).registers());
         if !std::ptr::eq((*frame).ip, &instr::FUNCTION) {
             return resume(t, frame);
         }
