@@ -94,7 +94,9 @@ def trace(machine: _core.Machine, pattern: str, function: Callable[[TraceEvent],
 
     # In a descriptor, a bracket is an array and no set of characters.
     name, parenthesis, descriptor = pattern.partition("(")
-    return Handle(machine, _core.add_trace(machine, name + parenthesis + descriptor.replace("[", r"\["), report, instructions))
+    return Handle(
+        machine, _core.add_trace(machine, name + parenthesis + descriptor.replace("[", r"\["), report, instructions)
+    )
 
 
 def _callable(function: object) -> object:

@@ -21,8 +21,8 @@ class _Protocol:
 class _Iterable(_Protocol):
     __slots__ = ()
 
-    def __iter__(self) -> abc.Iterator[Any]:
-        return iter(self.iterator())
+    def __iter__(self) -> Any:
+        return self.iterator()
 
 
 class _Iterator(_Protocol):
@@ -95,8 +95,8 @@ class _Map(_Protocol):
     def __len__(self) -> int:
         return int(self.size())
 
-    def __iter__(self) -> abc.Iterator[Any]:
-        return iter(self.keySet())
+    def __iter__(self) -> Any:
+        return self.keySet().iterator()
 
     def __contains__(self, key: object) -> bool:
         return bool(self.containsKey(key))

@@ -285,6 +285,7 @@ class VM:
             with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(page.html)
         return page
+
     def buffer(self, obj: object) -> JavaObject:
         """Return a direct `ByteBuffer` over a contiguous Python buffer, without a copy. It starts big-endian."""
         return _core.new_byte_buffer(self._machine, obj)

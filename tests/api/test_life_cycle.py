@@ -226,7 +226,8 @@ def cycle():
 def usage():
     time.sleep(0.1)
     pages = int(open("/proc/self/statm").read().split()[1])
-    return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")), pages * os.sysconf("SC_PAGE_SIZE") >> 20
+    megabytes = pages * os.sysconf("SC_PAGE_SIZE") >> 20
+    return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")), megabytes
 for count in 10, 100:
     for _ in range(count):
         cycle()

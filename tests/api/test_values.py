@@ -159,7 +159,14 @@ def test_collections(vm, values):
 
 def test_sequences_and_buffers_become_arrays(values):
     numbers = np.arange(6.0)
-    for given in [0, 1, 2, 3, 4, 5], range(6), numbers, numbers[::-1], numbers.astype(">f8"), array.array("i", range(6)):
+    for given in (
+        [0, 1, 2, 3, 4, 5],
+        range(6),
+        numbers,
+        numbers[::-1],
+        numbers.astype(">f8"),
+        array.array("i", range(6)),
+    ):
         assert values.sum(given) == 15
     assert values.corner(np.arange(6).reshape(2, 3)) == values.corner([[1], [5]]) == 5
     assert bytes(values.any(b"\0\xff")) == b"\0\xff"

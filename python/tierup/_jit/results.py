@@ -123,7 +123,8 @@ class CodeEntry:
 
 
 def code_entry(fields: dict[str, Any]) -> CodeEntry:
-    return CodeEntry(**fields | {"tier": Tier(fields["tier"])})
+    fields = fields | {"tier": Tier(fields["tier"])}
+    return CodeEntry(**fields)
 
 
 def event(row: tuple[Any, ...]) -> Event:
