@@ -135,7 +135,7 @@ def test_lookup_finds_the_owner_of_every_byte(vm):
 
 def test_code_is_never_writable_where_it_runs(vm):
     vm.method("Subject.add").compile()
-    views = {line.split()[1] for line in Path("/proc/self/maps").read_text().splitlines() if "tierup-code" in line}
+    views = {line.split()[1] for line in Path("/proc/self/maps").read_text().splitlines() if "/dev/zero" in line}
     assert {"r-xs", "rw-s"} <= views
     assert not any("w" in view and "x" in view for view in views)
 

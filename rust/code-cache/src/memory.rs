@@ -1,12 +1,9 @@
 //! Address space from the operating system. All of this crate's system calls are here.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::FileExt;
 
-use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
 
 // Other processors need their instruction caches flushed before new code runs.
 #[cfg(not(target_arch = "x86_64"))]
@@ -24,7 +21,11 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(bytes: usize) -> io::Result<Mapping> {
-        let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+        Mapping::with_sharing(bytes, MAP_PRIVATE)
+    }
+
+    fn with_sharing(bytes: usize, sharing: i32) -> io::Result<Mapping> {
+        let flags = sharing | MAP_ANONYMOUS | MAP_NORESERVE;
         // SAFETY: a new anonymous mapping at an address of the kernel's choice disturbs nothing.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, PROT_READ | PROT_WRITE, flags, -1, 0) };
         if start == libc::MAP_FAILED {
@@ -40,14 +41,17 @@ impl Mapping {
     /// # Safety
     /// What was mapped there is no longer needed, or the file holds the same.
     pub unsafe fn show(&self, offset: usize, file: &CodeFile, view: View) -> io::Result<()> {
-        assert!(offset + file.bytes <= self.bytes);
+        let Mapping { start, bytes } = file.0;
+        assert!(offset + bytes <= self.bytes);
         let protection = PROT_READ | if view == View::Executable { PROT_EXEC } else { PROT_WRITE };
-        let (address, descriptor) = ((self.start + offset) as *mut _, file.file.as_raw_fd());
-        // SAFETY: the range is inside this mapping, and the caller gives it up.
-        match unsafe { libc::mmap(address, file.bytes, protection, MAP_SHARED | MAP_FIXED, descriptor, 0) } {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            _ => Ok(()),
-        }
+        let (address, flags) = ((self.start + offset) as *mut libc::c_void, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        // SAFETY: the range is inside this mapping, and the caller gives it up. Remapping none of a
+        // shared mapping makes a second view of it.
+        let is_shown = unsafe {
+            libc::mremap(start as *mut _, 0, bytes, flags, address) == address
+                && libc::mprotect(address, bytes, protection) == 0
+        };
+        if is_shown { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
     /// Makes the first `bytes` inaccessible.
@@ -75,23 +79,17 @@ pub enum View {
 }
 
 /// Memory that can be mapped twice. Its mappings keep it after it is dropped.
-pub struct CodeFile {
-    file: File,
-    bytes: usize,
-}
+///
+/// It is anonymous rather than a `memfd`, because only then does `perf` consult the perf map.
+pub struct CodeFile(Mapping);
 
 impl CodeFile {
     pub fn new(bytes: usize, contents: &[u8]) -> io::Result<CodeFile> {
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"tierup-code".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        let file = unsafe { File::from_raw_fd(descriptor) };
-        file.set_len(bytes as u64)?;
-        file.write_all_at(contents, 0)?;
-        Ok(CodeFile { file, bytes })
+        assert!(contents.len() <= bytes);
+        let mapping = Mapping::with_sharing(bytes, MAP_SHARED)?;
+        // SAFETY: the mapping is new, writable and large enough.
+        unsafe { std::ptr::copy_nonoverlapping(contents.as_ptr(), mapping.start as *mut u8, contents.len()) };
+        Ok(CodeFile(mapping))
     }
 }
 

@@ -123,12 +123,30 @@ impl Thread {
     }
 
     pub fn throw_class_cast(&self, actual: &Class, target: &Class) -> Thrown {
-        let (from, to) = (actual.java_name(), target.java_name());
-        let places = match (self.describe_place(actual), self.describe_place(target)) {
-            (first, second) if first == second => format!("{from} and {to} are in {first}"),
-            (first, second) => format!("{from} is in {first}; {to} is in {second}"),
+        let [[from, here], [to, there]] = [actual, target].map(|class| {
+            &**class.introduction.get_or_init(|| Box::new([class.java_name(), self.describe_place(class)]))
+        });
+        let message = if here == there {
+            ["class ", from, " cannot be cast to class ", to, " (", from, " and ", to, " are in ", here, ")"].concat()
+        } else {
+            [
+                "class ",
+                from,
+                " cannot be cast to class ",
+                to,
+                " (",
+                from,
+                " is in ",
+                here,
+                "; ",
+                to,
+                " is in ",
+                there,
+                ")",
+            ]
+            .concat()
         };
-        self.throw_implicit(Implicit::ClassCast, Some(&format!("class {from} cannot be cast to class {to} ({places})")))
+        self.throw_implicit(Implicit::ClassCast, Some(&message))
     }
 
     /// A class's module and loader, as error messages give them.

@@ -204,6 +204,10 @@ impl<'p> Profile<'p> {
         unsafe { std::slice::from_raw_parts(self.words.add(word).cast(), cases + 1) }
     }
 
+    pub fn entries(&self) -> u32 {
+        self.cell::<Header>(0).entries.get()
+    }
+
     pub fn copy(&self) -> MethodProfile {
         let call = |cell: &CallCell, receivers| SiteProfile::Call {
             count: cell.count.get(),

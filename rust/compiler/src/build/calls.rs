@@ -284,6 +284,11 @@ impl Builder<'_> {
         }
         if let Some(address) = method.leaf.filter(|_| method.may_inline) {
             self.record(id, false, "it is a direct call into the VM");
+            // A leaf counts as touching only primitive arrays, but these reach fields and order memory.
+            let class = self.world.class(method.holder);
+            if &*class.name == "jdk/internal/misc/Unsafe" || class.name.starts_with("java/lang/ref/") {
+                self.effect(Node::new(Op::Fence { full: false }, None, &[]));
+            }
             return self.call_out(Op::Leaf(address), None, &method, call, returns);
         }
         match self.consider_inlining(id, call) {

@@ -68,6 +68,7 @@ impl Class {
             statics: fields::Statics::default(),
             named_fields: Default::default(),
             ancestors: Vec::new(),
+            introduction: OnceLock::new(),
             array: OnceLock::new(),
             nest_host: OnceLock::new(),
             own_anchor: None,

@@ -112,6 +112,8 @@ pub struct Class {
     named_fields: [AtomicPtr<Field>; 16],
     /// Its superclasses as a subtype check sees them, and itself if it can be in a display.
     ancestors: Vec<ClassId>,
+    /// Its name and its place as a failed cast gives them, kept for programs that catch many.
+    pub(crate) introduction: OnceLock<Box<[String; 2]>>,
     array: OnceLock<ClassRef>,
     nest_host: OnceLock<ClassRef>,
     /// For a hidden class that can die before its loader.

@@ -156,6 +156,10 @@ impl Jit {
         }
         let record = state.record(task.method);
         record.effects = effects.or(record.effects);
+        if code.osr.is_none() && !state.options.is_synchronous() {
+            // What was counted during the wait must not make the last interpreted calls ask for OSR.
+            task.method.start_batch(task.method.hotness().min(state.options.compile_threshold), &state.options);
+        }
         state.publish(code, product.cause, task.hotness);
         Ok(true)
     }

@@ -15,6 +15,8 @@ use crate::{Method, MethodRef, Thread};
 
 /// How many back edges may go by in search of a loop that has OSR code, before another is compiled.
 const OSR_PROBES: u8 = 64;
+/// A call that takes this many samples is worth entering by OSR.
+const LONG_CALL: u32 = 1000;
 /// A compilation on the requesting thread is put off with less stack than this left.
 const COMPILER_STACK: usize = 64 << 10;
 
@@ -31,6 +33,12 @@ impl Method {
     pub fn hotness(&self) -> u16 {
         let samples = self.jit.target.load(Relaxed).saturating_sub(self.countdown.load(Relaxed));
         samples.clamp(0, u16::MAX.into()) as u16
+    }
+
+    /// Whether its hotness comes from few calls. No safepoint.
+    pub(super) fn has_long_loops(&self) -> bool {
+        let entries = self.profile_view().map_or(0, |profile| profile.entries());
+        u32::from(self.hotness()) >= entries.saturating_mul(LONG_CALL)
     }
 
     /// Sets the hotness, and has the thresholds tested after `samples` more.
@@ -100,6 +108,8 @@ impl Jit {
         // An initialiser is called once, so only its loops can gain.
         let mut wants_code = is_wanted(None) && &*method.name != "<clinit>";
         let mut wants_osr = header.is_some() && hotness >= options.osr_threshold && is_wanted(header);
+        // Short loops end soon, and their next run is in the method's own code.
+        wants_osr &= !wants_code || options.is_synchronous() || method.has_long_loops();
         let tier = record.next_tier(&options);
         if let Some(refusal) = record.restriction().filter(|_| wants_code || wants_osr) {
             state.refuse(method, refusal);

@@ -76,6 +76,8 @@ pub struct Task {
     pub hotness: u16,
     /// Whether it may force a collection of a cache that is backing off.
     pub may_collect: bool,
+    /// Whether its method was not called again while it grew hot, so that only OSR code is urgent.
+    can_wait: bool,
     /// Keeps the class loaded.
     _mirror: Option<Global>,
 }
@@ -83,7 +85,8 @@ pub struct Task {
 impl Task {
     pub fn new(t: &Thread, method: MethodRef, job: Job, may_collect: bool) -> Task {
         let mirror = method.holder.is_unloadable().then(|| t.scope(|t| Global::new(method.holder.mirror(t))));
-        Task { method, job, hotness: method.hotness(), may_collect, _mirror: mirror }
+        let can_wait = job.kind() == Kind::Compile && method.profile_view().is_some_and(|it| it.entries() == 0);
+        Task { method, job, hotness: method.hotness(), may_collect, can_wait, _mirror: mirror }
     }
 }
 
@@ -119,7 +122,8 @@ impl Queue {
             return None;
         }
         let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
-        let task = match ready.min_by_key(|(_, task)| (task.job.kind(), Reverse(task.method.hotness()))) {
+        let task = match ready.min_by_key(|(_, task)| (task.job.kind(), task.can_wait, Reverse(task.method.hotness())))
+        {
             Some((index, _)) => self.tasks.remove(index),
             None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,
         };
