@@ -76,6 +76,18 @@ public class Guesses {
         }
     }
 
+    static Object[] mixed = {1, 1L, "one", '1'};
+
+    public static int castOfMany(int k) {
+        try {
+            int found = 0;
+            for (int i = 2 * k; i < 2 * k + 2; i++) found |= (Number) mixed[i] == null ? 0 : 1;
+            return found;
+        } catch (ClassCastException e) {
+            return -1;
+        }
+    }
+
     public static int arrayStore(int k) {
         try {
             ((Object[]) texts)[0] = things[k];

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from benches import cache
 from support.subjects import call, events, many, reasons
 
 KB, MB = 1 << 10, 1 << 20
@@ -83,10 +84,17 @@ def test_a_full_cache_refuses_and_resumes_when_there_is_room(start):
     assert last.tier == "optimized"
 
 
-def test_a_method_larger_than_the_cache_stays_interpreted(start):
-    vm = start(max_capacity="8k", only=["Many.group0", "Many.m?"])
-    assert vm.method("Many.run")(1, 100) == start(enabled=False).method("Many.run")(1, 100)
-    assert reasons(vm, "refuse", "Many.group0")[-1] == "larger-than-cache"
+def test_a_method_larger_than_the_cache_stays_interpreted(start, tmp_path):
+    terms = "".join(f"x = x * {2 * i + 3} ^ x >>> {i % 13 + 1};" for i in range(1000))
+    (tmp_path / "SubjectOfSize.java").write_text(
+        f"class SubjectOfSize {{ static int mix(int x) {{ {terms} return x; }} }}"
+    )
+    cache.javac([tmp_path / "SubjectOfSize.java"], tmp_path)
+    vm = start(max_capacity="8k")
+    vm.add_classpath(tmp_path)
+    mix = vm.method("SubjectOfSize.mix")
+    assert mix(1) == call(mix, 100, 1)
+    assert reasons(vm, "refuse", "SubjectOfSize.mix")[-1] == "larger-than-cache"
 
 
 @pytest.mark.parametrize("policy", ["flush", "aging"])

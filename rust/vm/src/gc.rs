@@ -2,7 +2,7 @@
 //! references to the library.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use heap::{Collection, Roots};
 use layout::Ref;
@@ -18,6 +18,8 @@ pub(crate) struct Collector {
     pub reserves: OnceLock<Reserves>,
     count: AtomicU64,
     was_exhausted: AtomicBool,
+    /// Under stress, how many chances to collect are let go, since a deep stack or a large heap makes each slow.
+    stress_rest: AtomicUsize,
     /// References that the library has yet to enqueue.
     pending: Lock<Vec<Ref>>,
     /// The id of the thread that waits for them.
@@ -87,6 +89,11 @@ impl World<'_> {
             vm.jit.after_full_collection(self, classes);
             vm.classes.unload(vm, classes, loaders);
         }
+        if vm.config.stress.gc {
+            let frames: usize = self.threads.iter().map(|thread| self.activations(thread).len()).sum();
+            let bytes = if outcome.full { vm.heap.stats().used } else { 0 };
+            vm.collector.stress_rest.store(frames / 32 + (bytes >> 16), Ordering::Relaxed);
+        }
         vm.collector.pending.lock().extend(outcome.pending);
         vm.collector.count.fetch_add(1, Ordering::Relaxed);
         vm.collector.was_exhausted.store(outcome.exhausted, Ordering::Relaxed);
@@ -116,6 +123,17 @@ impl Thread {
         });
         self.announce_pending_references();
         is_exhausted
+    }
+
+    pub(crate) fn is_under_gc_stress(&self) -> bool {
+        self.vm.config.stress.gc && self.vm.is_booted()
+    }
+
+    /// Counts one chance to collect under stress, and returns whether to take it.
+    pub(crate) fn is_stress_collection_due(&self) -> bool {
+        let rest = &self.vm.collector.stress_rest;
+        self.is_under_gc_stress()
+            && rest.try_update(Ordering::Relaxed, Ordering::Relaxed, |n| n.checked_sub(1)).is_err()
     }
 
     /// Collects for compiled code that has overdrawn the nursery. Such code cannot throw at its

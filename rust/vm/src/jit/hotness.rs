@@ -102,7 +102,8 @@ impl Jit {
             return false;
         }
         record.probes = 0;
-        let wants_profile = is_warm && !record.is_excluded && method.profile.load(Relaxed).is_null();
+        let is_interpreted = header.is_some() || record.code.is_none();
+        let wants_profile = is_warm && is_interpreted && !record.is_excluded && method.profile.load(Relaxed).is_null();
         let is_wanted =
             |entry: Option<Pc>| is_hot && record.code_for(entry).is_none() && !record.given_up.contains(&entry);
         // An initialiser is called once, so only its loops can gain.

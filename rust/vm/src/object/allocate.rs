@@ -36,15 +36,11 @@ impl Thread {
         Some(memory)
     }
 
-    fn is_under_gc_stress(&self) -> bool {
-        self.vm.config.stress.gc && self.vm.is_booted()
-    }
-
     /// Young memory without a safepoint. If a collection is due, the thread's next poll makes it.
     pub(crate) fn overdraw(&self, size: usize) -> Ref {
         self.bump(size).unwrap_or_else(|| {
             let memory = self.refill(size, true).expect("the nursery's reserve outlasts the way to the next poll");
-            if self.vm.heap.wants_collection() || self.is_under_gc_stress() {
+            if self.vm.heap.wants_collection() || self.is_stress_collection_due() {
                 self.request(Requests::COLLECT);
             }
             memory
@@ -56,7 +52,7 @@ impl Thread {
         if self.stop_awaiting_allocation() && self.collect(Collection::Last) {
             return Err(self.throw_out_of_memory());
         }
-        if self.is_under_gc_stress() {
+        if self.is_stress_collection_due() {
             self.collect_garbage();
         }
         loop {
