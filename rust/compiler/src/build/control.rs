@@ -18,8 +18,10 @@ use crate::world::Source;
 /// How often a branch must have run before an unseen direction counts as untaken.
 const ENOUGH_SAMPLES: u64 = 48;
 
-/// A case that takes this share of a switch is tested before the others.
-const DOMINANT_CASE: f32 = 0.7;
+/// A switch first compares its key with up to this many cases, while each takes this share of what is left.
+/// A comparison that fails costs far less than an indirect jump, and the chain is mispredicted no more often.
+const COMPARED_CASES: usize = 8;
+const FREQUENT_CASE: f32 = 0.15;
 
 impl Builder<'_> {
     pub(super) fn path(&self) -> Path {
@@ -278,7 +280,11 @@ impl Builder<'_> {
         }
         let mut total = cases.iter().map(|case| u64::from(case.2)).sum::<u64>() + u64::from(default_count);
         let prune = self.may_prune(total);
-        if let Some(index) = cases.iter().position(|case| case.2 as f32 > DOMINANT_CASE * total as f32) {
+        for _ in 0..COMPARED_CASES {
+            let likeliest = (0..cases.len()).max_by_key(|&index| cases[index].2);
+            let Some(index) = likeliest.filter(|&index| cases[index].2 as f32 > FREQUENT_CASE * total as f32) else {
+                break;
+            };
             let (value, target, count) = cases.remove(index);
             let value = self.int(value);
             let (hit, miss) = self.fork(Cond::equal(key, value), count as f32 / (total + 1) as f32);
