@@ -7,7 +7,7 @@ import os
 import sys
 from _weakrefset import WeakSet
 
-from . import _classpath, _core
+from . import _classpath, _core, _fork
 from ._errors import BudgetExceeded, ClosedError, JavaExit
 from ._frozen import Frozen
 from ._options import JitOptions, SaverOptions
@@ -36,6 +36,7 @@ _SMALLEST_HEAP = 4 * MB
 _SHUTDOWN_SECONDS = 5.0
 
 _open_vms: WeakSet[VM] = WeakSet()
+_fork.register(_open_vms)
 
 
 @atexit.register

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import weakref
 from contextlib import suppress
 from io import BufferedReader
@@ -24,23 +25,49 @@ class Saver:
         self._saved = profiler.precompile_files([self._path])
         self._activity = self._saves = 0
         self._process = os.getpid()
-        self._closing = threading.Event()
-        arguments = weakref.ref(self), self._closing, options
-        self._thread = threading.Thread(target=_run, args=arguments, name="tierup-profile-saver", daemon=True)
-        self._thread.start()
+        first = options.min_save_period_ms if options.min_first_save_ms is None else options.min_first_save_ms
+        self._due = time.monotonic() + first / 1000
+        self._running: list[tuple[threading.Thread, threading.Event]] = []
+        self._is_closed = False
+        self.resume()
 
     def __str__(self) -> str:
         methods = sum(len(section.methods) for section in self._saved.sections.values())
         return f"{self._path}, {methods} methods, written {self._saves} times"
 
+    def resume(self) -> None:
+        if self._is_active() and not self._running:
+            stop = threading.Event()
+            arguments = weakref.ref(self), stop
+            thread = threading.Thread(target=_run, args=arguments, name="tierup-profile-saver", daemon=True)
+            thread.start()
+            self._running.append((thread, stop))
+
+    def suspend(self) -> None:
+        """End the thread, so that a fork finds none."""
+        running, self._running = self._running, []
+        for thread, stop in running:
+            stop.set()
+            if thread is not threading.current_thread():
+                thread.join()
+
     def close(self) -> None:
-        if os.getpid() == self._process:  # the child of a fork has no saver
-            self._closing.set()
-            if self._thread is not threading.current_thread():
-                self._thread.join()
+        if self._is_active():
+            self._is_closed = True
+            self.suspend()
             self._save(min_methods=1, min_classes=1)
 
-    def wake(self) -> None:
+    def _is_active(self) -> bool:
+        return not self._is_closed and os.getpid() == self._process  # the child of a fork has no saver
+
+    def _wake_if_due(self) -> float:
+        """Return the seconds until the next time."""
+        if time.monotonic() >= self._due:
+            self._wake()
+            self._due = time.monotonic() + max(self._options.min_save_period_ms, 1) / 1000
+        return self._due - time.monotonic()
+
+    def _wake(self) -> None:
         options, activity = self._options, self._profiler.core.activity()
         needed = min(options.min_notification_before_wake, options.max_notification_before_wake)
         if options.save_without_jit_notifications or activity - self._activity >= needed:
@@ -87,14 +114,13 @@ def _stamp(path: str) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _run(reference: "weakref.ref[Saver]", closing: threading.Event, options: SaverOptions) -> None:
+def _run(reference: "weakref.ref[Saver]", stop: threading.Event) -> None:
     """The saver is held only while it works, so that this thread keeps no forgotten VM alive."""
-    delay = options.min_save_period_ms if options.min_first_save_ms is None else options.min_first_save_ms
+    delay = 0.0
     with suppress(ClosedError):
-        while not closing.wait(min(max(delay, 1) / 1000, threading.TIMEOUT_MAX)) and (saver := reference()):
-            saver.wake()
+        while not stop.wait(min(delay, threading.TIMEOUT_MAX)) and (saver := reference()):
+            delay = saver._wake_if_due()
             del saver
-            delay = options.min_save_period_ms
 
 
 def _news(seen: Contents, known: Contents) -> Section:

@@ -1,10 +1,12 @@
 //! The class library's native methods, one module for each Java package or class.
 
 pub mod android;
+mod fork;
 mod invoke;
 mod lang;
 mod system;
 
+pub use fork::Fork;
 pub use system::Policy;
 use vm::native::Binding;
 

@@ -32,7 +32,7 @@ pub struct Guest {
     pub thread: Arc<Thread>,
     /// Whether Python started the thread, and so whether it leaves the VM when this is dropped.
     is_pythons: bool,
-    handles_signals: bool,
+    handles_signals: AtomicBool,
     /// How many calls from Python are in progress.
     depth: AtomicU32,
     is_in_java: AtomicBool,
@@ -79,7 +79,7 @@ impl Guest {
             thread,
             is_pythons,
             // SAFETY: neither has preconditions.
-            handles_signals: unsafe { libc::gettid() == libc::getpid() },
+            handles_signals: AtomicBool::new(unsafe { libc::gettid() == libc::getpid() }),
             depth: AtomicU32::new(0),
             is_in_java: AtomicBool::new(false),
             holds_gil: AtomicBool::new(false),
@@ -180,6 +180,19 @@ impl Guest {
         self.thread.enter(|t| work(t).map_err(|failure| failure.settle(t, self)))
     }
 
+    /// Runs work that neither polls nor runs Java, on a thread that has already let go of the GIL.
+    pub fn outside_call<R>(&self, work: impl FnOnce(&Thread) -> R) -> R {
+        let held_gil = self.holds_gil.swap(false, Relaxed);
+        let result = self.thread.enter(work);
+        self.holds_gil.store(held_gil, Relaxed);
+        result
+    }
+
+    /// In the child of a fork, the forking thread gets the signals.
+    pub fn become_main(&self) {
+        self.handles_signals.store(true, Relaxed);
+    }
+
     /// Takes an error, such as Ctrl-C's, whose call ended before an abort could start.
     #[inline]
     pub fn late_error(&self) -> Option<Failure> {
@@ -229,7 +242,7 @@ impl Guest {
     }
 
     fn are_signals_due(&self, alarms: &Alarms, now: Instant) -> bool {
-        self.handles_signals && alarms.last_signal_check.is_none_or(|last| now >= last + SIGNAL_PERIOD)
+        self.handles_signals.load(Relaxed) && alarms.last_signal_check.is_none_or(|last| now >= last + SIGNAL_PERIOD)
     }
 
     /// Serves the ticker's poll.

@@ -15,6 +15,7 @@ mod class;
 mod container;
 mod convert;
 mod failure;
+mod fork;
 mod gil;
 mod guest;
 mod held;
@@ -47,6 +48,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<object::Object>()?;
     module.add_class::<profiles::Profiles>()?;
     callback::register(module)?;
+    fork::register(module)?;
     layers::register(module)?;
     jit::register(module)
 }

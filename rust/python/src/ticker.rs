@@ -35,6 +35,10 @@ impl Ticker {
         guests.push(Arc::downgrade(guest));
     }
 
+    pub fn watch_only(&self, guest: &Arc<Guest>) {
+        *self.shared.guests.lock() = vec![Arc::downgrade(guest)];
+    }
+
     #[inline]
     pub fn ensure_running(&self) {
         if !self.shared.is_awake.load(SeqCst) {

@@ -153,7 +153,7 @@ impl Thread {
         was_waiting
     }
 
-    fn announce_pending_references(&self) {
+    pub(crate) fn announce_pending_references(&self) {
         if self.has_pending_references() && self.vm.is_booted() {
             self.wake_dormant_threads();
             self.vm.thread(self.vm.collector.handler.load(Ordering::SeqCst)).inspect(|handler| handler.wake());
@@ -167,7 +167,7 @@ impl Thread {
     pub fn await_pending_references(&self) -> JResult<()> {
         self.vm.collector.handler.store(self.id, Ordering::SeqCst);
         while !self.has_pending_references() {
-            self.park(None)?;
+            if self.may_retire() { self.retire() } else { self.park(None) }?;
         }
         Ok(())
     }

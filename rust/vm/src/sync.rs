@@ -38,6 +38,11 @@ impl Parker {
         *woken = false;
     }
 
+    /// Keeps others from being halfway through a wake-up.
+    pub fn hold(&self) -> MutexGuard<'_, bool> {
+        self.woken.lock()
+    }
+
     pub fn wake(&self) {
         if !std::mem::replace(&mut *self.woken.lock(), true) {
             self.signal.notify_one();

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytecode::Kind;
 use rustc_hash::FxHashMap;
 use rustix::event::PollFlags;
-use rustix::fs::{FileType, SeekFrom};
+use rustix::fs::{FileType, Mode, OFlags, SeekFrom};
 use rustix::io::Errno;
 use vm::{FromJava, JResult, Lock, Obj, Thread, Value};
 
@@ -60,6 +60,38 @@ pub fn adopt(t: &Thread, fd: OwnedFd) -> Result<i32, Errno> {
     let number = descriptor.fd.as_raw_fd();
     t.vm.extension::<Descriptors>().0.lock().insert(number, Arc::new(descriptor));
     Ok(number)
+}
+
+/// Where each file that is open only for reading, as a JAR is, stood before a fork.
+pub struct Offsets(Vec<(i32, u64)>);
+
+impl Offsets {
+    pub fn read(vm: &vm::Vm) -> Offsets {
+        let offset = |file: &Descriptor| {
+            let is_read_only = rustix::fs::fcntl_getfl(file).ok()? & OFlags::ACCMODE == OFlags::RDONLY;
+            is_read_only.then(|| Some((file.raw(), rustix::fs::tell(file).ok()?)))?
+        };
+        let descriptors = vm.extension::<Descriptors>();
+        let descriptors = descriptors.0.lock();
+        let files = descriptors.values().filter(|descriptor| descriptor.file_type == FileType::RegularFile);
+        Offsets(files.filter_map(|file| offset(file)).collect())
+    }
+
+    /// Opens the files anew in the child. One that cannot be is closed, since a shared offset would give wrong bytes.
+    pub fn unshare(self, t: &Thread) {
+        for (number, offset) in self.0 {
+            let reopen = || {
+                let path = format!("/proc/self/fd/{number}");
+                let own = rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
+                rustix::fs::seek(&own, SeekFrom::Start(offset))?;
+                // SAFETY: the table owns `number`, which goes on naming the same file.
+                checked(unsafe { libc::dup3(own.as_raw_fd(), number, libc::O_CLOEXEC) })
+            };
+            if reopen().is_err() {
+                t.vm.extension::<Descriptors>().0.lock().remove(&number);
+            }
+        }
+    }
 }
 
 impl Fd {

@@ -19,8 +19,10 @@ mod process;
 mod wait;
 mod zip;
 
+pub(crate) use descriptor::Offsets;
 pub use policy::Policy;
 use vm::native::Binding;
+pub(crate) use wait::forget_bells;
 
 pub static TABLES: &[&[Binding]] = &[
     environment::NATIVES,

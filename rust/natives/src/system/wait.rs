@@ -33,6 +33,11 @@ fn bell(t: &Thread, thread: u32) -> Result<Arc<OwnedFd>, Errno> {
     Ok(bell)
 }
 
+/// In the child of a fork, whose bells would also ring in its parent.
+pub fn forget_bells(t: &Thread) {
+    t.vm.extension::<Bells>().0.lock().clear();
+}
+
 /// Makes the current or next wait of a thread fail with `EINTR`.
 pub fn interrupt(t: &Thread, thread: u32) -> Result<(), Errno> {
     rustix::io::write(bell(t, thread)?, &1_u64.to_ne_bytes()).map(drop)

@@ -126,6 +126,17 @@ impl Class {
         outcome.inspect(|()| t.vm.jit.class_initialized(t, ClassRef::new(self)))
     }
 
+    /// In the child of a fork. An initialiser that another thread was running starts again at the next use.
+    pub(crate) fn forget_threads_but(&self, t: &Thread) {
+        if self.info().state.load(Ordering::Acquire) == INITIALIZING {
+            let mut progress = self.progress.lock();
+            progress.waiters.clear();
+            if progress.initializer != t.id {
+                self.info().state.store(LINKED, Ordering::Release);
+            }
+        }
+    }
+
     fn run_initializers(&self, t: &Thread) -> JResult<()> {
         let mirror = self.mirror(t);
         for (field, definition) in self.fields.iter().zip(self.definition().map_or(&[][..], |class| &class.fields)) {

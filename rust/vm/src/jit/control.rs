@@ -10,14 +10,11 @@ use super::perf::PerfMap;
 use super::pool::{Cause, Job, Task};
 use super::reclaim::Depth;
 use super::{Code, Hold, Invalidation, Jit, Options, Refusal};
-use crate::{JResult, Method, MethodRef, Thread, World};
+use crate::{JResult, Method, MethodRef, Thread};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the JIT is paused, so waiting for it would never end")]
 pub struct Paused;
-
-/// What the child of a fork needs. The parent drops it.
-pub struct Fork(code_cache::Fork);
 
 impl Jit {
     /// Changes all but the capacities. Code that the new options exclude is discarded.
@@ -50,7 +47,7 @@ impl Jit {
         })
     }
 
-    fn open_perf_map(&self) -> io::Result<PerfMap> {
+    pub(super) fn open_perf_map(&self) -> io::Result<PerfMap> {
         let mut perf_map = PerfMap::open()?;
         self.cache.for_each(|entry| perf_map.add(entry.owner()));
         Ok(perf_map)
@@ -145,35 +142,5 @@ impl Jit {
     /// Frees OSR code and discarded code; if `full`, all code and all profiles. Code on a stack stays.
     pub fn collect(&self, t: &Thread, full: bool) {
         self.collect_for(t, if full { Depth::Full } else { Depth::Partial }, "requested");
-    }
-
-    /// The first step of a fork: ends the compiler threads. [`Jit::after_fork`] must follow.
-    pub fn stop_threads(&self, t: &Thread) {
-        t.blocked(|| self.pool.stop_threads());
-    }
-
-    /// The last step before a fork, which must happen while the world is still stopped.
-    pub fn prepare_fork(&self, _world: &World) -> io::Result<Fork> {
-        self.cache.prepare_fork().map(Fork)
-    }
-
-    /// The first step in the child, before any code runs: takes its own code memory, and drops the tasks.
-    ///
-    /// # Safety
-    /// `fork` is from this JIT's last `prepare_fork`, and the world has been stopped since.
-    pub unsafe fn enter_child(&self, fork: Fork) -> io::Result<()> {
-        // SAFETY: the cache cannot change while the world is stopped.
-        unsafe { self.cache.enter_child(fork.0) }?;
-        self.pool.forget_tasks();
-        let mut state = self.state.lock();
-        state.known_objects.clear();
-        state.perf_map = state.options.perf_map.then(|| self.open_perf_map()).transpose()?;
-        Ok(())
-    }
-
-    /// Lets compiler threads start again, in the parent and in the child.
-    pub fn after_fork(&self, t: &Thread) {
-        self.pool.allow_threads();
-        self.dispatch_queued(t);
     }
 }

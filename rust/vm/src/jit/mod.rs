@@ -20,6 +20,7 @@ mod compile;
 mod control;
 mod env;
 mod events;
+mod fork;
 mod hierarchy;
 mod hotness;
 mod inspect;
@@ -46,7 +47,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::code::Code;
 pub(crate) use self::code::CodeView;
-pub use self::control::{Fork, Paused};
+pub use self::control::Paused;
 pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics};
 pub(crate) use self::hotness::MethodState;
 pub use self::inspect::{Inlining, Status};

@@ -15,6 +15,7 @@ use compiler::request::Tier;
 use rustc_hash::FxHashSet;
 
 use super::{Jit, Options};
+use crate::fork::Guards;
 use crate::{Global, JResult, Lock, MethodRef, Thread, Vm};
 
 const STACK: usize = 16 << 20;
@@ -110,8 +111,8 @@ struct Queue {
     threads: Vec<JoinHandle<()>>,
     idle: usize,
     pauses: u32,
-    /// Whether the threads are to end, for a fork or for good.
-    is_stopping: bool,
+    /// How many want the threads ended, for a fork or for good.
+    stops: u32,
     is_closed: bool,
 }
 
@@ -195,7 +196,7 @@ impl Pool {
     /// Ends the threads after their present tasks. None starts until [`Pool::allow_threads`].
     pub fn stop_threads(&self) {
         let mut queue = self.queue.lock();
-        queue.is_stopping = true;
+        queue.stops += 1;
         let threads = std::mem::take(&mut queue.threads);
         drop(queue);
         self.work.notify_all();
@@ -207,13 +208,18 @@ impl Pool {
 
     pub fn allow_threads(&self) {
         let mut queue = self.queue.lock();
-        queue.is_stopping = queue.is_closed;
+        queue.stops = queue.stops.saturating_sub(1).max(queue.is_closed.into());
+    }
+
+    pub fn lock_all<'v>(&'v self, guards: &mut Guards<'v>) {
+        guards.push(Box::new(self.queue.lock()));
     }
 
     /// In the child of a fork, where no task is running whatever the queue says.
     pub fn forget_tasks(&self) {
         let mut queue = self.queue.lock();
-        *queue = Queue { pauses: queue.pauses, is_closed: queue.is_closed, ..Queue::default() };
+        queue.threads.drain(..).for_each(std::mem::forget);
+        *queue = Queue { pauses: queue.pauses, stops: 1, is_closed: queue.is_closed, ..Queue::default() };
     }
 
     pub fn close(&self) {
@@ -225,7 +231,7 @@ impl Pool {
     fn next_task(&self) -> Option<Task> {
         let mut queue = self.queue.lock();
         loop {
-            if queue.is_stopping {
+            if queue.stops > 0 {
                 return None;
             }
             if let Some(task) = queue.take() {
@@ -272,7 +278,7 @@ impl Jit {
 
     /// Has the queue worked on: by compiler threads, or else right here.
     fn dispatch<'j>(&'j self, t: &Thread, options: &Options, mut queue: MutexGuard<'j, Queue>) {
-        if queue.pauses > 0 || queue.is_stopping {
+        if queue.pauses > 0 || queue.stops > 0 {
             return;
         }
         if !options.is_synchronous() {

@@ -11,6 +11,7 @@ use layout::Ref;
 use layout::object::ELEMENTS_OFFSET;
 
 use super::{IntoJava, Obj, store};
+use crate::fork::Guards;
 use crate::{JResult, Lock, Thread};
 
 /// An element of a pinned array, so its address is fixed. It is valid while its owner is loaded.
@@ -108,6 +109,10 @@ struct Table {
 }
 
 impl Globals {
+    pub fn lock_all<'v>(&'v self, guards: &mut Guards<'v>) {
+        guards.push(Box::new(self.0.lock()));
+    }
+
     pub fn visit(&self, visit: &mut dyn FnMut(&mut Ref)) {
         self.0.lock().objects.iter_mut().for_each(visit);
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 use std::time::{Duration, Instant};
 
-use super::{DEFAULT_STACK, STACK_RESERVE, Thread};
+use super::{DEFAULT_STACK, Origin, STACK_RESERVE, Thread};
 use crate::{Abort, JResult, Obj, Vm, args};
 
 /// The values of a thread's `threadStatus` field.
@@ -120,8 +120,9 @@ impl Thread {
             thread.is_awaited.store(!holder.get::<bool>("daemon"), Ordering::SeqCst);
             object.set("eetop", i64::from(thread.id));
             set_status(Some(object), status::RUNNABLE);
+            let origin = *thread.origin.get_or_init(|| Origin::of(object));
             let mut dormant = self.vm.threads.dormant.lock();
-            if !self.vm.threads.has_woken_dormant.load(Ordering::Relaxed) && only_processes_references(object) {
+            if origin == Origin::References && !self.vm.threads.has_woken_dormant.load(Ordering::Relaxed) {
                 dormant.push(thread.id);
                 return Ok(());
             }
@@ -134,17 +135,7 @@ impl Thread {
         })
     }
 
-    /// Really starts the threads that process references. Until then a VM has one thread, and forks well.
-    pub(crate) fn wake_dormant_threads(&self) {
-        let mut dormant = self.vm.threads.dormant.lock();
-        self.vm.threads.has_woken_dormant.store(true, Ordering::Relaxed);
-        for thread in dormant.drain(..).filter_map(|id| self.vm.thread(id)) {
-            // Without the thread, references are cleared but not enqueued.
-            let _ = thread.spawn();
-        }
-    }
-
-    fn spawn(&self) -> io::Result<()> {
+    pub(super) fn spawn(&self) -> io::Result<()> {
         let thread = self.shared();
         let builder = std::thread::Builder::new().name("tierup-java".to_owned());
         let handle = builder.stack_size(self.stack_size + 2 * STACK_RESERVE).spawn(move || {
@@ -154,10 +145,14 @@ impl Thread {
                 t.arm_poll();
                 // A failure is the exception in flight, which `finish` reports.
                 let _ = t.contain_panic(|| t.object().map_or(Ok(()), |object| object.call("run()V", &[])));
-                t.finish();
+                if t.has_retired.get() {
+                    let _ = t.take_failure();
+                } else {
+                    t.finish()
+                }
             });
             thread.vm.config.host.thread_ended(&thread);
-            thread.detach();
+            if thread.has_retired.take() { thread.vm.threads.dormant.lock().push(thread.id) } else { thread.detach() }
         });
         let handle = handle.inspect_err(|_| self.detach())?;
         let mut spawned = self.vm.threads.spawned.lock();
@@ -235,16 +230,6 @@ impl Thread {
     }
 }
 
-fn set_status(thread: Option<Obj>, status: i32) {
+pub(super) fn set_status(thread: Option<Obj>, status: i32) {
     thread.and_then(|thread| thread.get::<Option<Obj>>("holder")).inspect(|holder| holder.set("threadStatus", status));
-}
-
-fn only_processes_references(thread: Obj) -> bool {
-    match &*thread.class().name {
-        "java/lang/ref/Reference$ReferenceHandler" | "java/lang/ref/Finalizer$FinalizerThread" => true,
-        "jdk/internal/misc/InnocuousThread" => {
-            thread.get::<Option<Obj>>("name").is_some_and(|name| name.text() == "Common-Cleaner")
-        }
-        _ => false,
-    }
 }

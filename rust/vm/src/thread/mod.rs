@@ -4,6 +4,8 @@
 //! the world. Other threads use its atomics.
 
 mod budget;
+mod dormant;
+mod fork;
 mod java;
 mod monitor;
 mod safepoint;
@@ -11,7 +13,7 @@ mod safepoint;
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use bytecode::Name;
@@ -22,8 +24,8 @@ use memmap2::{MmapMut, MmapOptions};
 
 pub use java::status;
 pub(crate) use monitor::Monitors;
-pub(crate) use safepoint::Threads;
 pub use safepoint::{Requests, World};
+pub(crate) use safepoint::{Stop, Threads};
 
 use crate::interpreter::Frame;
 use crate::sync::Parker;
@@ -34,6 +36,14 @@ const DEFAULT_STACK: usize = 4 << 20;
 /// Kept free of either stack: half to construct a `StackOverflowError`, half for the runtime.
 const STACK_RESERVE: usize = 512 << 10;
 const HANDLES: usize = 1 << 20;
+
+/// Why Java started a thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Program,
+    /// See [`dormant`].
+    References,
+}
 
 #[repr(C)]
 pub struct Thread {
@@ -78,6 +88,10 @@ pub struct Thread {
     is_awaited: AtomicBool,
     has_permit: AtomicBool,
     is_notified: AtomicBool,
+    /// Unset for a thread that attached itself.
+    origin: OnceLock<Origin>,
+    must_retire: AtomicBool,
+    has_retired: Cell<bool>,
     /// The address of what the host keeps for this thread, or zero.
     pub host_state: AtomicUsize,
     parker: Parker,
@@ -141,6 +155,9 @@ impl Thread {
                 is_awaited: AtomicBool::new(false),
                 has_permit: AtomicBool::new(false),
                 is_notified: AtomicBool::new(false),
+                origin: OnceLock::new(),
+                must_retire: AtomicBool::new(false),
+                has_retired: Cell::new(false),
                 host_state: AtomicUsize::new(0),
                 parker: Parker::default(),
                 memory,

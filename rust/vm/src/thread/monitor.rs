@@ -98,6 +98,15 @@ impl Monitors {
         }));
     }
 
+    /// In the child of a fork.
+    pub fn forget_threads_but(&self, t: &Thread) {
+        for monitor in self.indexes.lock().used.iter().map(|&index| self.get(index)) {
+            for queue in [&monitor.entrants, &monitor.waiters] {
+                queue.lock().retain(|thread| thread.id == t.id);
+            }
+        }
+    }
+
     pub fn visit(&self, visit: &mut dyn FnMut(&mut Ref)) {
         // SAFETY: the world is stopped.
         self.indexes.lock().used.iter().for_each(|&index| visit(unsafe { &mut *self.get(index).object.as_ptr() }));
@@ -119,6 +128,17 @@ impl Monitor {
         }
     }
 
+    /// Takes the monitor from an owner that a fork has left behind.
+    fn try_inherit(&self, t: &Thread) -> bool {
+        let owner = self.owner.load(Ordering::SeqCst);
+        let is_inherited = t.vm.threads.lost.lock().contains(&owner)
+            && self.owner.compare_exchange(owner, t.id, Ordering::SeqCst, Ordering::SeqCst).is_ok();
+        if is_inherited {
+            self.reentries.set(0);
+        }
+        is_inherited
+    }
+
     /// Waits for ownership. Unless `may_abort`, it cannot fail.
     fn acquire(&self, t: &Thread, may_abort: bool) -> JResult<()> {
         self.was_contended.store(true, Ordering::Relaxed);
@@ -130,7 +150,7 @@ impl Monitor {
         let outcome = t.with_status(status::BLOCKED, || {
             loop {
                 self.must_wake.store(true, Ordering::SeqCst);
-                if self.try_acquire(t) {
+                if self.try_acquire(t) || self.try_inherit(t) {
                     return Ok(());
                 }
                 if may_abort {
@@ -270,6 +290,9 @@ impl Thread {
             return Err(self.throw_not_owner());
         }
         self.check_interrupt(None)?;
+        if self.may_retire() {
+            return self.retire();
+        }
         let monitor = self.monitor(object);
         monitor.users.fetch_add(1, Ordering::Relaxed);
         self.is_notified.store(false, Ordering::SeqCst);
@@ -278,7 +301,9 @@ impl Thread {
         monitor.release();
 
         let is_notified = || self.is_notified.load(Ordering::SeqCst);
-        let outcome = if spin_until(is_notified) { Ok(()) } else { self.wait_until(timeout, is_notified) };
+        // A thread that is to retire wakes spuriously, and does so at its next wait.
+        let is_done = || is_notified() || self.may_retire();
+        let outcome = if spin_until(is_notified) { Ok(()) } else { self.wait_until(timeout, is_done) };
         monitor.waiters.lock().retain(|waiter| waiter.id != self.id);
         // Even an abort takes the lock back, because its unwind releases it.
         monitor.acquire(self, false)?;

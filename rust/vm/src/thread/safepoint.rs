@@ -5,7 +5,7 @@
 //! `is_stopping`, so one of the two always sees the other.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, MutexGuard, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -31,14 +31,16 @@ bitflags! {
 #[derive(Default)]
 pub(crate) struct Threads {
     /// The thread with id `n` is at index `n - 1`.
-    by_id: Lock<Vec<Option<Arc<Thread>>>>,
+    pub(super) by_id: Lock<Vec<Option<Arc<Thread>>>>,
+    /// The ids of the threads that a fork has left behind.
+    pub(super) lost: Lock<Vec<u32>>,
     serial: AtomicU64,
     is_stopping: AtomicBool,
     /// Held for as long as the world is stopped.
     world: Lock<()>,
     pub(super) termination: OnceLock<Abort>,
     pub(super) spawned: Lock<Vec<JoinHandle<()>>>,
-    /// The library's reference-processing threads, until the first reference needs them.
+    /// The library's reference-processing threads, while they have no OS thread.
     pub(super) dormant: Lock<Vec<u32>>,
     pub(super) has_woken_dormant: AtomicBool,
     pub(super) main_group: OnceLock<crate::Root>,
@@ -47,7 +49,8 @@ pub(crate) struct Threads {
 impl Threads {
     pub(super) fn add(&self, create: impl FnOnce(u32) -> Arc<Thread>) -> Arc<Thread> {
         let mut by_id = self.by_id.lock();
-        let index = by_id.iter().position(Option::is_none).unwrap_or_else(|| {
+        let is_free = |&index: &usize| by_id[index].is_none() && !self.lost.lock().contains(&(index as u32 + 1));
+        let index = (0..by_id.len()).find(is_free).unwrap_or_else(|| {
             by_id.push(None);
             by_id.len() - 1
         });
@@ -97,6 +100,18 @@ impl Vm {
 pub struct World<'t> {
     pub current: &'t Thread,
     pub threads: Vec<Arc<Thread>>,
+}
+
+/// Keeps the other threads from running.
+pub(crate) struct Stop<'t> {
+    threads: &'t Threads,
+    _world: MutexGuard<'t, ()>,
+}
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.threads.is_stopping.store(false, Ordering::SeqCst);
+    }
 }
 
 /// Runs a closure when dropped, so that a panic cannot leave a thread in the wrong state.
@@ -241,10 +256,14 @@ impl Thread {
 
     /// Runs `work` while no other thread runs. This is a safepoint, also before `work` starts.
     pub fn stop_world<R>(&self, work: impl FnOnce(&World) -> R) -> R {
+        let _stop = self.stop_others();
+        work(&World { current: self, threads: self.vm.threads() })
+    }
+
+    pub(crate) fn stop_others(&self) -> Stop<'_> {
         let threads = &self.vm.threads;
-        let _world = self.blocked(|| threads.world.lock());
+        let stop = Stop { threads, _world: self.blocked(|| threads.world.lock()) };
         threads.is_stopping.store(true, Ordering::SeqCst);
-        let _resume = Finally(|| threads.is_stopping.store(false, Ordering::SeqCst));
         let mut others = self.vm.threads();
         others.retain(|thread| thread.id != self.id && thread.is_running.load(Ordering::SeqCst));
         others.iter().for_each(|thread| thread.arm_poll());
@@ -257,6 +276,6 @@ impl Thread {
                 }
             }
         }
-        work(&World { current: self, threads: self.vm.threads() })
+        stop
     }
 }
