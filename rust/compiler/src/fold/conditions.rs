@@ -223,12 +223,11 @@ impl Folder<'_> {
         let (first, second) = (self.stamp(a), self.stamp(b));
         match (test, expect) {
             (Test::Equal, false) if b == NULL => return self.refine(a, Stamp::NON_NULL),
-            (Test::Equal, _) if self.graph.kind(a) == Kind::Ref => {
-                if expect && (first.non_null || second.non_null) {
-                    self.refine(a, Stamp::NON_NULL);
-                    self.refine(b, Stamp::NON_NULL);
-                }
+            (Test::Equal, true) if self.graph.kind(a) == Kind::Ref && (first.non_null || second.non_null) => {
+                self.refine(a, Stamp::NON_NULL);
+                self.refine(b, Stamp::NON_NULL);
             }
+            (Test::Equal, _) if self.graph.kind(a) == Kind::Ref => {}
             (Test::Equal, true) => {
                 self.refine(a, second);
                 self.refine(b, first);

@@ -240,10 +240,8 @@ impl<'t> Cursor<'t> {
     /// Completes the call at the cursor.
     #[inline(always)]
     pub unsafe fn receive(&mut self, bits: u64, is_reference: bool) -> Next {
-        if is_reference {
-            if let Some(cell) = self.cell::<CallCell>() {
-                cell.result.record(Ref(bits as usize));
-            }
+        if is_reference && let Some(cell) = self.cell::<CallCell>() {
+            cell.result.record(Ref(bits as usize));
         }
         self.set(bits)
     }

@@ -10,6 +10,9 @@ use layout::object::ELEMENTS_OFFSET;
 use super::{Contents, Field, Heap, Object, Walk, element_access};
 use crate::ir::{Access, BlockId, Mode, Op, Region, Stamp, Value};
 
+/// A field, and its value on each edge.
+type Column = (Field, Vec<Value>);
+
 /// A loop whose back edge is yet to be seen.
 pub struct OpenLoop {
     /// The virtual objects at its header.
@@ -87,7 +90,7 @@ impl Walk<'_> {
     }
 
     /// What each edge has in each field of its version of an object, if all are virtual and equally locked.
-    fn columns(&mut self, preds: &[BlockId], objects: &[Value]) -> Option<(Vec<(Field, Vec<Value>)>, u32)> {
+    fn columns(&mut self, preds: &[BlockId], objects: &[Value]) -> Option<(Vec<Column>, u32)> {
         let all = preds.iter().zip(objects).map(|(&pred, &object)| self.heaps[pred].contents(object).cloned());
         let all: Vec<Rc<Contents>> = all.collect::<Option<_>>()?;
         let mut fields: Vec<Field> = all.iter().flat_map(|contents| &contents.fields).copied().collect();
