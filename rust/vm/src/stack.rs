@@ -188,8 +188,8 @@ impl World<'_> {
     /// Makes every compiled frame that contains a method of `class` continue in the interpreter.
     pub fn deoptimize_frames_with(&self, class: crate::ClassRef) {
         // SAFETY: a frame keeps the classes of its methods loaded.
-        let holder = |&id| unsafe { Method::from_id(id) }.holder;
-        self.deoptimize_frames(|code| code.summary.methods.iter().any(|id| holder(id) == class));
+        let holder = |id| unsafe { Method::from_id(id) }.holder;
+        self.deoptimize_frames(|code| code.summary.methods.iter().any(|&id| holder(id) == class));
     }
 
     /// Makes every frame of the chosen code continue in the interpreter.
