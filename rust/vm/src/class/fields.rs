@@ -15,6 +15,8 @@ const INJECTED: &[(&str, &str, &str)] = &[
     ("java/lang/Thread", "<scoped value cache>", "Ljava/lang/Object;"),
     ("java/lang/invoke/MemberName", "<index>", "J"),
     ("java/lang/invoke/ResolvedMethodName", "<target>", "J"),
+    ("jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor", "<calls>", "I"),
+    ("jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor", "<calls>", "I"),
 ];
 
 /// The extent of a class's static fields in its mirror.

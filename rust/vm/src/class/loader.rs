@@ -70,7 +70,7 @@ impl Loader {
     }
 
     /// Records `class` under its name, and returns the one that is there now.
-    pub(super) fn record(&self, t: &Thread, class: ClassRef) -> JResult<ClassRef> {
+    pub(crate) fn record(&self, t: &Thread, class: ClassRef) -> JResult<ClassRef> {
         let record = || *self.classes.lock().entry(class.name.clone()).or_insert(class);
         self.constraints.admit(LoaderRef::new(self), class, record).map_err(|error| error.throw(t))
     }

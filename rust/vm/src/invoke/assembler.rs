@@ -4,8 +4,8 @@
 //! ingredients as the calling class, and names only classes that the chosen loader can see.
 
 use bytecode::{
-    Access, BinaryOp, ClassBody, ClassDef, ClassError, Code, Condition, Constant, FieldDef, Format, Hierarchy, Hints,
-    Index, InvokeKind, Kind, MemberRef, MethodDef, Name, Op, Operand, Pc, Reg, SwitchTable, Type,
+    Access, BinaryOp, ClassBody, ClassDef, ClassError, Code, Condition, Constant, FieldDef, Format, Handler, Hierarchy,
+    Hints, Index, InvokeKind, Kind, MemberRef, MethodDef, Name, Op, Operand, Pc, Reg, SwitchTable, Type,
 };
 use smallvec::SmallVec;
 
@@ -100,6 +100,16 @@ impl Assembler {
         let registers = self.code.registers;
         work(self);
         self.code.registers = registers;
+    }
+
+    /// Emits `body`, which must not fall through. What follows handles all that it throws.
+    pub fn catching(&mut self, body: impl FnOnce(&mut Assembler)) -> Local {
+        let (start, handler, thrown) = (self.code.ops.len() as Pc, self.label(), self.local(Kind::Ref));
+        body(self);
+        let end = self.code.ops.len() as Pc;
+        self.code.handlers.push(Handler { start, end, target: handler.0, class: None, exception: Some(thrown.reg) });
+        self.bind(handler);
+        thrown
     }
 
     pub fn label(&mut self) -> Label {
@@ -271,6 +281,24 @@ impl ClassBody for Prepared {
     }
 }
 
+/// A final class with these methods and nothing else.
+pub fn class_definition(name: Name, superclass: &str, methods: Vec<Assembler>) -> ClassDef {
+    let (methods, bodies) = methods.into_iter().map(Assembler::finish).unzip();
+    ClassDef {
+        format: Format::Generated,
+        name,
+        access: Access::FINAL | Access::SUPER | Access::SYNTHETIC,
+        superclass: Some(superclass.into()),
+        interfaces: Vec::new(),
+        fields: Vec::new(),
+        methods,
+        source_file: None,
+        relations: Default::default(),
+        record_components: None,
+        body: Box::new(Prepared(bodies)),
+    }
+}
+
 /// A hidden class that serves one call site.
 pub struct SiteClass {
     pub name: Name,
@@ -307,20 +335,8 @@ impl SiteClass {
     }
 
     fn define<'t>(self, t: &Thread, how: Definition<'t>, hidden: Hidden<'t>) -> JResult<Target> {
-        let (methods, bodies) = self.methods.into_iter().map(Assembler::finish).unzip();
-        let definition = ClassDef {
-            format: Format::Generated,
-            name: self.name,
-            access: Access::FINAL | Access::SUPER | Access::SYNTHETIC,
-            superclass: Some(OBJECT.into()),
-            interfaces: self.interfaces,
-            fields: self.fields,
-            methods,
-            source_file: None,
-            relations: Default::default(),
-            record_components: None,
-            body: Box::new(Prepared(bodies)),
-        };
+        let definition = class_definition(self.name, OBJECT, self.methods);
+        let definition = ClassDef { interfaces: self.interfaces, fields: self.fields, ..definition };
         let hidden = Some(Hidden { is_privileged: true, ..hidden });
         let class = t.define_class(definition, Definition { hidden, ..how })?;
         class.initialize(t)?;

@@ -5,6 +5,7 @@
 //! the start-up of `java.lang.invoke` and shows the JIT plain calls. Every other site, and any of
 //! those that is unusual or wrong, goes to the library, which also words the errors.
 
+mod accessor;
 mod assembler;
 mod concat;
 mod constant;
@@ -17,6 +18,7 @@ mod switch;
 
 use bytecode::{Bootstrap, Constant, MemberRef, Type};
 
+pub use accessor::specialize_accessor;
 pub use linker::constant_linker_target;
 pub(crate) use linker::{HandleFields, linker_target};
 pub use member::MemberName;

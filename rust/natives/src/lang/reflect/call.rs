@@ -15,6 +15,9 @@ use super::members::reflected_method;
 use super::widen;
 use crate::lang::{class, field, illegal_argument, unsafe_access};
 
+/// Generating a direct call costs about as much as this many calls through the VM.
+const HOT_CALLS: i32 = 128;
+
 type Values<'t> = SmallVec<[Value<'t>; 8]>;
 
 pub static NATIVES: &[Binding] = natives!(
@@ -83,6 +86,9 @@ fn invoke<'t>(
     values.extend(receiver.map(Value::from));
     unpack(t, reflected, arguments, &mut values)?;
     values.extend(adapter.map(|_| caller.into()));
+    if caller.is_none() {
+        count_call(t, accessor, declared)?;
+    }
     let result = call(t, method, &values)?;
     method.result.map_or(Ok(None), |ty| t.boxed(ty, result))
 }
@@ -94,7 +100,14 @@ fn construct<'t>(t: &'t Thread, accessor: Obj, arguments: Option<Obj<'t>>) -> JR
     let mut values = Values::new();
     values.push(object.into());
     unpack(t, reflected, arguments, &mut values)?;
+    count_call(t, accessor, constructor)?;
     call(t, constructor, &values).map(|_| object)
+}
+
+fn count_call(t: &Thread, accessor: Obj, method: MethodRef) -> JResult<()> {
+    let calls = accessor.get::<i32>("<calls>").saturating_add(1);
+    accessor.set("<calls>", calls);
+    if calls == HOT_CALLS { vm::invoke::specialize_accessor(t, accessor, method) } else { Ok(()) }
 }
 
 /// Checks and unboxes the arguments.
