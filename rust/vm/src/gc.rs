@@ -20,6 +20,9 @@ pub(crate) struct Collector {
     was_exhausted: AtomicBool,
     /// Under stress, how many chances to collect are let go, since a deep stack or a large heap makes each slow.
     stress_rest: AtomicUsize,
+    /// The most bytes in use before any collection, and those in use after the last.
+    peak_used: AtomicUsize,
+    last_used: AtomicUsize,
     /// References that the library has yet to enqueue.
     pending: Lock<Vec<Ref>>,
     /// The id of the thread that waits for them.
@@ -81,8 +84,10 @@ impl World<'_> {
             // SAFETY: the world is stopped, and these are all its roots.
             unsafe { vm.heap.verify(&mut roots) }.expect("the heap is consistent");
         }
+        vm.collector.peak_used.fetch_max(vm.heap.stats().used, Ordering::Relaxed);
         // SAFETY: as above, and no thread has a buffer.
         let outcome = unsafe { vm.heap.collect(collection, &mut roots) };
+        vm.collector.last_used.store(vm.heap.stats().used, Ordering::Relaxed);
         vm.interned.after_collection(&vm.heap, outcome.full);
         if outcome.full {
             let (classes, loaders) = &roots.dead;
@@ -151,6 +156,18 @@ impl Thread {
         let was_waiting = self.awaits_allocation.take();
         self.interpret_only.update(|count| count - u32::from(was_waiting));
         was_waiting
+    }
+
+    pub fn used_after_collection(&self) -> usize {
+        self.vm.collector.last_used.load(Ordering::Relaxed)
+    }
+
+    pub fn peak_heap_use(&self) -> usize {
+        self.vm.collector.peak_used.load(Ordering::Relaxed).max(self.vm.heap.stats().used)
+    }
+
+    pub fn reset_peak_heap_use(&self) {
+        self.vm.collector.peak_used.store(0, Ordering::Relaxed);
     }
 
     pub(crate) fn announce_pending_references(&self) {

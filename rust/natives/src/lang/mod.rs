@@ -35,6 +35,8 @@ pub static TABLES: &[&[Binding]] = &[
     intrinsics::math::LEAVES,
     intrinsics::strings::LEAVES,
     management::NATIVES,
+    management::system::NATIVES,
+    management::threads::NATIVES,
     misc::NATIVES,
     module::NATIVES,
     object::NATIVES,

@@ -30,6 +30,7 @@ fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
         ("java.vm.specification.vendor", "Oracle Corporation"),
         ("java.vm.specification.version", "25"),
         ("jdk.debug", "release"),
+        ("sun.management.compiler", "tierup on Cranelift"),
         // Reflection through method handles costs a million bytecodes before its first call.
         ("jdk.reflect.useNativeAccessorOnly", "true"),
     ];

@@ -7,8 +7,9 @@ use vm::native::Binding;
 use vm::{Activation, JResult, Obj, Thread, World, natives};
 
 use super::backtrace::{self, MAX_DEPTH};
+use super::management::threads::count_started_thread;
 use super::system::current_time_millis;
-use super::{ignore, illegal_argument, management, no};
+use super::{ignore, illegal_argument, no};
 
 const SCOPED_VALUE_CACHE: &str = "<scoped value cache>";
 
@@ -17,7 +18,7 @@ pub static NATIVES: &[Binding] = natives!(
         "currentThread()Ljava/lang/Thread;" => current,
         "currentCarrierThread()Ljava/lang/Thread;" => current,
         "getNextThreadIdOffset()J" => |t: &Thread| Ok(t.vm.extension::<NextId>().0.as_ptr() as i64),
-        "start0()V" => |t: &Thread, this| t.start_thread(this).map(|()| management::count_started_thread(t)),
+        "start0()V" => |t: &Thread, this| t.start_thread(this).map(|()| count_started_thread(t)),
         "yield0()V" => |t: &Thread| {
             t.blocked(std::thread::yield_now);
             Ok(())

@@ -12,7 +12,7 @@ mod safepoint;
 
 use std::cell::{Cell, RefCell};
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
@@ -82,6 +82,7 @@ pub struct Thread {
     free_steps: Cell<u64>,
     deferred_since: Cell<Option<Instant>>,
     random: Cell<u64>,
+    os_id: AtomicI32,
     is_running: AtomicBool,
     requests: AtomicU8,
     /// Whether the VM's end waits for this thread.
@@ -150,6 +151,7 @@ impl Thread {
                 free_steps: Cell::new(0),
                 deferred_since: Cell::new(None),
                 random: Cell::new(vm.config.seed ^ (vm.threads.next_serial() << 32)),
+                os_id: AtomicI32::new(0),
                 is_running: AtomicBool::new(false),
                 requests: AtomicU8::new(0),
                 is_awaited: AtomicBool::new(false),
@@ -168,6 +170,8 @@ impl Thread {
 
     /// Reads the limit of the native stack from the OS thread that will run as this one.
     fn claim_stack(&self) {
+        // SAFETY: the call has no preconditions.
+        self.os_id.store(unsafe { libc::gettid() }, Ordering::Relaxed);
         let (bottom, now) = (arch::stack_bottom(), arch::stack_pointer());
         // A small stack, which a Python thread may have, is split in proportion.
         let reserve = STACK_RESERVE.min(now.saturating_sub(bottom) / 2);
@@ -194,6 +198,11 @@ impl Thread {
         self.frame_limit.set(frames);
         self.is_in_reserve.set(false);
         Some(result)
+    }
+
+    /// The kernel's id of the thread, once it has begun to run. Any thread may ask.
+    pub fn os_id(&self) -> Option<i32> {
+        Some(self.os_id.load(Ordering::Relaxed)).filter(|&id| id != 0)
     }
 
     pub fn shared(&self) -> Arc<Thread> {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use layout::Ref;
 use layout::object::status::{COUNT_MASK, COUNT_ONE, HASHED, INFLATED, OWNER_SHIFT, PAYLOAD_SHIFT, TAG_MASK, THIN};
 
-use super::{Thread, status};
+use super::{Thread, World, status};
 use crate::{JResult, Lock, Obj, Thrown};
 
 /// Rounds of exponential back-off before a thread stops spinning.
@@ -326,6 +326,20 @@ impl Thread {
             }
         }
         Ok(())
+    }
+}
+
+impl World<'_> {
+    /// The object whose monitor `thread` waits in or for, and the `java.lang.Thread` that owns it.
+    pub fn awaited_monitor(&self, thread: &Thread) -> Option<(Obj<'_>, Option<Obj<'_>>)> {
+        let monitors = &self.current.vm.monitors;
+        let has_it = |queue: &Lock<VecDeque<Arc<Thread>>>| queue.lock().iter().any(|other| other.id == thread.id);
+        let used = monitors.indexes.lock().used.clone();
+        let mut all = used.into_iter().map(|index| monitors.get(index));
+        let monitor = all.find(|monitor| has_it(&monitor.entrants) || has_it(&monitor.waiters))?;
+        let owner = self.threads.iter().find(|owner| owner.id == monitor.owner.load(Ordering::Relaxed));
+        // SAFETY: the object of a monitor in use is a root.
+        Some((unsafe { self.current.handle(monitor.object.get()) }, owner.and_then(|owner| self.object_of(owner))))
     }
 }
 

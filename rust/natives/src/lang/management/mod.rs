@@ -1,0 +1,147 @@
+//! The management beans that programs commonly read: runtime, class loading, compilation and memory
+//! here, and the others in the submodules. The heap is one pool with one collector. What the VM does
+//! not track, it reports as unsupported or as -1.
+
+pub mod system;
+pub mod threads;
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use vm::native::Binding;
+use vm::{Global, JResult, Obj, Thread, args, natives};
+
+use super::system::{current_time_millis, processors};
+use super::{ignore, misc, no, string_array};
+
+const HELPER: &str = "sun/management/ManagementFactoryHelper";
+const UNKNOWN: i64 = -1;
+
+/// The optional features that the beans have.
+const SUPPORTED: [&str; 4] = [
+    "compTimeMonitoringSupport",
+    "currentThreadCpuTimeSupport",
+    "otherThreadCpuTimeSupport",
+    "synchronizerUsageSupport",
+];
+
+pub static NATIVES: &[Binding] = natives!(
+    "jdk/internal/misc/VM" {
+        "initialize()V" => |t: &Thread| {
+            t.vm.extension::<Record>();
+            Ok(())
+        },
+    }
+    "sun/management/VMManagementImpl" {
+        "getVersion0()Ljava/lang/String;" => |t| Thread::string(t, "4.0"),
+        "initOptionalSupportFields()V" => |t: &Thread| {
+            let class = t.boot_class("sun/management/VMManagementImpl")?;
+            SUPPORTED.into_iter().for_each(|feature| class.set_static(t, feature, true));
+            Ok(())
+        },
+        "getProcessId()I" => |_: &Thread| Ok(std::process::id() as i32),
+        "getVmArguments0()[Ljava/lang/String;" => misc::runtime_arguments,
+        "getStartupTime()J" => |t: &Thread| Ok(t.vm.extension::<Record>().start_millis),
+        "getUptime0()J" => |t: &Thread| Ok(t.vm.extension::<Record>().start.elapsed().as_millis() as i64),
+        "getAvailableProcessors()I" => processors,
+        "getTotalClassCount()J" => |t: &Thread| Ok((t.vm.classes.all().len() + t.vm.classes.unloaded_count()) as i64),
+        "getUnloadedClassCount()J" => |t: &Thread| Ok(t.vm.classes.unloaded_count() as i64),
+        "getVerboseClass()Z" => no,
+        "getVerboseGC()Z" => no,
+        "getTotalCompileTime()J" => |t: &Thread| Ok(t.vm.jit.statistics().compile_time.as_millis() as i64),
+    }
+    "sun/management/MemoryImpl" {
+        "getMemoryUsage0(Z)Ljava/lang/management/MemoryUsage;" => usage,
+        "getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
+        "getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;" => managers,
+    }
+    "sun/management/MemoryPoolImpl" {
+        "getUsage0()Ljava/lang/management/MemoryUsage;" => |t| usage(t, (), true),
+        "getCollectionUsage0()Ljava/lang/management/MemoryUsage;" => |t| heap_usage(t, Thread::used_after_collection(t)),
+        "getPeakUsage0()Ljava/lang/management/MemoryUsage;" => |t| heap_usage(t, Thread::peak_heap_use(t)),
+        "resetPeakUsage0()V" => |t: &Thread| {
+            t.reset_peak_heap_use();
+            Ok(())
+        },
+        "getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;" => managers,
+    }
+    "sun/management/MemoryManagerImpl" {
+        "getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
+    }
+    "sun/management/GarbageCollectorImpl" {
+        "getCollectionCount()J" => |t: &Thread| Ok(t.vm.heap.stats().collections as i64),
+        "getCollectionTime()J" => |t: &Thread| Ok((t.vm.heap.stats().pause_seconds * 1e3) as i64),
+    }
+    // No collection is kept in detail.
+    "com/sun/management/internal/GcInfoBuilder" {
+        "getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I" => |_: &Thread| Ok(0),
+        "getLastGcInfo0(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C\
+         [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;" =>
+            |_: &Thread| Ok(None::<Obj>),
+    }
+    // HotSpot's options, of which this VM has none.
+    "com/sun/management/internal/Flag" {
+        "initialize()V" => ignore,
+        "getInternalFlagCount()I" => |_: &Thread| Ok(0),
+        "getAllFlagNames()[Ljava/lang/String;" => |t| string_array(t, &[""; 0]),
+        "getFlags([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I" => |_: &Thread| Ok(0),
+    }
+);
+
+/// What only the beans ask about a VM. It is made early in the boot.
+struct Record {
+    start: Instant,
+    start_millis: i64,
+    pool: OnceLock<Global>,
+    collector: OnceLock<Global>,
+}
+
+impl Default for Record {
+    fn default() -> Record {
+        Record {
+            start: Instant::now(),
+            start_millis: current_time_millis(),
+            pool: OnceLock::new(),
+            collector: OnceLock::new(),
+        }
+    }
+}
+
+/// The usage of the heap, or of the other pools, of which there are none.
+fn usage(t: &Thread, _this: (), is_heap: bool) -> JResult<Obj<'_>> {
+    if is_heap { heap_usage(t, t.vm.heap.stats().used) } else { new_usage(t, 0, 0, UNKNOWN) }
+}
+
+fn heap_usage(t: &Thread, used: usize) -> JResult<Obj<'_>> {
+    let stats = t.vm.heap.stats();
+    let committed = stats.capacity.max(used);
+    new_usage(t, used, committed, committed.max(stats.max) as i64)
+}
+
+fn new_usage(t: &Thread, used: usize, committed: usize, max: i64) -> JResult<Obj<'_>> {
+    t.construct("java/lang/management/MemoryUsage", "(JJJJ)V", args![UNKNOWN, used as i64, committed as i64, max])
+}
+
+/// An array of `interface` that holds the one bean in `cell`.
+fn only_bean<'t>(
+    t: &'t Thread,
+    interface: &str,
+    cell: &OnceLock<Global>,
+    create: impl FnOnce() -> JResult<Obj<'t>>,
+) -> JResult<Obj<'t>> {
+    let bean = cell.get().map_or_else(|| create().map(|bean| cell.get_or_init(|| Global::new(bean))), Ok)?;
+    t.object_array(&*t.boot_class(interface)?, [bean.get(t)], Ok)
+}
+
+fn pools(t: &Thread) -> JResult<Obj<'_>> {
+    only_bean(t, "java/lang/management/MemoryPoolMXBean", &t.vm.extension::<Record>().pool, || {
+        let factory = "createMemoryPool(Ljava/lang/String;ZJJ)Ljava/lang/management/MemoryPoolMXBean;";
+        t.call_static(HELPER, factory, args![t.string("Heap")?, true, UNKNOWN, UNKNOWN])
+    })
+}
+
+fn managers(t: &Thread) -> JResult<Obj<'_>> {
+    only_bean(t, "java/lang/management/MemoryManagerMXBean", &t.vm.extension::<Record>().collector, || {
+        t.construct("sun/management/GarbageCollectorImpl", "(Ljava/lang/String;)V", args![t.string("Generational")?])
+    })
+}
