@@ -42,6 +42,12 @@ def find_class(vm: VM, name: str, *, verify: bool = False) -> _core.Class:
     raise LookupError(f"no class {name} on the class path{_similar_classes(vm, '.'.join(parts))}")
 
 
+def descriptor_of(name: str) -> str:
+    """Return the descriptor of the type `int`, `a.B` or `a.B[]`."""
+    element = name.rstrip("[]")
+    return "[" * name.count("[") + _PRIMITIVES.get(element, f"L{element.replace('.', '/')};")
+
+
 def _similar_classes(vm: VM, name: str) -> str:
     own = [found for entry in vm.classpath for found in _classpath.class_names(entry)]
     library = [found.replace("/", ".") for found in vm._machine.library_classes() if found.startswith("java")]

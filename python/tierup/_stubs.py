@@ -7,10 +7,12 @@ instances has a Python instance as its peer, and Python's side sees only those.
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core
 from ._errors import JavaException
+from ._lookup import descriptor_of, find_class
 
 if TYPE_CHECKING:
     from ._vm import VM
@@ -21,7 +23,9 @@ C = TypeVar("C", bound=type)
 class Stub:
     """What `VM.stub` returns. As a class decorator, it gives the stub its members."""
 
-    def __init__(self, vm: VM, name: str, cls: type | None, is_interface: bool) -> None:
+    def __init__(
+        self, vm: VM, name: str, cls: type | None, is_interface: bool, extends: Iterable[str], fields: Mapping[str, str]
+    ) -> None:
         if cls is not None and not isinstance(cls, type):
             raise TypeError(f"cls must be a class, not {cls!r}")
         name = (name[1:-1] if name.startswith("L") and name.endswith(";") else name).replace("/", ".")
@@ -30,15 +34,22 @@ class Stub:
         internal = name.replace(".", "/")
         if vm._machine.find_class(internal):
             raise ValueError(f"{name} is not missing: use hook() to change its methods")
-        self._name, self._cls, self._all = name, cls, vm._stubs
-        self._java_class = _core.define_stub(vm._machine, internal, is_interface, dir(cls) if cls else [], self)
+        if is_interface and fields:
+            raise ValueError("an interface has no instance fields")
+        self._name, self._all = name, vm._stubs
+        self._cls: type | None = None
+        supertypes = [find_class(vm, parent) for parent in dict.fromkeys(extends)]
+        declared = [(field, descriptor_of(kind)) for field, kind in fields.items()]
+        self._java_class = _core.define_stub(vm._machine, internal, is_interface, supertypes, declared, self)
         # The Java instance of each Python one that Java has seen, by `id`. The first keeps the second alive.
         self._instances: dict[int, Any] = {}
         self._weak_reference = vm.load_class("java.lang.ref.WeakReference")
-        vm._stubs.append(self)
+        if cls is not None:
+            self(cls)
 
     def __call__(self, cls: C) -> C:
-        self._cls = cls
+        self._cls, self._all[cls] = cls, self
+        _core.override_in_stub(self._java_class, dir(cls))
         return cls
 
     def __repr__(self) -> str:
@@ -58,26 +69,27 @@ class Stub:
             owner = None
         if not callable(function := getattr(owner, name, None)):
             raise JavaException("java.lang.NoSuchMethodError", f"{self._name}.{name}{descriptor} is not in its stub")
-        return self._to_java(function(*values))
+        return function(*values)
 
     def field(self, name: str) -> list[object]:
         """Return the value of a static field, if there is one, in a list."""
         if not hasattr(self._cls, name) or inspect.isroutine(value := getattr(self._cls, name)):
             return []
-        return [self._to_java(value)]
+        return [value]
+
+    def instance_for(self, peer: object) -> object:
+        """Return the Java instance that stands for an instance of the Python class."""
+        known = self._instances.get(id(peer))
+        instance = None if known is None else known.get()
+        return self._attach(None, peer) if instance is None else instance
 
     def _attach(self, instance: _core.Object | None, peer: object) -> object:
         instance = _core.attach_peer(self._java_class, instance, _Peer(peer, self._instances))
         self._instances[id(peer)] = self._weak_reference(instance)
+        for name, member in self._java_class.members().items():
+            if isinstance(member, _core.Field) and name in getattr(peer, "__dict__", ()):
+                member.__set__(instance, getattr(peer, name))
         return instance
-
-    def _to_java(self, value: object) -> object:
-        for stub in self._all:
-            if stub._cls is not None and type(value) is stub._cls:
-                known = stub._instances.get(id(value))
-                instance = None if known is None else known.get()
-                return stub._attach(None, value) if instance is None else instance
-        return value
 
     @staticmethod
     def _from_java(value: object) -> object:

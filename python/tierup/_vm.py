@@ -131,7 +131,7 @@ class VM:
         )
         # These run at `close`, last first, while the VM can still be inspected.
         self._on_close: list[Callable[[], object]] = []
-        self._stubs: list[Stub] = []
+        self._stubs: dict[type, Stub] = {}
         self._machine = _core.Machine.boot(self, settings)
         self._jit_options = jit
         self._on_close.append(self._dump_if_asked)
@@ -306,11 +306,22 @@ class VM:
         method = self.method(name) if isinstance(name, str) else name
         return _control.hook(method, self._machine, function)
 
-    def stub(self, name: str, cls: type | None = None, *, interface: bool = False) -> Stub:
-        """Define a missing class, whose methods and static fields are those of `cls`, or of the class it decorates."""
+    def stub(
+        self,
+        name: str,
+        cls: type | None = None,
+        *,
+        interface: bool = False,
+        extends: str | Iterable[str] = (),
+        fields: Mapping[str, str] | None = None,
+    ) -> Stub:
+        """Define a missing class, whose methods and static fields are those of `cls`, or of the class it decorates.
+
+        `extends` names its superclass and its interfaces. `fields` gives the types of its instance fields by name.
+        """
         from ._stubs import Stub
 
-        return Stub(self, name, cls, interface)
+        return Stub(self, name, cls, interface, [extends] if isinstance(extends, str) else extends, fields or {})
 
     def trace(self, pattern: str, function: Callable[[TraceEvent], object], instructions: bool = False) -> Handle:
         """Call `function(event)` as methods whose `a.B.m` matches a glob pattern start, return and throw."""

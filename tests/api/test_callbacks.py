@@ -167,14 +167,44 @@ def test_stubs(vm):
     vm.stub("demo.AbsentLog", Log)
     vm.stub("demo.AbsentListener", interface=True)
 
+    vm.stub("demo.AbsentFailure", extends="java.lang.IllegalStateException")
+
+    @vm.stub(
+        "demo.AbsentInfo", extends="java.lang.Runnable", fields={"name": "java.lang.String", "logs": "demo.AbsentLog[]"}
+    )
+    class Info:
+        def __init__(self):
+            self.name, self.logs = "app", [Log(7), only]
+
+        def toString(self):
+            return "!"
+
     @vm.stub("demo.AbsentBase")
     class Base:
         def title(self):
             return "base"
 
+        def info(self):
+            return Info()
+
     client = vm.load_class("demo.Client")
     assert (client.log("hello"), client.count(), client.describe()) == (108, 6, "client of base")
+    assert (client.identify(Base()), client.rescue()) == ("app27true!", "lost")
     with pytest.raises(tierup.JavaException, match=r"NoSuchMethodError: demo.AbsentLog.flush\(\)V"):
         client.flush()
     with pytest.raises(ValueError, match="not missing"):
         vm.stub("demo.Client")
+
+
+def test_a_stub_can_extend_a_real_class(vm):
+    @vm.stub("demo.Squares", extends="java.util.AbstractList")
+    class Squares:
+        def size(self):
+            return 3
+
+        def get(self, index):
+            return index * index
+
+    assert vm.load_class("java.util.Objects").toString(Squares()) == "[0, 1, 4]"
+    with pytest.raises(ValueError, match="at most one class"):
+        vm.stub("demo.Both", extends=["java.util.AbstractList", "java.lang.Thread"])

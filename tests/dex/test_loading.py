@@ -77,6 +77,12 @@ def test_a_missing_android_class_points_to_stub():
         vm.method("app.App.context")()
 
 
+def test_a_stub_supplies_an_android_class():
+    with tierup.VM(APP) as vm:
+        vm.stub("android.content.Context", type("Context", (), {"toString": lambda self: "stubbed"}))
+        assert str(vm.method("app.App.context")()) == "stubbed"
+
+
 def test_a_misspelt_class_gets_a_suggestion():
     with tierup.VM(APP) as vm, pytest.raises(LookupError, match=r"did you mean app\.App"):
         vm.load_class("app.Ap")

@@ -201,6 +201,8 @@ impl Argument {
             Argument::integer(value)
         } else if let Ok(number) = value.cast::<PyFloat>() {
             Ok(Argument::Float(number.value()))
+        } else if let Some(instance) = crate::stub::instance_for(value, machine.get())? {
+            again(instance)
         } else if is_buffer {
             if let Some(array) = viewed_array(value, machine) {
                 return again(array);

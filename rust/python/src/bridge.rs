@@ -11,12 +11,13 @@ use pyo3::types::PyBytes;
 use rustc_hash::FxHashMap;
 use vm::{ClassRef, Host, JResult, MethodRef, Requests, Thread, Value, Vm};
 
-use crate::callback::{self, Callbacks};
+use crate::callback::Callbacks;
 use crate::gil::{GilCell, with_gil};
 use crate::guest::{Guest, current_id};
 use crate::held::Held;
 use crate::layers::Layers;
 use crate::machine::Machine;
+use crate::stub::{self, Stubs};
 use crate::ticker::Ticker;
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct Bridge {
     pub machine: GilCell<Option<Py<Machine>>>,
     pub held: Held,
     pub callbacks: Callbacks,
+    pub stubs: Stubs,
     pub layers: Layers,
     pub ticker: Ticker,
     /// By OS thread.
@@ -92,7 +94,7 @@ impl Host for Bridge {
     }
 
     fn stub_field<'t>(&self, t: &'t Thread, stub: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
-        callback::stub_field(t, stub, name, ty)
+        stub::field(t, stub, name, ty)
     }
 
     fn class_defined(&self, t: &Thread, class: ClassRef) {

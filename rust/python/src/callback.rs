@@ -1,19 +1,17 @@
-//! Java objects and classes whose methods are Python's: implementations of interfaces, and stubs.
+//! Java objects that Python backs: implementations of interfaces, and buffers.
 
-use bytecode::{Access, InvokeKind};
+use bytecode::Access;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
 use vm::intercept::{HostClass, HostClassKind};
-use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Thread, Value, args};
+use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Thread, Value, args};
 
-use crate::argument::Argument;
 use crate::bridge::Bridge;
 use crate::class::Class;
 use crate::held::{Shared, token_of};
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
-use crate::object::Object;
 use crate::upcall::{Upcall, items, returned, tuple};
 
 /// The classes made so far. Each stays loaded, and so do its interfaces.
@@ -21,19 +19,20 @@ use crate::upcall::{Upcall, items, returned, tuple};
 pub struct Callbacks {
     /// By interfaces, and by the names of the methods that Python has; a plain callable has none.
     classes: Lock<FxHashMap<(Vec<ClassRef>, Option<Vec<String>>), ClassRef>>,
-    /// The token of each stub's `_stubs.Stub`.
-    stubs: Lock<FxHashMap<ClassRef, u64>>,
 }
 
 /// The end of the name of a class whose peers are called themselves, rather than their attributes.
 const FUNCTION: &str = "PythonFunction";
 
-/// The overridable methods of an object with these interfaces, each as it would be inherited.
-fn overridable(t: &Thread, interfaces: &[ClassRef]) -> Vec<MethodRef> {
-    let all = interfaces.iter().flat_map(|interface| interface.get().all_interfaces.iter().chain([interface]));
+/// The overridable methods of an object with these supertypes, each as it would be inherited.
+pub fn overridable(t: &Thread, supertypes: &[ClassRef]) -> Vec<MethodRef> {
+    let interfaces = supertypes.iter().flat_map(|parent| parent.get().all_interfaces.iter().chain([parent]));
+    let superclass = supertypes.iter().find(|parent| !parent.is_interface()).unwrap_or(&t.vm.known().object);
+    let classes = Vec::from_iter(superclass.lineage());
+    let all = interfaces.filter(|parent| parent.is_interface()).chain(classes.iter().rev());
     let mut methods = Vec::<MethodRef>::new();
-    for method in all.chain([&t.vm.known().object]).flat_map(|class| &class.get().methods) {
-        if !method.is_virtual() || method.access.contains(Access::FINAL) || !method.access.contains(Access::PUBLIC) {
+    for method in all.flat_map(|class| &class.get().methods) {
+        if !method.is_virtual() || !method.access.intersects(Access::PUBLIC | Access::ABSTRACT) {
             continue;
         }
         match methods.iter_mut().find(|known| known.name == method.name && known.descriptor == method.descriptor) {
@@ -42,6 +41,7 @@ fn overridable(t: &Thread, interfaces: &[ClassRef]) -> Vec<MethodRef> {
             None => methods.push(MethodRef::new(method)),
         }
     }
+    methods.retain(|method| !method.access.contains(Access::FINAL));
     methods
 }
 
@@ -71,6 +71,7 @@ impl Callbacks {
             superclass: "java/lang/Object",
             interfaces: interfaces.to_vec(),
             methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
+            fields: Vec::new(),
             kind: HostClassKind::Hidden,
         })?;
         t.vm.classes.boot_loader().keep(t, Some(class.mirror(t)))?;
@@ -100,7 +101,7 @@ pub fn is_callback(method: MethodRef) -> bool {
 #[inline]
 pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
     if !method.holder.is_hidden {
-        return call_stub(t, method, arguments);
+        return crate::stub::call(t, method, arguments);
     }
     let token = arguments[0].get::<Option<Obj>>().and_then(token_of).unwrap_or_default();
     let (upcall, items) = (Upcall::begin(t), items(method, arguments, 1));
@@ -112,37 +113,6 @@ pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JR
         returned(&function.call1(tuple(items, machine)?)?, method, machine)
     })?;
     upcall.result(result, method)
-}
-
-fn stub<'py>(bridge: &Bridge, py: Python<'py>, class: ClassRef) -> PyResult<Bound<'py, PyAny>> {
-    let token = bridge.callbacks.stubs.lock().get(&class).copied();
-    token.and_then(|token| bridge.held.get(py, token)).ok_or_else(|| PyValueError::new_err("the stub is not ready"))
-}
-
-fn call_stub<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
-    // A stub has no tables, so a subclass's method is found by its name.
-    if let (Role::Stub(InvokeKind::Virtual | InvokeKind::Interface), Value::Ref(Some(receiver))) =
-        (&method.role, arguments.first().copied().unwrap_or(Value::Void))
-        && let Some(own) = receiver.class().find_method(&method.name, &method.descriptor).filter(|own| own.is_virtual())
-    {
-        return t.call(own, arguments);
-    }
-    let (upcall, items) = (Upcall::begin(t), items(method, arguments, 0));
-    let result = upcall.python(|machine| {
-        let call = (&*method.name, &*method.descriptor, method.is_static(), tuple(items, machine)?);
-        returned(&stub(upcall.bridge, machine.py(), method.holder)?.call_method1("call", call)?, method, machine)
-    })?;
-    upcall.result(result, method)
-}
-
-pub fn stub_field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
-    let upcall = Upcall::begin(t);
-    let value = upcall.python(|machine| {
-        let values: Vec<Bound<PyAny>> =
-            stub(upcall.bridge, machine.py(), class)?.call_method1("field", (name,))?.extract()?;
-        values.first().map(|value| Argument::new(value, machine.as_unbound())).transpose()
-    })?;
-    value.map(|value| upcall.receive(value, ty, || format!("{}.{name}", class.java_name()))).transpose()
 }
 
 /// `names` are the attributes of `object`, which is called itself if it lacks a functional interface's method.
@@ -181,59 +151,6 @@ fn new_implementation<'py>(
     peer.into_python(&machine)
 }
 
-/// Defines a class that asks `stub` for its members. `overrides` may name methods of `Object`.
-#[pyfunction]
-fn define_stub(
-    machine: Py<Machine>,
-    name: String,
-    is_interface: bool,
-    overrides: Vec<String>,
-    stub: Bound<PyAny>,
-) -> PyResult<Class> {
-    let py = stub.py();
-    let token = machine.get().bridge.held.add(Shared::new(stub.unbind()));
-    let kept = machine.enter(py, |t| {
-        let methods = overridable(t, &[])
-            .into_iter()
-            .filter(|it| !is_interface && overrides.iter().any(|name| **name == *it.name));
-        let class = t.define_host_class(HostClass {
-            name,
-            loader: t.system_loader()?,
-            superclass: "java/lang/Object",
-            interfaces: Vec::new(),
-            methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
-            kind: if is_interface { HostClassKind::StubInterface } else { HostClassKind::Stub },
-        })?;
-        Bridge::of(t).callbacks.stubs.lock().insert(class, token);
-        Ok(Class::keep(t, class))
-    })?;
-    Ok(Class::new(machine, kept))
-}
-
-/// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.
-#[pyfunction]
-fn attach_peer<'py>(
-    class: &Class,
-    instance: Option<&Object>,
-    object: Bound<'py, PyAny>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let (py, object) = (object.py(), Shared::new(object.unbind()));
-    let peer = class.machine.enter(py, |t| {
-        let peer = instance.map_or_else(|| t.new_instance(class.class), |instance| Ok(instance.reference().get(t)))?;
-        Bridge::of(t).held.attach(peer, object.clone());
-        Ok(Item::object(peer))
-    })?;
-    peer.into_python(class.machine.bind(py))
-}
-
-/// The Python object behind a Java one, if there is one.
-#[pyfunction]
-fn peer_of<'py>(object: &Bound<'py, Object>) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let (py, proxy) = (object.py(), object.get().proxy()?);
-    let token = proxy.machine.inspect(py, |t| Ok(token_of(proxy.reference.get(t))))?;
-    Ok(token.and_then(|token| proxy.machine.get().bridge.held.get(py, token)))
-}
-
 /// A direct `ByteBuffer` over a contiguous buffer, which stays exported for as long as Java can reach it.
 #[pyfunction]
 fn new_byte_buffer<'py>(machine: Bound<'py, Machine>, source: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -259,9 +176,6 @@ fn new_byte_buffer<'py>(machine: Bound<'py, Machine>, source: &Bound<PyAny>) -> 
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(attach_peer, module)?)?;
-    module.add_function(wrap_pyfunction!(define_stub, module)?)?;
     module.add_function(wrap_pyfunction!(new_byte_buffer, module)?)?;
-    module.add_function(wrap_pyfunction!(new_implementation, module)?)?;
-    module.add_function(wrap_pyfunction!(peer_of, module)?)
+    module.add_function(wrap_pyfunction!(new_implementation, module)?)
 }

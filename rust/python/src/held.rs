@@ -15,9 +15,13 @@ use vm::{Collection, Lock, Obj, Thread};
 /// A Python object that a Java phase can share, since cloning this does not need the GIL.
 pub type Shared = Arc<Py<PyAny>>;
 
-/// The fewest new peers between two young collections, and the fewest survivors that ask for a full one.
+/// The fewest new peers that ask for a young collection at once, and the fewest survivors that ask for a full one.
 const YOUNG_PERIOD: usize = 128;
 const FULL_PERIOD: usize = 2048;
+/// Fewer peers ask for a young collection once this many times the cost of the last one has passed.
+/// Growth alone would not do, since an allocator hides what it serves from pages that it had kept.
+const PATIENCE: u32 = 50;
+const FEWEST_PEERS: usize = 4;
 /// The least growth of the process that asks for a full collection.
 const GROWTH: usize = 32 << 20;
 const MEASURING_PERIOD: Duration = Duration::from_millis(1);
@@ -30,6 +34,7 @@ struct Table {
     objects: FxHashMap<u64, Shared>,
     last_token: u64,
     since_young: usize,
+    next_young: Option<Instant>,
     after_full: usize,
     base_size: Option<usize>,
     last_measured: Option<Instant>,
@@ -42,7 +47,19 @@ fn resident_size() -> Option<usize> {
     Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
 }
 
+/// The CPU time of this thread, which other load on the machine does not stretch.
+fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 impl Table {
+    fn has_waited_long(&self) -> bool {
+        self.since_young >= FEWEST_PEERS && self.next_young.is_none_or(|next| Instant::now() > next)
+    }
+
     /// Whether the process has grown by much since the last time that it had.
     fn has_grown(&mut self, t: &Thread) -> bool {
         let now = Instant::now();
@@ -93,14 +110,18 @@ impl Held {
         let collection = if table.has_grown(t) || count > 2 * table.after_full + FULL_PERIOD {
             table.after_full = count;
             Collection::Full
-        } else if table.since_young > YOUNG_PERIOD.max(count / 2) {
+        } else if table.since_young > YOUNG_PERIOD.max(count / 2) || table.has_waited_long() {
             Collection::Young
         } else {
             return;
         };
         table.since_young = 0;
         drop(table);
+        let start = thread_time();
         t.collect(collection);
+        if matches!(collection, Collection::Young) {
+            self.0.lock().next_young = Some(Instant::now() + (thread_time() - start) * PATIENCE);
+        }
     }
 
     pub fn release(&self, _: Python, tokens: &[u64]) {

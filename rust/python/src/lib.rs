@@ -30,6 +30,7 @@ mod object;
 mod overload;
 mod profiles;
 mod program;
+mod stub;
 mod ticker;
 mod upcall;
 
@@ -49,6 +50,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<profiles::Profiles>()?;
     callback::register(module)?;
     fork::register(module)?;
+    stub::register(module)?;
     layers::register(module)?;
     jit::register(module)
 }

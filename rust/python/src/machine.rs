@@ -103,6 +103,11 @@ impl Machine {
         Ok(guest)
     }
 
+    /// The `tierup.VM`, until it is closed.
+    pub fn owner<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.with_open(py, |open| open.owner.bind(py).clone())
+    }
+
     pub fn proxy_class<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<Bound<'py, PyType>> {
         Some(self.open.borrow(py).as_ref()?.proxy_classes.get(&class)?.bind(py).clone())
     }

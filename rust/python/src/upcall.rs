@@ -102,6 +102,7 @@ fn python_exception(t: &Thread) -> JResult<ClassRef> {
             superclass: "java/lang/RuntimeException",
             interfaces: Vec::new(),
             methods: Vec::new(),
+            fields: Vec::new(),
             kind: HostClassKind::Named,
         })
     };

@@ -24,13 +24,15 @@ pub struct Stub {
 }
 
 /// A class whose methods are all the host's.
-pub struct HostClass {
+pub struct HostClass<'a> {
     pub name: String,
     pub loader: LoaderRef,
-    pub superclass: &'static str,
+    pub superclass: &'a str,
     pub interfaces: Vec<ClassRef>,
     /// Names and descriptors of public instance methods.
     pub methods: Vec<(bytecode::Name, bytecode::Name)>,
+    /// Names and descriptors of public instance fields.
+    pub fields: Vec<(String, String)>,
     pub kind: HostClassKind,
 }
 
@@ -115,6 +117,7 @@ impl Thread {
             HostClassKind::StubInterface => definition.access |= Access::INTERFACE | Access::ABSTRACT,
             _ => definition.fields.push(field(PEER, "J", Access::PRIVATE | Access::TRANSIENT | Access::SYNTHETIC)),
         }
+        definition.fields.extend(class.fields.iter().map(|(name, descriptor)| field(name, descriptor, Access::PUBLIC)));
         let how =
             if class.kind == HostClassKind::Hidden { hidden_in(class.loader) } else { Definition::new(class.loader) };
         let defined = self.define_class(definition, how)?;
@@ -145,6 +148,10 @@ impl Thread {
 }
 
 impl Class {
+    pub fn is_stub(&self) -> bool {
+        self.stub.get().is_some()
+    }
+
     /// The stubs among this class and its supertypes.
     fn stubs(&self) -> impl Iterator<Item = (ClassRef, &Stub)> {
         let all = self.lineage().chain(self.all_interfaces.iter().copied());

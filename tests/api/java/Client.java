@@ -11,6 +11,19 @@ public class Client extends AbsentBase implements AbsentListener {
         return base.title();
     }
 
+    public static String identify(AbsentBase base) {
+        AbsentInfo info = base.info();
+        return info.name + info.logs.length + info.logs[0].total() + (info instanceof Runnable) + info;
+    }
+
+    public static String rescue() {
+        try {
+            throw new AbsentFailure("lost");
+        } catch (RuntimeException failure) {
+            return failure.getMessage();
+        }
+    }
+
     public static int count() {
         AbsentLog first = new AbsentLog(5);
         first.add(AbsentLog.shared());
@@ -31,6 +44,16 @@ class AbsentLog {
 
 class AbsentBase {
     public String title() { return null; }
+    AbsentInfo info() { return null; }
+}
+
+class AbsentInfo {
+    String name;
+    AbsentLog[] logs;
+}
+
+class AbsentFailure extends IllegalStateException {
+    AbsentFailure(String message) {}
 }
 
 interface AbsentListener {}

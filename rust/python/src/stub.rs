@@ -1,0 +1,179 @@
+//! Classes that stand in for missing ones, and ask a `_stubs.Stub` for their members.
+//!
+//! A stub overrides every method that it inherits, since a decorator names its Python class only
+//! later. Those that the Python class lacks go on to the inherited method.
+
+use bytecode::InvokeKind;
+use pyo3::exceptions::PyValueError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use rustc_hash::FxHashMap;
+use vm::intercept::{HostClass, HostClassKind};
+use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Thread, Value};
+
+use crate::argument::Argument;
+use crate::bridge::Bridge;
+use crate::callback::overridable;
+use crate::class::Class;
+use crate::held::{Shared, token_of};
+use crate::item::Item;
+use crate::machine::{Enter, Machine};
+use crate::object::Object;
+use crate::upcall::{Upcall, items, returned, tuple};
+
+#[derive(Default)]
+pub struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
+
+struct Stub {
+    /// Of its `_stubs.Stub`.
+    token: u64,
+    /// The attributes of its Python class.
+    names: Vec<String>,
+}
+
+impl Stubs {
+    fn python<'py>(bridge: &Bridge, py: Python<'py>, class: ClassRef) -> PyResult<Bound<'py, PyAny>> {
+        let token = bridge.stubs.0.lock().get(&class).map(|stub| stub.token);
+        token.and_then(|token| bridge.held.get(py, token)).ok_or_else(|| PyValueError::new_err("the stub is not ready"))
+    }
+
+    /// What runs in place of a stub's override that Python does not supply.
+    fn inherited(&self, method: MethodRef) -> Option<MethodRef> {
+        let is_supplied = self.0.lock().get(&method.holder)?.names.iter().any(|name| **name == *method.name);
+        let find =
+            |class: &ClassRef| class.find_method(&method.name, &method.descriptor).filter(|it| !it.is_abstract());
+        method.holder.superclass.iter().chain(&method.holder.interfaces).find_map(find).filter(|_| !is_supplied)
+    }
+}
+
+/// Runs the constructor of the nearest real superclass: the one of this descriptor, or else the plain one.
+fn construct_inherited(t: &Thread, stub: ClassRef, descriptor: &str, arguments: &[Value]) -> JResult<()> {
+    let base = stub.lineage().find(|class| !class.is_stub()).expect("Object is no stub");
+    match (base.declared_method("<init>", descriptor), base.declared_method("<init>", "()V")) {
+        (Some(same), _) => t.call(same, arguments),
+        (_, Some(plain)) => t.call(plain, &arguments[..1]),
+        _ => Err(t.throw("java/lang/NoSuchMethodError", format!("{}.<init>{descriptor}", base.java_name()))),
+    }
+}
+
+pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+    match method.role {
+        _ if method.is_constructor() => construct_inherited(t, method.holder, &method.descriptor, arguments)?,
+        // Such a method is in no table, so a subclass's is found by its name.
+        Role::Stub(InvokeKind::Virtual | InvokeKind::Interface) => {
+            let receiver = arguments[0].get::<Option<Obj>>().map(Obj::class);
+            let own = receiver.and_then(|class| class.find_method(&method.name, &method.descriptor));
+            if let Some(own) = own.filter(|own| own.is_virtual()) {
+                return t.call(own, arguments);
+            }
+        }
+        Role::Stub(_) => {}
+        _ => {
+            if let Some(inherited) = Bridge::of(t).stubs.inherited(method) {
+                return t.call(inherited, arguments);
+            }
+        }
+    }
+    let (upcall, items) = (Upcall::begin(t), items(method, arguments, 0));
+    let result = upcall.python(|machine| {
+        let stub = Stubs::python(upcall.bridge, machine.py(), method.holder)?;
+        let call = (&*method.name, &*method.descriptor, method.is_static(), tuple(items, machine)?);
+        returned(&stub.call_method1("call", call)?, method, machine)
+    })?;
+    upcall.result(result, method)
+}
+
+pub fn field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
+    let upcall = Upcall::begin(t);
+    let value = upcall.python(|machine| {
+        let stub = Stubs::python(upcall.bridge, machine.py(), class)?;
+        let values: Vec<Bound<PyAny>> = stub.call_method1("field", (name,))?.extract()?;
+        values.first().map(|value| Argument::new(value, machine.as_unbound())).transpose()
+    })?;
+    value.map(|value| upcall.receive(value, ty, || format!("{}.{name}", class.java_name()))).transpose()
+}
+
+/// The Java object for `value`, if that is an instance of a stub's Python class.
+pub fn instance_for<'py>(value: &Bound<'py, PyAny>, machine: &Machine) -> PyResult<Option<Bound<'py, PyAny>>> {
+    if machine.bridge.stubs.0.lock().is_empty() {
+        return Ok(None);
+    }
+    let py = value.py();
+    let by_class = machine.owner(py)?.getattr(intern!(py, "_stubs"))?;
+    let stub = value.get_type().mro().iter().find_map(|class| by_class.get_item(class).ok());
+    stub.map(|stub| stub.call_method1(intern!(py, "instance_for"), (value,))).transpose()
+}
+
+/// Defines a class that asks `stub` for its members. `fields` are names and descriptors.
+#[pyfunction]
+fn define_stub(
+    machine: Py<Machine>,
+    name: String,
+    is_interface: bool,
+    supertypes: Vec<Py<Class>>,
+    fields: Vec<(String, String)>,
+    stub: Bound<PyAny>,
+) -> PyResult<Class> {
+    let (py, supertypes) = (stub.py(), Vec::from_iter(supertypes.iter().map(|parent| parent.get().class)));
+    let token = machine.get().bridge.held.add(Shared::new(stub.unbind()));
+    let kept = machine.enter(py, |t| {
+        let (interfaces, classes): (Vec<ClassRef>, Vec<_>) = supertypes.iter().partition(|it| it.is_interface());
+        if classes.len() > usize::from(!is_interface) {
+            return Err(PyValueError::new_err("a class extends at most one class, and an interface none").into());
+        }
+        let methods = overridable(t, &supertypes).into_iter().filter(|_| !is_interface);
+        let class = t.define_host_class(HostClass {
+            name,
+            loader: t.system_loader()?,
+            superclass: classes.first().map_or("java/lang/Object", |class| &class.name),
+            interfaces,
+            methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
+            fields,
+            kind: if is_interface { HostClassKind::StubInterface } else { HostClassKind::Stub },
+        })?;
+        Bridge::of(t).stubs.0.lock().insert(class, Stub { token, names: Vec::new() });
+        Ok(Class::keep(t, class))
+    })?;
+    Ok(Class::new(machine, kept))
+}
+
+/// Says which inherited methods a stub's Python class overrides.
+#[pyfunction]
+#[pyo3(signature = (class, names, /))]
+fn override_in_stub(class: &Class, names: Vec<String>) {
+    class.machine.get().bridge.stubs.0.lock().entry(class.class).and_modify(|stub| stub.names = names);
+}
+
+/// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.
+#[pyfunction]
+fn attach_peer<'py>(
+    class: &Class,
+    instance: Option<&Object>,
+    object: Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, object) = (object.py(), Shared::new(object.unbind()));
+    let peer = class.machine.enter(py, |t| {
+        let peer = instance.map_or_else(|| t.new_instance(class.class), |instance| Ok(instance.reference().get(t)))?;
+        Bridge::of(t).held.attach(peer, object.clone());
+        if instance.is_none() {
+            construct_inherited(t, class.class, "()V", &[peer.into()])?;
+        }
+        Ok(Item::object(peer))
+    })?;
+    peer.into_python(class.machine.bind(py))
+}
+
+/// The Python object behind a Java one, if there is one.
+#[pyfunction]
+fn peer_of<'py>(object: &Bound<'py, Object>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let (py, proxy) = (object.py(), object.get().proxy()?);
+    let token = proxy.machine.inspect(py, |t| Ok(token_of(proxy.reference.get(t))))?;
+    Ok(token.and_then(|token| proxy.machine.get().bridge.held.get(py, token)))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(attach_peer, module)?)?;
+    module.add_function(wrap_pyfunction!(define_stub, module)?)?;
+    module.add_function(wrap_pyfunction!(override_in_stub, module)?)?;
+    module.add_function(wrap_pyfunction!(peer_of, module)?)
+}
