@@ -13,6 +13,7 @@ LAYER = ROOT / "rust/natives/android/layer.dex"
 FOLDERS = {
     LAYER: LAYER.parent / "src",
     BUILT / "app.dex": ROOT / "tests/dex/app",
+    BUILT / "manual.dex": ROOT / "tests/manual/app",
     BUILT / "plugin.dex": ROOT / "tests/dex/plugin",
     BUILT / "smali.dex": ROOT / "tests/dex/smali",
     ROOT / "examples/android/vault.dex": ROOT / "examples/android",
