@@ -1,0 +1,38 @@
+"""Each example runs, and shows what it says that it shows."""
+
+import itertools
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def words_by_line(name):
+        output = subprocess.check_output([sys.executable, EXAMPLES / name], cwd=tmp_path, encoding="utf-8")
+        return [line.split() for line in output.splitlines() if line]
+
+    return words_by_line
+
+
+def test_tier_up(run):
+    tiers = [words[0] for words in run("tier_up.py") if words[0] in ("interpreter", "optimized")]
+    assert [tier for tier, _ in itertools.groupby(tiers)] == ["interpreter", "optimized"] * 2
+
+
+def test_collection_policies(run):
+    evicts = {words[0]: int(words[-1]) > 0 for words in run("collection_policies.py")[1:]}
+    assert evicts == {"aging": True, "flush": True, "off": False}
+
+
+def test_sweep_thresholds(run, tmp_path):
+    assert [words[-1] for words in run("sweep_thresholds.py")[2:]] == ["4000.0"] * 8
+    assert "<svg" in (tmp_path / "thresholds.svg").read_text()
+
+
+def test_jdbc_pandas(run):
+    assert run("jdbc_pandas.py")[2:] == [[fruit, "900", "2250.0"] for fruit in ("fig", "lime", "pear")]
