@@ -34,6 +34,7 @@ impl Thread {
     /// Takes the lost threads out of the VM, and returns them.
     pub(crate) fn abandon_other_threads(&self) -> Vec<Arc<Thread>> {
         let threads = &self.vm.threads;
+        self.read_os_id();
         // The handles name OS threads of the parent.
         threads.spawned.lock().drain(..).for_each(std::mem::forget);
         let mut lost = self.vm.threads();

@@ -170,8 +170,7 @@ impl Thread {
 
     /// Reads the limit of the native stack from the OS thread that will run as this one.
     fn claim_stack(&self) {
-        // SAFETY: the call has no preconditions.
-        self.os_id.store(unsafe { libc::gettid() }, Ordering::Relaxed);
+        self.read_os_id();
         let (bottom, now) = (arch::stack_bottom(), arch::stack_pointer());
         // A small stack, which a Python thread may have, is split in proportion.
         let reserve = STACK_RESERVE.min(now.saturating_sub(bottom) / 2);
@@ -198,6 +197,11 @@ impl Thread {
         self.frame_limit.set(frames);
         self.is_in_reserve.set(false);
         Some(result)
+    }
+
+    fn read_os_id(&self) {
+        // SAFETY: the call has no preconditions.
+        self.os_id.store(unsafe { libc::gettid() }, Ordering::Relaxed);
     }
 
     /// The kernel's id of the thread, once it has begun to run. Any thread may ask.
