@@ -62,8 +62,8 @@ def test_saver_flags():
 
 
 def test_assertion_and_module_flags():
-    launch = parse(["-ea", "-da:a.b...", "-esa", "--add-opens", "m/p=ALL-UNNAMED", "--add-opens=m/q=n", "Main"])
-    assert (launch.assertions, launch.system_assertions) == ((("", True), ("a.b...", False)), True)
+    launch = parse(["-ea", "-da:a.b...", "--add-opens", "m/p=ALL-UNNAMED", "--add-opens=m/q=n", "Main"])
+    assert launch.assertions == (("", True), ("a.b...", False))
     assert dict(launch.properties) == {"jdk.module.addopens.0": "m/p=ALL-UNNAMED", "jdk.module.addopens.1": "m/q=n"}
 
 

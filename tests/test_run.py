@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from benches import cache
 from support import engines, launched
 
 
@@ -62,3 +63,15 @@ def test_class_that_fails_verification(tmp_path):
 def test_unimplemented_native():
     outcome = engines.tierup("-cp", launched.classes(), "Launched$Native")
     assert_short_failure(outcome, "UnsatisfiedLinkError", "unbound")
+
+
+def test_the_module_path(tmp_path):
+    (tmp_path / "module-info.java").write_text("module app { requires java.logging; }")
+    main = "public static void main(String[] args) { System.out.println(Main.class.getModule() + args[0]); }"
+    (tmp_path / "Main.java").write_text(f"package app; public class Main {{ {main} }}")
+    cache.javac(sorted(tmp_path.glob("*.java")), tmp_path / "out")
+    subprocess.run(["jar", "-cfe", tmp_path / "app.jar", "app.Main", "-C", tmp_path / "out", "."], check=True)
+    for flags in ["-p", tmp_path / "out", "-m", "app/app.Main"], [f"--module-path={tmp_path}/app.jar", "--module=app"]:
+        assert engines.tierup(*flags, "!").stdout == "module app!\n"
+    assert "names no main class" in engines.tierup("-p", tmp_path / "out", "-m", "app").stderr
+    assert "Module absent not found" in engines.tierup("-p", tmp_path / "out", "-m", "absent").stderr

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 USAGE = """\
-usage: tierup run [options] (MAIN_CLASS | -jar FILE) [arguments]
+usage: tierup run [options] (MAIN_CLASS | -jar FILE | -m MODULE[/MAIN_CLASS]) [arguments]
 
 As for java:
   -cp PATH                  directories, JARs, dir/*, DEX files and APKs, separated by ':'
+  -p PATH                   the module path
   -Dname=value              a system property
   -Xmx256m  -Xss8m          the largest heap; the size of a thread's stack
-  -ea  -da  -esa  -dsa      assertions; -ea:a.B for one class, -ea:a.b... for a package
+  -ea  -da                  assertions; -ea:a.B for one class, -ea:a.b... for a package
   --add-opens, --add-exports, --add-reads, --add-modules, --enable-native-access
   -Xint  -Xcomp  -Xbatch    never compile; compile at first use; compile on the calling thread
   @FILE                     more options from a file
@@ -88,12 +89,6 @@ _JIT_SWITCHES: dict[str, dict[str, Any]] = {
     "-XX:DumpJITInfoOnShutdown": {"dump_on_close": True},
 }
 _ASSERTION_FLAGS = {"-ea": True, "-enableassertions": True, "-da": False, "-disableassertions": False}
-_SYSTEM_ASSERTION_FLAGS = {
-    "-esa": True,
-    "-enablesystemassertions": True,
-    "-dsa": False,
-    "-disablesystemassertions": False,
-}
 # The class library reads these from numbered system properties, where HotSpot too puts them.
 _MODULE_FLAGS = {
     "--add-opens": "jdk.module.addopens",
@@ -101,6 +96,12 @@ _MODULE_FLAGS = {
     "--add-reads": "jdk.module.addreads",
     "--add-modules": "jdk.module.addmods",
     "--enable-native-access": "jdk.module.enable.native.access",
+}
+_PROPERTY_FLAGS = {
+    "-p": "jdk.module.path",
+    "--module-path": "jdk.module.path",
+    "--illegal-native-access": "jdk.module.illegal.native.access",
+    "--sun-misc-unsafe-memory-access": "sun.misc.unsafe.memory.access",
 }
 # Tuning for HotSpot, which scripts pass as a matter of course and which changes no result.
 _IGNORED_PREFIXES = ("-XX:", "-Xms", "-Xmn", "-Xshare:", "-Xverify", "-Xrs", "-server", "-client", "-Xzygote")
@@ -114,7 +115,7 @@ class Launch(Frozen):
     """What `tierup run` was asked to do."""
 
     main_class: str = ""
-    """A binary name with dots. It is empty only with `show_help` or `show_version`."""
+    """A binary name with dots. It is empty with `show_help`, `show_version`, or a module that names its own."""
     args: tuple[str, ...] = ()
     classpath: tuple[str, ...] = ()
     """The entries that exist: like `java`, the launcher passes over the others."""
@@ -125,7 +126,6 @@ class Launch(Frozen):
     stack_size: int | None = None
     assertions: tuple[tuple[str, bool], ...] = ()
     """`-ea` and `-da` in order. The scope is `""` (all but system classes), `"a.B"` or `"a.b..."`."""
-    system_assertions: bool = False
     jit: JitOptions = JitOptions()
     saver: SaverOptions = SaverOptions()
     profile: str | None = None
@@ -136,6 +136,10 @@ class Launch(Frozen):
     log_jit: bool = False
     show_help: bool = False
     show_version: bool = False
+
+    @property
+    def asserts_by_default(self) -> bool:
+        return [enabled for scope, enabled in self.assertions if not scope][-1:] == [True]
 
 
 def parse(arguments: Sequence[str]) -> Launch:
@@ -154,20 +158,23 @@ class _Parser:
         self.jit: dict[str, Any] = {}
         self.saver: dict[str, Any] = {}
         self.properties: dict[str, str] = {}
-        self.classpath = os.environ.get("CLASSPATH") or "."
-        self.jar = False
+        self.classpath = os.environ.get("CLASSPATH")
+        self.jar = self.module = False
 
     def parse(self) -> Launch:
         while self.pending and self.pending[-1].startswith(("-", "@")):
             self.option(self.pending.pop())
         if self.fields.get("show_help") or self.fields.get("show_version"):
             return Launch(**self.fields)
-        if not self.pending:
+        if not self.pending or not self.pending[-1]:
             raise UsageError("-jar needs a file" if self.jar else "give a main class or -jar FILE (see --help)")
 
         jit = self.jit_options()
         target = self.pending.pop()
-        entries = [target] if self.jar else [entry or "." for entry in self.classpath.split(os.pathsep)]
+        entries = [target] if self.jar else [entry or "." for entry in (self.classpath or "").split(os.pathsep)]
+        if self.module:
+            self.properties["jdk.module.main"], _, target = target.partition("/")
+            entries = entries if self.classpath else []
         missing = [entry for entry in entries if not os.path.exists(entry.removesuffix("*") or ".")]
         main_class = self.main_class_of(target) if self.jar else target
         return Launch(
@@ -185,7 +192,9 @@ class _Parser:
         flag, colon, setting = argument.partition(":")
         if argument.startswith("@"):
             self.pending += reversed(_read_argument_file(argument[1:]))
-        elif argument.startswith("--"):
+        elif argument in ("-m", "--module"):
+            self.module = True
+        elif argument.startswith("--") or argument in _PROPERTY_FLAGS:
             self.long_option(argument)
         elif argument.startswith("-D") and argument[2:3] not in ("", "="):
             name, _, value = argument[2:].partition("=")
@@ -201,8 +210,6 @@ class _Parser:
             self.fields[field] = parse_size(argument[4:], argument[:4])
         elif flag in _ASSERTION_FLAGS:
             self.append("assertions", (setting, _ASSERTION_FLAGS[flag]))
-        elif argument in _SYSTEM_ASSERTION_FLAGS:
-            self.fields["system_assertions"] = _SYSTEM_ASSERTION_FLAGS[argument]
         elif argument in _JIT_SWITCHES:
             self.jit |= _JIT_SWITCHES[argument]
         elif flag in _JIT_FLAGS or flag in _JIT_LISTS:
@@ -234,6 +241,11 @@ class _Parser:
                 self.append("stress", mode)
         elif flag == "--seed":
             self.fields["seed"] = _natural(flag, value())
+        elif flag == "--module":
+            self.module = True
+            self.pending.append(value())
+        elif flag in _PROPERTY_FLAGS:
+            self.properties[_PROPERTY_FLAGS[flag]] = value()
         elif flag in _MODULE_FLAGS:
             self.module_option(flag, value())
         elif argument in ("--help", "--version"):

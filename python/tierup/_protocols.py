@@ -144,8 +144,8 @@ class _Number(_Protocol):
 
     def __int__(self) -> int:
         # `longValue` would cut a large number short without a word.
-        whole = self.toBigInteger() if hasattr(self, "toBigInteger") else self
-        if hasattr(whole, "toByteArray"):
+        whole = self.toBigInteger() if "toBigInteger" in vars(type(self)) else self
+        if "toByteArray" in vars(type(whole)):
             return int.from_bytes(bytes(whole.toByteArray()), signed=True)
         return int(self.longValue())
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from . import _core, _protocols
 from ._errors import ClosedError
-from ._lookup import close_matches, suggestion
+from ._lookup import close_matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class JavaClass(type):
         elif name.startswith("_") or "_java_class" not in vars(cls):
             super().__setattr__(name, value)
         else:
-            raise AttributeError(f"{cls._java_class.name} has no public field {name!r}{_similar(cls, name)}")
+            raise _no_member(cls, "field", name)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return issubclass(type(instance), cls)
@@ -51,13 +51,17 @@ class JavaClass(type):
     def __repr__(cls) -> str:
         return f"<Java class {cls._java_class.name}>" if "_java_class" in vars(cls) else super().__repr__()
 
-    if TYPE_CHECKING:
+    def __getattr__(cls, name: str) -> Any:
+        raise _no_member(cls, "member", name)
 
-        def __getattr__(cls, name: str) -> Any: ...
 
-
-def _similar(cls: type, name: str) -> str:
-    return suggestion(close_matches(name, (known for known in dir(cls) if not known.startswith("_"))))
+def _no_member(cls: type, kind: str, name: str) -> AttributeError:
+    # Libraries probe for underscored names all the time, and nobody reads those errors.
+    similar = [] if name.startswith("_") else close_matches(name, (it for it in dir(cls) if not it.startswith("_")))
+    owner = getattr(vars(cls).get("_java_class"), "name", cls.__name__)
+    return AttributeError(
+        f"{owner} has no public {kind} {name!r}" + f" (the closest: {', '.join(similar)})" * bool(similar)
+    )
 
 
 class JavaObject(_core.Object):
@@ -94,9 +98,8 @@ class JavaObject(_core.Object):
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {self._java_class.name} lives in its VM, and cannot be pickled or copied")
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+    def __getattr__(self, name: str) -> Any:
+        raise _no_member(type(self), "member", name)
 
 
 class JavaArray(_core.Array, JavaObject):

@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
         max_heap=launch.max_heap,
         stack_size=launch.stack_size,
         properties=properties | dict(launch.properties),
-        assertions=[enabled for scope, enabled in launch.assertions if not scope][-1:] == [True],
+        assertions=launch.asserts_by_default,
         profile=launch.profile,
         saver=launch.saver,
         stress=launch.stress,
@@ -56,20 +56,28 @@ def main(arguments: list[str]) -> int:
                 vm.report(launch.report)
 
 
+def _declared_main_class(vm: VM, module: str) -> str:
+    descriptor = vm.load_class("java.lang.ModuleLayer").boot().findModule(module).get().getDescriptor()
+    if descriptor.mainClass().isEmpty():
+        raise Error(f"the module {module} names no main class; give one as in -m {module}/a.b.Main")
+    return str(descriptor.mainClass().get())
+
+
 def _run(vm: VM, launch: Launch) -> int:
+    main_class = launch.main_class or _declared_main_class(vm, dict(launch.properties)["jdk.module.main"])
     try:
-        status = vm._machine.run_main(launch.main_class.replace(".", "/"), launch.args, True)
+        status = vm._machine.run_main(main_class.replace(".", "/"), launch.args, True)
         vm._machine.shut_down()
     except (JavaExit, ClosedError):
         return vm._machine.exit_status or 0
     except JavaException as error:
         if error.class_name != "java.lang.ClassNotFoundException":
-            raise Error(f"cannot load the main class {launch.main_class}: {error}") from None
+            raise Error(f"cannot load the main class {main_class}: {error}") from None
         for entry in vm.classpath:
             _classpath.open_entry(entry)
         absent = "".join(f"; {entry} does not exist" for entry in launch.missing_classpath)
         where = os.pathsep.join(launch.classpath) or "an empty class path"
-        raise Error(f"cannot find the main class {launch.main_class} in {where}{absent}") from None
+        raise Error(f"cannot find the main class {main_class} in {where}{absent}") from None
     return status
 
 

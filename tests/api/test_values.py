@@ -90,6 +90,13 @@ def test_wrong_arguments_list_the_candidates(vm, values):
         values.any(endless)
 
 
+def test_wrong_member_names_list_the_closest(values):
+    with pytest.raises(AttributeError, match=r"demo.Values has no public member 'wholle' \(the closest: whole"):
+        values.wholle(1)
+    with pytest.raises(AttributeError, match=r"'sise' \(the closest: size"):
+        values().sise()
+
+
 def test_fields(values):
     instance = values(3)
     instance.small += 1

@@ -70,6 +70,8 @@ def _sweep(args: argparse.Namespace, launch: Launch) -> list[Row]:
             timeout=args.timeout,
             jobs=args.jobs,
             max_heap=launch.max_heap,
+            stack_size=launch.stack_size,
+            assertions=launch.asserts_by_default,
             properties=dict(launch.properties),
             profile=launch.profile,
             stress=launch.stress,

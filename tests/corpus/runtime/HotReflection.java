@@ -68,5 +68,6 @@ public class HotReflection {
             for (int i = 0; i < calls.size(); i++) seen.get(i).add(outcome(calls.get(i)));
         }
         seen.forEach(System.out::println);
+        System.out.println("generated classes add no package: " + !Arrays.asList(Package.getPackages()).contains(null));
     }
 }

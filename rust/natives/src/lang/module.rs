@@ -41,10 +41,16 @@ fn define_module(t: &Thread, module: Obj, _is_open: (), _version: (), _location:
     loader.define_module(t, module, packages.into_iter().map(Into::into))
 }
 
-/// The packages, with slashes, in which the boot loader has defined a class.
+/// The packages, with slashes, in which the boot loader has defined a class of the library.
 fn loaded_boot_packages(t: &Thread) -> BTreeSet<String> {
     let classes = t.vm.classes.all().into_iter().filter(|class| class.loader.is_boot() && class.definition().is_some());
-    classes.map(|class| class.package().to_owned()).collect()
+    // The VM puts classes of its own there too, under the names of those that they serve.
+    let packages = BTreeSet::from_iter(classes.map(|class| class.get().package()));
+    packages.into_iter().filter(|package| is_boot_package(t, package)).map(str::to_owned).collect()
+}
+
+fn is_boot_package(t: &Thread, package: &str) -> bool {
+    t.vm.image.module_of(package).is_some() && t.vm.classes.boot_loader().module_of(t, package).is_some()
 }
 
 fn boot_packages(t: &Thread) -> JResult<Obj<'_>> {
