@@ -237,7 +237,8 @@ impl Builder<'_> {
                     self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
                 }
                 let methods = self.interface_methods(receiver, method.holder)?;
-                self.load_class_info(methods, index as usize * size_of::<usize>(), Type::Long)
+                let slot = ir::Access::new(Region::Fixed, Type::Long, Mode::Plain, index as usize * size_of::<usize>());
+                self.load(slot, &[methods], Stamp::ANY)
             }
             Dispatch::Virtual(index) => {
                 if self.world.class(facts.named).is_interface {
@@ -252,12 +253,16 @@ impl Builder<'_> {
         self.call_out(Op::Call, Some(target), method, call, returns)
     }
 
-    /// The offset in the class space of the receiver's methods for `interface`.
+    /// The address of the receiver's methods for `interface`.
     fn interface_methods(&mut self, receiver: Value, interface: ClassId) -> Step<Value> {
         let (class, wanted) = (self.class_of(receiver), self.graph().class_id(interface));
-        let multiplier = self.load_class_info(class, offset_of!(ClassInfo, interface_multiplier), Type::Int);
-        let shift = self.load_class_info(class, offset_of!(ClassInfo, interface_shift), Type::Int);
-        let table = self.load_class_info(class, offset_of!(ClassInfo, interfaces), Type::Long);
+        let (base, id) = (self.folder.graph.long(self.world.addresses.class_base as i64), self.zero_extend(class));
+        let record = self.binary(Binary::Add, base, id);
+        let mut field =
+            |offset, ty| self.load(ir::Access::new(Region::Fixed, ty, Mode::Plain, offset), &[record], Stamp::ANY);
+        let multiplier = field(offset_of!(ClassInfo, interface_multiplier), Type::Int);
+        let shift = field(offset_of!(ClassInfo, interface_shift), Type::Int);
+        let table = field(offset_of!(ClassInfo, interfaces), Type::Long);
         let hash = self.binary(Binary::Mul, multiplier, wanted);
         let row = self.binary(Binary::Ushr, hash, shift);
         let mut column = |offset| {
@@ -270,7 +275,8 @@ impl Builder<'_> {
         };
         let (found, methods) = (column(offset_of!(InterfaceRow, interface)), column(offset_of!(InterfaceRow, methods)));
         self.guard(Cond::equal(found, wanted), Reason::ClassCast)?;
-        Ok(self.binary(Binary::Add, class, methods))
+        let methods = self.zero_extend(methods);
+        Ok(self.binary(Binary::Add, record, methods))
     }
 
     /// Builds a call whose target is known: as an intrinsic, inline, or for real.

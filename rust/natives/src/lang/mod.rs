@@ -33,6 +33,7 @@ pub static TABLES: &[&[Binding]] = &[
     intrinsics::ciphers::LEAVES,
     intrinsics::digests::NATIVES,
     intrinsics::math::LEAVES,
+    intrinsics::sort::LEAVES,
     intrinsics::strings::LEAVES,
     management::NATIVES,
     management::system::NATIVES,

@@ -66,7 +66,8 @@ unsafe fn serve(t: &Thread, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer: 
         RuntimeCall::NewInstance => t.new_instance(class(a)).map(IntoJava::into_bits),
         RuntimeCall::NewArray => t.new_array(class(a), b as i32).map(IntoJava::into_bits),
         RuntimeCall::NewMultiArray => {
-            let lengths: Vec<i32> = t.info.overflow[..b as u32 as usize].iter().map(|word| word.get() as i32).collect();
+            let words = &t.info.overflow[..b as u32 as usize];
+            let lengths: smallvec::SmallVec<[i32; 4]> = words.iter().map(|word| word.get() as i32).collect();
             t.new_multi_array(class(a), &lengths).map(IntoJava::into_bits)
         }
         RuntimeCall::InitializeClass => class(a).initialize(t).map(IntoJava::into_bits),

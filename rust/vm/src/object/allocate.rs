@@ -166,6 +166,24 @@ impl Thread {
 
     pub fn new_multi_array(&self, class: ClassRef, lengths: &[i32]) -> JResult<Obj<'_>> {
         lengths.iter().filter(|&&length| length < 0).try_for_each(|&length| self.new_array(class, length).map(drop))?;
+        if let (&[rows, columns], Some(row)) = (lengths, class.element()) {
+            let (first, stride) = (self.checked_array_size(class, rows)?, self.checked_array_size(row, columns)?);
+            if let Some(matrix) = self.bump(first.saturating_add(stride.saturating_mul(rows as usize))) {
+                // SAFETY: the memory is fresh, young, and of the size of all the arrays together.
+                unsafe {
+                    let start = |array: Ref, class: ClassRef, length| {
+                        array.at::<ClassId>(CLASS_OFFSET).write(class.id());
+                        array.at::<i32>(LENGTH_OFFSET).write(length);
+                        array
+                    };
+                    for index in 0..rows as usize {
+                        let array = start(Ref(matrix.0 + first + index * stride), row, columns);
+                        matrix.at::<Ref>(ELEMENTS_OFFSET).add(index).write(array);
+                    }
+                    return Ok(self.handle(start(matrix, class, rows)));
+                }
+            }
+        }
         let array = self.new_array(class, lengths[0])?;
         if let Some(element) = class.element().filter(|_| lengths.len() > 1) {
             for index in 0..array.length() {

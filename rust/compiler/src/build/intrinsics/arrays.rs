@@ -10,6 +10,9 @@ use crate::build::Step;
 use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Value, element_shift};
 use crate::profile::{Seen, SiteProfile};
 
+/// A copy of this many elements or fewer, if their number is a constant, is made of loads and stores.
+const SHORT_COPY: i64 = 4;
+
 impl Builder<'_> {
     fn require_not_negative(&mut self, value: Value) -> Step {
         let kind = self.graph().kind(value);
@@ -72,6 +75,19 @@ impl Builder<'_> {
     }
 
     fn copy_elements(&mut self, ty: Type, [source, from, target, to, count]: [Value; 5]) {
+        if let Some(count @ 0..=SHORT_COPY) = self.graph().as_constant(count) {
+            let access = Access::element(if ty == Type::Boolean { Type::Byte } else { ty });
+            // All loads come first, since the ranges may overlap.
+            let load = |index| {
+                let index = self.int(index);
+                let [from, to] = [from, to].map(|start| self.binary(Binary::Add, start, index));
+                (to, self.load(access, &[source, from], Stamp::ANY))
+            };
+            for (to, element) in (0..count as i32).map(load).collect::<Vec<_>>() {
+                self.store(access, &[target, to, element]);
+            }
+            return;
+        }
         let (shift, header) = (self.int(element_shift(ty).into()), self.graph().long(ELEMENTS_OFFSET as i64));
         let [from, to, bytes] = [from, to, count].map(|elements| {
             let elements = self.zero_extend(elements);

@@ -9,6 +9,7 @@ pub mod big_integer;
 pub mod ciphers;
 pub mod digests;
 pub mod math;
+pub mod sort;
 pub mod strings;
 
 use layout::Ref;
