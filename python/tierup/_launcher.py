@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from ._core import read_manifest
 from ._errors import Error, FormatError
 from ._frozen import Frozen
 from ._options import JitOptions, SaverOptions
@@ -330,21 +331,15 @@ def _read_argument_file(path: str) -> list[str]:
 
 def _manifest_attributes(jar: str) -> Iterator[tuple[str, str]]:
     """Yield the main section of a JAR's manifest, with names in lower case."""
-    import zipfile
-    import zlib
-
     try:
-        with zipfile.ZipFile(jar) as archive:
-            data = archive.read("META-INF/MANIFEST.MF")
+        data = read_manifest(jar)
     except OSError as error:
-        raise UsageError(f"cannot open {jar}: {error.strerror}") from None
-    except KeyError:
-        raise FormatError(f"{jar}: it has no manifest, and so no Main-Class") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise FormatError(f"{jar}: truncated, damaged or no JAR ({error})") from None
+        raise UsageError(f"cannot open {jar}: {os.strerror(error.errno or 0)}") from None
+    if data is None:
+        raise FormatError(f"{jar}: it has no manifest, and so no Main-Class")
 
     # A line wraps at 72 bytes, even inside a character, so lines are joined before they are decoded.
     section = b"\n".join(data.splitlines()).partition(b"\n\n")[0].replace(b"\n ", b"")
-    for line in section.decode("utf-8-sig", "replace").split("\n"):
+    for line in section.decode("utf-8", "replace").removeprefix("\ufeff").split("\n"):
         name, _, value = line.partition(":")
         yield name.lower(), value.strip()

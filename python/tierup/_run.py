@@ -5,6 +5,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # `signal` builds enumerations, which takes a millisecond.
 import _thread
 import os
+import sys
 
 from . import _classpath, _launcher
 from ._core import VERSION, Jit
@@ -13,11 +14,20 @@ from ._vm import VM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import NoReturn
+
     from ._launcher import Launch
 
 
 class _LauncherVM(VM):
     _is_launcher = True
+
+    def end_process(self, status: int) -> NoReturn:
+        """Exit as `java` does, without waiting for a compilation or freeing what the system frees faster."""
+        self._wind_down()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
 
 
 def main(arguments: list[str]) -> int:
@@ -48,12 +58,13 @@ def main(arguments: list[str]) -> int:
             Jit(vm._machine).log_events()
         _scope_assertions(vm, launch)
         try:
-            return _run(vm, launch)
+            status = _run(vm, launch)
         finally:
             if launch.stats:
                 _write_stats(vm, launch.stats)
             if launch.report:
                 vm.report(launch.report)
+        return vm.end_process(status)
 
 
 def _declared_main_class(vm: VM, module: str) -> str:

@@ -50,6 +50,7 @@ class _Settings(Frozen):
     """What the core needs to start a VM, all checked."""
 
     java_home: str
+    cache: str | None
     properties: list[tuple[str, str]]
     max_heap: int
     stack_size: int
@@ -119,6 +120,7 @@ class VM:
             defaults |= {f"{name}.encoding": "UTF-8" for name in ("stdin", "stdout", "stderr")}
         settings = _Settings(
             java_home=_java_home(java_home),
+            cache=_cache_directory(),
             properties=[(name, _property(value)) for name, value in {**defaults, **(properties or {})}.items()],
             max_heap=_max_heap(max_heap),
             stack_size=min(parse_size(stack_size or 0, "stack_size"), GB),
@@ -193,12 +195,15 @@ class VM:
     def close(self) -> None:
         """Run Java's shutdown hooks for up to five seconds, stop all its threads and free everything."""
         try:
-            _open_vms.discard(self)
-            self._run_shutdown_hooks()
-            while self._on_close:
-                self._on_close.pop()()
+            self._wind_down()
         finally:
             self._machine.close()
+
+    def _wind_down(self) -> None:
+        _open_vms.discard(self)
+        self._run_shutdown_hooks()
+        while self._on_close:
+            self._on_close.pop()()
 
     def _run_shutdown_hooks(self) -> None:
         try:
@@ -353,6 +358,14 @@ def _java_home(given: StrPath | None) -> str:
     if given is None:
         return os.environ.get("TIERUP_JAVA_HOME") or _classpath.bundled_java_home()
     return os.path.abspath(given)
+
+
+def _cache_directory() -> str | None:
+    """Return where boot snapshots are kept, if anywhere."""
+    if "TIERUP_CACHE" in os.environ:
+        return os.environ["TIERUP_CACHE"] or None
+    bases = os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")
+    return next((os.path.join(base, "tierup") for base in bases if os.path.isabs(base)), None)
 
 
 def _property(value: object) -> str:

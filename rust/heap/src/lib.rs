@@ -207,6 +207,18 @@ impl Heap {
         unsafe { self.spaces.classes.view(object) }.size()
     }
 
+    /// Visits each reference field or element, a referent included.
+    ///
+    /// # Safety
+    /// `object` is a current, non-null reference.
+    #[inline]
+    pub unsafe fn for_each_slot(&self, object: Ref, mut visit: impl FnMut(*mut Ref)) {
+        // SAFETY: the caller's promise.
+        let object = unsafe { self.spaces.classes.view(object) };
+        object.referent().into_iter().for_each(&mut visit);
+        object.for_each_slot(visit);
+    }
+
     /// Allocates `size` zeroed young bytes that did not fit in `tlab`, and renews that as a rule.
     /// Fails when eden is full. With `overdraw` it goes on into a reserve instead, and
     /// [`Heap::wants_collection`] turns true.

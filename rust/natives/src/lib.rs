@@ -4,9 +4,11 @@ pub mod android;
 mod fork;
 mod invoke;
 mod lang;
+mod start;
 mod system;
 
 pub use fork::Fork;
+pub use start::start;
 pub use system::Policy;
 use vm::native::Binding;
 

@@ -48,6 +48,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<object::Array>()?;
     module.add_class::<object::Object>()?;
     module.add_class::<profiles::Profiles>()?;
+    module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     callback::register(module)?;
     fork::register(module)?;
     stub::register(module)?;

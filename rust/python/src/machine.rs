@@ -45,6 +45,7 @@ struct Open {
 #[derive(FromPyObject)]
 struct Settings<'py> {
     java_home: PathBuf,
+    cache: Option<PathBuf>,
     properties: Vec<(String, String)>,
     max_heap: usize,
     stack_size: usize,
@@ -170,7 +171,11 @@ impl Machine {
             host: bridge.clone(),
         };
         let attachments = py.import("_thread")?.getattr("_local")?.call0()?.unbind();
-        let main = py.detach(|| Vm::boot(config)).map_err(|error| match error {
+        let start = || match settings.cache {
+            Some(directory) => natives::start(config, &directory),
+            None => Vm::boot(config),
+        };
+        let main = py.detach(start).map_err(|error| match error {
             BootError::Image { .. } => PyValueError::new_err(error.to_string()),
             BootError::Memory(_) => PyMemoryError::new_err(error.to_string()),
             _ => Error::new_err(error.to_string()),

@@ -31,6 +31,23 @@ pub enum BootError {
 impl Vm {
     /// Starts a VM. The calling OS thread becomes its main thread, which is returned blocked.
     pub fn boot(config: Config) -> Result<Arc<Thread>, BootError> {
+        Vm::start(config, initialize_library)
+    }
+
+    /// Like [`Vm::boot`], from a snapshot. `adapt` runs last, and may run Java.
+    ///
+    /// # Safety
+    /// `snapshot` is from [`Thread::snapshot`], in this build and on this class library.
+    pub unsafe fn restore(
+        config: Config,
+        snapshot: &[u8],
+        adapt: fn(&Thread) -> JResult<()>,
+    ) -> Result<Arc<Thread>, BootError> {
+        // SAFETY: passed on.
+        Vm::start(config, |t| t.scope(|t| unsafe { t.restore(snapshot) }).and_then(|()| adapt(t)))
+    }
+
+    fn start(config: Config, initialize: impl FnOnce(&Thread) -> JResult<()>) -> Result<Arc<Thread>, BootError> {
         let vm = Vm::new(config)?;
         let class = vm.image.class("java/lang/Class").ok_or(ClassError::Missing("java/lang/Class".into()));
         let class = class.and_then(|(_, bytes)| classfile::parse(bytes, true)).and_then(|class| match class.format {
@@ -43,7 +60,10 @@ impl Vm {
         let main = vm.attach_bare()?;
         let start = |t: &Thread| {
             t.measure_mirrors(class);
-            start_library(t).map_err(|_| t.describe_failure())
+            load_first_classes(t).and_then(|()| initialize(t)).map_err(|_| t.describe_failure())?;
+            t.vm.booted.store(true, Ordering::Release);
+            t.vm.jit.thread_started(t);
+            Ok(())
         };
         let outcome = catch_unwind(AssertUnwindSafe(|| main.enter(start)));
         if let Err(cause) = outcome.unwrap_or_else(|panic| Err(panic_message(&*panic).to_owned())) {
@@ -55,15 +75,18 @@ impl Vm {
     }
 }
 
-fn start_library(t: &Thread) -> JResult<()> {
-    const SYSTEM: &str = "java/lang/System";
-    const GROUP: &str = "java/lang/ThreadGroup";
-    let initialize = |names: &[&str]| names.iter().try_for_each(|name| t.boot_class(name)?.initialize(t));
-
+fn load_first_classes(t: &Thread) -> JResult<()> {
     let known = Known::load(t)?;
     t.vm.known.get_or_init(|| known);
     t.create_first_mirrors()?;
     t.vm.heap.set_final_reference_next_offset(t.boot_class("java/lang/ref/Reference")?.field_named("next").offset());
+    Ok(())
+}
+
+fn initialize_library(t: &Thread) -> JResult<()> {
+    const SYSTEM: &str = "java/lang/System";
+    const GROUP: &str = "java/lang/ThreadGroup";
+    let initialize = |names: &[&str]| names.iter().try_for_each(|name| t.boot_class(name)?.initialize(t));
 
     initialize(&["java/lang/String", SYSTEM, "java/lang/Class", GROUP])?;
     let system_group = t.construct(GROUP, "()V", &[])?;
@@ -90,10 +113,7 @@ fn start_library(t: &Thread) -> JResult<()> {
     if t.call_static::<i32>(SYSTEM, "initPhase2(ZZ)I", args![true, true])? != 0 {
         return Err(t.throw("java/lang/InternalError", "the module system failed to start"));
     }
-    t.call_static::<()>(SYSTEM, "initPhase3()V", &[])?;
-    t.vm.booted.store(true, Ordering::Release);
-    t.vm.jit.thread_started(t);
-    Ok(())
+    t.call_static(SYSTEM, "initPhase3()V", &[])
 }
 
 fn allocate_reserves(t: &Thread) -> JResult<()> {

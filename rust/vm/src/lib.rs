@@ -25,6 +25,7 @@ mod method;
 pub mod native;
 mod object;
 mod profile;
+mod snapshot;
 mod stack;
 mod sync;
 mod thread;

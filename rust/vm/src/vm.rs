@@ -78,6 +78,7 @@ pub trait Host: Any + Send + Sync {
     }
 }
 
+#[derive(Clone)]
 pub struct Config {
     pub java_home: PathBuf,
     /// System properties, `java.class.path` among them.

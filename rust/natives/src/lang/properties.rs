@@ -38,11 +38,24 @@ fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
     string_array(t, &Vec::from_iter(defaults.into_iter().chain(given).flat_map(<[&str; 2]>::from)))
 }
 
+pub fn working_directory(t: &Thread) -> JResult<String> {
+    let fail = |error| t.throw("java/lang/Error", format!("Could not determine current working directory: {error}"));
+    Ok(std::env::current_dir().map_err(fail)?.to_string_lossy().into_owned())
+}
+
 /// An array with each value at the index that the library's constant `_NAME_NDX` gives.
 fn platform_properties(t: &Thread) -> JResult<Obj<'_>> {
-    let directory = std::env::current_dir().map_err(|error| {
-        t.throw("java/lang/Error", format!("Could not determine current working directory: {error}"))
-    })?;
+    let class = t.boot_class("jdk/internal/util/SystemProps$Raw")?;
+    let array = t.new_array(t.vm.known().string.array_class(t)?, class.get_static(t, "FIXED_LENGTH"))?;
+    let values = of_platform().into_iter().chain([("user_dir", working_directory(t)?)]);
+    for (name, value) in values.filter(|(_, value)| !value.is_empty()) {
+        array.set_element(class.get_static::<i32>(t, &format!("_{name}_NDX")) as usize, t.string(&value)?);
+    }
+    Ok(array)
+}
+
+/// All but the working directory.
+pub fn of_platform() -> Vec<(&'static str, String)> {
     let ((system, release), (user, home)) = (operating_system(), account());
     let (display, format) = (locale("LC_MESSAGES"), locale("LC_CTYPE"));
     let is_little_endian = cfg!(target_endian = "little");
@@ -63,16 +76,10 @@ fn platform_properties(t: &Thread) -> JResult<Obj<'_>> {
         ("sun_arch_data_model", "64"),
         ("sun_cpu_endian", if is_little_endian { "little" } else { "big" }),
         ("sun_io_unicode_encoding", if is_little_endian { "UnicodeLittle" } else { "UnicodeBig" }),
-        ("user_dir", &directory.to_string_lossy()),
         ("user_home", &home),
         ("user_name", &user),
     ];
-    let class = t.boot_class("jdk/internal/util/SystemProps$Raw")?;
-    let array = t.new_array(t.vm.known().string.array_class(t)?, class.get_static(t, "FIXED_LENGTH"))?;
-    for (name, value) in values.into_iter().filter(|(_, value)| !value.is_empty()) {
-        array.set_element(class.get_static::<i32>(t, &format!("_{name}_NDX")) as usize, t.string(value)?);
-    }
-    Ok(array)
+    values.map(|(name, value)| (name, value.to_owned())).into()
 }
 
 /// The language and country that the environment sets for a category.

@@ -52,7 +52,11 @@ pub static LEAVES: &[Binding] = leaves!(
 );
 
 pub fn processors(_: &Thread) -> JResult<i32> {
-    Ok(std::thread::available_parallelism().map_or(1, |count| count.get() as i32))
+    Ok(processor_count())
+}
+
+pub fn processor_count() -> i32 {
+    std::thread::available_parallelism().map_or(1, |count| count.get() as i32)
 }
 
 fn set_stream(t: &Thread, field: &str, stream: Option<Obj>) -> JResult<()> {

@@ -1,6 +1,6 @@
 //! `Thread`. A virtual thread is bound to an OS thread of its own, so each thread is its own carrier.
 
-use std::sync::atomic::AtomicI64;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use vm::native::Binding;
@@ -61,6 +61,16 @@ impl Default for NextId {
     fn default() -> NextId {
         NextId(AtomicI64::new(4))
     }
+}
+
+/// Gives the library of a restored VM a counter of its own, which goes on after the threads that there are.
+pub fn resume_ids(t: &Thread) -> JResult<()> {
+    let next = t.vm.extension::<NextId>();
+    for thread in platform_threads(t) {
+        next.0.fetch_max(thread.get::<i64>("tid") + 1, Ordering::Relaxed);
+    }
+    t.boot_class("java/lang/Thread$ThreadIdentifiers")?.set_static(t, "NEXT_TID_OFFSET", next.0.as_ptr() as i64);
+    Ok(())
 }
 
 fn current(t: &Thread) -> JResult<Option<Obj<'_>>> {

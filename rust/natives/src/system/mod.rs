@@ -20,6 +20,7 @@ mod wait;
 mod zip;
 
 pub(crate) use descriptor::Offsets;
+pub(crate) use io::streams::is_appending;
 pub use policy::Policy;
 use vm::native::Binding;
 pub(crate) use wait::forget_bells;

@@ -100,6 +100,26 @@ impl Loader {
         Ok(())
     }
 
+    pub(crate) fn unnamed_module(&self) -> Option<Root> {
+        self.unnamed_module.get().copied()
+    }
+
+    /// For a snapshot: the packages of named modules, module by module, and those that are exported to all.
+    pub(crate) fn packages(&self) -> (Vec<(Name, Root)>, Vec<Name>) {
+        let mut modules = Vec::from_iter(self.modules.lock().clone());
+        modules.sort_by_key(|(_, module)| module.address());
+        (modules, self.exported.lock().iter().cloned().collect())
+    }
+
+    pub(crate) fn restore_packages(&self, t: &Thread, modules: &[(&str, Obj)], exported: &[&str]) -> JResult<()> {
+        for packages in modules.chunk_by(|one, next| one.1 == next.1) {
+            let root = self.keep(t, Some(packages[0].1))?;
+            self.modules.lock().extend(packages.iter().map(|&(package, _)| (package.into(), root)));
+        }
+        self.exported.lock().extend(exported.iter().map(|&package| package.into()));
+        Ok(())
+    }
+
     /// How error messages name the loader.
     pub fn describe(&self, t: &Thread) -> String {
         let name = self.object(t).and_then(|object| object.get::<Option<Obj>>("nameAndId"));

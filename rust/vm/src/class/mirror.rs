@@ -76,7 +76,7 @@ impl Thread {
     }
 
     /// Gives a module to the classes that were loaded before theirs was defined.
-    pub(super) fn fill_in_modules(&self) {
+    pub(crate) fn fill_in_modules(&self) {
         let offset = self.vm.known().class.field_named("module").offset();
         let unnamed = self.vm.classes.boot_loader().unnamed_module.get().and_then(|root| root.get(self)).map(Obj::raw);
         for class in self.vm.classes.all() {

@@ -45,6 +45,11 @@ impl Classes {
         self.all.lock().iter().map(|class| ClassRef::new(class)).collect()
     }
 
+    /// The boot loader and the others, for a snapshot.
+    pub(crate) fn loaders(&self) -> Vec<LoaderRef> {
+        [&self.boot].into_iter().chain(&*self.loaders.lock()).map(|loader| LoaderRef::new(loader)).collect()
+    }
+
     pub fn unloaded_count(&self) -> usize {
         self.unloaded.load(Ordering::Relaxed)
     }

@@ -5,11 +5,12 @@
 //! and later be run again from the top.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use super::{Origin, Thread};
-use crate::{Abort, JResult, Obj};
+use crate::{Abort, JResult, Obj, Vm};
 
 const FINALIZER: &str = "java/lang/ref/Finalizer$FinalizerThread";
 const CLEANER: &str = "jdk/internal/misc/InnocuousThread";
@@ -24,6 +25,12 @@ impl Origin {
             CLEANER if is_named("Common-Cleaner") => Origin::References,
             _ => Origin::Program,
         }
+    }
+}
+
+impl Vm {
+    pub(crate) fn dormant_threads(&self) -> Vec<Arc<Thread>> {
+        self.threads.dormant.lock().iter().filter_map(|&id| self.thread(id)).collect()
     }
 }
 

@@ -61,7 +61,7 @@ impl Vm {
 impl Thread {
     /// Gives a bare thread its `java.lang.Thread`, in the main group.
     pub fn become_java_thread(&self, name: &str, is_daemon: bool) -> JResult<()> {
-        let group = self.vm.threads.main_group.get().and_then(|group| group.get(self));
+        let group = self.main_group().and_then(|group| group.get(self));
         let class = self.boot_class("java/lang/Thread")?;
         let object = self.new_instance(class)?;
         self.info.object.set(object.raw());
@@ -77,6 +77,10 @@ impl Thread {
             self.vm.jit.thread_started(self);
         }
         Ok(())
+    }
+
+    pub(crate) fn main_group(&self) -> Option<crate::Root> {
+        self.vm.threads.main_group.get().copied()
     }
 
     pub(crate) fn set_main_group(&self, group: Obj) -> JResult<()> {

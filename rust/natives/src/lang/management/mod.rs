@@ -145,3 +145,9 @@ fn managers(t: &Thread) -> JResult<Obj<'_>> {
         t.construct("sun/management/GarbageCollectorImpl", "(Ljava/lang/String;)V", args![t.string("Generational")?])
     })
 }
+
+/// Does for a VM from a snapshot what its boot would have: notes the time, and counts the library's threads.
+pub fn note_restored(t: &Thread) {
+    t.vm.extension::<Record>();
+    (1..t.vm.thread_count()).for_each(|_| threads::count_started_thread(t));
+}

@@ -14,7 +14,7 @@ use crate::system::policy;
 pub static NATIVES: &[Binding] = natives!(
     "java/io/FileDescriptor" {
         "getHandle(I)J" => |_: &Thread| Ok(-1_i64),
-        "getAppend(I)Z" => is_appending,
+        "getAppend(I)Z" => |t: &Thread, number| Ok(is_appending(t, number)),
         "close0()V" => close,
         "sync0()V" => sync,
     }
@@ -59,8 +59,8 @@ fn descriptor(t: &Thread, stream: Obj) -> JResult<Fd> {
     if number == -1 { Err(t.throw(IO_EXCEPTION, "Stream Closed")) } else { Ok(Fd(number)) }
 }
 
-fn is_appending(t: &Thread, fd: Fd) -> JResult<bool> {
-    Ok(fd.process_stream(t).is_some_and(|fd| fs::fcntl_getfl(fd).is_ok_and(|flags| flags.contains(OFlags::APPEND))))
+pub fn is_appending(t: &Thread, number: i32) -> bool {
+    Fd(number).process_stream(t).is_some_and(|fd| fs::fcntl_getfl(fd).is_ok_and(|flags| flags.contains(OFlags::APPEND)))
 }
 
 fn close(t: &Thread, this: Obj) -> JResult<()> {

@@ -1,0 +1,96 @@
+//! Reading a snapshot into a VM that has only loaded its first classes. No Java runs.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytecode::Type;
+use layout::Ref;
+use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, MirrorInfo};
+
+use super::{MIRROR, Reader};
+use crate::gc::Reserves;
+use crate::{ClassRef, JResult, Obj, Thread};
+
+impl Thread {
+    /// # Safety
+    /// `bytes` are from [`Thread::snapshot`], in this build and on this class library.
+    pub(crate) unsafe fn restore(&self, bytes: &[u8]) -> JResult<()> {
+        let input = &mut Reader(bytes);
+        let classes = input.list(|input| self.restore_class(input)).into_iter().collect::<JResult<Vec<_>>>()?;
+        let saved = input.list(|input| (input.number(), input.bytes()));
+        // SAFETY: passed on.
+        let objects = unsafe { self.restore_objects(&classes, &saved) }?;
+        let optional = |number: u32| number.checked_sub(1).map(|index| objects[index as usize]);
+        let object = |number: u32| objects[number as usize - 1];
+
+        for number in input.list(Reader::number) {
+            self.scope(|_| object(number).intern() == object(number));
+        }
+        for _ in 0..input.number() {
+            let loader = self.loader(optional(input.number()))?;
+            let modules = input.list(|input| (input.text(), object(input.number())));
+            loader.restore_packages(self, &modules, &input.list(Reader::text))?;
+        }
+
+        let [main, group, unnamed_module, reserves @ ..] = [(); 6].map(|()| object(input.number()));
+        self.info.object.set(main.raw());
+        main.set("eetop", i64::from(self.id));
+        self.set_main_group(group)?;
+        self.set_boot_unnamed_module(unnamed_module)?;
+        self.fill_in_modules();
+        let keep = |index: usize| self.vm.classes.boot_loader().keep(self, Some(reserves[index]));
+        let reserves = Reserves { out_of_memory: keep(0)?, stack_overflow: keep(1)?, abort: keep(2)? };
+        self.vm.collector.reserves.get_or_init(|| reserves);
+        input.list(Reader::number).into_iter().try_for_each(|thread| self.start_thread(object(thread)))
+    }
+
+    fn restore_class(&self, input: &mut Reader) -> JResult<ClassRef> {
+        let (name, state, has_finalizer) = (input.text(), input.number(), input.number());
+        let class = match Type::PRIMITIVES.into_iter().find(|ty| ty.keyword() == name) {
+            Some(ty) => self.vm.known().class_of(ty),
+            None if name == "void" => self.vm.known().void,
+            None => self.scope(|t| t.boot_class(name))?,
+        };
+        class.info().state.store(state as u8, Relaxed);
+        class.has_finalizer.store(has_finalizer != 0, Relaxed);
+        Ok(class)
+    }
+
+    /// # Safety
+    /// Each object's memory has the layout of its class.
+    unsafe fn restore_objects(&self, classes: &[ClassRef], saved: &[(u32, &[u8])]) -> JResult<Vec<Obj<'_>>> {
+        // All are allocated before any is filled, since allocation may collect.
+        let mut objects = Vec::with_capacity(saved.len());
+        for &(index, memory) in saved {
+            let class = classes[(index & !MIRROR) as usize];
+            if index & MIRROR != 0 {
+                objects.push(class.mirror(self));
+                continue;
+            }
+            let object = self.allocate(class.id(), memory.len())?;
+            // SAFETY: the object is fresh, and as large as its copy.
+            unsafe {
+                if class.is_array() {
+                    let length = &memory[LENGTH_OFFSET..ELEMENTS_OFFSET];
+                    object.at::<u8>(LENGTH_OFFSET).copy_from_nonoverlapping(length.as_ptr(), length.len());
+                }
+                objects.push(self.handle(object));
+            }
+        }
+        let heap = &self.vm.heap;
+        for (object, &(index, memory)) in objects.iter().map(|object| object.raw()).zip(saved) {
+            // Class ids are this VM's own.
+            let start = HEADER_SIZE + if index & MIRROR != 0 { size_of::<MirrorInfo>() } else { 0 };
+            // SAFETY: the object has the size and the slots of its copy, and there is no safepoint in the loop.
+            unsafe {
+                assert_eq!(heap.size_of(object), memory.len(), "a class has changed its layout");
+                object.at::<u8>(0).copy_from_nonoverlapping(memory.as_ptr(), CLASS_OFFSET);
+                object.at::<u8>(start).copy_from_nonoverlapping(memory[start..].as_ptr(), memory.len() - start);
+                heap.for_each_slot(object, |slot| {
+                    *slot = (*slot).0.checked_sub(1).map_or(Ref::NULL, |index| objects[index].raw());
+                    heap.write_barrier(slot as usize);
+                });
+            }
+        }
+        Ok(objects)
+    }
+}
