@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tierup._options import Collection, JitOptions, Tier
+from tierup import Collection, JitOptions, Tier
 from tierup._sizes import format_size, parse_size
 
 

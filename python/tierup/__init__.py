@@ -14,7 +14,7 @@ from ._errors import (
     ProfileVersionError,
     ProfileWarning,
 )
-from ._options import Collection, JitOptions, SaverOptions, Tier
+from ._options import JitOptions, SaverOptions
 from ._vm import VM
 
 TYPE_CHECKING = False
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from ._control import Handle as Handle
     from ._control import TraceEvent as TraceEvent
     from ._control import TraceKind as TraceKind
+    from ._enums import Collection as Collection
+    from ._enums import Tier as Tier
     from ._heap import HeapStats as HeapStats
     from ._jit import CodeCache as CodeCache
     from ._jit import Jit as Jit
@@ -54,6 +56,8 @@ if TYPE_CHECKING:
 _LAZY = {
     "Call": "_control",
     "Handle": "_control",
+    "Collection": "_enums",
+    "Tier": "_enums",
     "HeapStats": "_heap",
     "JavaArray": "_proxies",
     "JavaClass": "_proxies",
@@ -88,7 +92,6 @@ __all__ = [
     "VM",
     "BudgetExceeded",
     "ClosedError",
-    "Collection",
     "Error",
     "FormatError",
     "JavaException",
@@ -100,7 +103,6 @@ __all__ = [
     "ProfileVersionError",
     "ProfileWarning",
     "SaverOptions",
-    "Tier",
     "__version__",
 ]
 __all__ += _LAZY

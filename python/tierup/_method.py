@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _core
-from ._options import Tier
+from ._enums import Tier
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

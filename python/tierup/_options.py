@@ -6,33 +6,15 @@ The core receives only normalised values and checks nothing again.
 
 from __future__ import annotations
 
-from enum import StrEnum
-
 from ._frozen import Frozen
 from ._sizes import GB, KB, MB, format_size, parse_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-    from typing import Any, TypeVar
+    from typing import Any
 
-    E = TypeVar("E", bound=StrEnum)
-
-
-class Tier(StrEnum):
-    """How a method runs."""
-
-    INTERPRETER = "interpreter"
-    BASELINE = "baseline"
-    OPTIMIZED = "optimized"
-
-
-class Collection(StrEnum):
-    """What the code cache does when an allocation fails."""
-
-    FLUSH = "flush"
-    AGING = "aging"
-    OFF = "off"
+    from ._enums import Collection, Tier
 
 
 _COUNTER_MAX = 65_535
@@ -45,11 +27,11 @@ _DEFAULTS: dict[str, Any] = {
     "sample_batch": 128,
     "initial_capacity": 1 * MB,
     "max_capacity": 64 * MB,
-    "collection": Collection.AGING,
+    "collection": "aging",
     "background": True,
     "threads": 1,
     "thread_priority": 9,
-    "max_tier": Tier.OPTIMIZED,
+    "max_tier": "optimized",
     "only": (),
     "exclude": (),
     "disabled_passes": (),
@@ -62,6 +44,17 @@ _ART_DEFAULTS = _DEFAULTS | {
     "sample_batch": 512,
     "initial_capacity": 64 * KB,
 }
+
+
+def _member(option: str, enumeration: str) -> Any:
+    """Return a property that shows an option, which is kept as a string, as a member of an enumeration."""
+
+    def get(options: JitOptions) -> object:
+        from . import _enums
+
+        return getattr(_enums, enumeration)(vars(options)[option])
+
+    return property(get)
 
 
 class JitOptions(Frozen):
@@ -90,7 +83,7 @@ class JitOptions(Frozen):
     """The code cache's first capacity in bytes, half code and half data."""
     max_capacity: int
     """The capacity past which the code cache does not grow."""
-    collection: Collection
+    collection: Collection = _member("collection", "Collection")
     """The code cache's collection policy. `perf_map` turns it off, so that an address names one method."""
     background: bool
     """Compile on the pool's threads. Without it, a single-threaded program gives the same events on every run."""
@@ -98,7 +91,7 @@ class JitOptions(Frozen):
     """The most compiler threads."""
     thread_priority: int
     """The compiler threads' nice value."""
-    max_tier: Tier
+    max_tier: Tier = _member("max_tier", "Tier")
     """The tier at which hot methods are compiled."""
     only: tuple[str, ...]
     """Glob patterns over `a.B.m`. If there are any, other methods are neither profiled nor compiled."""
@@ -166,7 +159,7 @@ class JitOptions(Frozen):
 
     def __repr__(self) -> str:
         art, given = self.__getstate__()
-        fields = ", ".join(f"{name}={str(v) if isinstance(v, str) else v!r}" for name, v in given.items())
+        fields = ", ".join(f"{name}={v!r}" for name, v in given.items())
         return f"JitOptions{'.art' if art else ''}({fields})"
 
 
@@ -186,9 +179,9 @@ def _checked(name: str, value: Any) -> object:
         case "initial_capacity" | "max_capacity":
             return _capacity(name, value)
         case "collection":
-            return _choice(name, value, list(Collection))
+            return _choice(name, value, ["flush", "aging", "off"])
         case "max_tier":
-            return _choice(name, value, [Tier.BASELINE, Tier.OPTIMIZED])
+            return _choice(name, value, ["baseline", "optimized"])
         case "only" | "exclude" | "disabled_passes":
             return _strings(name, value)
         case _:
@@ -212,7 +205,7 @@ def _capacity(name: str, value: Any) -> int:
     return size - size % _CAPACITY_UNIT
 
 
-def _choice(name: str, value: object, choices: list[E]) -> E:
+def _choice(name: str, value: object, choices: list[str]) -> str:
     for choice in choices:
         if choice == value:
             return choice
@@ -246,7 +239,7 @@ def _normalise(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[st
     values["initial_capacity"] = min(initial, maximum)
 
     if values["perf_map"]:
-        values["collection"] = Collection.OFF
+        values["collection"] = "off"
     return values
 
 

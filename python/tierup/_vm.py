@@ -58,7 +58,7 @@ class _Settings(Frozen):
     stress: list[str]
     deny: list[str]
     seed: int
-    jit: JitOptions
+    jit: Frozen
     streams: Streams | None
 
 
@@ -128,7 +128,7 @@ class VM:
             stress=_choices("stress", stress, ("gc", "deopt", "code-cache")),
             deny=_choices("deny", deny, ("files", "network", "processes")),
             seed=int(seed),
-            jit=jit,
+            jit=Frozen(**vars(jit)),  # with plain strings for the enumerations
             streams=streams,
         )
         # These run at `close`, last first, while the VM can still be inspected.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from .._options import Tier
+from .._enums import Tier
 
 
 class EventKind(StrEnum):
