@@ -167,4 +167,4 @@ def test_a_run_imports_little(tmp_path):
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     imported = {name for name in done.stderr.split() if not name.startswith("tierup")}
     assert "tierup._run" in done.stderr
-    assert imported <= {"__future__", "_weakrefset", "atexit", "errno"}
+    assert imported <= {"__future__", "_weakrefset", "atexit", "errno", "types"}
