@@ -1,6 +1,7 @@
-"""What the JIT's own machinery costs, as ratios to the plain interpreter: `python -m benches.jit_costs`."""
+"""What the JIT's own machinery costs, mostly as ratios to the plain interpreter: `python -m benches.jit_costs`."""
 
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -46,6 +47,31 @@ def thrashing() -> None:
             print(f"3,000 hot methods in 64 KB, {policy}, background={background}: {ratio:.2f}", flush=True)
 
 
+def compiling() -> None:
+    """One method of more and more statements, each with a branch, an array access and a call."""
+    statement = "if ((x & {0}) == 0) a[x & 7] += mix(x, {0}); else x ^= a[{0} & 7];"
+    with tempfile.TemporaryDirectory() as scratch:
+        counts = 100, 400, 1600
+        methods = [f"static int m{n}(int x) {{ {''.join(map(statement.format, range(n)))} return x; }}" for n in counts]
+        source = Path(scratch, "Sizes.java")
+        prelude = "static int[] a = new int[8]; static int mix(int x, int y) { return x * 31 + y; }"
+        source.write_text(f"class Sizes {{ {prelude} {''.join(methods)} }}")
+        cache.javac([source], Path(scratch))
+        with tierup.VM(scratch, jit=tierup.JitOptions(warmup_threshold=0, compile_threshold=60_000)) as vm:
+            for count in counts:
+                method, times = vm.method(f"Sizes.m{count}"), []
+                for x in range(1000):
+                    method(x)
+                for _ in range(3):
+                    started = time.perf_counter()
+                    if not method.compile():
+                        raise RuntimeError(method.explain())
+                    times.append(time.perf_counter() - started)
+                    method.deoptimize()
+                print(f"compiling {count} statements: {min(times) / count * 1e6:.0f} us each", flush=True)
+
+
 if __name__ == "__main__":
+    compiling()
     thrashing()
     profiling()
