@@ -33,8 +33,7 @@ def test_corpus(case, mode):
         assert jit["compiled"] == 0
     elif mode != "default" or case.group == "jit":  # other cases may end before the background thread has compiled
         assert jit["compiled"] > 0
-    if mode in ("first_use", "eager"):
-        assert jit["failed"] == 0
+    assert jit["failed"] == 0  # which counts what the IR checker finds
     if mode == "eager":
         assert [count for count in case.directive("reaches") if not jit[count]] == []
 

@@ -59,9 +59,10 @@ Sight:
   --report FILE.html        write a page of charts at exit
   -XX:DumpJITInfoOnShutdown print the JIT's state at exit
   --stress gc,deopt,code-cache  --seed N    make rare events frequent, repeatably
+  --stress verify                           only check the heap and the compiler's IR, as those three also do
 """
 
-STRESS_MODES = ("gc", "deopt", "code-cache")
+STRESS_MODES = ("gc", "deopt", "code-cache", "verify")
 
 _JIT_FLAGS = {
     "-Xusejit": "enabled",

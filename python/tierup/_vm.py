@@ -77,7 +77,8 @@ class VM:
         saver: When `profile` is written.
         assertions: Whether `assert` statements outside the class library are checked.
         deny: Any of "files", "network" and "processes". This is no security boundary.
-        stress: Any of "gc", "deopt" and "code-cache", to make that rare event frequent.
+        stress: Any of "gc", "deopt" and "code-cache", to make that rare event frequent. Each also has the VM check
+            its heap and its compiler's IR; "verify" does only that.
         seed: Decides identity hashes, and when `stress` strikes.
     """
 
@@ -125,7 +126,7 @@ class VM:
             max_heap=_max_heap(max_heap),
             stack_size=min(parse_size(stack_size or 0, "stack_size"), GB),
             assertions=bool(assertions),
-            stress=_choices("stress", stress, ("gc", "deopt", "code-cache")),
+            stress=_choices("stress", stress, ("gc", "deopt", "code-cache", "verify")),
             deny=_choices("deny", deny, ("files", "network", "processes")),
             seed=int(seed),
             jit=Frozen(**vars(jit)),  # with plain strings for the enumerations

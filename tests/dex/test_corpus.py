@@ -43,7 +43,7 @@ def check(case, mode, container, different):
     assert (outcome.status, outcome.stdout) == expected, outcome.stderr
     if mode in ("first_use", "eager"):
         assert outcome.stats["jit"]["compiled"] > 0
-        assert outcome.stats["jit"]["failed"] == 0
+    assert outcome.stats["jit"]["failed"] == 0
 
 
 @pytest.mark.parametrize("mode", engines.MODES)

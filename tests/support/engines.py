@@ -16,9 +16,9 @@ _EAGER = ["-Xjitbackground:false", "-Xjitsamplebatch:16", "-Xjitwarmupthreshold:
 MODES = {
     "interpreted": ["-Xint"],
     "default": [],
-    "first_use": ["-Xjitthreshold:0"],
-    "eager": _EAGER,
-    "baseline": [*_EAGER, "-Xjitmaxtier:baseline"],
+    "first_use": ["-Xjitthreshold:0", "--stress", "verify"],
+    "eager": [*_EAGER, "--stress", "verify"],
+    "baseline": [*_EAGER, "-Xjitmaxtier:baseline", "--stress", "verify"],
     "gc_stress": [*_EAGER, "--stress", "gc"],
     "deopt_stress": [*_EAGER, "--stress", "deopt"],
     "cache_stress": [*_EAGER, "--stress", "code-cache"],

@@ -164,7 +164,12 @@ impl Machine {
             max_heap: settings.max_heap,
             stack_size: settings.stack_size,
             assertions: settings.assertions,
-            stress: Stress { gc: stresses("gc"), deopt: stresses("deopt"), code_cache: stresses("code-cache") },
+            stress: Stress {
+                gc: stresses("gc"),
+                deopt: stresses("deopt"),
+                code_cache: stresses("code-cache"),
+                verify: !settings.stress.is_empty(),
+            },
             seed: settings.seed,
             jit: crate::jit::options(&settings.jit)?,
             natives: natives::all(),

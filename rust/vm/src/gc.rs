@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{ClassRef, JResult, LoaderRef, Lock, Obj, Root, Thread, World};
 
-/// Under stress, one collection in this many is full, and is followed by a check of the heap.
+/// Under stress, one collection in this many is full, and so starts with a check of the heap.
 const STRESS_FULL_PERIOD: u32 = 64;
 
 #[derive(Default)]
@@ -80,7 +80,7 @@ impl World<'_> {
         }
         vm.monitors.deflate(!matches!(collection, Collection::Young));
         let mut roots = AllRoots { world: self, dead: Default::default() };
-        if vm.config.stress.gc && !matches!(collection, Collection::Young) {
+        if vm.config.stress.verify && !matches!(collection, Collection::Young) {
             // SAFETY: the world is stopped, and these are all its roots.
             unsafe { vm.heap.verify(&mut roots) }.expect("the heap is consistent");
         }

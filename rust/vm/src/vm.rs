@@ -24,6 +24,8 @@ pub struct Stress {
     pub gc: bool,
     pub deopt: bool,
     pub code_cache: bool,
+    /// Whether to check the IR after each pass, and the heap before each full collection.
+    pub verify: bool,
 }
 
 /// The program that embeds the VM.

@@ -77,7 +77,7 @@ impl Jit {
             tier: state.options.max_tier,
             osr: None,
             disabled_passes: state.options.disabled_passes.clone(),
-            check: t.vm.config.stress.deopt,
+            check: t.vm.config.stress.verify,
             listing: None,
         }
     }
