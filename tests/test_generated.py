@@ -23,6 +23,7 @@ def test_generated_programs_agree_with_hotspot(batch, mode):
     outcome, wrong = batch.run(SEEDS, mode)
     assert not wrong, f"{batch.command(wrong[0], mode)}\n{outcome.stderr[:3000]}"
     assert outcome.status == 0
+    assert outcome.stats["jit"]["failed"] == 0
     assert (outcome.stats["jit"]["compiled"] == 0) == (mode == "interpreted")
     if mode == "eager":
         for count in "osr_entries", "inlined", "deoptimizations":

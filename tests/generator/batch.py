@@ -1,21 +1,15 @@
 """Compiles and runs many generated programs at once, since starting javac or a VM costs more than one program."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benches import cache
-from support import engines
+from support import dex, engines
 
 from . import program
 
-_DRIVER = """\
-public class Batch {
-    public static void main(String[] names) throws Exception {
-        for (String name : names) Class.forName(name).getMethod("main", String[].class).invoke(null, (Object) names);
-    }
-}
-"""
+_COMMON = Path(__file__).with_name("Common.java").read_text()
 
 OTHER_MODES = [mode for mode in engines.MODES if mode != "default"]
 
@@ -29,6 +23,7 @@ def other_mode(seed):
 class Batch:
     directory: Path
     """Holds the sources and the class files."""
+    classpath: Path
     expected: dict[str, list[str]]
     """HotSpot's lines by program."""
 
@@ -37,22 +32,27 @@ class Batch:
         sources = {program.name(seed): program.source(seed) for seed in seeds}
 
         def fill(directory):
-            for name, text in (sources | {"Batch": _DRIVER}).items():
+            for name, text in (sources | {"Common": _COMMON}).items():
                 (directory / f"{name}.java").write_text(text)
             cache.javac(sorted(directory.glob("*.java")), directory)
             # Programs this brief are over before C2 has paid for itself.
-            outcome = engines.hotspot("-XX:TieredStopAtLevel=1", "-cp", directory, "Batch", *sources)
+            outcome = engines.hotspot("-XX:TieredStopAtLevel=1", "-cp", directory, "Common", *sources)
             if outcome.status:
                 raise RuntimeError(f"a generated program fails on HotSpot:\n{outcome.stderr}")
             (directory / "expected").write_text(outcome.stdout)
 
-        directory = cache.directory(cache.entry("generated", *sources.values()), fill)
-        return cls(directory, _by_program((directory / "expected").read_text()))
+        directory = cache.directory(cache.entry("generated", _COMMON, *sources.values()), fill)
+        return cls(directory, directory, _by_program((directory / "expected").read_text()))
+
+    def as_dex(self):
+        """Return the same programs, converted by one call of the command in `D8`."""
+        dex.d8(dex.AS_WRITTEN, output := self.directory / "dex.zip", sorted(self.directory.glob("*.class")))
+        return replace(self, classpath=output)
 
     def run(self, seeds, mode):
         """Run these seeds in one VM. Return its outcome, and the seeds whose output is not HotSpot's."""
         names = [program.name(seed) for seed in seeds]
-        outcome = engines.tierup(*engines.MODES[mode], "-cp", self.directory, "Batch", *names, timeout=600)
+        outcome = engines.tierup(*engines.MODES[mode], "-cp", self.classpath, "Common", *names, timeout=600)
         actual = _by_program(outcome.stdout)
         return outcome, [
             seed for seed, name in zip(seeds, names, strict=True) if actual.get(name) != self.expected[name]
@@ -60,7 +60,7 @@ class Batch:
 
     def command(self, seed, mode):
         """Return the command that finds the method and the pass behind one seed's failure."""
-        return " ".join(["scripts/bisect", *engines.MODES[mode], "-cp", str(self.directory), program.name(seed)])
+        return " ".join(["scripts/bisect", *engines.MODES[mode], "-cp", str(self.classpath), program.name(seed)])
 
     def discard(self):
         shutil.rmtree(self.directory)

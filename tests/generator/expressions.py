@@ -28,10 +28,15 @@ _FORMS = {
         *["{String}.hashCode()", "{String}.length()", "{String}.indexOf({char})", "{int[]}.length"],
         *["{Node}.weigh({int})", "{Node}.weigh({int})", "((Mixer) {Node}).mix({long})", "{Node}.bump()"],
         *["Integer.valueOf({int}).intValue()", "operator.applyAsInt({int})", "Math.floorMod({int}, {int} | 1)"],
+        *["((int) FIELD.getAndAdd({Node}, {int}))", "((int) FIELD.get({Node}))", "weigh({Node}, {int})"],
+        *["((int) ELEMENT.getAndSet({int[]}, {int} & 31, {int}))", "((int) VIEW.get({byte[]}, {int} & 15))"],
+        *["ByteBuffer.wrap({byte[]}).putInt(1, {int}).getInt(2)", "(+tally.merge({int} & 7, {int}, Integer::sum))"],
+        *["Arrays.hashCode({byte[]})", "Arrays.mismatch({int[]}, {int[]})", "new String({char[]}, 1, 5).hashCode()"],
     ],
     "long": [
         *["Math.abs({long})", "Math.max({long}, {long})", "Long.rotateRight({long}, {int})", "Math.round({double})"],
         *["Double.doubleToLongBits({double})", "Math.multiplyHigh({long}, {long})", "Long.valueOf({long}).longValue()"],
+        *["counter.addAndGet({long})", "Long.divideUnsigned({long}, {long} | 1)", "Math.floorDiv({long}, -7L)"],
     ],
     "float": ["Math.abs({float})", "Math.min({float}, {float})", "Float.intBitsToFloat({int})"],
     "double": ["Math.abs({double})", "Math.sqrt({double})", "Math.max({double}, {double})", "Math.floor({double})"],
@@ -39,10 +44,12 @@ _FORMS = {
     "boolean": [
         *["(!{boolean})", "({boolean} && {boolean})", "({boolean} || {boolean})", "({boolean} ^ {boolean})"],
         *["(({int} & 3) == 0)", "({Node} instanceof Heavy)", "((Node) {Node} == {Node})", "({Node} == null)"],
-        *["{String}.equals({String})", "Double.isNaN({double})"],
+        *["{String}.equals({String})", "Double.isNaN({double})", "FIELD.compareAndSet({Node}, {int}, {int})"],
     ],
     "Node": ["new Node({int})", "new Node({int})", "((Node) new Heavy({int}))", "make({int})", "{Node}.next"],
     "String": ["clip({String} + {int})", 'clip("" + {char} + {long})', "String.valueOf({boolean})"],
+    "int[]": ["Arrays.copyOf({int[]}, 32)", "Arrays.copyOfRange({int[]}, 1, 33)", "{int[]}.clone()"],
+    "Node[]": ["Arrays.copyOf({Node[]}, 32)", "{Node[]}.clone()"],
 }
 _RISKY_FORMS = {
     "int": ["({int} / {int})", "Math.addExact({int}, {int})", "((Heavy) (Node) {Node}).extra"],

@@ -1,14 +1,23 @@
-"""Puts random methods into the fixed frame of a program: its classes, its checksum and its phases."""
+"""Puts random methods into the fixed frame of a program: its classes, its fields and its phases."""
 
 from random import Random
 
 from .expressions import ARRAYS, LENGTH, NUMERIC, PRIMITIVES, Scope, field_name
+from .loops import Loop
+from .objects import Traffic
 from .statements import Statements, indent
 
-_BUDGETS = [3, 3, 6, 6, 20, 40, 60, 120, 200]  # the small ones are for inlining
+_INLINED = [(3,), (3, 6), (6, 12)]  # for each method, the budgets to choose from
+_CALLED = [(20, 40), (60, 100, 150)]
+_LOOPS = 2
 
 _FRAME = """\
-public class @NAME@ {
+import java.lang.invoke.*;
+import java.nio.*;
+import java.util.*;
+import java.util.concurrent.atomic.*;
+
+public class @NAME@ extends Common {
     interface Mixer {
         default int mix(long x) { return (int) (x ^ x >>> 32); }
     }
@@ -35,22 +44,52 @@ public class @NAME@ {
         public int mix(long x) { return (int) (longField += x); }
     }
 
-    static long checksum;
-    static int phase, tick;
+    static final class Cell implements Cloneable {
+        int v; byte small; double d; Object any; Cell link = this;
+        Cell(int v) { this.v = v; }
+        Cell(int v, Cell link) { this.v = v; this.link = link; }
+        synchronized int twice() { return v + v; }
+        Cell plus(Cell other) { return new Cell(v + other.v, other.link); }
+        Cell copy() { try { return (Cell) clone(); } catch (CloneNotSupportedException e) { return null; } }
+        int check(int x) { if (phase > 0 && (x & 7) == 5) throw new Carrier(this); return x; }
+    }
+
+    record Pair(int left, Cell cell) {}
+
+    static class Carrier extends RuntimeException {
+        final Cell cell;
+        Carrier(Cell cell) { super(null, null, false, false); this.cell = cell; }
+    }
+
+    static final VarHandle FIELD;
+    static final MethodHandle WEIGH;
+    static {
+        try {
+            MethodType type = MethodType.methodType(int.class, int.class);
+            FIELD = MethodHandles.lookup().findVarHandle(Node.class, "intField", int.class);
+            WEIGH = MethodHandles.lookup().findVirtual(Node.class, "weigh", type);
+        } catch (ReflectiveOperationException e) { throw new AssertionError(e); }
+    }
+
+    static Cell kept = new Cell(0);
+    static final AtomicLong counter = new AtomicLong();
+    static final Map<Integer, Integer> tally = new HashMap<>();
     static Node late;
     static java.util.function.IntUnaryOperator operator = x -> x * 5 + 1;
     @STATIC_FIELDS@
 
-    static void note(long x) { checksum = (checksum ^ x) * 0x100000001b3L + (checksum >>> 29); }
-    static void note(double x) { note(Double.doubleToLongBits(x)); }
-    static void note(boolean x) { note(x ? 1 : 2); }
-    static void note(String x) { note(x.hashCode()); }
-    static void note(Throwable x) { note(x.getClass().getName()); }
+    static void show(Cell x) {
+        note(x.v); note(x.small); note(x.d); note(x.link.v); note(x.link == x); note(x == kept); note(x.any == null);
+    }
     static void note(Node x) { note(x == null); if (x != null) { @NOTE_NODE@ note(x.next == x); } }
-    @NOTE_ARRAYS@
+    static void note(Node[] a) { if (a != null) for (int i = tick & 3; i < a.length; i += 4) note(a[i]); }
 
-    static String clip(String s) { return s.length() > 12 ? s.substring(s.length() - 6) : s; }
     static Node make(int x) { return phase > 0 && (x & 3) == 0 ? late : phase > 1 ? new Heavy(x) : new Node(x); }
+
+    static int apply(java.util.function.IntUnaryOperator f, int x) { return f.applyAsInt(x); }
+    static int weigh(Node node, int x) {
+        try { return (int) WEIGH.invokeExact(node, x); } catch (Throwable e) { throw (RuntimeException) e; }
+    }
 
     /** Undoes nulls and short arrays, and stirs values that have decayed to zero or NaN. */
     static void refresh() {
@@ -66,14 +105,17 @@ public class @NAME@ {
 @METHODS@
 
     public static void main(String[] args) throws Exception {
-        for (phase = 0; phase < 4; phase++) {
+        for (begin(); phase < 4; phase++) {
             if (phase == 1) late = (Node) Class.forName("@NAME@$Late").getDeclaredConstructor().newInstance();
             if (phase == 2) operator = Integer::reverse;
             for (tick = 0; tick < (phase == 0 ? 2400 : 200); tick++) {
-                if (tick % (phase == 0 ? 64 : 8) == 0) refresh();
+                if (tick % (phase == 0 ? 128 : 16) == 0) refresh();
+                if (tick % (phase == 0 ? 512 : 64) == 0) refreshLoopArrays();
 @CALLS@
             }
             @NOTE_STATICS@
+            refreshLoopArrays();
+            show(kept);
             System.out.println("@NAME@ " + phase + " " + checksum);
         }
     }
@@ -88,20 +130,26 @@ def name(seed):
 def source(seed):
     """Return the Java source of the program with this seed."""
     writer = Statements(Random(seed))
-    methods = [line for i, budget in enumerate(_BUDGETS) for line in [*writer.method(f"m{i}", budget), ""]]
+    budgets = [writer.random.choice(choices) for choices in _INLINED + _CALLED]
+    methods = [line for i, budget in enumerate(budgets) for line in [*writer.method(f"m{i}", budget), ""]]
 
     calls = []
     scope = Scope(counters=["tick"])
-    for callee in writer.callees[4:]:
+    for callee in writer.callees[len(_INLINED) :]:
         arguments = [
             f"({type_}) (tick * {writer.random.randint(-99, 99)} + checksum % 5)"
             if type_ in NUMERIC
             else writer.leaf(type_, scope)
             for type_ in callee.parameters
         ]
-        calls.append(
-            f"try {{ note({callee.name}({', '.join(arguments)})); }} catch (RuntimeException e) {{ note(e); }}"
-        )
+        calls.append(f"note({callee.name}({', '.join(arguments)}));")
+    for i in range(_LOOPS):
+        lines, call = Loop(writer.random).method(f"k{i}")
+        methods += [*lines, ""]
+        calls.append(f"if (phase > 0 || tick % 8 == {i}) {call}")
+    lines, call = Traffic(writer.random).method("t0")
+    methods += lines
+    calls.append(call)
 
     statics = (*PRIMITIVES, *ARRAYS, "Node")
     parts = {
@@ -110,10 +158,6 @@ def source(seed):
         "NODE_FIELDS": " ".join(f"{type_} {field_name(type_)};" for type_ in PRIMITIVES),
         "STATIC_FIELDS": " ".join(f"static {t} {field_name(t)};" for t in statics) + ' static String stringField = "";',
         "NOTE_NODE": " ".join(f"note(x.{field_name(type_)});" for type_ in PRIMITIVES),
-        "NOTE_ARRAYS": "\n    ".join(
-            f"static void note({type_} a) {{ if (a != null) for (int i = tick & 3; i < a.length; i += 4) note(a[i]); }}"
-            for type_ in ARRAYS
-        ),
         "NOTE_STATICS": " ".join(f"note({field_name(type_)});" for type_ in (*statics, "String")),
         "REFRESH": "\n        ".join(
             [f"note({field_name(t)}); {field_name(t)} = new {t[:-2]}[{LENGTH}];" for t in ARRAYS]
@@ -121,7 +165,7 @@ def source(seed):
         ),
         "REFILL": " ".join(f"{field_name(type_)}[i] = ({type_[:-2]}) x;" for type_ in ARRAYS[:-1]),
         "METHODS": "\n".join(indent(methods)).rstrip(),
-        "CALLS": "\n".join(" " * 16 + call for call in calls),
+        "CALLS": "\n".join(f"{'':16}try {{ {call} }} catch (RuntimeException e) {{ note(e); }}" for call in calls),
     }
     text = _FRAME
     for key, part in parts.items():

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+import shlex
+import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent.parent
@@ -18,6 +21,13 @@ FOLDERS = {
     BUILT / "smali.dex": ROOT / "tests/dex/smali",
     ROOT / "examples/android/vault.dex": ROOT / "examples/android",
 }
+
+AS_WRITTEN = ["--no-desugaring", "--min-api", "28"]
+DESUGARED = ["--min-api", "28"]
+
+
+def d8(options, output, classes):
+    subprocess.run([*shlex.split(os.environ["D8"]), *options, "--output", output, *classes], check=True)
 
 
 def sources(folder):
