@@ -212,6 +212,11 @@ impl Budget {
         self.spent = self.spent.saturating_add(steps);
         if self.spent < 1 << 26 { Ok(()) } else { Err(ClassError::Verify("the method is too complex".to_owned())) }
     }
+
+    /// Pays for memory that is held to the end. The whole budget buys 128 MB.
+    pub fn keep(&mut self, bytes: usize) -> Result<(), ClassError> {
+        self.spend(bytes / 2)
+    }
 }
 
 /// What a verifier may know about a class.

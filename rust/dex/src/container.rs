@@ -1,6 +1,6 @@
 //! The DEX files of a container: a bare DEX file, or a zip such as an APK.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 
 use bytecode::{Bytes, ClassDef};
@@ -8,6 +8,9 @@ use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::{DexError, DexFile, Result};
+
+/// What all the DEX files of one zip may inflate to. The largest apps have a few hundred megabytes.
+const MAX_INFLATED: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ContainerError {
@@ -18,7 +21,9 @@ pub enum ContainerError {
     #[error("truncated, damaged, or no JAR, APK or DEX file ({0})")]
     Zip(#[from] ZipError),
     #[error("{0} cannot be unpacked: {1}")]
-    Unpack(String, std::io::Error),
+    Unpack(String, io::Error),
+    #[error("its DEX files inflate to more than the limit of {} MB", MAX_INFLATED >> 20)]
+    TooLarge,
 }
 
 /// DEX files in the order in which they are searched.
@@ -37,6 +42,7 @@ impl Container {
             return Ok(Container { files: DexFile::parse(bytes)?, has_class_files: false });
         }
         let (mut archive, mut files) = (ZipArchive::new(Cursor::new(&bytes[..]))?, Vec::new());
+        let mut allowance = MAX_INFLATED;
         for number in 1.. {
             let name = if number == 1 { "classes.dex".to_owned() } else { format!("classes{number}.dex") };
             let Some(index) = archive.index_for_name(&name) else { break };
@@ -48,10 +54,9 @@ impl Container {
             let contents = match in_place {
                 Some(contents) => contents,
                 None => {
-                    // The size is only a claim, so it is believed up to a point.
-                    let mut contents = Vec::with_capacity(entry.size().min(64 << 20) as usize);
-                    entry.read_to_end(&mut contents).map_err(|error| ContainerError::Unpack(name.clone(), error))?;
-                    Bytes::new(contents)
+                    allowance = allowance.checked_sub(entry.size()).ok_or(ContainerError::TooLarge)?;
+                    let size = entry.size();
+                    Bytes::new(inflate(&mut entry, size).map_err(|error| ContainerError::Unpack(name.clone(), error))?)
                 }
             };
             files.extend(DexFile::parse(contents).map_err(|error| ContainerError::Entry(name, error))?);
@@ -67,4 +72,14 @@ impl Container {
     pub fn find_class(&self, name: &str) -> Option<Result<ClassDef>> {
         self.files.iter().find_map(|file| file.find_class(name))
     }
+}
+
+/// Reads an entry that claims to have `size` bytes. The claim is believed only up to a point.
+fn inflate(entry: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    contents.try_reserve_exact(size.min(64 << 20) as usize)?;
+    if entry.take(size + 1).read_to_end(&mut contents)? as u64 != size {
+        return Err(io::Error::other(format!("it does not have the {size} bytes that it claims")));
+    }
+    Ok(contents)
 }

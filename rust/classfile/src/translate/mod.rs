@@ -7,6 +7,7 @@
 mod operations;
 mod stack;
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use bytecode::{Access, Budget, ClassDef, ClassError, Code, Constant, Handler, Index, Kind, Op, Pc, Reg, Type};
@@ -123,10 +124,14 @@ impl Translator<'_> {
             _ => None,
         });
         let addresses: Addresses = in_locals.copied().chain(on_stack).collect();
-        Ok(*self.labels.entry((start, addresses.clone())).or_insert_with(|| {
-            self.blocks.push(Block { start, addresses, stack: stack.into(), ..Block::default() });
-            self.blocks.len() as Pc - 1
-        }))
+        match self.labels.entry((start, addresses.clone())) {
+            Entry::Occupied(label) => Ok(*label.get()),
+            Entry::Vacant(label) => {
+                self.budget.keep(size_of::<Block>() + size_of_val(stack) + 2 * size_of_val(&addresses[..]))?;
+                self.blocks.push(Block { start, addresses, stack: stack.into(), ..Block::default() });
+                Ok(*label.insert(self.blocks.len() as Pc - 1))
+            }
+        }
     }
 
     /// The block that a jump to instruction `start` leads to, once the stack is settled.

@@ -101,7 +101,7 @@ impl Verifier<'_, '_> {
             }
             let (offset, frame) = (next + u32::from(delta), Frame::new(&locals, &stack));
             next = offset + 1;
-            self.budget.spend(frame.size())?;
+            self.budget.keep(frame.bytes())?;
             if frame.locals.len() > self.body.max_locals || frame.stack.len() > self.body.max_stack {
                 return malformed(format!("The StackMapTable frame for offset {offset} exceeds the method's sizes"));
             }

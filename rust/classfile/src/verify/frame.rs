@@ -102,6 +102,10 @@ impl Frame {
         self.locals.len() + self.stack.len() + 1
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of::<Frame>() + self.size() * size_of::<Value>()
+    }
+
     pub fn local(&self, slot: usize) -> Value {
         self.locals.get(slot).copied().unwrap_or(Value::Top)
     }

@@ -107,6 +107,8 @@ impl Verifier<'_, '_> {
             if frame == *known {
                 return Ok(());
             }
+        } else {
+            self.budget.keep(frame.bytes() + 2 * (size_of::<Point>() + size_of_val(&point.1[..])))?;
         }
         flow.frames.insert(point.clone(), frame);
         flow.pending.insert(point);

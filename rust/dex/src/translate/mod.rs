@@ -199,7 +199,8 @@ impl Translator<'_> {
     /// Joins the frame in hand into that of the leader `target`.
     fn flow_to(&mut self, target: u32) -> Result<()> {
         let known = self.frames.get_mut(&target);
-        self.budget.spend(1 + self.frame.values.len() / if known.is_some() { 16 } else { 1 })?;
+        self.budget.spend(1 + self.frame.values.len() / 16)?;
+        self.budget.keep(if known.is_some() { 0 } else { size_of_val(&self.frame.values[..]) })?;
         let changed = match known {
             Some(known) => known.join(&self.frame, &mut self.types),
             None => self.frames.insert(target, self.frame.clone()).is_none(),

@@ -16,6 +16,9 @@ use super::{Class, ClassRef, Form, LinkError, LoaderRef, accessible_class, field
 use crate::object::Anchor;
 use crate::{JResult, Lock, Method, Obj, Role, Root, Thread, Thrown};
 
+/// Inherited ones included. A class's table of interfaces grows with the square of their number.
+const MOST_INTERFACES: usize = 4096;
+
 /// How a hidden class is defined.
 #[derive(Clone, Copy, Default)]
 pub struct Hidden<'t> {
@@ -121,6 +124,7 @@ impl Class {
         if let Some(&array) = self.array.get() {
             return Ok(array);
         }
+        t.check_stacks()?;
         let object = t.boot_class("java/lang/Object")?;
         let parent = match self.ancestors[..] {
             // SAFETY: a class keeps its ancestors loaded.
@@ -153,6 +157,10 @@ impl Thread {
         class.form = Form::Declared(Box::new(definition));
         class.source = how.source.clone();
         class.inherit(superclass, interfaces);
+        if class.all_interfaces.len() > MOST_INTERFACES {
+            let message = format!("{} has more than the limit of {MOST_INTERFACES} interfaces", class.java_name());
+            return Err(self.throw("java/lang/LinkageError", message));
+        }
         class.check_supertypes().map_err(|error| error.throw(self))?;
         class.parents().try_for_each(|parent| class.check_module_access(self, &parent))?;
         if let Some(hidden) = how.hidden {

@@ -200,16 +200,17 @@ impl Thread {
     /// a `ClassNotFoundException`.
     pub fn find_class(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
         let missing = || self.throw("java/lang/ClassNotFoundException", name);
-        if let Some(element) = name.strip_prefix('[') {
-            let class = match Type::of(element) {
-                Some(Type::Ref) if element.starts_with('[') => self.find_class(loader, element)?,
+        if name.starts_with('[') {
+            let element = name.trim_start_matches('[');
+            let dimensions = name.len() - element.len();
+            let class = match Type::of(element).filter(|_| dimensions <= u8::MAX.into()) {
                 Some(Type::Ref) if element.ends_with(';') && !element.starts_with("L[") => {
                     self.find_class(loader, bytecode::class_name(element))?
                 }
                 Some(primitive) if primitive != Type::Ref && element.len() == 1 => self.vm.known().class_of(primitive),
                 _ => return Err(missing()),
             };
-            return if name.starts_with(&"[".repeat(256)) { Err(missing()) } else { class.array_class(self) };
+            return (0..dimensions).try_fold(class, |class, _| class.array_class(self));
         }
         if let Some(class) = loader.recorded(name) {
             return Ok(class);

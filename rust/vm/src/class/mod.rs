@@ -24,6 +24,7 @@ use bytecode::{Access, ClassDef, Constant, Hints, MethodDef, Name, Type};
 use layout::class::{INITIALIZED, InterfaceRow, interface_row};
 use layout::{ClassId, ClassInfo, Ref};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use define::{Definition, Hidden};
 pub(crate) use initialize::Verification;
@@ -295,9 +296,20 @@ impl Class {
     /// Field lookup (JVMS 5.4.3.2).
     pub fn find_field(&self, name: &str, descriptor: &str) -> Option<FieldRef> {
         let is_it = |field: &&Field| *field.name == *name && *field.descriptor == *descriptor && field.index.is_some();
-        let inherited =
-            || self.interfaces.iter().chain(&self.superclass).find_map(|parent| parent.find_field(name, descriptor));
-        self.fields.iter().find(is_it).map(Meta::new).or_else(|| self.stub_field(name, descriptor)).or_else(inherited)
+        // Depth first. An interface can be inherited along very many paths, and is searched once.
+        let (mut pending, mut searched) = (SmallVec::<[ClassRef; 8]>::from_elem(Meta::new(self), 1), Vec::new());
+        while let Some(class) = pending.pop() {
+            if searched.contains(&class) {
+                continue;
+            }
+            let declared = class.fields.iter().find(is_it).map(Meta::new);
+            if let Some(field) = declared.or_else(|| class.stub_field(name, descriptor)) {
+                return Some(field);
+            }
+            searched.extend(class.is_interface().then_some(class));
+            pending.extend(class.superclass.into_iter().chain(class.interfaces.iter().rev().copied()));
+        }
+        None
     }
 
     /// The method that the VM made in this class for a name and descriptor, made now if need be.
