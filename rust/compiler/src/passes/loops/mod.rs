@@ -3,8 +3,8 @@
 //! A guard that moves to the preheader deoptimizes to the loop's entry, and may fail where the loop
 //! would not have. Its trap then switches that kind of motion off for the loop.
 //!
-//! Nodes do not name the checks that make them safe. Every such check has the object as an operand,
-//! so an invariant access may leave once no test of its object is left before it in the loop.
+//! Nodes do not name the checks that make them safe. Every such check has the object or its class as
+//! an operand, so an invariant access may leave once no test of its object precedes it in the loop.
 
 mod predicate;
 
@@ -130,6 +130,8 @@ impl Motion<'_> {
                         !self.graph[**arg].op.floats() && (is_invariant || self.graph.kind(**arg) == Kind::Ref)
                     };
                     tested.extend(node.args.iter().filter(matters));
+                    let classes = node.args.iter().map(|&arg| &self.graph[arg]).filter(|arg| arg.op == Op::ClassOf);
+                    tested.extend(classes.map(|class| class.args[0]));
                 }
                 true
             });
