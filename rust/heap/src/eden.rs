@@ -27,8 +27,9 @@ impl Eden {
         self.reserve_end.store(reserve_end, Relaxed);
     }
 
-    pub fn is_overdrawn(&self) -> bool {
-        self.top.load(Relaxed) > self.end.load(Relaxed)
+    /// How much of the reserve is in use.
+    pub fn overdraft(&self) -> usize {
+        self.top.load(Relaxed).saturating_sub(self.end.load(Relaxed))
     }
 
     pub fn refill(&self, tlab: &Tlab, size: usize, overdraw: bool) -> Option<Ref> {

@@ -230,7 +230,13 @@ impl Heap {
 
     #[inline]
     pub fn wants_collection(&self) -> bool {
-        self.eden.is_overdrawn()
+        self.eden.overdraft() > 0
+    }
+
+    /// Whether so much of the reserve is gone that some thread cannot be on its way to a poll.
+    #[inline]
+    pub fn is_collection_overdue(&self) -> bool {
+        self.eden.overdraft() > spaces::RESERVE / 32
     }
 
     /// Zeroed memory that never moves. After `None`, collect and try again.

@@ -23,7 +23,7 @@ use crate::object::Classes;
 use crate::sizing;
 
 /// How far threads can allocate past the end of eden while they head for a safepoint.
-const RESERVE: usize = 256 << 20;
+pub const RESERVE: usize = 256 << 20;
 
 /// A space that is filled from its start.
 #[derive(Clone, Copy)]

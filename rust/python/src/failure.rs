@@ -4,7 +4,7 @@ use pyo3::import_exception;
 use pyo3::prelude::*;
 use vm::{Abort, JResult, Obj, Thread, Thrown, args};
 
-use crate::guest::Guest;
+use crate::guest::{BudgetExceeded, Guest};
 use crate::held::token_of;
 use crate::item::Item;
 use crate::machine::Machine;
@@ -47,6 +47,16 @@ impl From<PyErr> for Failure {
     fn from(error: PyErr) -> Failure {
         Failure::Python(Box::new(error))
     }
+}
+
+/// Imports the exception classes now, since at Python's recursion limit that would fail, and panic.
+pub fn import_errors(py: Python) {
+    py.get_type::<BudgetExceeded>();
+    py.get_type::<ClosedError>();
+    py.get_type::<Error>();
+    py.get_type::<FormatError>();
+    py.get_type::<JavaException>();
+    py.get_type::<JavaExit>();
 }
 
 pub fn closed(reason: Option<Abort>) -> PyErr {

@@ -38,6 +38,7 @@ use pyo3::prelude::*;
 
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    failure::import_errors(module.py());
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<class::Class>()?;
     module.add_class::<container::Container>()?;

@@ -182,6 +182,7 @@ impl Machine {
         };
         let main = py.detach(start).map_err(|error| match error {
             BootError::Image { .. } => PyValueError::new_err(error.to_string()),
+            BootError::Descriptors(cause) => cause.into(),
             BootError::Memory(_) => PyMemoryError::new_err(error.to_string()),
             _ => Error::new_err(error.to_string()),
         })?;

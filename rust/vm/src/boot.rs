@@ -20,8 +20,10 @@ const LIBRARY_VERSION: u16 = 69;
 pub enum BootError {
     #[error("{}: not the class library of a JDK 25: {cause}", path.display())]
     Image { path: PathBuf, cause: String },
-    #[error("cannot reserve memory for the VM: {0}")]
+    #[error("cannot reserve address space for the VM, which takes about 3 GB and 7 times max_heap: {0}")]
     Memory(#[from] io::Error),
+    #[error("cannot open the class library: {0}")]
+    Descriptors(io::Error),
     #[error("cannot open the map for perf: {0}")]
     PerfMap(io::Error),
     #[error("the class library failed to start: {0}")]

@@ -145,8 +145,12 @@ impl Thread {
 
     /// Makes the chosen compiled frames continue in the interpreter when their calls return.
     pub(crate) fn redirect_frames(&self, mut is_chosen: impl FnMut(&CodeView) -> bool) {
-        let compiled = self.compiled_frames().filter(|frame| !frame.is_redirected && is_chosen(&frame.code));
-        let frames: Vec<_> = compiled.collect();
+        self.redirect(self.compiled_frames().filter(|frame| is_chosen(&frame.code)));
+    }
+
+    /// Each of `frames` is this thread's, and is at a site.
+    pub(crate) fn redirect<'t>(&'t self, frames: impl Iterator<Item = CompiledFrame<'t>>) {
+        let frames: Vec<_> = frames.filter(|frame| !frame.is_redirected).collect();
         let mut redirected = self.redirected.borrow_mut();
         for frame in frames {
             redirected.push((frame.frame_pointer, frame.return_address));
@@ -157,7 +161,7 @@ impl Thread {
         redirected.sort_by_key(|&(frame, _)| std::cmp::Reverse(frame));
     }
 
-    fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
+    pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
         self.physical_frames()
             .filter_map(|frame| if let Physical::Compiled(frame) = frame { Some(frame) } else { None })
     }

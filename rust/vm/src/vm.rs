@@ -123,9 +123,14 @@ impl Vm {
     pub(crate) fn new(config: Config) -> Result<Arc<Vm>, BootError> {
         let path = config.java_home.join("lib/modules");
         let bad_image = |cause: &dyn ToString| BootError::Image { path: path.clone(), cause: cause.to_string() };
-        let file = std::fs::File::open(&path).map_err(|error| bad_image(&error))?;
+        let unreadable = |error: std::io::Error| match error.raw_os_error() {
+            Some(libc::ENOMEM) => BootError::Memory(error),
+            Some(libc::EMFILE | libc::ENFILE) => BootError::Descriptors(error),
+            _ => bad_image(&error),
+        };
+        let file = std::fs::File::open(&path).map_err(unreadable)?;
         // SAFETY: an installed JDK is not rewritten in place while programs run on it.
-        let image_bytes = Bytes::new(unsafe { memmap2::Mmap::map(&file) }.map_err(|error| bad_image(&error))?);
+        let image_bytes = Bytes::new(unsafe { memmap2::Mmap::map(&file) }.map_err(unreadable)?);
         let image = Image::new(image_bytes.clone()).map_err(|error| bad_image(&error))?;
         let space = ClassSpace::new()?;
         let heap = Heap::new(config.max_heap, space.base())?;

@@ -79,6 +79,7 @@ impl Class {
     /// Verifies the class and its supertypes. Threads that race each do the work.
     pub fn link(&self, t: &Thread) -> JResult<()> {
         let Some(definition) = self.definition().filter(|_| !self.is_linked()) else { return Ok(()) };
+        t.check_stacks()?;
         self.superclass.iter().chain(&self.interfaces).try_for_each(|parent| parent.link(t))?;
         if !self.loader.is_boot() {
             self.with_hierarchy(t, |hierarchy| definition.body.verify(definition, hierarchy))?;
@@ -95,6 +96,7 @@ impl Class {
     }
 
     fn initialize_slowly(&self, t: &Thread) -> JResult<()> {
+        t.check_stacks()?;
         self.link(t)?;
         let state = &self.info().state;
         loop {
@@ -117,9 +119,8 @@ impl Class {
             t.park(None)?;
         }
         let outcome = t.uninterrupted(self.is_library, || self.run_initializers(t));
+        let failed = if self.may_try_again(t) { LINKED } else { FAILED };
         let mut progress = self.progress.lock();
-        // An abort is no fault of the class, so its next use tries again.
-        let failed = if t.aborting().is_some() { LINKED } else { FAILED };
         state.store(if outcome.is_ok() { INITIALIZED } else { failed }, Ordering::Release);
         std::mem::take(&mut progress.waiters).iter().for_each(|waiter| waiter.wake());
         drop(progress);
@@ -152,7 +153,18 @@ impl Class {
             let initializer = self.declared_method("<clinit>", "()V").filter(|method| method.parameters.is_empty());
             initializer.map_or(Ok(()), |method| t.call(method, &[]))
         });
-        outcome.or_else(|_| Err(self.record_failure(t, t.catch()?)?))
+        outcome.or_else(|thrown| Err(if self.may_try_again(t) { thrown } else { self.record_failure(t, t.catch()?)? }))
+    }
+
+    /// Whether what is in flight is no fault of the class: an abort, or for the library a lack of stack or heap.
+    /// The VM outlives the call, and would be of little use with part of its library broken for good.
+    fn may_try_again(&self, t: &Thread) -> bool {
+        // SAFETY: the exception is a root.
+        let thrown = unsafe { t.nullable(t.info.exception.get()) };
+        let is_shortage = |thrown: Obj| {
+            matches!(&*thrown.class().name, "java/lang/StackOverflowError" | "java/lang/OutOfMemoryError")
+        };
+        t.aborting().is_some() || self.is_library && thrown.is_some_and(is_shortage)
     }
 
     fn initialize_supertypes(&self, t: &Thread) -> JResult<()> {

@@ -130,10 +130,17 @@ impl Exit<'_> {
         }
         t.frame.set(top);
         t.vm.jit.on_deoptimization(t, event);
+        if t.vm.heap.is_collection_overdue() {
+            t.collect_at_poll();
+        }
+        // Only an interpreted callee checks the interpreter's stack, so past its limit there is no other kind.
+        let is_past_limit = u32::from(top > t.frame_limit.get());
+        t.interpret_only.update(|count| count + is_past_limit);
         // SAFETY: the frames from `outermost` to the top are complete.
         if let Ok(bits) = unsafe { interpreter::resume(t, outermost) } {
             self.saved.set_result(bits);
         }
+        t.interpret_only.update(|count| count - is_past_limit);
     }
 
     /// Writes the interpreter frames from `next` up, and returns the innermost.

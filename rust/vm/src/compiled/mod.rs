@@ -132,8 +132,8 @@ impl<'t> Exit<'t> {
             match (frame.site().on_throw(), self.t.aborting()) {
                 (OnThrow::Unwind, _) => self.pop(&frame),
                 (OnThrow::Catch, None) => return,
-                (OnThrow::Deoptimize, None) => self.deoptimize(&frame, Cause::Exception),
-                (_, Some(_)) => self.deoptimize(&frame, Cause::Abandoned),
+                // The popped frames free their stack only as the stub returns, and a handler may need it.
+                _ => return self.t.redirect(std::iter::once(frame)),
             }
         }
     }
@@ -178,6 +178,7 @@ pub(crate) extern "C" fn on_redirected_return(t: &Thread, saved: &mut Saved) {
     let mut boundary = None;
     let mut exit = Exit::begin(t, saved, &mut boundary);
     let frame = exit.caller().expect("code on a stack is not freed");
-    exit.deoptimize(&frame, Cause::Abandoned);
+    let lacks_handler = t.has_exception() && t.aborting().is_none() && frame.site().on_throw() == OnThrow::Deoptimize;
+    exit.deoptimize(&frame, if lacks_handler { Cause::Exception } else { Cause::Abandoned });
     exit.finish();
 }

@@ -11,6 +11,9 @@ pub(crate) extern "C" fn on_runtime_call(t: &Thread, saved: &mut Saved) {
     // SAFETY: compiled code passes one of the enum's values.
     let call = unsafe { std::mem::transmute::<u32, RuntimeCall>(saved.integer_argument(0) as u32) };
     let operands = [saved.integer_argument(1), saved.integer_argument(2)];
+    if call == RuntimeCall::Allocate && t.vm.heap.is_collection_overdue() {
+        poll_on_return(t, saved);
+    }
     // SAFETY: compiled code passes the operands that the call documents.
     if let Some(result) = unsafe { serve_without_safepoint(t, call, operands) } {
         return t.info.result.set(result);
@@ -33,6 +36,16 @@ pub(crate) extern "C" fn on_runtime_call(t: &Thread, saved: &mut Saved) {
             exit.saved.set_result(result);
         }
     }
+    exit.finish();
+}
+
+/// A recursion that allocates on its way out passes no poll. The frame that allocates is not at a
+/// site, so the next one deoptimizes, and collects as it does.
+#[cold]
+fn poll_on_return(t: &Thread, saved: &mut Saved) {
+    let mut boundary = None;
+    let exit = Exit::begin(t, saved, &mut boundary);
+    t.redirect(t.compiled_frames().skip(1).take(1));
     exit.finish();
 }
 

@@ -59,7 +59,7 @@ pub(super) unsafe fn run_compiled(t: &Thread, frame: *mut Frame) -> bool {
 /// `write_arguments` fills the registers with current values for the method's parameters.
 #[inline]
 pub(crate) unsafe fn interpret(t: &Thread, method: MethodRef, write_arguments: impl FnOnce(*mut u64)) -> JResult<u64> {
-    check_stacks(t)?;
+    t.check_stacks()?;
     // SAFETY: passed on.
     unsafe {
         let frame = push(t, method, std::iter::empty());
@@ -71,13 +71,6 @@ pub(crate) unsafe fn interpret(t: &Thread, method: MethodRef, write_arguments: i
         t.frame.set((*frame).caller);
         if t.has_exception() { Err(Thrown::pending()) } else { Ok(bits) }
     }
-}
-
-#[inline]
-fn check_stacks(t: &Thread) -> JResult<()> {
-    // SAFETY: a thread always has a frame.
-    let is_short = arch::stack_pointer() < t.stack_limit.get() || unsafe { (*t.frame.get()).end } > t.frame_limit.get();
-    if is_short { Err(t.throw_stack_overflow()) } else { Ok(()) }
 }
 
 /// # Safety
@@ -203,7 +196,7 @@ impl Thread {
     pub fn call<'t, R: FromJava<'t>>(&'t self, method: MethodRef, arguments: &[Value]) -> JResult<R> {
         let kinds = arguments.iter().map(IntoJava::kind);
         assert!(kinds.eq(method.parameters.iter().copied().map(Some)), "wrong arguments for {}", *method);
-        check_stacks(self)?;
+        self.check_stacks()?;
         // SAFETY: the arguments are current and of the right kinds, and so is the result.
         unsafe {
             let frame = push(self, method, arguments.iter().map(|&argument| argument.into_bits()));
@@ -234,7 +227,7 @@ impl Thread {
         let kinds = arguments.iter().map(IntoJava::kind);
         assert!(kinds.eq(method.parameters.iter().copied().map(Some)), "wrong arguments for {}", *method);
         let start = method.program(self)?.start();
-        check_stacks(self)?;
+        self.check_stacks()?;
         // SAFETY: the arguments are current and of the right kinds, and so is the result.
         unsafe {
             let frame = push(self, method, arguments.iter().map(|&argument| argument.into_bits()));

@@ -18,6 +18,9 @@ use super::{Code, Happening, Invalidation, Jit, Refusal, State, hierarchy};
 use crate::exception::panic_message;
 use crate::{Method, MethodRef, Thread};
 
+/// What the compiler needs of the stack of a thread that does its own compiling.
+const LEAST_STACK: usize = 384 << 10;
+
 /// What the compiler made, and what installing it needs to know besides.
 struct Product<'c> {
     request: &'c Request,
@@ -110,14 +113,10 @@ impl Jit {
 
     /// Runs the compiler with the thread blocked, so that it delays no safepoint.
     pub(super) fn compile_with(&self, t: &Thread, env: &Compilation, request: &Request) -> Result<Compiled, Refusal> {
-        let compile = || {
-            let idle = self.compilers.lock().pop();
-            let mut compiler = idle.unwrap_or_default();
-            let outcome = compiler.compile(env, request);
-            self.compilers.lock().push(compiler);
-            outcome
-        };
-        match t.blocked(|| catch_unwind(AssertUnwindSafe(compile))) {
+        if t.stack_left() < LEAST_STACK {
+            return Err(Refusal::ShortStack);
+        }
+        match t.blocked(|| catch_unwind(AssertUnwindSafe(|| self.run_compiler(env, request)))) {
             Ok(Ok(compiled)) => Ok(compiled),
             Ok(Err(request::Refusal::NoBody)) => Err(Refusal::NoBody),
             Ok(Err(request::Refusal::TooLarge)) => Err(Refusal::TooLarge),
@@ -125,6 +124,16 @@ impl Jit {
             Ok(Err(request::Refusal::Internal(message))) => Err(Refusal::Failed(message.into())),
             Err(panic) => Err(Refusal::Failed(panic_message(&*panic).into())),
         }
+    }
+
+    /// Not inlined, since even its own frame is large.
+    #[inline(never)]
+    fn run_compiler(&self, env: &Compilation, request: &Request) -> Result<Compiled, request::Refusal> {
+        let idle = self.compilers.lock().pop();
+        let mut compiler = idle.unwrap_or_default();
+        let outcome = compiler.compile(env, request);
+        self.compilers.lock().push(compiler);
+        outcome
     }
 
     /// Returns false if there is no room at present. No safepoint.

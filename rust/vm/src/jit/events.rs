@@ -31,6 +31,8 @@ pub enum Refusal {
     NoBody,
     #[error("it is too large to compile")]
     TooLarge,
+    #[error("the thread has too little stack left to run the compiler")]
+    ShortStack,
     #[error("the code cache is full")]
     CacheFull,
     #[error("it is larger than the code cache")]
@@ -53,6 +55,7 @@ impl Refusal {
             Refusal::Held(hold) => hold.name(),
             Refusal::NoBody => "no-bytecode",
             Refusal::TooLarge => "too-large",
+            Refusal::ShortStack => "short-stack",
             Refusal::CacheFull => "cache-full",
             Refusal::LargerThanCache => "larger-than-cache",
             Refusal::Outdated => "outdated",

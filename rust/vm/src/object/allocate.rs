@@ -184,6 +184,7 @@ impl Thread {
                 }
             }
         }
+        self.check_stacks()?;
         let array = self.new_array(class, lengths[0])?;
         if let Some(element) = class.element().filter(|_| lengths.len() > 1) {
             for index in 0..array.length() {

@@ -29,12 +29,14 @@ pub(crate) use safepoint::{Stop, Threads};
 
 use crate::interpreter::Frame;
 use crate::sync::Parker;
-use crate::{Abort, LoaderRef, Obj, Vm, arch};
+use crate::{Abort, JResult, LoaderRef, Obj, Vm, arch};
 
 /// How much of either stack Java may use, unless the thread asks for more.
 const DEFAULT_STACK: usize = 4 << 20;
 /// Kept free of either stack: half to construct a `StackOverflowError`, half for the runtime.
 const STACK_RESERVE: usize = 512 << 10;
+/// What the runtime may need between two checks, however small the stack.
+const LEAST_FOR_RUNTIME: usize = 12 << 10;
 const HANDLES: usize = 1 << 20;
 
 /// Why Java started a thread.
@@ -74,6 +76,7 @@ pub struct Thread {
     /// Whether compiled code exhausted the heap, so that the interpreter's next allocation must check.
     pub(crate) awaits_allocation: Cell<bool>,
     stack_size: usize,
+    stack_bottom: Cell<usize>,
     /// How much of the native stack below the limit is lent out by `with_stack_reserve`.
     loan: Cell<usize>,
     is_in_reserve: Cell<bool>,
@@ -144,6 +147,7 @@ impl Thread {
                 abort_reason: Cell::new(Abort::Closed),
                 awaits_allocation: Cell::new(false),
                 stack_size,
+                stack_bottom: Cell::new(0),
                 loan: Cell::new(0),
                 is_in_reserve: Cell::new(false),
                 uninterrupted: Cell::new(0),
@@ -174,14 +178,30 @@ impl Thread {
         let (bottom, now) = (arch::stack_bottom(), arch::stack_pointer());
         // A small stack, which a Python thread may have, is split in proportion.
         let reserve = STACK_RESERVE.min(now.saturating_sub(bottom) / 2);
+        self.stack_bottom.set(bottom);
         self.loan.set(reserve / 2);
-        self.set_stack_limit((bottom + reserve).max(now.saturating_sub(self.stack_size)));
+        let limit = bottom + (reserve / 2).max(LEAST_FOR_RUNTIME) + self.loan.get();
+        self.set_stack_limit(limit.max(now.saturating_sub(self.stack_size)));
     }
 
     fn set_stack_limit(&self, limit: usize) {
         let old = self.stack_limit.replace(limit);
         // An armed poll stays armed, and picks up the new limit when it is served.
         let _ = self.info.limit.compare_exchange(old, limit, Ordering::SeqCst, Ordering::Relaxed);
+    }
+
+    /// Throws `StackOverflowError` if either stack is at its limit. Any recursion that input can deepen calls this.
+    #[inline]
+    pub fn check_stacks(&self) -> JResult<()> {
+        // SAFETY: a thread always has a frame.
+        let frames_end = unsafe { (*self.frame.get()).end };
+        let is_short = arch::stack_pointer() < self.stack_limit.get() || frames_end > self.frame_limit.get();
+        if is_short { Err(self.throw_stack_overflow()) } else { Ok(()) }
+    }
+
+    /// What is left of the native stack, with its reserve.
+    pub(crate) fn stack_left(&self) -> usize {
+        arch::stack_pointer().saturating_sub(self.stack_bottom.get())
     }
 
     /// Runs `work` with a little more of both stacks, unless it already has that.
