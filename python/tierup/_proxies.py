@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _CHUNK = 1024
 
 
-class JavaClass(type):
+class JavaClass(_core.ClassType):
     """The type of what `VM.load_class` returns. Call a class to construct; its static members are attributes."""
 
     _java_class: _core.Class
@@ -51,8 +51,12 @@ class JavaClass(type):
     def __repr__(cls) -> str:
         return f"<Java class {cls._java_class.name}>" if "_java_class" in vars(cls) else super().__repr__()
 
-    def __getattr__(cls, name: str) -> Any:
+    def _missing(cls, name: str) -> NoReturn:
         raise _no_member(cls, "member", name)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(cls, name: str) -> Any: ...
 
 
 def _no_member(cls: type, kind: str, name: str) -> AttributeError:

@@ -66,6 +66,14 @@ def test_overloads_resolve_as_in_java(vm, values):
         values.pick(1, 1)
 
 
+def test_a_remembered_choice_serves_only_arguments_of_its_kind(vm, values):
+    for _ in range(2):
+        assert [values.pick(argument) for argument in (1, 2**31, "c", values())] == ["int", "long", "String", "Object"]
+        assert values.tiny(1) == 1
+        with pytest.raises(OverflowError):
+            values.tiny(128)
+
+
 def test_variable_arguments(vm):
     string, arrays = vm.load_class("java.lang.String"), vm.load_class("java.util.Arrays")
     assert string.format("plain") == "plain"

@@ -158,13 +158,18 @@ impl Argument {
         } else if let Ok(flag) = value.cast_exact::<PyBool>() {
             Ok(Argument::Bool(flag.is_true()))
         } else if let Ok(object) = value.cast::<Object>() {
-            if !object.get().proxy()?.machine.is(machine) {
-                return Err(PyValueError::new_err("a Java object cannot be given to another VM than its own"));
-            }
-            Ok(Argument::Object(object.clone().unbind()))
+            Argument::object(object, machine)
         } else {
             Argument::uncommon(value, machine, depth)
         }
+    }
+
+    #[inline]
+    pub fn object(object: &Bound<Object>, machine: &Py<Machine>) -> PyResult<Argument> {
+        if !object.get().proxy()?.machine.is(machine) {
+            return Err(PyValueError::new_err("a Java object cannot be given to another VM than its own"));
+        }
+        Ok(Argument::Object(object.clone().unbind()))
     }
 
     #[inline]

@@ -1,7 +1,6 @@
 //! A Java class as the Python package sees it, and the making of its proxy class.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use bytecode::Access;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -87,16 +86,15 @@ impl Class {
             let fields = fields.filter(|field| field.access.contains(Access::PUBLIC) && field.index.is_some());
             let fields =
                 Vec::from_iter(fields.map(|field| (field.name.clone(), FieldRef::new(field), field.is_static())));
-            let groups = public_methods(self.class).into_iter();
-            Ok((fields, Vec::from_iter(groups.map(|(name, methods)| (name.to_owned(), Group::new(name, &methods))))))
+            let groups = public_methods(self.class).into_iter().map(|(name, methods)| Group::new(name, &methods));
+            Ok((fields, Vec::from_iter(groups.map(|group| (group.signatures(), group)))))
         })?;
         let members = PyDict::new(py);
         for (name, field, is_static) in fields.into_iter().rev() {
             members.set_item(&*name, Field { machine: self.machine.clone_ref(py), field, is_static })?;
         }
-        for (name, group) in groups {
-            let machine = self.machine.clone_ref(py);
-            members.set_item(name, Overloads { machine, group: Arc::new(group), receiver: None })?;
+        for (doc, group) in groups {
+            members.set_item(group.name.clone(), Overloads::attribute(self.machine.bind(py), group, &doc)?)?;
         }
         Ok(members)
     }

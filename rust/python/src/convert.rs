@@ -6,13 +6,14 @@
 
 use bytecode::Type;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
-use vm::{Class, ClassRef, JResult, Obj, Thread, Value, args};
+use vm::{Class, ClassRef, Collection, JResult, Obj, Thread, Value, args};
 
 use crate::argument::{Argument, Numbers};
 use crate::callback;
 use crate::failure::Outcome;
 
 const BIG_INTEGER: &str = "java/math/BigInteger";
+const HUGE_COPY: usize = 4 << 20;
 
 /// From best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +61,21 @@ impl Argument {
             Argument::Int(value) if i32::try_from(value).is_ok() => Some(Type::Int),
             Argument::Int(_) | Argument::Huge(_) => Some(Type::Long),
             Argument::Float(_) => Some(Type::Double),
+            _ => None,
+        }
+    }
+
+    /// A number that two arguments share only if they fit each type equally well, loose fits aside.
+    #[inline]
+    pub fn shape(&self) -> Option<usize> {
+        match self {
+            Argument::Null => Some(0),
+            Argument::Bool(_) => Some(1),
+            &Argument::Int(value) => Some(2 + usize::from(i32::try_from(value).is_ok())),
+            Argument::Float(_) => Some(4),
+            Argument::Text(_) | Argument::Units(_) => Some(5),
+            // A class that has had a proxy is never unloaded.
+            Argument::Object(object) => Some(object.get().reference().class.address()),
             _ => None,
         }
     }
@@ -267,6 +283,10 @@ pub fn array<A: std::borrow::Borrow<Argument>>(
 }
 
 fn copy<'t>(t: &'t Thread, numbers: &Numbers) -> JResult<Obj<'t>> {
+    // That costs little beside the copy, which can then go where the last one went, in memory still cached.
+    if numbers.buffer.len_bytes() >= HUGE_COPY {
+        t.collect(Collection::Young);
+    }
     let class = t.vm.known().array_of(numbers.ty);
     // SAFETY: the buffer is exported, contiguous, and of this type and length.
     unsafe { t.copy_to_array(class, java_length(numbers.len()), numbers.buffer.buf_ptr().cast()) }

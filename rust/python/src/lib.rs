@@ -30,6 +30,7 @@ mod object;
 mod overload;
 mod profiles;
 mod program;
+mod slots;
 mod stub;
 mod ticker;
 mod upcall;
@@ -40,6 +41,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     failure::import_errors(module.py());
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("ClassType", slots::class_type(module.py())?)?;
     module.add_class::<class::Class>()?;
     module.add_class::<container::Container>()?;
     module.add_class::<machine::Machine>()?;

@@ -1,7 +1,5 @@
 //! The attributes of a proxy class: its methods, by name, and its fields.
 
-use std::sync::Arc;
-
 use bytecode::Access;
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
@@ -14,23 +12,30 @@ use crate::failure::Outcome;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::object::{Object, Reference};
-use crate::overload::{Candidate, choose, refuse};
+use crate::overload::{Candidate, Candidates, refuse};
+use crate::slots::{self, Definition};
 
 /// The methods of one name, whose class the machine's table of proxy classes keeps loaded.
 pub struct Group {
-    name: String,
+    pub name: String,
+    /// Whether all are static methods.
+    pub is_static: bool,
     /// The static ones, or the constructors.
-    unbound: Box<[Candidate]>,
-    bound: Box<[Candidate]>,
+    unbound: Candidates,
+    bound: Candidates,
 }
 
 impl Group {
     pub fn new(name: &str, methods: &[MethodRef]) -> Group {
-        let (unbound, bound): (Vec<_>, Vec<_>) = methods
-            .iter()
-            .map(|&method| Candidate::new(method))
-            .partition(|it| it.method.is_static() || it.method.is_constructor());
-        Group { name: name.to_owned(), unbound: unbound.into(), bound: bound.into() }
+        let is_unbound = |method: &MethodRef| method.is_static() || method.is_constructor();
+        let select = |wanted| methods.iter().copied().filter(|method| is_unbound(method) == wanted).collect();
+        let is_static = methods.iter().all(|method| method.is_static());
+        Group { name: name.to_owned(), is_static, unbound: select(true), bound: select(false) }
+    }
+
+    /// The Java signatures, one to a line. In a Java phase.
+    pub fn signatures(&self) -> String {
+        Vec::from_iter(self.unbound.all.iter().chain(&self.bound.all).map(Candidate::signature)).join("\n")
     }
 
     /// With `has_receiver`, the first argument is the object that the method was taken from.
@@ -40,28 +45,58 @@ impl Group {
         let (bound, unbound) = ((&self.bound, arguments), (&self.unbound, &arguments[has_receiver.into()..]));
         let order = if has_receiver { [bound, unbound] } else { [unbound, bound] };
         for (candidates, arguments) in order {
-            if let Some(found) = choose(t, candidates, arguments)? {
+            if let Some(found) = candidates.choose(t, arguments)? {
                 return Ok(Item::new(found.candidate.method.result, found.call(t, arguments)?));
             }
         }
-        let all = Vec::from_iter(order.iter().flat_map(|(candidates, _)| candidates.iter()));
-        Err(refuse(t, &all, order[usize::from(order[0].0.is_empty())].1))
+        let all = Vec::from_iter(order.iter().flat_map(|(candidates, _)| candidates.all.iter()));
+        Err(refuse(t, &all, order[usize::from(order[0].0.all.is_empty())].1))
     }
 }
 
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Overloads {
-    pub machine: Py<Machine>,
-    pub group: Arc<Group>,
-    pub receiver: Option<Py<Object>>,
+    machine: Py<Machine>,
+    pub group: Group,
+    pub definition: Definition,
 }
 
 impl Overloads {
+    /// The attribute of a proxy class for a group, whose signatures are `doc`.
+    pub fn attribute<'py>(machine: &Bound<'py, Machine>, group: Group, doc: &str) -> PyResult<Bound<'py, PyAny>> {
+        let (is_static, definition) = (group.is_static, Definition::new(&group.name, doc, group.is_static));
+        let methods = Bound::new(machine.py(), Overloads { machine: machine.clone().unbind(), group, definition })?;
+        if is_static { slots::function(&methods, &methods) } else { Ok(methods.into_any()) }
+    }
+
+    #[inline]
+    pub fn call<'a, 'py>(
+        &self,
+        py: Python<'py>,
+        receiver: Option<Borrowed<'a, 'py, Object>>,
+        values: impl Iterator<Item = Borrowed<'a, 'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (mut arguments, is_constructor) = (Arguments::new(), self.group.name == "<init>");
+        if let Some(receiver) = receiver.filter(|_| !is_constructor) {
+            arguments.push(Argument::object(&receiver, &self.machine)?);
+        }
+        for value in values {
+            arguments.push(Argument::new(&value, &self.machine)?);
+        }
+        if is_constructor {
+            let object = receiver.ok_or_else(|| PyTypeError::new_err("call the class to construct"))?;
+            return self.construct(py, object.get(), &arguments).map(|()| py.None().into_bound(py));
+        }
+        let item = self.machine.enter(py, |t| self.group.call(t, &arguments, receiver.is_some()))?;
+        item.into_python(self.machine.bind(py))
+    }
+
     fn construct(&self, py: Python, object: &Object, arguments: &[Argument]) -> PyResult<()> {
         let candidates = &self.group.unbound;
         let reference = self.machine.enter(py, |t| {
-            let found =
-                choose(t, candidates, arguments)?.ok_or_else(|| refuse(t, &Vec::from_iter(candidates), arguments))?;
+            let found = candidates
+                .choose(t, arguments)?
+                .ok_or_else(|| refuse(t, &Vec::from_iter(&candidates.all), arguments))?;
             Ok(Reference::new(found.call(t, arguments)?.get::<Option<Obj>>().expect("a constructor gives its object")))
         })?;
         object.fill(self.machine.clone_ref(py), reference)
@@ -72,35 +107,15 @@ impl Overloads {
 impl Overloads {
     #[pyo3(signature = (*args))]
     fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
-        let py = args.py();
-        let mut arguments = Arguments::new();
-        if self.group.name == "<init>" {
-            let object = self.receiver.as_ref().ok_or_else(|| PyTypeError::new_err("call the class to construct"))?;
-            Argument::extend(&mut arguments, args, &self.machine)?;
-            return self.construct(py, object.get(), &arguments).map(|()| py.None().into_bound(py));
-        }
-        if let Some(receiver) = &self.receiver {
-            arguments.push(Argument::new(receiver.bind(py), &self.machine)?);
-        }
-        Argument::extend(&mut arguments, args, &self.machine)?;
-        let item = self.machine.enter(py, |t| self.group.call(t, &arguments, self.receiver.is_some()))?;
-        item.into_python(self.machine.bind(py))
+        self.call(args.py(), None, args.iter_borrowed())
     }
 
     fn __get__<'py>(
         slf: Bound<'py, Self>,
-        receiver: &Bound<PyAny>,
+        receiver: &Bound<'py, PyAny>,
         _class: &Bound<PyAny>,
-    ) -> PyResult<Bound<'py, Self>> {
-        let this = slf.get();
-        if receiver.is_none() || this.receiver.is_some() {
-            return Ok(slf);
-        }
-        let receiver = Some(receiver.cast::<Object>()?.clone().unbind());
-        Bound::new(
-            slf.py(),
-            Overloads { machine: this.machine.clone_ref(slf.py()), group: this.group.clone(), receiver },
-        )
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if receiver.is_none() { Ok(slf.into_any()) } else { slots::function(&slf, receiver) }
     }
 
     #[getter]
@@ -110,9 +125,8 @@ impl Overloads {
 
     /// The Java signatures, one to a line.
     #[getter]
-    fn __doc__(&self, py: Python) -> PyResult<String> {
-        let all = self.group.unbound.iter().chain(&self.group.bound);
-        self.machine.inspect(py, |_| Ok(Vec::from_iter(all.map(Candidate::signature)).join("\n")))
+    fn __doc__(&self) -> String {
+        self.definition.doc.to_string_lossy().into_owned()
     }
 
     fn __repr__(&self) -> String {
@@ -120,8 +134,7 @@ impl Overloads {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        visit.call(&self.machine)?;
-        visit.call(&self.receiver)
+        visit.call(&self.machine)
     }
 }
 

@@ -1,7 +1,5 @@
 //! One Java method, whatever its access.
 
-use std::slice;
-
 use pyo3::exceptions::PyLookupError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -12,14 +10,14 @@ use crate::argument::{Argument, Arguments};
 use crate::class::Class;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
-use crate::overload::{Candidate, choose, refuse};
+use crate::overload::{Candidates, refuse};
 
 #[pyclass(frozen, subclass, module = "tierup._core")]
 pub struct Method {
     pub machine: Py<Machine>,
     /// To be followed only in a Java phase.
     pub target: MethodRef,
-    pub candidate: Candidate,
+    only: Candidates,
     /// Keeps the target loaded.
     #[pyo3(get, name = "_class")]
     class: Py<Class>,
@@ -37,7 +35,7 @@ impl Method {
         let machine = class.get().machine.clone_ref(py);
         let target = machine.inspect(py, |_| Ok(class.get().class.declared_method(&name, &descriptor)))?;
         let target = target.ok_or_else(|| PyLookupError::new_err(format!("no method {name}{descriptor}")))?;
-        Ok(Method { machine, target, candidate: Candidate::new(target), class, name, descriptor })
+        Ok(Method { machine, target, only: Candidates::from_iter([target]), class, name, descriptor })
     }
 
     #[getter]
@@ -50,8 +48,8 @@ impl Method {
         let mut arguments = Arguments::new();
         Argument::extend(&mut arguments, args, &self.machine)?;
         let item = self.machine.enter(args.py(), |t| {
-            let found = choose(t, slice::from_ref(&self.candidate), &arguments)?;
-            let found = found.ok_or_else(|| refuse(t, &[&self.candidate], &arguments))?;
+            let found = self.only.choose(t, &arguments)?;
+            let found = found.ok_or_else(|| refuse(t, &[&self.only.all[0]], &arguments))?;
             Ok(Item::new(self.target.result, found.call(t, &arguments)?))
         })?;
         item.into_python(self.machine.bind(args.py()))

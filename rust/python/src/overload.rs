@@ -43,7 +43,7 @@ pub struct Match<'c> {
 }
 
 impl Candidate {
-    pub fn new(method: MethodRef) -> Candidate {
+    fn new(method: MethodRef) -> Candidate {
         Candidate { method, parameters: OnceLock::new(), is_long: AtomicBool::new(false) }
     }
 
@@ -194,23 +194,58 @@ fn is_closer(mine: ClassRef, theirs: ClassRef) -> bool {
     }
 }
 
-/// The most specific candidate that accepts the arguments, if any does.
-#[inline]
-pub fn choose<'c>(t: &Thread, candidates: &'c [Candidate], arguments: &[Argument]) -> Outcome<Option<Match<'c>>> {
-    if let [only] = candidates
-        && let Some(found) = only.arrange(t, arguments.len(), false)?
-        && found.worst_fit(t, arguments)? <= Fit::BoxedElements
-    {
-        return Ok(Some(found));
-    }
-    choose_among_many(t, candidates, arguments)
+/// Methods of one name, and the choices that have been made among them.
+pub struct Candidates {
+    pub all: Box<[Candidate]>,
+    /// The first few lists of argument shapes that settled a choice, each with the index chosen.
+    known: [OnceLock<(SmallVec<[usize; 4]>, usize)>; 4],
 }
 
-fn choose_among_many<'c>(
+impl FromIterator<MethodRef> for Candidates {
+    fn from_iter<I: IntoIterator<Item = MethodRef>>(methods: I) -> Candidates {
+        Candidates { all: methods.into_iter().map(Candidate::new).collect(), known: Default::default() }
+    }
+}
+
+impl Candidates {
+    /// The most specific candidate that accepts the arguments, if any does.
+    #[inline]
+    pub fn choose(&self, t: &Thread, arguments: &[Argument]) -> Outcome<Option<Match<'_>>> {
+        for (shapes, index) in self.known.iter().map_while(OnceLock::get) {
+            if shapes.len() == arguments.len() && shapes.iter().zip(arguments).all(|(&it, own)| own.shape() == Some(it))
+            {
+                let candidate = &self.all[*index];
+                return Ok(candidate.parameters.get().map(|parameters| Match {
+                    candidate,
+                    parameters,
+                    gathers: false,
+                }));
+            }
+        }
+        self.choose_anew(t, arguments)
+    }
+
+    fn choose_anew(&self, t: &Thread, arguments: &[Argument]) -> Outcome<Option<Match<'_>>> {
+        let Some((found, allowed)) = most_specific(t, &self.all, arguments)? else { return Ok(None) };
+        // Only the loose conversions look at more than the shapes.
+        if allowed < Fit::Loose
+            && !found.gathers
+            && let Some(free) = self.known.iter().find(|known| known.get().is_none())
+            && let Some(shapes) = arguments.iter().map(Argument::shape).collect()
+            && let Some(index) = self.all.iter().position(|candidate| std::ptr::eq(candidate, found.candidate))
+        {
+            let _ = free.set((shapes, index));
+        }
+        Ok(Some(found))
+    }
+}
+
+/// The choice, with the worst fit that its phase allows.
+fn most_specific<'c>(
     t: &Thread,
     candidates: &'c [Candidate],
     arguments: &[Argument],
-) -> Outcome<Option<Match<'c>>> {
+) -> Outcome<Option<(Match<'c>, Fit)>> {
     for (allowed, gathers) in PHASES {
         let mut matches = SmallVec::<[Match; 8]>::new();
         for candidate in candidates {
@@ -225,7 +260,7 @@ fn choose_among_many<'c>(
                     continue 'next;
                 }
             }
-            return Ok(Some(matches.swap_remove(index)));
+            return Ok(Some((matches.swap_remove(index), allowed)));
         }
         if let Some(first) = matches.first() {
             let call = describe_call(first.candidate, arguments);
