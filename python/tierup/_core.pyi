@@ -27,12 +27,15 @@ __all__ = [
     "Profiles",
     "add_hook",
     "add_trace",
+    "after_fork",
     "attach_peer",
+    "before_fork",
     "define_stub",
     "new_byte_buffer",
     "new_implementation",
     "override_in_stub",
     "peer_of",
+    "read_manifest",
     "remove_layer",
 ]
 

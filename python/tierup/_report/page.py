@@ -32,7 +32,9 @@ class Report:
 
 
 def report(vm: "VM") -> Report:
-    events, pauses, cache = vm.jit.events(), vm.jit.pauses(), vm.code_cache.stats()
+    # All at once, since the compiler goes on while the charts are drawn.
+    entries, jit, cache = vm.code_cache.entries(), vm.jit.stats(), vm.code_cache.stats()
+    events, pauses, heap = vm.jit.events(), vm.jit.pauses(), vm.heap_stats()
     end = max([0.001, *(event.time for event in events[-1:]), *(pause.time for pause in pauses[-1:])]) * 1.02
     deoptimizations = [event for event in events if event.kind == EventKind.DEOPTIMIZE]
 
@@ -40,14 +42,14 @@ def report(vm: "VM") -> Report:
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     page = template.render(
         options=vm.jit.options,
-        jit=vm.jit.stats(),
+        jit=jit,
         cache=cache,
-        heap=vm.heap_stats(),
+        heap=heap,
         timeline=charts.timeline(events, end),
         cache_chart=charts.cache(events, cache.code_bytes + cache.data_bytes, cache.capacity, end),
         pause_chart=charts.pauses(pauses, end),
         hottest=_samples(vm).most_common(_ROWS),
-        code={entry.method: entry for entry in sorted(vm.code_cache.entries(), key=lambda e: not e.osr) if entry.valid},
+        code={entry.method: entry for entry in sorted(entries, key=lambda e: not e.osr) if entry.valid},
         compilations=Counter(event.method for event in events if event.kind in (EventKind.COMPILE, EventKind.OSR)),
         deoptimized=Counter(event.method for event in deoptimizations),
         traps=Counter(
