@@ -78,6 +78,13 @@ def test_an_interrupted_sweep_resumes(tmp_path):
     assert len([json.loads(line) for line in results.read_text().splitlines()]) == 4
 
 
+def test_rows_that_another_tool_rewrote_still_count(tmp_path):
+    saved = b'{"threads": 1.0, "repeat": 0, "result": "a"}\r{"threads": "2", "repeat": 0.0, "result": "b"}\r'
+    (results := tmp_path / "rows.jsonl").write_bytes(saved)
+    rows = tierup.sweep(areas, {"threads": [1, 2]}, results=results)
+    assert ([(row["threads"], row["result"]) for row in rows], results.read_bytes()) == ([(1, "a"), (2, "b")], saved)
+
+
 def test_mistakes_raise_before_any_trial(tmp_path):
     with pytest.raises(ValueError, match="treshold is no JIT option"):
         tierup.sweep(areas, {"treshold": [1]})

@@ -78,7 +78,7 @@ def _write(line: str, output: TextIO) -> None:
 
 def _batch(callee: "_Callee", lines: Iterable[bytes], output: TextIO) -> int:
     status = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate((line for piece in lines for line in piece.splitlines()), 1):
         if not line.strip():
             continue
         record: dict[str, Any] = {"args": None}

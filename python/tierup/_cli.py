@@ -26,6 +26,9 @@ def main(arguments: list[str] | None = None) -> int:
         complaint = f"tierup: unknown command {command!r}\n" if command and not wants_help else ""
         print(complaint + _usage(), file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 2
+    # Java's names may have characters that the terminal's encoding lacks.
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status: int = __import__(f"tierup.{_COMMANDS[command][0]}", fromlist=["main"]).main(rest)
     except (Error, ImportError, LookupError, MemoryError, OSError, ValueError) as error:

@@ -49,13 +49,8 @@ def sweep(
         for label in labels
     ]
 
-    def identity(row: Row) -> str:
-        return journal.encode(
-            {name: row[name] for name in sorted(row.keys() & {"repeat", *JitOptions.__annotations__})}
-        )
-
-    saved = {identity(row): row for row in journal.read(Path(results))} if results is not None else {}
-    rows = {i: saved[identity(label)] for i, label in enumerate(labels) if identity(label) in saved}
+    saved = {journal.identity(row): row for row in journal.read(Path(results))} if results is not None else {}
+    rows = {i: saved[key] | labels[i] for i, key in enumerate(map(journal.identity, labels)) if key in saved}
     # Every combination runs once before any runs twice, so that a drift in the machine's speed touches all alike.
     pending = {i: trials[i] for i in sorted(range(len(labels)), key=lambda i: labels[i]["repeat"]) if i not in rows}
 
