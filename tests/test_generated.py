@@ -9,9 +9,9 @@ from support import engines
 SEEDS = range(24)
 
 
-@pytest.fixture(scope="module")
-def batch():
-    return Batch.build(SEEDS)
+@pytest.fixture(scope="module", params=["java", "tangled"])
+def batch(request):
+    return Batch.build(SEEDS, tangled=request.param == "tangled")
 
 
 def test_a_seed_names_one_program():

@@ -1,6 +1,5 @@
 """Input that is absurdly large, deep or compressed gets a quick and clear refusal, under a cap on memory."""
 
-import struct
 import zipfile
 import zlib
 
@@ -8,40 +7,14 @@ import pytest
 
 import tierup
 from support import dex
+from support.assembler import ABSTRACT_INTERFACE, ClassFile
 from support.isolation import isolated, on_stack_of, spare_memory, throws
-
-ABSTRACT_INTERFACE, PUBLIC = 0x601, 0x21
-
-
-def class_file(name, parent="java/lang/Object", interfaces=(), access=PUBLIC, method=None):
-    """Return a Java 5 class file. `method` is a function of the pool that gives the `Code` of `static void run()`."""
-    entries = []
-
-    def pool(tag, *parts):
-        entries.append(bytes([tag]) + b"".join(parts))
-        return struct.pack(">H", len(entries))
-
-    def text(value):
-        return pool(1, struct.pack(">H", len(value)), value.encode())
-
-    body = struct.pack(">H", access) + pool(7, text(name)) + pool(7, text(parent))
-    body += struct.pack(">H", len(interfaces)) + b"".join(pool(7, text(other)) for other in interfaces)
-    body += struct.pack(">HH", 0, bool(method))
-    if method:
-        code = method(pool, text) + b"\0\0"
-        body += b"\0\x09" + text("run") + text("()V") + b"\0\1" + text("Code") + struct.pack(">I", len(code)) + code
-    return struct.pack(">IIH", 0xCAFEBABE, 49, len(entries) + 1) + b"".join(entries) + body + b"\0\0"
-
-
-def code(instructions, locals_=0, catches=()):
-    table = struct.pack(">H", len(catches)) + b"".join(struct.pack(">4H", *row, 0) for row in catches)
-    return struct.pack(">HHI", 2, locals_, len(instructions)) + instructions + table
 
 
 def write_jar(path, classes):
     with zipfile.ZipFile(path, "w") as jar:
-        for name, data in classes.items():
-            jar.writestr(f"{name}.class", data)
+        for name, file in classes.items():
+            jar.writestr(f"{name}.class", bytes(file))
     return path
 
 
@@ -66,7 +39,7 @@ def test_array_dimensions():
 @isolated
 def test_a_deep_hierarchy(tmp_path):
     depth = 3000
-    classes = {f"C{i}": class_file(f"C{i}", f"C{i - 1}" if i else "java/lang/Object") for i in range(depth)}
+    classes = {f"C{i}": ClassFile(f"C{i}", f"C{i - 1}" if i else "java/lang/Object") for i in range(depth)}
     with tierup.VM(write_jar(tmp_path / "deep.jar", classes)) as vm:
         leaf = f"C{depth - 1}"
         with throws("StackOverflowError"):
@@ -81,15 +54,12 @@ def test_a_deep_hierarchy(tmp_path):
 
 @isolated
 def test_a_field_is_not_sought_along_every_path(tmp_path):
-    def read_missing_field(pool, text):
-        field = pool(9, pool(7, text("A60")), pool(12, text("missing"), text("I")))
-        return code(b"\xb2" + field + b"\xb1")
-
-    classes = {"User": class_file("User", method=read_missing_field)}
+    user = ClassFile("User")
+    classes = {"User": user.add_static("run", "()V", b"\xb2" + user.member("A60", "missing", "I") + b"\xb1")}
     for level in range(61):
         parents = [f"{side}{level - 1}" for side in "AB" if level]
         for name in f"A{level}", f"B{level}":
-            classes[name] = class_file(name, interfaces=parents, access=ABSTRACT_INTERFACE)
+            classes[name] = ClassFile(name, interfaces=parents, access=ABSTRACT_INTERFACE)
     with tierup.VM(write_jar(tmp_path / "diamonds.jar", classes)) as vm, throws("NoSuchFieldError"):
         vm.method("User.run")()
 
@@ -97,8 +67,8 @@ def test_a_field_is_not_sought_along_every_path(tmp_path):
 @isolated
 def test_the_number_of_interfaces(tmp_path):
     names = [f"I{i}" for i in range(4097)]
-    classes = {name: class_file(name, access=ABSTRACT_INTERFACE) for name in names}
-    classes |= {"Most": class_file("Most", interfaces=names[1:]), "More": class_file("More", interfaces=names)}
+    classes = {name: ClassFile(name, access=ABSTRACT_INTERFACE) for name in names}
+    classes |= {"Most": ClassFile("Most", interfaces=names[1:]), "More": ClassFile("More", interfaces=names)}
     with tierup.VM(write_jar(tmp_path / "wide.jar", classes)) as vm, spare_memory(300):
         assert len(load(vm, "Most").getInterfaces()) == 4096
         with throws("limit of 4096 interfaces"):
@@ -111,11 +81,11 @@ def test_a_method_too_complex_to_verify(tmp_path, shape):
     last_local = b"\x03\xc4\x36\xff\xfe"
     nested = b"".join(b"\x3a%c\xa8\0\x08\xa8\0\x05\xa9%c" % (level, level) for level in range(40))
     body = {
-        "joins": code(last_local + b"\xa7\0\3" * 20_000 + b"\xb1", 65_535),
-        "handlers": code(b"\x03\x3b" * 30_000 + b"\xb1\xbf", 1, [(0, 60_000, 60_001)] * 60_000),
-        "subroutines": code(b"\xa8\0\4\xb1" + nested + b"\x3a\x28\xa9\x28", 41),
+        "joins": (last_local + b"\xa7\0\3" * 20_000 + b"\xb1", 65_535),
+        "handlers": (b"\x03\x3b" * 30_000 + b"\xb1\xbf", 1, [(0, 60_000, 60_001, None)] * 60_000),
+        "subroutines": (b"\xa8\0\4\xb1" + nested + b"\x3a\x28\xa9\x28", 41),
     }[shape]
-    with tierup.VM(write_jar(tmp_path / "a.jar", {"A": class_file("A", method=lambda *_: body)})) as vm:
+    with tierup.VM(write_jar(tmp_path / "a.jar", {"A": ClassFile("A").add_static("run", "()V", *body)})) as vm:
         with spare_memory(300), pytest.raises(tierup.Error, match="too complex"):
             vm.method("A.run")()
         assert still_works(vm)
