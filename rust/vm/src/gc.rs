@@ -3,6 +3,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::time::Instant;
 
 use heap::{Collection, Roots};
 use layout::Ref;
@@ -23,6 +24,7 @@ pub(crate) struct Collector {
     /// The most bytes in use before any collection, and those in use after the last.
     peak_used: AtomicUsize,
     last_used: AtomicUsize,
+    last_full: Lock<Option<Instant>>,
     /// References that the library has yet to enqueue.
     pending: Lock<Vec<Ref>>,
     /// The id of the thread that waits for them.
@@ -73,7 +75,7 @@ impl Roots for AllRoots<'_> {
 impl World<'_> {
     /// Returns whether the live objects exceed the heap's maximum.
     fn collect(&self, collection: Collection) -> bool {
-        let (vm, started) = (&self.current.vm, std::time::Instant::now());
+        let (vm, started) = (&self.current.vm, Instant::now());
         for thread in &self.threads {
             thread.info.tlab.top.set(0);
             thread.info.tlab.end.set(0);
@@ -90,6 +92,7 @@ impl World<'_> {
         vm.collector.last_used.store(vm.heap.stats().used, Ordering::Relaxed);
         vm.interned.after_collection(&vm.heap, outcome.full);
         if outcome.full {
+            *vm.collector.last_full.lock() = Some(started);
             let (classes, loaders) = &roots.dead;
             vm.jit.after_full_collection(self, classes);
             vm.classes.unload(vm, classes, loaders);
@@ -156,6 +159,10 @@ impl Thread {
         let was_waiting = self.awaits_allocation.take();
         self.interpret_only.update(|count| count - u32::from(was_waiting));
         was_waiting
+    }
+
+    pub fn last_full_collection(&self) -> Option<Instant> {
+        *self.vm.collector.last_full.lock()
     }
 
     pub fn used_after_collection(&self) -> usize {

@@ -26,7 +26,7 @@ public class Deadlocks {
             .sorted().toList();
     }
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws Exception {
         System.out.println(THREADS.findDeadlockedThreads() + " " + THREADS.findMonitorDeadlockedThreads());
         Object text = new StringBuilder(), list = new ArrayList<>();
         ReentrantLock left = new ReentrantLock(), right = new ReentrantLock();
@@ -41,11 +41,16 @@ public class Deadlocks {
         } while (stuck == null || stuck.length < 4 || describe(stuck).toString().contains("RUNNABLE"));
         describe(stuck).forEach(System.out::println);
         System.out.println(describe(THREADS.findMonitorDeadlockedThreads()));
+        for (ThreadInfo info : THREADS.dumpAllThreads(true, true)) {
+            if (info.getThreadId() == first.getId()) System.out.println(Arrays.stream(info.getLockedMonitors()).map(LockInfo::getClassName).toList());
+        }
         System.out.println((THREADS.getThreadCpuTime(first.getId()) > 0) + " " + (THREADS.getThreadUserTime(first.getId()) >= 0));
         System.out.println(THREADS.getThreadCpuTime(1 << 30));
 
         System.out.println(ManagementFactory.getCompilationMXBean().getTotalCompilationTime() >= 0);
         System.out.println(ManagementFactory.getMemoryPoolMXBeans().stream().anyMatch(pool -> pool.getPeakUsage().getUsed() > 0));
+        ManagementFactory.getMemoryMXBean().setVerbose(false);
+        System.out.println(System.inheritedChannel() + " " + System.getProperty("java.library.path").contains("/usr/lib"));
         var system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         System.out.println((system.getTotalSwapSpaceSize() >= 0) + " " + (system.getCommittedVirtualMemorySize() > 0));
         System.out.println(system.getProcessCpuLoad() <= 1 && system.getCpuLoad() <= 1);

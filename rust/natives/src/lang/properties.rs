@@ -20,7 +20,7 @@ fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
     let defaults = [
         ("java.home", &*home),
         ("java.class.path", ""),
-        ("java.library.path", ""),
+        ("java.library.path", "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib"),
         ("sun.boot.library.path", &libraries),
         ("java.vm.name", "tierup"),
         ("java.vm.vendor", "tierup"),

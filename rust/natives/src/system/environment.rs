@@ -13,6 +13,8 @@ pub static NATIVES: &[Binding] = natives!(
         "getSystemTimeZoneID(Ljava/lang/String;)Ljava/lang/String;" => zone_name,
         "getSystemGMTOffsetID()Ljava/lang/String;" => zone_offset,
     }
+    // Standard input is the host's, even if it is a socket.
+    "sun/nio/ch/InheritedChannel" { "getChannel()Ljava/nio/channels/Channel;" => |_: &Thread| Ok(None::<Obj>) }
     // The management beans describe the machine, not a container.
     "jdk/internal/platform/CgroupMetrics" { "isUseContainerSupport()Z" => |_: &Thread| Ok(false) }
 );

@@ -330,6 +330,20 @@ impl Thread {
 }
 
 impl World<'_> {
+    /// The objects that `thread` has locked. Its frames or their code refer to each, in order to unlock it.
+    pub fn held_monitors(&self, thread: &Thread) -> Vec<Obj<'_>> {
+        let mut held = Vec::new();
+        thread.visit_frames(true, &mut |&mut object| {
+            // SAFETY: the world is stopped, and frames hold only current references.
+            let word = if object.is_null() { 0 } else { unsafe { object.status() }.load(Ordering::Acquire) };
+            if (thread.owns_thin(word) || thread.owned_monitor(word).is_some()) && !held.contains(&object) {
+                held.push(object);
+            }
+        });
+        // SAFETY: as above.
+        held.into_iter().map(|object| unsafe { self.current.handle(object) }).collect()
+    }
+
     /// The object whose monitor `thread` waits in or for, and the `java.lang.Thread` that owns it.
     pub fn awaited_monitor(&self, thread: &Thread) -> Option<(Obj<'_>, Option<Obj<'_>>)> {
         let monitors = &self.current.vm.monitors;

@@ -18,9 +18,10 @@ const HELPER: &str = "sun/management/ManagementFactoryHelper";
 const UNKNOWN: i64 = -1;
 
 /// The optional features that the beans have.
-const SUPPORTED: [&str; 4] = [
+const SUPPORTED: [&str; 5] = [
     "compTimeMonitoringSupport",
     "currentThreadCpuTimeSupport",
+    "objectMonitorUsageSupport",
     "otherThreadCpuTimeSupport",
     "synchronizerUsageSupport",
 ];
@@ -50,7 +51,14 @@ pub static NATIVES: &[Binding] = natives!(
         "getVerboseGC()Z" => no,
         "getTotalCompileTime()J" => |t: &Thread| Ok(t.vm.jit.statistics().compile_time.as_millis() as i64),
     }
+    "sun/management/ClassLoadingImpl" { "setVerboseClass(Z)V" => stay_quiet }
+    "sun/rmi/transport/GC" {
+        "maxObjectInspectionAge()J" => |t: &Thread| {
+            Ok(t.last_full_collection().unwrap_or(t.vm.extension::<Record>().start).elapsed().as_millis() as i64)
+        },
+    }
     "sun/management/MemoryImpl" {
+        "setVerboseGC(Z)V" => |t: &Thread, (), is_verbose| stay_quiet(t, is_verbose),
         "getMemoryUsage0(Z)Ljava/lang/management/MemoryUsage;" => usage,
         "getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
         "getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;" => managers,
@@ -104,6 +112,14 @@ impl Default for Record {
             pool: OnceLock::new(),
             collector: OnceLock::new(),
         }
+    }
+}
+
+fn stay_quiet(t: &Thread, is_verbose: bool) -> JResult<()> {
+    if is_verbose {
+        Err(t.throw("java/lang/UnsupportedOperationException", "tierup has no verbose output"))
+    } else {
+        Ok(())
     }
 }
 

@@ -33,7 +33,7 @@ pub static NATIVES: &[Binding] = natives!(
     "sun/management/ThreadImpl" {
         "getThreads()[Ljava/lang/Thread;" => all_threads,
         "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" => |t: &Thread, ids, depth, infos: Obj| {
-            let found = thread_infos(t, Some(ids), (), (), depth)?;
+            let found = thread_infos(t, Some(ids), false, (), depth)?;
             found.objects().enumerate().for_each(|(index, info)| infos.set_element(index, info));
             Ok(())
         },
@@ -142,10 +142,11 @@ struct Snapshot<'t> {
     status: i32,
     wait: Option<Wait<'t>>,
     frames: Vec<Activation>,
+    monitors: Vec<Obj<'t>>,
 }
 
 /// A `ThreadInfo` for each id, null if it is not a live thread's, or one for every thread.
-fn thread_infos<'t>(t: &'t Thread, ids: Option<Obj>, _monitors: (), _locks: (), depth: i32) -> JResult<Obj<'t>> {
+fn thread_infos<'t>(t: &'t Thread, ids: Option<Obj>, with_monitors: bool, _locks: (), depth: i32) -> JResult<Obj<'t>> {
     let live = platform_threads(t);
     let threads: Vec<Option<Obj>> = match ids {
         Some(ids) => ids.to_vec().into_iter().map(|id| find(&live, id)).collect(),
@@ -155,16 +156,25 @@ fn thread_infos<'t>(t: &'t Thread, ids: Option<Obj>, _monitors: (), _locks: (), 
         let take = |thread| {
             let mut frames = frames_of(world, thread, true)?;
             frames.truncate(depth as usize);
-            Some(Snapshot { thread, status: status_of(thread), wait: wait_of(t, world, thread), frames })
+            let held = if with_monitors { world.held_monitors(&*t.thread_of(thread)?) } else { Vec::new() };
+            // SAFETY: they come from handles, and the world is stopped.
+            let monitors = held.into_iter().map(|object| unsafe { t.handle(object.raw()) }).collect();
+            Some(Snapshot { thread, status: status_of(thread), wait: wait_of(t, world, thread), frames, monitors })
         };
         Vec::from_iter(threads.iter().map(|thread| thread.and_then(take)))
     });
     t.object_array(&*t.boot_class(THREAD_INFO)?, snapshots, |it| it.map(|it| thread_info(t, it)).transpose())
 }
 
-fn thread_info<'t>(t: &'t Thread, Snapshot { thread, status, wait, frames }: Snapshot) -> JResult<Obj<'t>> {
-    let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;)V";
+fn thread_info<'t>(t: &'t Thread, Snapshot { thread, status, wait, frames, monitors }: Snapshot) -> JResult<Obj<'t>> {
+    let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
+                      [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
     let (lock, owner) = (wait.map(|wait| wait.lock), wait.and_then(|wait| wait.owner));
     let stack = backtrace::elements(t, &frames)?;
-    t.construct(THREAD_INFO, descriptor, args![thread, status, lock, owner, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, stack])
+    // Which frame took each lock is not known.
+    let depths = t.primitive_array(&vec![UNKNOWN as i32; monitors.len()])?;
+    let monitors = t.object_array(&t.vm.known().object, monitors, Ok)?;
+    let (count, time) = (UNKNOWN, UNKNOWN);
+    let values = args![thread, status, lock, owner, count, time, count, time, stack, monitors, depths, None];
+    t.construct(THREAD_INFO, descriptor, values)
 }
