@@ -20,13 +20,15 @@ def expand(entries: Iterable[StrPath]) -> Iterator[str]:
     """Yield the files and directories that `entries` stand for. Raises `FileNotFoundError` for a missing one."""
     for entry in map(os.fsdecode, entries):
         directory, name = os.path.split(entry)
+        if os.pathsep in entry:
+            # What is no file is more likely a whole class path.
+            error = ValueError if os.path.exists(entry) else FileNotFoundError
+            raise error(f"a class path entry cannot contain {os.pathsep!r}; give each as an argument: {entry}")
         if name == "*":
             names = sorted(os.listdir(directory or "."))
             yield from (os.path.join(directory, name) for name in names if name.endswith((".jar", ".JAR")))
         elif not os.path.exists(entry):
             raise FileNotFoundError(errno.ENOENT, "no such class path entry", entry)
-        elif os.pathsep in entry:
-            raise ValueError(f"a class path entry cannot contain {os.pathsep!r}: {entry}")
         else:
             yield entry
 

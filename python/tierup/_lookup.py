@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from . import _classpath
 from ._errors import JavaException, MalformedClassError
 
@@ -39,7 +41,13 @@ def find_class(vm: VM, name: str, *, verify: bool = False) -> _core.Class:
         if error.class_name not in _MALFORMED:
             raise
         raise MalformedClassError(name, error) from None
-    raise LookupError(f"no class {name} on the class path{_similar_classes(vm, '.'.join(parts))}")
+    raise LookupError(f"no class {name} on the class path{_similar_classes(vm, '.'.join(parts)) or _unlisted_jars(vm)}")
+
+
+def _unlisted_jars(vm: VM) -> str:
+    folders = (entry for entry in vm.classpath if os.path.isdir(entry))
+    with_jars = [folder for folder in folders if any(name.endswith(".jar") for name in os.listdir(folder))]
+    return f"; for the JARs in a directory, give {with_jars[0]}/*" if with_jars else ""
 
 
 def descriptor_of(name: str) -> str:

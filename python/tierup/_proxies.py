@@ -25,6 +25,11 @@ class JavaClass(_core.ClassType):
 
     _java_class: _core.Class
 
+    def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
+        if "_java_class" not in namespace:
+            raise TypeError(f"Java would never call the methods of {name}; use vm.implement, or vm.stub with extends")
+        super().__init__(name, bases, namespace)
+
     @property
     def class_(cls) -> Any:
         """The `java.lang.Class`. The class itself converts to it as an argument."""
@@ -34,7 +39,7 @@ class JavaClass(_core.ClassType):
         member = vars(cls).get(name)
         if isinstance(member, _core.Field):
             member.__set__(None, value)
-        elif name.startswith("_") or "_java_class" not in vars(cls):
+        elif name.startswith("_"):
             super().__setattr__(name, value)
         else:
             raise _no_member(cls, "field", name)
@@ -45,11 +50,10 @@ class JavaClass(_core.ClassType):
     def __subclasscheck__(cls, other: type) -> bool:
         if type.__subclasscheck__(cls, other):
             return True
-        is_java = "_java_class" in vars(cls) and isinstance(other, JavaClass)
-        return is_java and other._java_class.is_subtype_of(cls._java_class)  # type: ignore[attr-defined]
+        return isinstance(other, JavaClass) and other._java_class.is_subtype_of(cls._java_class)
 
     def __repr__(cls) -> str:
-        return f"<Java class {cls._java_class.name}>" if "_java_class" in vars(cls) else super().__repr__()
+        return f"<Java class {cls._java_class.name}>"
 
     def _missing(cls, name: str) -> NoReturn:
         raise _no_member(cls, "member", name)

@@ -59,6 +59,8 @@ def test_class_path(classes, tmp_path):
             vm.load_class("demo.Values")
         vm.add_classpath(classes)
         assert vm.load_class("demo.Values").LIMIT == 7
+    with tierup.VM(tmp_path) as vm, pytest.raises(LookupError, match=r"for the JARs in a directory, give .*/\*"):
+        vm.load_class("demo.Work")
     with pytest.raises(FileNotFoundError, match="absent"):
         tierup.VM(tmp_path / "absent.jar")
     os.truncate(tmp_path / "work.jar", 100)

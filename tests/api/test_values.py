@@ -5,6 +5,7 @@ import math
 import pickle
 import pydoc
 from collections import abc
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -170,6 +171,21 @@ def test_collections(vm, values):
         table["a"]
     assert list(vm.load_class("java.util.stream.IntStream").range(0, 3)) == [0, 1, 2]
     assert values.name(Path("a/b.txt")) == "b.txt"
+
+
+def test_a_collection_becomes_the_kind_that_is_asked_for(vm, values):
+    collections = vm.load_class("java.util.Collections")
+    assert list(collections.unmodifiableSet([2, 1, 2])) == [2, 1]
+    assert list(collections.unmodifiableList({3})) == list(collections.unmodifiableList({"a": 3}.values())) == [3]
+    assert collections.asLifoQueue([4]).peek() == 4
+    assert str(values.any(Decimal("1.50")).negate()) == "-1.50"
+
+
+def test_what_java_has_no_counterpart_for_is_refused(values):
+    with pytest.raises(TypeError, match="a Java method takes no keyword arguments"):
+        values.whole(value=1)
+    with pytest.raises(TypeError, match=r"vm\.implement"):
+        type("Subclass", (values,), {})
 
 
 def test_sequences_and_buffers_become_arrays(values):

@@ -33,6 +33,8 @@ pub enum Argument {
     /// An integer beyond `long`, in hexadecimal.
     Huge(String),
     Float(f64),
+    /// A `decimal.Decimal`, as text.
+    Decimal(String),
     Text(PyBackedStr),
     /// A string with a lone surrogate.
     Units(Vec<u16>),
@@ -196,6 +198,7 @@ impl Argument {
         }
         let again = |value: Bound<PyAny>| Argument::nested(&value, machine, depth + 1);
         let all = |values: &Bound<PyAny>| values.try_iter()?.map(|value| again(value?)).collect::<PyResult<Vec<_>>>();
+        let is_a = |module: &str, class: &str| value.is_instance(&py.import(module)?.getattr(class)?);
         // SAFETY: the object is alive.
         let is_buffer = unsafe { ffi::PyObject_CheckBuffer(value.as_ptr()) } != 0;
         if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
@@ -222,7 +225,7 @@ impl Argument {
             Ok(Argument::Callable(Shared::new(value.clone().unbind()), arity(value).unwrap_or(0..=usize::MAX)))
         } else if value.cast::<PySequence>().is_ok() {
             all(value).map(Argument::List)
-        } else if value.is_instance(&py.import(intern!(py, "collections.abc"))?.getattr(intern!(py, "Set"))?)? {
+        } else if is_a("collections.abc", "Set")? {
             all(value).map(Argument::Set)
         } else if value.hasattr(intern!(py, "__fspath__"))? {
             units(py.import("os")?.call_method1("fsdecode", (value,))?.cast()?).map(Argument::Path)
@@ -230,6 +233,10 @@ impl Argument {
             again(value.call_method0(intern!(py, "__array__"))?)
         } else if value.hasattr(intern!(py, "__index__"))? {
             again(value.call_method0(intern!(py, "__index__"))?)
+        } else if is_a("collections.abc", "Collection")? {
+            all(value).map(Argument::List)
+        } else if is_a("decimal", "Decimal")? {
+            Ok(Argument::Decimal(value.str()?.to_string()))
         } else {
             Ok(Argument::Other(value.get_type().name()?.to_string()))
         }
@@ -265,6 +272,7 @@ impl Argument {
             Argument::Bool(_) => "bool".to_owned(),
             Argument::Int(_) | Argument::Huge(_) => "int".to_owned(),
             Argument::Float(_) => "float".to_owned(),
+            Argument::Decimal(_) => "Decimal".to_owned(),
             Argument::Text(_) | Argument::Units(_) => "str".to_owned(),
             Argument::Path(_) => "path".to_owned(),
             Argument::Object(object) => bytecode::source_name(&object.get().reference().class.descriptor()),

@@ -12,7 +12,10 @@ use crate::argument::{Argument, Numbers};
 use crate::callback;
 use crate::failure::Outcome;
 
+const BIG_DECIMAL: &str = "java/math/BigDecimal";
 const BIG_INTEGER: &str = "java/math/BigInteger";
+const LIST: &str = "java/util/ArrayList";
+const SET: &str = "java/util/LinkedHashSet";
 const HUGE_COPY: usize = 4 << 20;
 
 /// From best to worst.
@@ -114,9 +117,10 @@ impl Argument {
             Argument::Object(object) => return Ok(Some(object.get().reference().class)),
             Argument::Text(_) | Argument::Units(_) => return Ok(Some(t.vm.known().string)),
             Argument::Numbers(numbers) => return Ok(Some(t.vm.known().array_of(numbers.ty))),
-            Argument::List(_) => Some("java/util/ArrayList"),
-            Argument::Set(_) => Some("java/util/LinkedHashSet"),
+            Argument::List(_) => Some(LIST),
+            Argument::Set(_) => Some(SET),
             Argument::Map(_) => Some("java/util/LinkedHashMap"),
+            Argument::Decimal(_) => Some(BIG_DECIMAL),
             Argument::Path(_) => Some("java/nio/file/Path"),
             _ => self.literal_type().map(Type::wrapper),
         };
@@ -160,10 +164,11 @@ impl Argument {
                 Fit::Boxed => Fit::BoxedElements,
                 worse => worse,
             },
-            (Argument::Numbers(numbers), Some(element)) => worst(t, numbers.iter(), element)?.max(Fit::Loose),
-            (Argument::Numbers(_), None) => {
-                fit_if(t.boot_class("java/util/ArrayList")?.is_subtype_of(&target), Fit::Loose)
+            (Argument::List(elements) | Argument::Set(elements), None) if collection_for(t, target)?.is_some() => {
+                worst(t, elements.iter(), t.vm.known().object)?.max(Fit::Loose)
             }
+            (Argument::Numbers(numbers), Some(element)) => worst(t, numbers.iter(), element)?.max(Fit::Loose),
+            (Argument::Numbers(_), None) => fit_if(t.boot_class(LIST)?.is_subtype_of(&target), Fit::Loose),
             (Argument::Text(_) | Argument::Units(_), Some(element)) => {
                 fit_if(element.ty() == Some(Type::Char), Fit::Loose)
             }
@@ -250,10 +255,13 @@ impl Argument {
             }
             Argument::Numbers(numbers) if t.vm.known().array_of(numbers.ty).is_subtype_of(&target) => copy(t, numbers),
             Argument::Numbers(numbers) if target.is_array() => array(t, target, numbers.iter()),
-            Argument::Numbers(numbers) => collection(t, "java/util/ArrayList", &Vec::from_iter(numbers.iter())),
+            Argument::Numbers(numbers) => collection(t, LIST, &Vec::from_iter(numbers.iter())),
             Argument::List(elements) if target.is_array() => array(t, target, elements.iter()),
-            Argument::List(elements) => collection(t, "java/util/ArrayList", elements),
-            Argument::Set(elements) => collection(t, "java/util/LinkedHashSet", elements),
+            Argument::Set(elements) if t.boot_class(SET)?.is_subtype_of(&target) => collection(t, SET, elements),
+            Argument::List(elements) | Argument::Set(elements) => {
+                collection(t, collection_for(t, target)?.expect("only a collection fits"), elements)
+            }
+            Argument::Decimal(digits) => t.construct(BIG_DECIMAL, "(Ljava/lang/String;)V", args![t.string(digits)?]),
             Argument::Map(pairs) => map(t, pairs),
             Argument::Callable(function, _) => callback::implement(t, &[target], function, None),
             _ => {
@@ -262,6 +270,16 @@ impl Argument {
             }
         }
     }
+}
+
+/// The class that a list or a set becomes for `target`.
+fn collection_for(t: &Thread, target: ClassRef) -> JResult<Option<&'static str>> {
+    for name in [LIST, SET, "java/util/LinkedList"] {
+        if t.boot_class(name)?.is_subtype_of(&target) {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
 }
 
 fn java_length(length: usize) -> i32 {

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
@@ -41,9 +42,14 @@ unsafe impl Sync for Definition {}
 impl Definition {
     pub fn new(name: &str, doc: &str, is_static: bool) -> Definition {
         let [name, doc] = [name, doc].map(|text| CString::new(text.replace('\0', "")).unwrap_or_default());
-        let ml_meth = ffi::PyMethodDefPointer { PyCFunctionFast: if is_static { call_static } else { call_bound } };
-        let raw =
-            ffi::PyMethodDef { ml_name: name.as_ptr(), ml_meth, ml_flags: ffi::METH_FASTCALL, ml_doc: doc.as_ptr() };
+        let ml_meth =
+            ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: if is_static { call_static } else { call_bound } };
+        let raw = ffi::PyMethodDef {
+            ml_name: name.as_ptr(),
+            ml_meth,
+            ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
+            ml_doc: doc.as_ptr(),
+        };
         Definition { raw, doc, _name: name }
     }
 }
@@ -59,29 +65,48 @@ pub fn function<'py>(methods: &Bound<'py, Overloads>, receiver: &Bound<'py, PyAn
 }
 
 /// # Safety
-/// `values` are `count` live objects.
+/// `values` are `count` live objects, and `keywords` is null or a tuple.
 #[inline]
 unsafe fn lent(
     py: Python<'_>,
-    values: *mut *mut PyObject,
+    values: *const *mut PyObject,
     count: isize,
-) -> impl Iterator<Item = Borrowed<'_, '_, PyAny>> {
+    keywords: *mut PyObject,
+) -> PyResult<impl Iterator<Item = Borrowed<'_, '_, PyAny>>> {
     // SAFETY: passed on.
-    (0..count).map(move |index| unsafe { Borrowed::from_ptr(py, *values.offset(index)) })
+    if !keywords.is_null() && unsafe { ffi::PyTuple_Size(keywords) } > 0 {
+        return Err(PyTypeError::new_err("a Java method takes no keyword arguments"));
+    }
+    // SAFETY: as above.
+    Ok((0..count).map(move |index| unsafe { Borrowed::from_ptr(py, *values.offset(index)) }))
 }
 
-unsafe extern "C" fn call_static(this: *mut PyObject, values: *mut *mut PyObject, count: isize) -> *mut PyObject {
+unsafe extern "C" fn call_static(
+    this: *mut PyObject,
+    values: *const *mut PyObject,
+    count: isize,
+    keywords: *mut PyObject,
+) -> *mut PyObject {
     // SAFETY: `function` made `this`, and the caller lends the values.
     slot(|py| unsafe {
-        Borrowed::from_ptr(py, this).cast_unchecked::<Overloads>().get().call(py, None, lent(py, values, count))
+        Borrowed::from_ptr(py, this).cast_unchecked::<Overloads>().get().call(
+            py,
+            None,
+            lent(py, values, count, keywords)?,
+        )
     })
 }
 
-unsafe extern "C" fn call_bound(this: *mut PyObject, values: *mut *mut PyObject, count: isize) -> *mut PyObject {
+unsafe extern "C" fn call_bound(
+    this: *mut PyObject,
+    values: *const *mut PyObject,
+    count: isize,
+    keywords: *mut PyObject,
+) -> *mut PyObject {
     // SAFETY: as above.
     slot(|py| unsafe {
         let [methods, receiver] = [0, 1].map(|index| Borrowed::from_ptr(py, ffi::PyTuple_GetItem(this, index)));
-        methods.cast_unchecked::<Overloads>().get().call(py, Some(receiver.cast()?), lent(py, values, count))
+        methods.cast_unchecked::<Overloads>().get().call(py, Some(receiver.cast()?), lent(py, values, count, keywords)?)
     })
 }
 
