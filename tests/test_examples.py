@@ -36,3 +36,7 @@ def test_sweep_thresholds(run, tmp_path):
 
 def test_jdbc_pandas(run):
     assert run("jdbc_pandas.py")[2:] == [[fruit, "900", "2250.0"] for fruit in ("fig", "lime", "pear")]
+
+
+def test_zygote(run):
+    assert [words[2] for words in run("zygote.py") if words[0] == "worker"] == ["optimized"] * 4

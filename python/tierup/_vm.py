@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from ._method import Method
     from ._profile import Profile
     from ._profile.live import Profiler
-    from ._profile.saver import Saver
     from ._proxies import JavaArray, JavaClass, JavaObject
     from ._report import Report
+    from ._saver import Saver
     from ._streams import Streams
     from ._stubs import Stub
 
@@ -144,9 +144,10 @@ class VM:
         _core.Profiles(self._machine).set_startup_milliseconds(saver.save_resolved_classes_delay_ms)
         self._use_profiles_beside(self._classpath)
         if profile is not None:
-            from ._profile.saver import Saver
+            from ._saver import Saver
 
-            self._saver = Saver(self._profiles(), os.fspath(profile), saver)
+            in_background = self._is_launcher and jit.background and jit.compile_threshold > 0
+            self._saver = Saver(self, os.fspath(profile), saver, in_background=in_background)
             self._on_close.append(self._saver.close)
 
     def _profiles(self) -> Profiler:
@@ -159,7 +160,8 @@ class VM:
     def _use_profiles_beside(self, entries: Iterable[str]) -> None:
         paths = [path for entry in entries for path in (f"{entry}.bprof", f"{entry}.prof") if os.path.exists(path)]
         if paths or self._profiler:
-            self._profiles().precompile_files(paths)
+            profiler = self._profiles()
+            profiler.give(profiler.read_files(paths))
 
     def _dump_if_asked(self) -> None:
         if self._jit_options.dump_on_close:
@@ -275,6 +277,8 @@ class VM:
 
     def profile(self) -> Profile:
         """Return what has run so far and what it has seen, with all that was precompiled."""
+        if self._saver:
+            self._saver.writer()
         return self._profiles().profile()
 
     def precompile(self, profile: Profile | StrPath) -> int:

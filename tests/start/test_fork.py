@@ -13,7 +13,6 @@ import pytest
 import tierup
 from benches import cache, many_methods
 
-ROOT = Path(__file__).parents[2]
 EAGER = tierup.JitOptions(sample_batch=16, warmup_threshold=32, compile_threshold=256)
 
 # Other tests may leave threads behind. That a VM leaves none is tested in a process of its own.
@@ -303,11 +302,3 @@ def test_only_the_parent_saves_its_profile(tmp_path):
         while not (path.exists() and "Many.m99" in tierup.Profile.load(path)):
             time.sleep(0.02)
     assert "Many.m150" not in tierup.Profile.load(path)
-
-
-def test_multiprocessing_example():
-    done = subprocess.run([sys.executable, "-Werror", ROOT / "examples/zygote.py"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    workers = [line for line in done.stdout.splitlines() if line.startswith("worker")]
-    assert len(workers) == 4
-    assert all("optimized" in line for line in workers)

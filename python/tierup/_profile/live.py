@@ -13,7 +13,7 @@ from .. import _core
 from .._errors import ClosedError, Error, FormatError, JavaExit, ProfileWarning
 from . import binding, formats, names
 from .containers import Container, Directory, Jar, open_all
-from .data import HOT, LIBRARY, Contents, MethodData, Section, Site
+from .data import HOT, LIBRARY, Contents, Section, Site
 from .profile import Profile
 
 
@@ -45,17 +45,16 @@ class Profiler:
                 self.containers = open_all(entry, after=self.containers)
         self._classpath = classpath
 
-    def precompile_files(self, paths: Iterable[str]) -> Contents:
-        """Precompile from those of these files that exist, as one profile, and return what holds of it."""
+    def read_files(self, paths: Iterable[str]) -> Contents:
+        """Return what holds of those of these files that exist, as one profile."""
         contents = Contents()
         for path in filter(os.path.exists, paths):
             with warning("a profile is not used"):
                 contents = contents.union(self.still_true(formats.load(path), warn=True))
-        self._give(contents)
         return contents
 
     def precompile(self, profile: Profile) -> int:
-        return self._give(self.still_true(profile._contents, warn=True))
+        return self.give(self.still_true(profile._contents, warn=True))
 
     def still_true(self, contents: Contents, warn: bool = False) -> Contents:
         """Return a profile by name, without the containers that have changed since."""
@@ -64,15 +63,16 @@ class Profiler:
             warnings.warn(f"{path} has changed since it was profiled", ProfileWarning, stacklevel=4)
         return Profile._of(contents, self.containers)._contents
 
-    def _give(self, contents: Contents) -> int:
+    def give(self, contents: Contents, *, precompile: bool = True) -> int:
+        """Make `contents` part of the VM's profile, and return how many methods are precompiled from it."""
         self._given.append(contents)
+        if not precompile:
+            return 0
         sections = contents.sections.values()
         hot = {name: method for section in sections for name, method in section.methods.items() if method.flags & HOT}
-        first = dict.fromkeys(name for _, name in contents.order if name in hot)
-        order = first | dict.fromkeys(sorted(hot, key=lambda name: _samples(hot[name]), reverse=True))
-        methods = [(name, hot[name].flags, list(hot[name].sites.items())) for name in order]
-        classes = sorted(name for section in sections for name in section.classes if not names.is_index(name))
-        return self.core.precompile(methods, len(first), classes)
+        methods = [(name, flags, list(sites.items())) for name, (flags, sites) in hot.items()]
+        classes = [name for section in sections for name in section.classes if not names.is_index(name)]
+        return self.core.precompile(methods, [name for _, name in contents.order], classes)
 
     def profile(self) -> Profile:
         contents = Contents()
@@ -106,10 +106,6 @@ class Profiler:
             if container.key in contents.sections:
                 binding.describe(contents.sections[container.key], container)
         return contents
-
-
-def _samples(method: MethodData) -> int:
-    return max((sum(site.counts) for site in method.sites.values()), default=0)
 
 
 def _defines(container: Container) -> Callable[[str], bool]:

@@ -38,6 +38,31 @@ impl Vm {
         Ok(thread)
     }
 
+    /// Runs `work`, which may run Java, on a daemon thread of the system group. What it throws is dropped.
+    pub fn start_helper(
+        self: &Arc<Vm>,
+        name: &'static str,
+        work: impl FnOnce(&Thread) -> JResult<()> + Send + 'static,
+    ) -> io::Result<()> {
+        let thread = Thread::create(self, DEFAULT_STACK)?;
+        let helper = thread.clone();
+        let builder = std::thread::Builder::new().name("tierup-helper".to_owned());
+        let handle = builder.stack_size(DEFAULT_STACK + 2 * STACK_RESERVE).spawn(move || {
+            helper.claim_stack();
+            helper.enter(|t| {
+                let system_group = t.main_group().and_then(|main| main.get(t)?.get("parent"));
+                let run = || t.join_group(system_group, name, true).and_then(|()| work(t));
+                let _ = t.contain_panic(run).map_err(|_| t.take_failure());
+                t.finish();
+            });
+            helper.vm.config.host.thread_ended(&helper);
+            helper.detach();
+        });
+        let handle = handle.inspect_err(|_| thread.detach())?;
+        self.threads.spawned.lock().push(handle);
+        Ok(())
+    }
+
     /// Stops every thread that the VM started. The memory is freed with the last reference to the
     /// VM, which each attached thread holds until it is detached and dropped.
     pub fn close(&self) {
@@ -61,7 +86,10 @@ impl Vm {
 impl Thread {
     /// Gives a bare thread its `java.lang.Thread`, in the main group.
     pub fn become_java_thread(&self, name: &str, is_daemon: bool) -> JResult<()> {
-        let group = self.main_group().and_then(|group| group.get(self));
+        self.join_group(self.main_group().and_then(|group| group.get(self)), name, is_daemon)
+    }
+
+    fn join_group(&self, group: Option<Obj>, name: &str, is_daemon: bool) -> JResult<()> {
         let class = self.boot_class("java/lang/Thread")?;
         let object = self.new_instance(class)?;
         self.info.object.set(object.raw());

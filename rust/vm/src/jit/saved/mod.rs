@@ -6,9 +6,11 @@
 
 mod export;
 mod import;
+mod news;
 mod precompile;
 mod sites;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -46,6 +48,21 @@ pub struct SavedProfile {
     pub ordered: usize,
     /// Each with whether it is the class library's.
     pub classes: Vec<(String, bool)>,
+}
+
+impl SavedProfile {
+    /// Puts the hot methods of `order` first, and then the others, the busiest first.
+    pub fn arrange(mut methods: Vec<SavedMethod>, order: &[String], mut classes: Vec<String>) -> SavedProfile {
+        let ranks = FxHashMap::from_iter(order.iter().enumerate().rev().map(|(rank, name)| (&**name, rank)));
+        let rank = |method: &SavedMethod| ranks.get(&*method.name).copied().filter(|_| method.flags & HOT != 0);
+        methods.sort_by_cached_key(|method| {
+            let samples = method.sites.iter().map(|(_, site)| site.0.iter().copied().map(u64::from).sum::<u64>()).max();
+            (rank(method).unwrap_or(usize::MAX), Reverse(samples))
+        });
+        let ordered = methods.iter().take_while(|method| rank(method).is_some()).count();
+        classes.sort();
+        SavedProfile { methods, ordered, classes: classes.into_iter().map(|name| (name, false)).collect() }
+    }
 }
 
 /// What is read without the driver's lock.

@@ -1,0 +1,106 @@
+"""When a VM's profile is saved. `_profile.writer` does the work, and is imported only if there is any."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import time
+from _weakref import ref
+
+from . import _core
+from ._errors import ClosedError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._options import SaverOptions
+    from ._profile.writer import Writer
+    from ._vm import VM
+
+
+class Saver:
+    """Precompiles from a file, and merges what the VM sees into it: now and then if enough is new, and at `close`."""
+
+    def __init__(self, vm: VM, path: str, options: SaverOptions, *, in_background: bool) -> None:
+        self._vm, self._path, self._options = vm, os.path.abspath(path), options
+        self._core = _core.Profiles(vm._machine)
+        self._writer: Writer | None = None
+        self._file = _core.ProfileFile.read(self._path, vm.classpath)
+        if self._file:
+            self._core.precompile_file(self._file, in_background)
+        elif os.path.exists(self._path):
+            self.writer()
+        self._activity = 0
+        self._process: int | None = os.getpid()
+        first = options.min_save_period_ms if options.min_first_save_ms is None else options.min_first_save_ms
+        self._due = time.monotonic() + first / 1000
+        self._threads: list[_Thread] = []
+        self.resume()
+
+    def __str__(self) -> str:
+        return str(self._writer or f"{self._path}, written 0 times")
+
+    def writer(self) -> Writer:
+        """Return the writer. The first call reads the file, and precompiles unless the core has."""
+        if not self._writer:
+            from ._profile.writer import Writer
+
+            self._writer = Writer(self._vm._profiles(), self._path, self._options, precompile=not self._file)
+        return self._writer
+
+    def resume(self) -> None:
+        if self._process == os.getpid() and not self._threads:  # the child of a fork has no saver
+            self._threads.append(_Thread(self))
+
+    def suspend(self) -> None:
+        """End the thread, so that a fork finds none."""
+        threads, self._threads = self._threads, []
+        for thread in threads:
+            thread.stop()
+
+    def close(self) -> None:
+        if self._process == os.getpid():
+            self._process = None
+            self.suspend()
+            self._save(min_methods=1, min_classes=1)
+
+    def wake_if_due(self) -> float:
+        """Return the seconds until the next time."""
+        if time.monotonic() >= self._due:
+            options, activity = self._options, self._core.activity()
+            needed = min(options.min_notification_before_wake, options.max_notification_before_wake)
+            if options.save_without_jit_notifications or activity - self._activity >= needed:
+                self._activity = activity
+                self._save(options.min_methods_to_save, options.min_classes_to_save)
+            self._due = time.monotonic() + max(options.min_save_period_ms, 1) / 1000
+        return max(self._due - time.monotonic(), 0)
+
+    def _save(self, min_methods: int, min_classes: int) -> None:
+        library, samples = self._options.profile_boot_class_path, self._options.hot_startup_method_samples
+        if not self._file or self._core.has_news(self._file, library, samples):
+            self.writer().save(min_methods, min_classes)
+
+
+class _Thread:
+    """Wakes a saver. It holds that only while it works, and so keeps no forgotten VM alive."""
+
+    def __init__(self, saver: Saver) -> None:
+        self._stop, self._stopped = _thread.allocate_lock(), _thread.allocate_lock()
+        self._stop.acquire()
+        self._stopped.acquire()
+        self._id = _thread.start_new_thread(self._run, (ref(saver),))
+
+    def stop(self) -> None:
+        self._stop.release()
+        if self._id != _thread.get_ident():
+            self._stopped.acquire()
+
+    def _run(self, reference: ref[Saver]) -> None:
+        delay = 0.0
+        try:
+            while not self._stop.acquire(timeout=min(delay, _thread.TIMEOUT_MAX)) and (saver := reference()):
+                delay = saver.wake_if_due()
+                del saver
+        except ClosedError:
+            return
+        finally:
+            self._stopped.release()
