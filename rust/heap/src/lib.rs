@@ -13,6 +13,7 @@ mod cards;
 mod collect;
 mod compact;
 mod eden;
+mod fork;
 mod mark;
 mod memory;
 mod object;

@@ -37,6 +37,11 @@ impl Mapping {
         self.advise(range, libc::MADV_HUGEPAGE);
     }
 
+    /// Whether the child of a fork gets the contents of the whole pages in `range`, or zeros.
+    pub fn set_inherited(&self, range: Range<usize>, is_inherited: bool) {
+        self.advise(range, if is_inherited { libc::MADV_KEEPONFORK } else { libc::MADV_WIPEONFORK });
+    }
+
     /// Gives back the whole pages in `range`, which then read as zeros.
     pub fn release(&self, range: Range<usize>) {
         self.advise(range, libc::MADV_DONTNEED);

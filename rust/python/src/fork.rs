@@ -73,7 +73,7 @@ extern "C" fn stop() {
 }
 
 extern "C" fn resume_parent() {
-    for_each_vm(|forking| forking.stopped = None);
+    for_each_vm(|forking| forking.stopped.take().into_iter().for_each(|(vm, _)| vm.resume_parent()));
 }
 
 extern "C" fn enter_child() {

@@ -7,7 +7,7 @@
 use std::io;
 
 use crate::thread::Stop;
-use crate::{Thread, Vm};
+use crate::{Collection, Thread, Vm};
 
 /// The guard of a lock, whatever it protects.
 pub(crate) trait Guard {}
@@ -16,7 +16,7 @@ impl<T> Guard for std::sync::MutexGuard<'_, T> {}
 
 pub(crate) type Guards<'v> = Vec<Box<dyn Guard + 'v>>;
 
-/// A VM that stands still for a fork. The parent drops it, and the child enters it.
+/// A VM that stands still for a fork. Each process ends it in its own way.
 pub struct Fork<'t> {
     thread: &'t Thread,
     code: io::Result<code_cache::Fork>,
@@ -25,8 +25,9 @@ pub struct Fork<'t> {
 }
 
 impl Thread {
-    /// Ends the VM's own threads, as they finish their work. [`Thread::after_fork`] must follow.
+    /// Empties eden, and ends the VM's own threads as they finish their work. [`Thread::after_fork`] must follow.
     pub fn before_fork(&self) {
+        self.collect(Collection::Young);
         self.retire_reference_threads();
         self.vm.jit.stop_threads(self);
     }
@@ -35,6 +36,7 @@ impl Thread {
     pub fn begin_fork(&self) -> Fork<'_> {
         let vm: &Vm = &self.vm;
         let (stop, code) = self.enter(|_| (self.stop_others(), vm.jit.prepare_fork()));
+        vm.heap.prepare_fork();
         let mut guards = Guards::new();
         vm.jit.lock_all(&mut guards);
         self.lock_threads(&mut guards);
@@ -50,11 +52,16 @@ impl Thread {
 }
 
 impl Fork<'_> {
+    pub fn resume_parent(self) {
+        self.thread.vm.heap.after_fork(false);
+    }
+
     /// The first thing to do in the child. If it fails, the code cache is still the parent's, and
     /// the VM must be closed without further use.
     pub fn enter_child(self) -> io::Result<()> {
         let Fork { thread, code, guards, stop } = self;
         drop((guards, stop));
+        thread.vm.heap.after_fork(true);
         let lost = thread.abandon_other_threads();
         // SAFETY: the world has been stopped since `prepare_fork`, and now has no other thread.
         unsafe { thread.vm.jit.enter_child(code) }?;

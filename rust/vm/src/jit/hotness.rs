@@ -16,7 +16,7 @@ use crate::{Method, MethodRef, Thread};
 /// How many back edges may go by in search of a loop that has OSR code, before another is compiled.
 const OSR_PROBES: u8 = 64;
 /// A call that takes this many samples is worth entering by OSR.
-const LONG_CALL: u32 = 1000;
+pub(super) const LONG_CALL: u32 = 1000;
 /// A compilation on the requesting thread is put off with less stack than this left.
 const COMPILER_STACK: usize = 64 << 10;
 
@@ -103,14 +103,20 @@ impl Jit {
         }
         record.probes = 0;
         let is_interpreted = header.is_some() || record.code.is_none();
-        let wants_profile = is_warm && is_interpreted && !record.is_excluded && method.profile.load(Relaxed).is_null();
+        let wants_profile = is_warm
+            && is_interpreted
+            && !record.is_excluded
+            && !record.relies_on_saved()
+            && method.profile.load(Relaxed).is_null();
         let is_wanted =
             |entry: Option<Pc>| is_hot && record.code_for(entry).is_none() && !record.given_up.contains(&entry);
         // An initialiser is called once, so only its loops can gain.
         let mut wants_code = is_wanted(None) && &*method.name != "<clinit>";
         let mut wants_osr = header.is_some() && hotness >= options.osr_threshold && is_wanted(header);
         // Short loops end soon, and their next run is in the method's own code.
-        wants_osr &= !wants_code || options.is_synchronous() || method.has_long_loops();
+        let has_long_loops =
+            || record.saved_long_loops.filter(|_| record.relies_on_saved()).unwrap_or_else(|| method.has_long_loops());
+        wants_osr &= !wants_code || options.is_synchronous() || has_long_loops();
         let tier = record.next_tier(&options);
         if let Some(refusal) = record.restriction().filter(|_| wants_code || wants_osr) {
             state.refuse(method, refusal);

@@ -76,12 +76,19 @@ pub(super) struct Record {
     pub backoff: Backoff,
     /// How many compilations came before the first that this run found a need for.
     pub rank: Option<u64>,
+    /// Set if a saved run gathered a whole profile, up to compiling the method: whether its loops were long.
+    pub saved_long_loops: Option<bool>,
 }
 
 impl Record {
     /// What keeps the method from being compiled or inlined at present.
     pub fn restriction(&self) -> Option<Refusal> {
         self.holds.first().map(|&hold| Refusal::Held(hold)).or(self.is_excluded.then_some(Refusal::Excluded))
+    }
+
+    /// Whether a saved profile spares this run its own, which is so until a guess has failed.
+    pub fn relies_on_saved(&self) -> bool {
+        self.saved_long_loops.is_some() && self.discards == 0 && self.traps.iter().all(|trap| trap.count == 0)
     }
 
     pub fn next_tier(&self, options: &Options) -> Tier {

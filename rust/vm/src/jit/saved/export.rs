@@ -7,7 +7,7 @@ use layout::ClassId;
 use layout::site::Reason;
 use rustc_hash::FxHashMap;
 
-use super::{HOT, POST_STARTUP, SITE_CLASS, STARTUP, SavedMethod, SavedProfile, SavedSite, sites};
+use super::{HOT, POST_STARTUP, SITE_CLASS, STARTUP, SavedMethod, SavedProfile, SavedSite, has_lasting_name, sites};
 use crate::jit::Jit;
 use crate::jit::record::Record;
 use crate::{ClassRef, MethodRef, Thread};
@@ -16,7 +16,7 @@ use crate::{ClassRef, MethodRef, Thread};
 /// `invokedynamic` is named after that operation; other hidden classes have no such name.
 fn lasting_names(t: &Thread, classes: &[ClassRef]) -> FxHashMap<ClassId, String> {
     let mut names = FxHashMap::default();
-    for class in classes.iter().filter(|class| !class.is_unloadable() && !class.innermost().is_hidden) {
+    for class in classes.iter().filter(|class| has_lasting_name(class)) {
         names.insert(class.id(), class.java_name());
         for (index, method) in class.methods.iter().enumerate() {
             let Some(program) = method.program.get().filter(|program| !program.body.code.call_sites.is_empty()) else {

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use bytecode::{Constant, Op, Pc};
 use compiler::profile::{MethodProfile, SiteProfile};
 use layout::site::Reason;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{HOT, SITE_CLASS, SavedMethod, SavedProfile, sites};
 use crate::jit::Jit;
+use crate::jit::hotness::LONG_CALL;
 use crate::{ClassRef, JResult, LoaderRef, MethodRef, Thread};
 
 /// Runs `work`, and drops what it throws, unless that is an abort.
@@ -26,10 +27,17 @@ fn is_inert(class: ClassRef) -> bool {
     all.all(|class| class.is_initialized() || class.declared_method("<clinit>", "()V").is_none())
 }
 
+fn has_long_loops(profile: &MethodProfile) -> bool {
+    let is_busy = |site: &SiteProfile| matches!(*site, SiteProfile::Branch { taken, not_taken } if taken.max(not_taken) / LONG_CALL >= profile.entries);
+    profile.sites.values().any(is_busy)
+}
+
 struct Importer<'t> {
     t: &'t Thread,
     loader: LoaderRef,
     classes: FxHashMap<String, Option<ClassRef>>,
+    /// The classes whose code ran. Verifying the others would only load more that the program never uses.
+    used: FxHashSet<&'t str>,
 }
 
 impl Importer<'_> {
@@ -41,7 +49,10 @@ impl Importer<'_> {
             Some((host, site)) => self.site_class(host, site)?,
             None => attempt(self.t, |t| {
                 let class = t.find_class(self.loader, &name.replace('.', "/"))?;
-                if is_inert(class) { class.initialize(t) } else { class.link(t) }.map(|()| class)
+                if class.is_library || self.used.contains(name) {
+                    if is_inert(class) { class.initialize(t) } else { class.link(t) }?;
+                }
+                Ok(class)
             })?,
         };
         let found = found.filter(|class| !class.is_unloadable());
@@ -127,7 +138,8 @@ impl Jit {
         if !self.options().enabled {
             return Ok(0);
         }
-        let mut importer = Importer { t, loader: t.system_loader()?, classes: FxHashMap::default() };
+        let used = profile.methods.iter().map(SavedMethod::class).collect();
+        let mut importer = Importer { t, loader: t.system_loader()?, classes: FxHashMap::default(), used };
         for (name, _) in &profile.classes {
             importer.class(name)?;
         }
@@ -135,7 +147,10 @@ impl Jit {
         for (index, saved) in profile.methods.iter().enumerate().filter(|(_, saved)| saved.flags & HOT != 0) {
             let Some(method) = importer.method(&saved.name)? else { continue };
             if let Some(restored) = importer.prepare(method, saved)? {
-                self.state.lock().saved.profiles.insert(method, Arc::new(restored));
+                let mut state = self.state.lock();
+                state.record(method).saved_long_loops = (index < profile.ordered).then(|| has_long_loops(&restored));
+                state.saved.profiles.insert(method, Arc::new(restored));
+                drop(state);
                 self.restore_traps(method, saved);
             }
             if &*method.name != "<clinit>" {

@@ -16,12 +16,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use bytecode::Format;
 use compiler::profile::MethodProfile;
 use rustc_hash::FxHashMap;
 
 pub(super) use self::sites::combine;
 use super::Jit;
-use crate::{ClassRef, MethodRef, Thread};
+use crate::{Class, ClassRef, MethodRef, Thread};
 
 const HOT: u8 = 1;
 const STARTUP: u8 = 2;
@@ -29,6 +30,16 @@ const POST_STARTUP: u8 = 4;
 
 /// Stands between the name of a class and the method and operation for which a class was generated.
 const SITE_CLASS: &str = "$$Site$";
+
+/// Whether another run can load the class by its name. One that is made at run time has a name by chance.
+fn has_lasting_name(class: &Class) -> bool {
+    let innermost = class.innermost();
+    let is_proxy = innermost.superclass.is_some_and(|parent| &*parent.name == "java/lang/reflect/Proxy");
+    !(class.is_unloadable()
+        || innermost.is_hidden
+        || is_proxy
+        || innermost.definition().is_some_and(|it| it.format == Format::Generated))
+}
 
 /// Counts, rows of class and count, overflow, null seen, missing types, and values (a class and null
 /// seen), as docs/profiles.md has them.
@@ -40,6 +51,12 @@ pub struct SavedMethod {
     pub flags: u8,
     /// By place, such as `call@12`.
     pub sites: Vec<(String, SavedSite)>,
+}
+
+impl SavedMethod {
+    fn class(&self) -> &str {
+        self.name.split_once('(').and_then(|(name, _)| name.rsplit_once('.')).map_or("", |(class, _)| class)
+    }
 }
 
 pub struct SavedProfile {

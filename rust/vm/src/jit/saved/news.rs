@@ -5,12 +5,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{HOT, SITE_CLASS, SavedProfile};
+use super::{HOT, SITE_CLASS, SavedProfile, has_lasting_name};
 use crate::jit::Jit;
 use crate::{ClassRef, Thread};
 
 /// One in this many may differ by chance.
-const CHANCE: usize = 8;
+const CHANCE: usize = 4;
 
 impl Jit {
     /// `seen` is from [`Jit::export_profile`].
@@ -20,9 +20,8 @@ impl Jit {
         let library = FxHashSet::from_iter(seen.classes.iter().filter(|class| class.1).map(|(name, _)| &**name));
 
         // Verifying a class loads others, but does not link them.
-        let is_programs = |class: &ClassRef| {
-            class.definition().is_some() && !(class.is_library || class.is_hidden || class.is_unloadable())
-        };
+        let is_programs =
+            |class: &ClassRef| class.definition().is_some() && !class.is_library && has_lasting_name(class);
         let mut used = t.vm.classes.all().into_iter().filter(|class| is_programs(class) && class.is_linked());
         if used.any(|class| !classes.contains(&*class.java_name())) {
             return true;
@@ -31,9 +30,7 @@ impl Jit {
         // The program's, and the library's.
         let (mut hot, mut changed) = ([0, 0], [self.statistics().deoptimizations.values().sum::<u64>() as usize, 0]);
         for (index, method) in seen.methods.iter().enumerate() {
-            let holder =
-                method.name.split_once('(').and_then(|(name, _)| name.rsplit_once('.')).map_or("", |name| name.0);
-            let is_library = library.contains(holder.split(SITE_CLASS).next().unwrap_or(holder));
+            let is_library = method.class().split(SITE_CLASS).next().is_some_and(|host| library.contains(host));
             if is_library && !counts_library {
                 continue;
             }
