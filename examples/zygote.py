@@ -10,8 +10,8 @@ import tierup
 
 
 def report(who: str) -> None:
-    tier, start = steps.tier, time.perf_counter()
-    steps(20_000)
+    tier, start = count_words.tier, time.perf_counter()
+    count_words(text)
     print(f"{who:12} {tier:12} {(time.perf_counter() - start) * 1e3:6.2f} ms", flush=True)
 
 
@@ -19,10 +19,11 @@ with tempfile.TemporaryDirectory() as classes:
     subprocess.run(["javac", "-d", classes, Path(__file__).with_name("TierUp.java")], check=True)
 
     with tierup.VM(classes) as vm:
-        steps = vm.method("TierUp.collatzSteps")
+        count_words = vm.method("TierUp.countWords")
+        text = vm.load_class("java.lang.StringBuilder")("the quick brown fox " * 50_000)
         report("cold parent")
         for _ in range(5):
-            steps(1000)
+            count_words(text)
             vm.jit.wait()
         report("warm parent")
 

@@ -47,3 +47,10 @@ public class Trained {
         System.out.println(areas(20_000, true) + lookUps(20_000));
     }
 }
+
+/** Runs none of the trained code, and ends with its input. */
+class Waits {
+    public static void main(String[] args) throws Exception {
+        System.in.read();
+    }
+}

@@ -2,14 +2,17 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from benches import many_methods
 from support import engines, trained
-from tierup import VM, JitOptions, Profile, ProfileWarning, SaverOptions
+from tierup import VM, JitOptions, Profile, ProfileWarning, SaverOptions, _core
 
 SYNCHRONOUS = JitOptions(background=False, only=["Trained*"])
 
@@ -177,3 +180,77 @@ def test_the_saver_only_appends_to_text_rules(app):
 def test_an_unwritable_path_only_warns(app):
     with pytest.warns(ProfileWarning, match="is not saved"), VM(app, profile="absent/p") as vm:
         assert vm.method("Trained.late")() == 7
+
+
+def test_the_core_reads_a_current_profile_as_python_does(app, profile):
+    def precompiled(start):
+        with start() as vm:
+            vm.run_main("Trained")
+            return [(event.method, event.details["size"]) for event in vm.jit.events() if event.kind == "compile"]
+
+    def given():
+        vm = VM(app, jit=SYNCHRONOUS)
+        vm.precompile(profile)
+        return vm
+
+    profile.save("p")
+    assert _core.ProfileFile.read("p", (str(app),))
+    assert precompiled(lambda: VM(app, jit=SYNCHRONOUS, profile="p")) == precompiled(given) != []
+
+
+def test_the_core_leaves_what_is_in_doubt_to_python(app, profile):
+    classes = shutil.copytree(trained.classes(), Path("classes"))
+    with VM(classes, profile="directory") as vm:
+        vm.method("Trained.late")()
+    assert _core.ProfileFile.read("directory", (str(classes),))
+    with open(classes / "Trained.class", "ab") as file:
+        file.write(b"\0")
+    assert not _core.ProfileFile.read("directory", (str(classes),))
+
+    profile.save("p")
+    assert not _core.ProfileFile.read("p", ())
+    whole = Path("p").read_bytes()
+    for damaged in whole[:-1], whole[:100], whole + b"\0", whole[:-1] + bytes([whole[-1] ^ 1]):
+        Path("p").write_bytes(damaged)
+        assert not _core.ProfileFile.read("p", (str(app),))
+
+
+def test_a_run_saves_only_news_and_keeps_the_rest(app):
+    def run(*methods):
+        with VM(app, jit=SYNCHRONOUS, profile="p") as vm:
+            for name, *arguments in methods:
+                vm.method(f"Trained.{name}")(*arguments)
+        return os.stat("p").st_mtime_ns, Profile.load("p")
+
+    run(("areas", 5000, True))
+    first = run(("areas", 5000, True))
+    assert run(("areas", 5000, True)) == run() == first
+    with VM(app, jit=SYNCHRONOUS, profile="p") as vm:
+        assert "Trained.measure" in vm.profile().hot_methods
+
+    _, cold = run(("late",))
+    assert "Trained.late" in cold and "Trained.late" not in cold.hot_methods
+    _, hot = run(*[("late",)] * 3000)
+    assert "Trained.late" in hot.hot_methods and "Trained.measure" in hot.hot_methods
+
+
+@pytest.mark.timeout(120)
+def test_the_command_line_precompiles_beside_main(app):
+    engines.tierup("-Xjitthreshold:512", "--profile", "p", "-cp", app, "Trained")
+    command = [sys.executable, "-m", "tierup", "run", "--log-jit", "--profile", "p", "-cp", app, "Waits"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("reason=precompile" in line and " Trained" in line for line in process.stderr)
+        process.communicate()
+    assert process.returncode == 0
+
+
+def test_eight_vms_that_save_at_once_lose_nothing():
+    program = "import sys, tierup\nwith tierup.VM(sys.argv[1], profile='p') as vm: vm.method(sys.argv[2])(1)"
+    names = [f"Many.m{index}" for index in range(8)]
+    savers = [
+        subprocess.Popen([sys.executable, "-Werror", "-c", program, many_methods.classes(), name]) for name in names
+    ]
+    assert [saver.wait() for saver in savers] == [0] * 8
+    assert {method for method in Profile.load("p").methods if method.startswith("Many.m")} == {
+        f"{name}(I)I" for name in names
+    }

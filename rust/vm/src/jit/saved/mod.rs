@@ -72,6 +72,7 @@ impl SavedProfile {
     pub fn arrange(mut methods: Vec<SavedMethod>, order: &[String], mut classes: Vec<String>) -> SavedProfile {
         let ranks = FxHashMap::from_iter(order.iter().enumerate().rev().map(|(rank, name)| (&**name, rank)));
         let rank = |method: &SavedMethod| ranks.get(&*method.name).copied().filter(|_| method.flags & HOT != 0);
+        methods.sort_by(|one, other| one.name.cmp(&other.name));
         methods.sort_by_cached_key(|method| {
             let samples = method.sites.iter().map(|(_, site)| site.0.iter().copied().map(u64::from).sum::<u64>()).max();
             (rank(method).unwrap_or(usize::MAX), Reverse(samples))
