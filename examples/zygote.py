@@ -20,10 +20,11 @@ with tempfile.TemporaryDirectory() as classes:
 
     with tierup.VM(classes) as vm:
         count_words = vm.method("TierUp.countWords")
-        text = vm.load_class("java.lang.StringBuilder")("the quick brown fox " * 50_000)
+        builder = vm.load_class("java.lang.StringBuilder")
+        line, text = builder("the quick brown fox "), builder("the quick brown fox " * 50_000)
         report("cold parent")
-        for _ in range(5):
-            count_words(text)
+        for _ in range(1000):
+            count_words(line)
             vm.jit.wait()
         report("warm parent")
 

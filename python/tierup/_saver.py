@@ -28,7 +28,7 @@ class Saver:
         if self._file:
             self._core.precompile_file(self._file, in_background)
         elif os.path.exists(self._path):
-            self.writer()
+            self._open(precompile=True)
         self._activity = 0
         self._process: int | None = os.getpid()
         first = options.min_save_period_ms if options.min_first_save_ms is None else options.min_first_save_ms
@@ -39,12 +39,19 @@ class Saver:
     def __str__(self) -> str:
         return str(self._writer or f"{self._path}, written 0 times")
 
-    def writer(self) -> Writer:
-        """Return the writer. The first call reads the file, and precompiles unless the core has."""
+    def include_file(self) -> None:
+        """Make what the core precompiled from part of the VM's profile."""
+        if self._file:
+            self._open()
+
+    def _open(self, *, precompile: bool = False) -> Writer:
         if not self._writer:
             from ._profile.writer import Writer
 
-            self._writer = Writer(self._vm._profiles(), self._path, self._options, precompile=not self._file)
+            profiler = self._vm._profiles()
+            self._writer = Writer(profiler, self._path, self._options)
+            if precompile or self._file:
+                profiler.give(self._writer.saved, precompile=precompile)
         return self._writer
 
     def resume(self) -> None:
@@ -77,7 +84,7 @@ class Saver:
     def _save(self, min_methods: int, min_classes: int) -> None:
         library, samples = self._options.profile_boot_class_path, self._options.hot_startup_method_samples
         if not self._file or self._core.has_news(self._file, library, samples):
-            self.writer().save(min_methods, min_classes)
+            self._open().save(min_methods, min_classes)
 
 
 class _Thread:

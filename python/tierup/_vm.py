@@ -278,7 +278,7 @@ class VM:
     def profile(self) -> Profile:
         """Return what has run so far and what it has seen, with all that was precompiled."""
         if self._saver:
-            self._saver.writer()
+            self._saver.include_file()
         return self._profiles().profile()
 
     def precompile(self, profile: Profile | StrPath) -> int:

@@ -12,7 +12,7 @@ import pytest
 
 from benches import many_methods
 from support import engines, trained
-from tierup import VM, JitOptions, Profile, ProfileWarning, SaverOptions, _core
+from tierup import VM, JavaExit, JitOptions, Profile, ProfileWarning, SaverOptions, _core
 
 SYNCHRONOUS = JitOptions(background=False, only=["Trained*"])
 
@@ -254,3 +254,11 @@ def test_eight_vms_that_save_at_once_lose_nothing():
     assert {method for method in Profile.load("p").methods if method.startswith("Many.m")} == {
         f"{name}(I)I" for name in names
     }
+
+
+def test_a_program_that_exits_saves_its_profile(app):
+    for name, *arguments in ("late",), ("areas", 1, True):
+        with pytest.raises(JavaExit), VM(app, profile="p") as vm:
+            vm.method(f"Trained.{name}")(*arguments)
+            vm.load_class("java.lang.System").exit(3)
+    assert "Trained.late" in Profile.load("p") and "Trained.areas" in Profile.load("p")

@@ -13,31 +13,30 @@ from .profile import Profile
 
 
 class Writer:
-    def __init__(self, profiler: Profiler, path: str, options: SaverOptions, *, precompile: bool) -> None:
+    def __init__(self, profiler: Profiler, path: str, options: SaverOptions) -> None:
         self._profiler, self._path, self._options = profiler, path, options
-        self._stamp = _stamp(path)  # of the file that `_saved` stands for
-        self._saved = profiler.read_files([path])
-        profiler.give(self._saved, precompile=precompile)
+        self._stamp = _stamp(path)  # of the file that `saved` stands for
+        self.saved = profiler.read_files([path])
         self._saves = 0
 
     def __str__(self) -> str:
-        methods = sum(len(section.methods) for section in self._saved.sections.values())
+        methods = sum(len(section.methods) for section in self.saved.sections.values())
         return f"{self._path}, {methods} methods, written {self._saves} times"
 
     def save(self, min_methods: int, min_classes: int) -> None:
         with warning(f"the profile {self._path} is not saved"):
             seen = self._profiler.take(self._options.profile_boot_class_path, self._options.hot_startup_method_samples)
-            new = _news(seen, self._saved)
+            new = _news(seen, self.saved)
             if len(new.methods) >= min_methods or len(new.classes) >= min_classes:
                 storage.update(self._path, lambda file: self._merge(file, seen))
                 self._saves += 1
 
     def _merge(self, file: BufferedReader, seen: Contents) -> bytes:
         data = formats.read_limited(file)
-        is_known = data.startswith(native.MAGIC) and self._saved.sections and _stamp(self._path) == self._stamp
+        is_known = data.startswith(native.MAGIC) and self.saved.sections and _stamp(self._path) == self._stamp
         try:
             old, format = (
-                self._saved if is_known else formats.decode(data, self._path),
+                self.saved if is_known else formats.decode(data, self._path),
                 formats.detect(data, self._path),
             )
         except ProfileDataError:
@@ -48,11 +47,11 @@ class Writer:
             format = ProfileFormat.TIERUP
 
         old = self._profiler.still_true(old)
-        self._saved = old.union(seen)
+        self.saved = old.union(seen)
         if format is ProfileFormat.TEXT:  # someone may have written it, so its comments and patterns stay
             rules = text.write(Contents({LOOSE: _news(seen, old)}), Dropped())
             return data + b"\n" * (not data.endswith(b"\n")) + rules
-        return Profile._of(self._saved, self._profiler.containers)._encode(format, Dropped())
+        return Profile._of(self.saved, self._profiler.containers)._encode(format, Dropped())
 
 
 def _stamp(path: str) -> tuple[int, int, int] | None:

@@ -25,9 +25,12 @@ pub struct Fork<'t> {
 }
 
 impl Thread {
-    /// Empties eden, and ends the VM's own threads as they finish their work. [`Thread::after_fork`] must follow.
+    /// Empties the nursery, and ends the VM's own threads as they finish their work. [`Thread::after_fork`] must follow.
     pub fn before_fork(&self) {
-        self.collect(Collection::Young);
+        // The second promotes what survived the first.
+        for _ in 0..2 {
+            self.collect(Collection::Young);
+        }
         self.retire_reference_threads();
         self.vm.jit.stop_threads(self);
     }
