@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benches import cache
-from support.subjects import call, events, many, reasons
+from support.subjects import call, compile_waiter, events, many, reasons
 
 KB, MB = 1 << 10, 1 << 20
 
@@ -104,7 +104,7 @@ def test_thrashing_backs_off_and_a_late_method_is_still_compiled(start, policy):
     assert vm.method("Many.run")(30, 1000) == start(enabled=False).method("Many.run")(30, 1000)
     assert 0 < vm.jit.stats().compiled < 500
     vm.method("Many.runLate")(1_000_000)
-    assert any(event.kind in ("compile", "osr") for event in events(vm, method="Many.late"))
+    assert [event.details["inlined"] for event in events(vm, "osr", "Many.runLate")] == [1]
 
 
 def test_a_compiler_thread_makes_room_for_a_profile(start):
@@ -118,7 +118,7 @@ def test_a_compiler_thread_makes_room_for_a_profile(start):
 
 def test_code_on_another_threads_stack_survives_until_it_returns(vm):
     subject, inside, add = vm.load_class("Subject"), vm.method("Subject.waitInside"), vm.method("Subject.add")
-    assert inside.compile() and add.compile()
+    assert compile_waiter(vm) and add.compile()
     subject.startWaiter()
     vm.code_cache.collect(full=True)
     [entry] = vm.code_cache.entries()
@@ -165,6 +165,7 @@ def test_unloading_frees_code_profiles_and_rows_and_invalidates_callers(start):
     subject, caller = vm.load_class("Subject"), vm.method("Subject.callPlugin")
     subject.loadPlugin()
     assert call(caller, 30, 1) == 8
+    compiled = len(vm.code_cache.entries())
     vm.gc()
     assert (caller.tier, caller.profile.calls[0].receivers.keys()) == ("optimized", {"Subject$Plugin"})
     assert "applyAsInt(I)I: inlined" in caller.explain()
@@ -172,7 +173,7 @@ def test_unloading_frees_code_profiles_and_rows_and_invalidates_callers(start):
     subject.dropPlugin()
     vm.gc()
     assert (caller.tier, caller.profile.calls[0].receivers, vm.code_cache.entries()) == ("interpreter", {}, [])
-    assert reasons(vm, "invalidate") == ["unloaded", "unloaded"]
+    assert reasons(vm, "invalidate") == ["unloaded"] * compiled
     left = vm.code_cache.stats().data_bytes
     subject.churn(10, 30)
     vm.gc()

@@ -2,12 +2,13 @@
 
 import tierup
 from benches import cache
-from support.subjects import call, events, kinds, reasons
+from support.subjects import ENOUGH_TO_GUESS, call, compile_waiter, events, kinds, reasons
 
 
-def test_a_failed_guess_resets_the_counter_and_is_not_made_twice(vm):
+def test_a_failed_guess_resets_the_counter_and_is_not_made_twice(start):
+    vm = start(compile_threshold=ENOUGH_TO_GUESS)
     sign = vm.method("Subject.sign")
-    call(sign, 30, 1)
+    call(sign, ENOUGH_TO_GUESS, 1)
     assert (sign(-5), sign.tier, sign.hotness) == (-1, "interpreter", 10)
     assert kinds(vm, "Subject.sign") == ["profile", "compile", "deoptimize", "invalidate"]
     assert vm.jit.stats().deoptimizations_by_reason == {"untaken-branch": 1}
@@ -15,19 +16,21 @@ def test_a_failed_guess_resets_the_counter_and_is_not_made_twice(vm):
     # The history outlives the profile, whose successor again sees only one side.
     vm.code_cache.collect(full=True)
     assert sign.profile is None
-    call(sign, 30, 1)
+    call(sign, ENOUGH_TO_GUESS + 10, 1)
     assert (sign(-5), sign.tier, vm.jit.stats().deoptimizations) == (-1, "optimized", 1)
 
 
-def test_a_trap_is_recorded_in_the_inlined_method_with_its_root(vm):
+def test_a_trap_is_recorded_in_the_inlined_method_with_its_root(start):
+    vm = start(compile_threshold=ENOUGH_TO_GUESS)
     sign, sign_of = vm.method("Subject.sign"), vm.method("Subject.signOf")
-    call(sign_of, 30, 1)
+    call(sign_of, ENOUGH_TO_GUESS - 10, 1)  # so that `sign` is not about to be compiled itself
+    assert sign_of.compile()
     assert sign_of(-1) == -1
     [trap] = sign.profile.traps
     assert (trap.offset, trap.reason, trap.count, trap.root) == (1, "untaken-branch", 1, "Subject.signOf(I)I")
     assert not trap.recompiled
     assert "deoptimized at offset 1 of Subject.sign(I)I, because a branch was taken" in sign_of.explain()
-    call(sign_of, 30, 1)
+    call(sign_of, ENOUGH_TO_GUESS, 1)
     assert sign.profile.traps[0].recompiled
 
 
@@ -62,18 +65,20 @@ def test_a_method_that_keeps_deoptimizing_ends_in_baseline_code(tmp_path):
 
 def test_a_new_class_invalidates_code_even_on_another_threads_stack(vm):
     subject, value, inside = vm.load_class("Subject"), vm.method("Subject.baseValue"), vm.method("Subject.waitInside")
-    assert (subject.baseValue(), value.compile(), inside.compile()) == (1, True, True)
+    assert (subject.baseValue(), value.compile(), compile_waiter(vm)) == (1, True, True)
     subject.startWaiter()
+    assert (value.tier, inside.tier) == ("optimized", "optimized")
     subject.loadLate()
     assert (value.tier, inside.tier) == ("interpreter", "interpreter")
     assert {event.details["class"] for event in events(vm, "invalidate")} == {"Subject$Late"}
     assert (subject.finishWaiter(), value()) == (42, 2)
+    assert reasons(vm, "deoptimize", "Subject.waitInside") == ["invalidated"]
 
 
 def test_deoptimizing_on_request(vm):
     subject, inside = vm.load_class("Subject"), vm.method("Subject.waitInside")
     add, other = vm.method("Subject.add"), vm.method("Subject.other")
-    assert all(method.compile() for method in (add, other, inside))
+    assert add.compile() and other.compile() and compile_waiter(vm)
     add.deoptimize()
     assert (add.tier, add.hotness, other.tier) == ("interpreter", 10, "optimized")
     subject.startWaiter()

@@ -36,7 +36,8 @@ def test_back_edges_count_and_cross_all_three_thresholds(vm):
 def test_arts_defaults_cross_at_arts_thresholds():
     with tierup.VM(*subjects.classpath(), jit=tierup.JitOptions.art(background=False)) as vm:
         vm.method("Subject.loop")(30_000)
-        assert [event.details["hotness"] for event in events(vm, method="Subject.loop")] == [5120, 10_240, 20_480]
+        crossings = [(event.kind, event.details["hotness"]) for event in events(vm, method="Subject.loop")[:3]]
+        assert crossings == [("profile", 5120), ("compile", 10_240), ("osr", 20_480)]
 
 
 def test_thresholds_are_tested_once_in_a_batch(start):
@@ -60,7 +61,9 @@ def test_a_saturated_counter_still_triggers(start):
     assert (loop.hotness, loop.tier) == (65_535, "optimized")
 
 
-def test_a_second_loop_gets_its_own_osr_code(vm):
+def test_a_second_loop_gets_its_own_osr_code(start):
+    # The first loop's code then leaves at its exit, which the profile has never seen.
+    vm = start(compile_threshold=subjects.ENOUGH_TO_GUESS)
     assert vm.method("Subject.twoLoops")(1000) == 1000
     assert len({event.details["offset"] for event in events(vm, "osr")}) == 2
     assert vm.jit.stats().osr_entries == 2
@@ -90,9 +93,11 @@ def test_a_priority_thread_weighs_more(start):
 @pytest.mark.parametrize(("compiled", "interpreted"), [("add", "caller"), ("caller", "add")])
 def test_a_call_between_tiers_weighs_on_the_interpreted_side(start, compiled, interpreted):
     vm = start(invoke_transition_weight=4)
+    caller = vm.method("Subject.caller")
+    caller(1)  # resolves the call
     vm.method(f"Subject.{compiled}").compile("baseline")
-    assert vm.method("Subject.caller")(1) == 2
-    assert [vm.method(f"Subject.{name}").hotness for name in (compiled, interpreted)] == [0, 5]
+    assert caller(1) == 2
+    assert [vm.method(f"Subject.{name}").hotness - 1 for name in (compiled, interpreted)] == [0, 5]
 
 
 def test_threshold_zero_compiles_at_the_first_call(start):

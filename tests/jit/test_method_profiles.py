@@ -14,7 +14,10 @@ def test_branches_and_jumps(vm):
     sign = vm.method("Subject.sign")
     call(sign, 3, 1)
     call(sign, 2, -1)
-    assert [(site.offset, site.taken, site.not_taken) for site in sign.profile.branches] == [(1, 3, 2), (5, 2, 0)]
+    assert [(site.offset, site.taken, site.not_taken) for site in sign.profile.branches] == [(1, 3, 2)]
+    loop = vm.method("Subject.loop")
+    loop(7)
+    assert [(site.offset, site.taken, site.not_taken) for site in loop.profile.branches] == [(6, 1, 7), (16, 7, 0)]
 
 
 def test_switches(vm):

@@ -64,7 +64,7 @@ def test_explain_follows_a_method_through_its_life(start):
 
 
 @pytest.mark.parametrize(
-    ("stage", "word"), [("bytecode", "mul.int"), ("ir", "mul"), ("clif", "imul"), ("native", "ret")]
+    ("stage", "word"), [("bytecode", "mul.int"), ("ir", "shl"), ("clif", "ishl"), ("native", "ret")]
 )
 def test_disassembling_installs_nothing(vm, stage, word):
     other = vm.method("Subject.other")
@@ -81,9 +81,9 @@ def test_disassembling_what_cannot_be(vm):
 
 
 def test_dump_on_request_and_at_close(start, capsys):
-    vm = start(dump_on_close=True)
+    vm = start(dump_on_close=True, compile_threshold=subjects.ENOUGH_TO_GUESS)
     sign = vm.method("Subject.sign")
-    call(sign, 30, 1)
+    call(sign, subjects.ENOUGH_TO_GUESS, 1)
     sign(-1)
     dump = vm.jit.dump()
     for part in "Compiled: 1 ", "untaken-branch: 1", "Subject.sign(I)I: ", "peak memory", "Code cache: capacity":

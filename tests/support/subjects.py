@@ -4,6 +4,9 @@ from pathlib import Path
 
 from benches import cache, many_methods
 
+# A compile threshold at which a profile has enough samples for the compiler to rely on.
+ENOUGH_TO_GUESS = 100
+
 
 def classpath():
     return [cache.classes([Path(__file__).parent.parent / "java" / "Subject.java"]), many_methods.classes()]
@@ -12,6 +15,14 @@ def classpath():
 def call(method, times, *arguments):
     """Call a method repeatedly, and return its last result."""
     return [method(*arguments) for _ in range(times)][-1]
+
+
+def compile_waiter(vm):
+    """Compile `Subject.waitInside` after one run, without which its code would leave at its first call."""
+    subject = vm.load_class("Subject")
+    subject.startWaiter()
+    subject.finishWaiter()
+    return vm.method("Subject.waitInside").compile()
 
 
 def events(vm, kind=None, method=""):

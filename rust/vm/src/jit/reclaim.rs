@@ -3,11 +3,12 @@
 //! A collection stops the world, so there is one at a time and other allocators wait for it. Code
 //! that is on a stack always survives.
 
+use std::hash::BuildHasher;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::code::Life;
 use super::pool::Task;
@@ -140,10 +141,12 @@ impl Jit {
     /// many profiles it freed.
     fn age(&self, state: &mut State, world: &World, depth: Depth) -> u32 {
         let mut freed = 0;
+        // The records' order depends on addresses, so a repeatable choice has to go by their names.
+        let draw = if depth == Depth::Stress { world.current.random() } else { 0 };
         for (method, record) in &mut state.records {
             let is_kept = match depth {
                 Depth::Aging => record.backoff.has_run(&state.pressure) && record.code.is_none(),
-                Depth::Stress => !world.current.random().is_multiple_of(STRESS_PERIOD),
+                Depth::Stress => !(FxBuildHasher.hash_one((draw, &record.name)) as u32).is_multiple_of(STRESS_PERIOD),
                 _ => false,
             };
             if !is_kept && self.free_profile(world, method) {
