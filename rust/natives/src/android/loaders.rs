@@ -15,7 +15,7 @@ pub static NATIVES: &[Binding] = natives!("tierup/android/Dex" {
     "open(Ljava/lang/String;)J" => open,
     "read([B)J" => |t: &Thread, array: Obj| keep(t, "buffer", super::read(Bytes::new(array.to_vec::<u8>()))),
     "define(JLjava/lang/String;Ljava/lang/ClassLoader;)Ljava/lang/Class;" => define,
-    "close(J)V" => |t: &Thread, handle: i64| Ok(drop(Handles::<Container>::remove(t, handle))),
+    "close(J)V" => Handles::<Container>::close,
 });
 
 fn open(t: &Thread, path: String) -> JResult<i64> {

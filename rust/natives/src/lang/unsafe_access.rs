@@ -165,7 +165,7 @@ extern "C" fn full_fence() {
 }
 
 /// The slot for a reference that is about to be stored, with its card marked.
-fn slot<'t>(t: &'t Thread, Raw(base): Raw, offset: i64) -> JResult<&'t AtomicUsize> {
+fn slot(t: &Thread, Raw(base): Raw, offset: i64) -> JResult<&AtomicUsize> {
     if base.is_null() {
         return Err(t.throw_null_pointer());
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use rustix::io::Errno;
-use vm::{Lock, Thread};
+use vm::{JResult, Lock, Thread};
 
 pub struct Handles<T>(Lock<Table<T>>);
 
@@ -35,5 +35,11 @@ impl<T: Send + 'static> Handles<T> {
 
     pub fn remove(t: &Thread, handle: i64) -> Option<Arc<Lock<T>>> {
         t.vm.extension::<Self>().0.lock().live.remove(&handle)
+    }
+
+    /// The native that frees one.
+    pub fn close(t: &Thread, handle: i64) -> JResult<()> {
+        Self::remove(t, handle);
+        Ok(())
     }
 }

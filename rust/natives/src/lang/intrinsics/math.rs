@@ -74,7 +74,7 @@ mod tests {
     #[test]
     fn functions_are_monotonic() {
         assert_never_falls("sin", |x| sin(x), 1e-9, 1.57);
-        assert_never_falls("sin near its peak", |x| sin(x), 1.5, 1.570_796);
+        assert_never_falls("sin near its peak", |x| sin(x), 1.5, std::f64::consts::FRAC_PI_2 - 3e-7);
         assert_never_falls("cos", |x| -cos(x), 1e-9, 3.1);
         assert_never_falls("tan", |x| tan(x), 1e-9, 1.57);
         assert_never_falls("exp", |x| exp(x), 1e-17, 700.0);

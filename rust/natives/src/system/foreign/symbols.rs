@@ -13,7 +13,7 @@ use crate::system::policy;
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/loader/RawNativeLibraries" {
         "load0(Ljdk/internal/loader/RawNativeLibraries$RawNativeLibraryImpl;Ljava/lang/String;)Z" => open,
-        "unload0(Ljava/lang/String;J)V" => |t: &Thread, (): (), handle: i64| Ok(drop(Handles::<Library>::remove(t, handle))),
+        "unload0(Ljava/lang/String;J)V" => |t: &Thread, (): (), handle: i64| Handles::<Library>::close(t, handle),
     }
     "jdk/internal/loader/NativeLibrary" { "findEntry0(JLjava/lang/String;)J" => find }
 );

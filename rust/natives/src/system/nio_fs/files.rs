@@ -45,7 +45,7 @@ pub static NATIVES: &[Binding] = natives!(
         "opendir0(J)J" => |t: &Thread, path: Address| open_listing(t, Fd(open(t, HERE, path, libc::O_DIRECTORY, 0)?)),
         "fdopendir(I)J" => open_listing,
         "readdir0(J)[B" => next_name,
-        "closedir(J)V" => |t: &Thread, handle: i64| Ok(drop(Handles::<Dir>::remove(t, handle))),
+        "closedir(J)V" => Handles::<Dir>::close,
     }
     "sun/nio/fs/LinuxNativeDispatcher" {
         "init()V" => |_: &Thread| Ok(()),
@@ -136,8 +136,8 @@ fn next_name(t: &Thread, handle: i64) -> JResult<Option<Obj<'_>>> {
 }
 
 fn advise(t: &Thread, fd: Fd, offset: i64, length: i64, advice: i32) -> JResult<i32> {
-    // SAFETY: the call takes only numbers.
     on_open(t, fd, |fd| {
+        // SAFETY: the call takes only numbers.
         Ok(unsafe { libc::posix_fadvise(std::os::fd::AsRawFd::as_raw_fd(&fd), offset, length, advice) })
     })
 }

@@ -14,7 +14,7 @@ pub static NATIVES: &[Binding] = natives!(
     "sun/nio/fs/LinuxNativeDispatcher" {
         "setmntent0(JJ)J" => open,
         "getmntent0(JLsun/nio/fs/UnixMountEntry;JI)I" => next_entry,
-        "endmntent(J)V" => |t: &Thread, handle: i64| Ok(drop(Handles::<Table>::remove(t, handle))),
+        "endmntent(J)V" => Handles::<Table>::close,
     }
     "sun/nio/fs/UnixNativeDispatcher" {
         "getlinelen(J)I" => skip_line,

@@ -22,7 +22,9 @@ pub static NATIVES: &[Binding] = natives!("sun/nio/fs/LinuxWatchService" {
     "inotifyInit()I" => |t: &Thread| unix(t, || Ok(adopt(t, inotify::init(CreateFlags::CLOEXEC)?)?)),
     "inotifyAddWatch(IJI)I" => add_watch,
     "inotifyRmWatch(II)V" => |t: &Thread, fd: Fd, watch: i32| on_open(t, fd, |fd| inotify::remove_watch(fd, watch)),
-    "configureBlocking(IZ)V" => |t: &Thread, fd: Fd, blocks: bool| unix(t, || Ok(fd.get(t)?.set_blocking(blocks))),
+    "configureBlocking(IZ)V" => |t: &Thread, fd: Fd, blocks: bool| {
+        unix(t, || Ok(fd.get(t).map(|fd| fd.set_blocking(blocks))?))
+    },
     "socketpair([I)V" => socket_pair,
     "poll(II)I" => await_either,
 });

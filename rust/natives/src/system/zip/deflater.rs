@@ -41,7 +41,7 @@ pub static NATIVES: &[Binding] = natives!("java/util/zip/Deflater" {
         },
     "getAdler(J)I" => |t: &Thread, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.0.adler as i32),
     "reset(J)V" => |t: &Thread, handle: i64| with_stream(t, handle, Stream::reset),
-    "end(J)V" => |t: &Thread, handle: i64| Ok(drop(Handles::<Stream>::remove(t, handle))),
+    "end(J)V" => Handles::<Stream>::close,
 });
 
 const MEMORY_LEVEL: i32 = 8;
