@@ -17,9 +17,11 @@ use crate::upcall::{Upcall, items, returned, tuple};
 /// The classes made so far. Each stays loaded, and so do its interfaces.
 #[derive(Default)]
 pub struct Callbacks {
-    /// By interfaces, and by the names of the methods that Python has; a plain callable has none.
-    classes: Lock<FxHashMap<(Vec<ClassRef>, Option<Vec<String>>), ClassRef>>,
+    classes: Lock<FxHashMap<Shape, ClassRef>>,
 }
+
+/// The interfaces, and the names of the methods that Python has; a plain callable has none.
+type Shape = (Vec<ClassRef>, Option<Vec<String>>);
 
 /// The end of the name of a class whose peers are called themselves, rather than their attributes.
 const FUNCTION: &str = "PythonFunction";

@@ -97,9 +97,8 @@ extern "C" fn enter_child() {
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
     // SAFETY: the handlers last as long as the process, since Python never unloads an extension.
-    if !IS_REGISTERED.swap(true, Ordering::Relaxed)
-        && unsafe { libc::pthread_atfork(Some(stop), Some(resume_parent), Some(enter_child)) } != 0
-    {
+    let add_handlers = || unsafe { libc::pthread_atfork(Some(stop), Some(resume_parent), Some(enter_child)) };
+    if !IS_REGISTERED.swap(true, Ordering::Relaxed) && add_handlers() != 0 {
         return Err(pyo3::exceptions::PyMemoryError::new_err("cannot register for forks"));
     }
     module.add_function(wrap_pyfunction!(before_fork, module)?)?;

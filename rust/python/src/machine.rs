@@ -252,7 +252,7 @@ impl Machine {
 
     /// The internal names of the library's classes.
     fn library_classes(&self, py: Python) -> PyResult<Vec<String>> {
-        Ok(self.vm(py)?.image.class_names().into_iter().map(|name| name.to_string()).collect())
+        Ok(self.vm(py)?.image.class_names().collect())
     }
 
     fn add_classpath(slf: Py<Self>, py: Python, path: &str) -> PyResult<()> {
