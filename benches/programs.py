@@ -39,8 +39,8 @@ class Workload:
 
 
 class SteadyState(Workload):
-    # Each repeat would warm a new VM up.
-    rounds, repeat, number, warmup_time = 1, 3, 10, 0
+    # asv runs `setup` before each timed call, so the loop is in the benchmark.
+    rounds, repeat, number, warmup_time = 1, 3, 1, 0
 
     def setup(self, name):
         super().setup(name)
@@ -48,8 +48,8 @@ class SteadyState(Workload):
             self.iterate(name, 3 if name in workloads.KERNELS else 15)
             self.vm.jit.wait()
 
-    def time_iteration(self, name):
-        self.iterate(name)
+    def time_ten_iterations(self, name):
+        self.iterate(name, 10)
 
 
 class WarmUp(Workload):

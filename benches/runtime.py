@@ -4,6 +4,8 @@ import tierup
 
 from .programs import Workload
 
+CALLS = 100_000
+
 
 def unit(name):
     def mark(benchmark):
@@ -67,6 +69,10 @@ class Heap(Workload):
 
 
 class Calls:
+    """Each times many calls, since asv would start a new VM for each of its own repetitions."""
+
+    rounds, repeat, number, warmup_time = 1, 5, 1, 0
+
     def setup(self):
         self.vm = tierup.VM()
         self.math = self.vm.load_class("java.lang.Math")
@@ -77,13 +83,16 @@ class Calls:
         self.vm.close()
 
     def time_one_method(self):
-        self.absolute(-1)
+        for _ in range(CALLS):
+            self.absolute(-1)
 
     def time_overloaded(self):
-        self.math.max(1.0, 2.0)
+        for _ in range(CALLS):
+            self.math.max(1.0, 2.0)
 
     def time_string_both_ways(self):
-        self.quote("a line of ordinary length, to Java and back")
+        for _ in range(CALLS):
+            self.quote("a line of ordinary length, to Java and back")
 
     def time_full_collection_of_an_idle_vm(self):
         self.vm.gc()
