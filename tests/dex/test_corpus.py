@@ -52,8 +52,9 @@ def test_as_written(case, mode):
     check(case, mode, "corpus.zip", DIFFERENT)
 
 
-# D8 cannot desugar CallSites.
-@pytest.mark.parametrize("case", [case for case in CURRENT if case.name != "CallSites"], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [case for case in CURRENT if case.name not in dex.NOT_DESUGARED], ids=lambda case: case.name
+)
 def test_desugared(case):
     check(case, "eager", "corpus-desugared.zip", DIFFERENT_IF_DESUGARED)
 

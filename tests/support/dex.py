@@ -11,6 +11,10 @@ ROOT = Path(__file__).parent.parent.parent
 BUILT = ROOT / "tests/dex/built"
 RECORD = BUILT / "sources.json"
 
+# D8 3.3 turns a reference to a private interface method into code that no verifier accepts, and stops at a record
+# of the class library.
+NOT_DESUGARED = {"CallSites", "Sockets"}
+
 LAYER = ROOT / "rust/natives/android/layer.dex"
 # Each file that is built from a folder of its own, and that folder.
 FOLDERS = {

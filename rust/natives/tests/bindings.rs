@@ -17,7 +17,11 @@ fn bindings() -> impl Iterator<Item = &'static Binding> {
 }
 
 fn class(image: &Image, name: &str) -> Option<ClassDef> {
-    image.class(name).map(|(_, bytes)| classfile::parse(bytes, true).unwrap())
+    let android = || dex::Container::open(Bytes::new(include_bytes!("../android/layer.dex").to_vec())).unwrap();
+    match image.class(name) {
+        Some((_, bytes)) => Some(classfile::parse(bytes, true).unwrap()),
+        None => android().find_class(name).map(Result::unwrap),
+    }
 }
 
 fn signature(method: &MethodDef) -> String {
