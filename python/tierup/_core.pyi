@@ -24,6 +24,7 @@ __all__ = [
     "Method",
     "Object",
     "Overloads",
+    "ProfileFile",
     "Profiles",
     "add_hook",
     "add_trace",
