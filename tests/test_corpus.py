@@ -10,9 +10,8 @@ from support import engines
 from support.corpus import CASES
 
 
-@pytest.mark.parametrize("mode", engines.MODES)
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_corpus(case, mode):
+def run_and_compare(case, mode):
+    """Return the JIT's statistics."""
     status, stdout = case.expected()
     arguments = [*engines.MODES[mode], *case.arguments()]
     outcome = engines.tierup(*arguments)
@@ -27,13 +26,21 @@ def test_corpus(case, mode):
             outcome.stderr[:3000],
         ]
         pytest.fail("\n".join(report), pytrace=False)
+    assert outcome.stats["jit"]["failed"] == 0  # which counts what the IR checker finds
+    return outcome.stats["jit"]
 
-    jit = outcome.stats["jit"]
+
+@pytest.mark.parametrize("mode", engines.MODES)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_corpus(case, mode):
+    jit = run_and_compare(case, mode)
     if mode == "interpreted":
         assert jit["compiled"] == 0
-    elif mode != "default" or case.group == "jit":  # other cases may end before the background thread has compiled
+    elif mode != "default":
         assert jit["compiled"] > 0
-    assert jit["failed"] == 0  # which counts what the IR checker finds
+    elif case.group == "jit":  # other cases may well end before the background thread has compiled
+        # On a busy machine so may these. Every attempt must give the right output.
+        assert jit["compiled"] or any(run_and_compare(case, mode)["compiled"] for _ in range(10))
     if mode == "eager":
         assert [count for count in case.directive("reaches") if not jit[count]] == []
 

@@ -21,6 +21,9 @@ class JavaException(Error):
     def __str__(self) -> str:
         return self.class_name if self.message is None else f"{self.class_name}: {self.message}"
 
+    def __repr__(self) -> str:
+        return f"JavaException({self.class_name!r}, {self.message!r})"  # the trace can have a thousand lines
+
     def __reduce__(self) -> tuple[type["JavaException"], tuple[object, ...]]:
         return type(self), self.args
 

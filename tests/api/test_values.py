@@ -268,6 +268,7 @@ def test_exceptions_keep_their_causes(vm, values):
     vm.close()
     assert (error.class_name, error.message) == ("java.lang.IllegalStateException", "outer")
     assert str(error.__cause__) == "java.io.IOException: inner"
+    assert repr(error) == "JavaException('java.lang.IllegalStateException', 'outer')"
     assert "at demo.Values.fail(Values.java:" in error.stack_trace
     assert pickle.loads(pickle.dumps(error)).stack_trace == error.stack_trace
 

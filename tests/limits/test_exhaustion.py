@@ -81,6 +81,7 @@ def test_stack_shared_with_python(jit):
 
     with greedy(jit) as (vm, java):
         callback = vm.implement("java.util.function.IntUnaryOperator", SimpleNamespace(applyAsInt=bounce))
+        sys.setrecursionlimit(300)  # so that Python's limit comes first
         with pytest.raises(RecursionError):
             bounce(0)
         sys.setrecursionlimit(10**6)
