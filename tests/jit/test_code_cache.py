@@ -101,7 +101,7 @@ def test_a_method_larger_than_the_cache_stays_interpreted(start, tmp_path):
 def test_thrashing_backs_off_and_a_late_method_is_still_compiled(start, policy):
     thresholds = {"warmup_threshold": None, "compile_threshold": None, "sample_batch": None}
     vm = start(collection=policy, max_capacity="64k", **thresholds)
-    assert vm.method("Many.run")(30, 1000) == start(enabled=False).method("Many.run")(30, 1000)
+    assert vm.method("Many.run")(30, 2000) == start(enabled=False).method("Many.run")(30, 2000)
     assert 0 < vm.jit.stats().compiled < 500
     vm.method("Many.runLate")(1_000_000)
     assert [event.details["inlined"] for event in events(vm, "osr", "Many.runLate")] == [1]

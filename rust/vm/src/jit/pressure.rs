@@ -37,9 +37,11 @@ pub struct Pressure {
 /// A method's share of the above.
 #[derive(Default)]
 pub struct Backoff {
-    /// The epoch that the next three are about.
+    /// The epoch that the next four are about.
     epoch: u64,
     has_run: bool,
+    /// Whether it got memory again after losing it. The profile comes first, and its code counts too.
+    has_returned: bool,
     did_not_fit: bool,
     waited: u64,
     /// How many collections it has forced in vain.
@@ -50,7 +52,8 @@ pub struct Backoff {
 impl Backoff {
     fn in_epoch(&mut self, epoch: u64) -> &mut Backoff {
         if self.epoch != epoch {
-            (self.epoch, self.has_run, self.did_not_fit, self.waited) = (epoch, false, false, 0);
+            *self =
+                Backoff { epoch, attempts: self.attempts, has_lost_memory: self.has_lost_memory, ..Backoff::default() };
         }
         self
     }
@@ -125,7 +128,8 @@ impl State {
     pub(super) fn note_allocation(&mut self, method: MethodRef, bytes: usize) {
         let backoff = self.backoff(method);
         backoff.attempts = 0;
-        let has_returned = std::mem::take(&mut backoff.has_lost_memory);
+        backoff.has_returned |= std::mem::take(&mut backoff.has_lost_memory);
+        let has_returned = backoff.has_returned;
         self.pressure.allocated += bytes;
         self.pressure.returned += if has_returned { bytes } else { 0 };
     }
