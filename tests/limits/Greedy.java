@@ -45,6 +45,27 @@ public class Greedy {
         return IntStream.of(failures).sum();
     }
 
+    /** Waiting and the processing of references need no memory, even when they come first in a full heap. */
+    public static boolean enqueuesInAFullHeap() throws InterruptedException {
+        Object[] holder = {new Object()};
+        var queue = new java.lang.ref.ReferenceQueue<Object>();
+        var reference = new java.lang.ref.WeakReference<>(holder[0], queue);
+        Thread unstarted = new Thread();
+        Runtime runtime = Runtime.getRuntime();
+        try {
+            try {
+                while (true) hoard = new Object[] {hoard};
+            } catch (Throwable full) {
+                unstarted.join();
+                holder[0] = null;
+                runtime.gc();
+            }
+            return queue.remove(30_000) == reference;
+        } finally {
+            hoard = null;
+        }
+    }
+
     /** These two allocate only on the way out of a recursion. */
     public static int[] garbageOnReturn(int depth) {
         int below = depth == 0 ? -1 : garbageOnReturn(depth - 1)[0];

@@ -46,6 +46,13 @@ def test_heap(jit):
         assert java.heapInThreads(4) == 4
 
 
+@every_jit
+@isolated
+def test_references_and_waiting_in_a_full_heap(jit):
+    with greedy(jit) as (_, java):
+        assert java.enqueuesInAFullHeap()
+
+
 @pytest.mark.parametrize("method", ["garbageOnReturn", "chainOnReturn"])
 @isolated
 def test_allocation_where_compiled_code_has_no_poll(method):

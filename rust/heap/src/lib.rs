@@ -266,10 +266,10 @@ impl Heap {
     }
 
     /// Zeroed memory that never moves, and that only a full collection frees. After `None`, collect
-    /// and try again.
-    pub fn allocate_pinned(&self, size: usize) -> Option<Ref> {
+    /// and try again. With `overdraw` it may pass the maximum.
+    pub fn allocate_pinned(&self, size: usize, overdraw: bool) -> Option<Ref> {
         let mut state = self.state.lock();
-        let block = if state.has_room(size, self.max) { state.pinned.allocate(size) } else { None };
+        let block = if overdraw || state.has_room(size, self.max) { state.pinned.allocate(size) } else { None };
         drop(state);
         Some(block?.zeroed())
     }

@@ -106,6 +106,8 @@ fn initialize_library(t: &Thread) -> JResult<()> {
     t.call_static::<()>(SYSTEM, "initPhase1()V", &[])?;
 
     allocate_reserves(t)?;
+    // The reference handler does this first, and may wake in a heap too full for the initialiser.
+    initialize(&["jdk/internal/ref/Cleaner"])?;
     initialize(&[
         "java/lang/invoke/MethodHandle",
         "java/lang/invoke/ResolvedMethodName",

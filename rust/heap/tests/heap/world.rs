@@ -107,7 +107,7 @@ impl World {
             _ => INSTANCE_SIZE,
         };
         let object = if class == Class::Mirror {
-            self.heap.allocate_pinned(size)?
+            self.heap.allocate_pinned(size, false)?
         } else if size > MAX_SMALL_SIZE {
             self.heap.allocate_large(size)?
         } else if self.tlab.top.get() + size <= self.tlab.end.get() {

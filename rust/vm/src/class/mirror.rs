@@ -48,7 +48,10 @@ impl<'t> Obj<'t> {
 impl Thread {
     pub(super) fn create_mirror(&self, class: ClassRef, how: &Definition) -> JResult<Obj<'_>> {
         let size = self.vm.classes.mirror_size.load(Ordering::Relaxed) as usize + class.statics.words * ALIGNMENT;
-        let mirror = self.new_pinned(self.vm.known().class, size)?;
+        // The library counts on waiting and reference processing to need no memory, and they load
+        // classes. Its classes are finite, so their mirrors may pass the heap's maximum.
+        let overdraw = class.loader.is_boot() && !class.is_hidden;
+        let mirror = self.new_pinned(self.vm.known().class, size, overdraw)?;
         let info = MirrorInfo {
             class: class.id(),
             static_references: class.statics.references as u16,

@@ -90,8 +90,8 @@ impl Thread {
     }
 
     /// An object that never moves. An array's caller sets its length before the next safepoint.
-    pub(crate) fn new_pinned(&self, class: ClassRef, size: usize) -> JResult<Obj<'_>> {
-        let attempt = || self.vm.heap.allocate_pinned(size);
+    pub(crate) fn new_pinned(&self, class: ClassRef, size: usize, overdraw: bool) -> JResult<Obj<'_>> {
+        let attempt = || self.vm.heap.allocate_pinned(size, overdraw);
         let object = attempt().map_or_else(|| self.allocate_slowly(attempt), Ok)?;
         // SAFETY: the memory is fresh and has room for a header.
         unsafe {
@@ -149,7 +149,7 @@ impl Thread {
 
     /// An array that never moves.
     pub fn new_pinned_array(&self, class: ClassRef, length: i32) -> JResult<Obj<'_>> {
-        let array = self.new_pinned(class, self.checked_array_size(class, length)?)?;
+        let array = self.new_pinned(class, self.checked_array_size(class, length)?, false)?;
         // SAFETY: the array is fresh and of that length.
         unsafe { array.raw().at::<i32>(LENGTH_OFFSET).write(length) };
         Ok(array)
