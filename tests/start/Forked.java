@@ -14,11 +14,15 @@ public class Forked {
     private static final CountDownLatch IN_INITIALIZER = new CountDownLatch(1);
 
     public static int allocate(int count) {
+        return allocateKeeping(count, 5000);
+    }
+
+    public static int allocateKeeping(int count, int most) {
         List<int[]> kept = new ArrayList<>();
         int sum = 0;
         for (int i = 0; i < count; i++) {
             kept.add(new int[] {i, 1});
-            if (kept.size() == 5000) {
+            if (kept.size() == most) {
                 for (int[] pair : kept) sum += pair[1];
                 kept.clear();
             }

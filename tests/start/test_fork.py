@@ -126,6 +126,23 @@ def test_child_collects_its_own_code_and_garbage(vm):
     assert in_child(child) == (("optimized", "interpreter"), 3_000_000, True)
 
 
+def test_a_childs_eden_starts_small_and_grows_again(vm):
+    def grow():
+        before = vm.heap_stats().capacity
+        assert vm.load_class("Forked").allocateKeeping(10_000_000, 100_000) == 10_000_000
+        return before, vm.heap_stats().capacity
+
+    def collections_for_24_megabytes():
+        before = vm.heap_stats().collections
+        vm.load_class("Forked").allocateKeeping(1_000_000, 10)
+        return vm.heap_stats().collections - before
+
+    grow()
+    in_the_child, (small, large) = in_child(lambda: (collections_for_24_megabytes(), grow()))
+    assert in_the_child >= 5 and collections_for_24_megabytes() <= 2
+    assert small < large
+
+
 def test_eight_children_share_the_code_pages(vm):
     run_many(vm, 3)
     address = next(entry.address for entry in vm.code_cache.entries() if entry.method.startswith("Many.m0("))

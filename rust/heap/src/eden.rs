@@ -27,6 +27,11 @@ impl Eden {
         self.reserve_end.store(reserve_end, Relaxed);
     }
 
+    /// Moves the end down to `end`, or as near as what has been claimed allows.
+    pub fn close_at(&self, end: usize) {
+        self.end.fetch_min(end.max(self.top.load(Relaxed)), Relaxed);
+    }
+
     /// How much of the reserve is in use.
     pub fn overdraft(&self) -> usize {
         self.top.load(Relaxed).saturating_sub(self.end.load(Relaxed))

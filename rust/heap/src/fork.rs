@@ -2,7 +2,8 @@
 //!
 //! The first write to an inherited page copies it, 4 KB at a time, and a child soon writes all of
 //! eden. So the free parts of the heap are not inherited: the child finds zeros there, on huge pages
-//! of its own, and the parent's stay writable.
+//! of its own, and the parent's stay writable. Even those pages cost more than a few collections, so
+//! the child's eden starts small again.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -32,11 +33,14 @@ impl Heap {
         let spaces = &self.spaces;
         spaces.mapping.set_inherited(spaces.all(), true);
         if is_child {
+            let state = &mut *self.state.lock();
             // Survivor spaces that stay small would waste most of a huge page.
-            let has_grown = self.state.lock().sizing.eden > SMALL_EDEN;
+            let has_grown = state.sizing.eden > SMALL_EDEN;
             for space in spaces.survivors.iter().filter(|_| has_grown).chain([&spaces.eden]) {
                 spaces.mapping.prefer_huge_pages(space.clone());
             }
+            state.sizing.restart(state.tenured());
+            self.eden.close_at(state.eden_start + state.sizing.eden);
         }
     }
 }

@@ -93,6 +93,12 @@ impl Sizing {
         self.eden /= 2;
     }
 
+    /// For a process that has yet to touch the pages of its eden.
+    pub fn restart(&mut self, tenured: usize) {
+        (self.cheap_collections, self.spent) = (0, 0);
+        self.resize(SMALL_EDEN, tenured);
+    }
+
     pub fn nursery(&self) -> usize {
         self.eden + 2 * survivor_for(self.eden)
     }
