@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 class Saver:
     """Precompiles from a file, and merges what the VM sees into it: now and then if enough is new, and at `close`."""
 
-    def __init__(self, vm: VM, path: str, options: SaverOptions, *, in_background: bool) -> None:
+    def __init__(self, vm: VM, path: str, file: _core.ProfileFile | None, options: SaverOptions, *, in_background: bool) -> None:
         self._vm, self._path, self._options = vm, os.path.abspath(path), options
         self._core = _core.Profiles(vm._machine)
         self._writer: Writer | None = None
-        self._file = _core.ProfileFile.read(self._path, vm.classpath)
+        self._file = file
         if self._file:
             self._core.precompile_file(self._file, in_background)
         elif os.path.exists(self._path):

@@ -110,6 +110,7 @@ class VM:
         if not hasattr(seed, "__index__") or not 0 <= seed < 1 << 64:
             raise ValueError(f"seed must be an integer from 0 to 2^64 - 1, not {seed!r}")
         self._classpath = self._entries(classpath)
+        reader = None if profile is None else _core.ProfileReader(os.fspath(profile), self._classpath)
         containers = _classpath.open_entries(self._classpath, lenient=self._is_launcher)
         # To Java an empty class path means the working directory.
         defaults = {"java.class.path": os.pathsep.join(self._classpath) or os.devnull}
@@ -143,11 +144,11 @@ class VM:
             container.add_to(self._machine, entry)
         _core.Profiles(self._machine).set_startup_milliseconds(saver.save_resolved_classes_delay_ms)
         self._use_profiles_beside(self._classpath)
-        if profile is not None:
+        if profile is not None and reader:
             from ._saver import Saver
 
             in_background = self._is_launcher and jit.background and jit.compile_threshold > 0
-            self._saver = Saver(self, os.fspath(profile), saver, in_background=in_background)
+            self._saver = Saver(self, os.fspath(profile), reader.finish(), saver, in_background=in_background)
             self._on_close.append(self._saver.close)
 
     def _profiles(self) -> Profiler:

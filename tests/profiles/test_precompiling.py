@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -194,7 +195,7 @@ def test_the_core_reads_a_current_profile_as_python_does(app, profile):
         return vm
 
     profile.save("p")
-    assert _core.ProfileFile.read("p", (str(app),))
+    assert _core.ProfileReader("p", (str(app),)).finish()
     assert precompiled(lambda: VM(app, jit=SYNCHRONOUS, profile="p")) == precompiled(given) != []
 
 
@@ -202,17 +203,17 @@ def test_the_core_leaves_what_is_in_doubt_to_python(app, profile):
     classes = shutil.copytree(trained.classes(), Path("classes"))
     with VM(classes, profile="directory") as vm:
         vm.method("Trained.late")()
-    assert _core.ProfileFile.read("directory", (str(classes),))
+    assert _core.ProfileReader("directory", (str(classes),)).finish()
     with open(classes / "Trained.class", "ab") as file:
         file.write(b"\0")
-    assert not _core.ProfileFile.read("directory", (str(classes),))
+    assert not _core.ProfileReader("directory", (str(classes),)).finish()
 
     profile.save("p")
-    assert not _core.ProfileFile.read("p", ())
+    assert not _core.ProfileReader("p", ()).finish()
     whole = Path("p").read_bytes()
     for damaged in whole[:-1], whole[:100], whole + b"\0", whole[:-1] + bytes([whole[-1] ^ 1]):
         Path("p").write_bytes(damaged)
-        assert not _core.ProfileFile.read("p", (str(app),))
+        assert not _core.ProfileReader("p", (str(app),)).finish()
 
 
 def test_a_run_saves_only_news_and_keeps_the_rest(app):
@@ -262,3 +263,22 @@ def test_a_program_that_exits_saves_its_profile(app):
             vm.method(f"Trained.{name}")(*arguments)
             vm.load_class("java.lang.System").exit(3)
     assert "Trained.late" in Profile.load("p") and "Trained.areas" in Profile.load("p")
+
+
+@pytest.mark.parametrize(("has_profile", "has_priority"), [(True, False), (True, True), (False, False)])
+def test_a_thread_helps_the_compiler_only_to_catch_up_with_a_saved_profile(has_profile, has_priority):
+    options = JitOptions(sample_batch=16, warmup_threshold=32, compile_threshold=64, only=["Many.m*"])
+    with VM(many_methods.classes(), jit=options) as vm:
+        expected = vm.method("Many.run")(30, 100)
+        vm.jit.wait()
+        profile = vm.profile()
+    with VM(many_methods.classes(), jit=options) as vm:
+        if has_profile:
+            vm.precompile(profile)
+        # Thousands of methods turn hot at once, far more than one compiler thread can keep up with.
+        with vm.jit.priority_thread() if has_priority else nullcontext():
+            assert vm.method("Many.run")(30, 100) == expected
+        vm.jit.wait()
+        stats = vm.jit.stats()
+        assert stats.compiled >= many_methods.COUNT and not stats.failed
+        assert bool(stats.helped) == (has_profile and not has_priority)

@@ -85,6 +85,8 @@ class JitStats:
     deoptimizations_by_reason: dict[str, int]
     refusals_by_reason: dict[str, int]
     seconds_by_pass: dict[str, float]
+    helped: int = 0
+    """Tasks that the program's threads took over from the compiler threads, to catch up with a saved profile."""
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<object::Array>()?;
     module.add_class::<object::Object>()?;
     module.add_class::<profiles::ProfileFile>()?;
+    module.add_class::<profiles::ProfileReader>()?;
     module.add_class::<profiles::Profiles>()?;
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     callback::register(module)?;

@@ -4,6 +4,7 @@ mod file;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -22,11 +23,22 @@ type Exported = (Vec<MethodRow>, usize, Vec<(String, bool)>);
 #[pyclass(frozen, module = "tierup._core")]
 pub struct ProfileFile(Arc<SavedProfile>);
 
+/// Reads a file on a thread of its own, while the VM boots.
+#[pyclass(module = "tierup._core")]
+pub struct ProfileReader(Option<JoinHandle<Option<SavedProfile>>>);
+
 #[pymethods]
-impl ProfileFile {
-    #[staticmethod]
-    fn read(path: PathBuf, classpath: Vec<PathBuf>) -> Option<ProfileFile> {
-        file::read(&path, &classpath).map(|profile| ProfileFile(Arc::new(profile)))
+impl ProfileReader {
+    #[new]
+    fn new(path: PathBuf, classpath: Vec<PathBuf>) -> ProfileReader {
+        let builder = std::thread::Builder::new().name("tierup-reader".to_owned());
+        ProfileReader(builder.spawn(move || file::read(&path, &classpath)).ok())
+    }
+
+    /// `None` leaves the file to Python.
+    fn finish(&mut self, py: Python) -> Option<ProfileFile> {
+        let thread = self.0.take()?;
+        py.detach(|| thread.join().ok()?).map(|profile| ProfileFile(Arc::new(profile)))
     }
 }
 
@@ -78,10 +90,7 @@ impl Profiles {
         counts_library: bool,
         hot_at_startup: Option<u64>,
     ) -> PyResult<bool> {
-        self.0.inspect(py, |t| {
-            let seen = t.vm.jit.export_profile(t, samples(hot_at_startup));
-            Ok(t.vm.jit.has_news(t, &seen, &file.0, counts_library))
-        })
+        self.0.inspect(py, |t| Ok(t.vm.jit.has_news(t, &file.0, counts_library, samples(hot_at_startup))))
     }
 
     fn set_startup_milliseconds(&self, py: Python, milliseconds: u64) -> PyResult<()> {

@@ -19,7 +19,7 @@ use crate::exception::panic_message;
 use crate::{Method, MethodRef, Thread};
 
 /// What the compiler needs of the stack of a thread that does its own compiling.
-const LEAST_STACK: usize = 384 << 10;
+pub(super) const LEAST_STACK: usize = 384 << 10;
 
 /// What the compiler made, and what installing it needs to know besides.
 struct Product<'c> {

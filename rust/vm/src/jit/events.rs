@@ -247,6 +247,8 @@ pub struct Statistics {
     pub osr_compiled: u64,
     pub osr_entries: u64,
     pub precompiled: u64,
+    /// The tasks that the program's threads took over from the compiler threads.
+    pub helped: u64,
     pub inlined: u64,
     pub profiled: u64,
     /// The compilations that the compiler could not finish.

@@ -19,6 +19,8 @@ const OSR_PROBES: u8 = 64;
 pub(super) const LONG_CALL: u32 = 1000;
 /// A compilation on the requesting thread is put off with less stack than this left.
 const COMPILER_STACK: usize = 64 << 10;
+/// At this many times the compile threshold, a method has waited too long for the compiler threads.
+const OVERDUE: u16 = 4;
 
 /// The driver's part of each method.
 #[derive(Default)]
@@ -118,6 +120,9 @@ impl Jit {
             || record.saved_long_loops.filter(|_| record.relies_on_saved()).unwrap_or_else(|| method.has_long_loops());
         wants_osr &= !wants_code || options.is_synchronous() || has_long_loops();
         let tier = record.next_tier(&options);
+        // Interpreting it on teaches the compiler nothing that the saved run did not.
+        let is_overdue =
+            record.saved_long_loops.is_some() && hotness >= options.compile_threshold.saturating_mul(OVERDUE);
         if let Some(refusal) = record.restriction().filter(|_| wants_code || wants_osr) {
             state.refuse(method, refusal);
             (wants_code, wants_osr) = (false, false);
@@ -125,6 +130,10 @@ impl Jit {
 
         let admission = state.admit(method, wants_profile || wants_code || wants_osr);
         let lacks_room = wants_profile && admission.is_some() && !self.allocate_profile(&mut state, method);
+        let helps = is_overdue
+            && (wants_code || wants_osr)
+            && !state.pressure.is_full
+            && !state.priority_threads.contains(&t.id);
         drop(state);
         let has_stack = crate::arch::stack_pointer() > t.stack_limit.get() + COMPILER_STACK;
         if let Some(may_collect) = admission.filter(|_| has_stack || !options.is_synchronous()) {
@@ -136,6 +145,9 @@ impl Jit {
                     self.submit(t, &options, method, job, may_collect);
                 }
             }
+        }
+        if helps && !options.is_synchronous() {
+            self.help(t);
         }
         self.stress_cache(t);
         has_osr || wants_osr

@@ -1,8 +1,8 @@
 //! The queue of tasks, and the threads that run them.
 //!
 //! Threads start on demand and stay until the VM closes or forks. Without them, the requesting thread
-//! runs its own task. Either way a method is worked on by one thread at a time. Nobody waits for the
-//! queue's lock or its signal while running.
+//! runs its own task, and it may also help them. Either way a method is worked on by one thread at a time.
+//! Nobody waits for the queue's lock or its signal while running.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -14,6 +14,7 @@ use bytecode::Pc;
 use compiler::request::Tier;
 use rustc_hash::FxHashSet;
 
+use super::compile::LEAST_STACK;
 use super::{Jit, Options};
 use crate::fork::Guards;
 use crate::{Global, JResult, Lock, MethodRef, Thread, Vm};
@@ -298,6 +299,18 @@ impl Jit {
             self.pool.finish(task, true);
             queue = self.pool.queue.lock();
         }
+    }
+
+    /// Runs the most urgent task on a thread of the program, which gains more by that than by interpreting on.
+    pub(super) fn help(&self, t: &Thread) {
+        let mut queue = self.pool.queue.lock();
+        let is_able = queue.stops == 0 && t.stack_left() >= 2 * LEAST_STACK;
+        let Some(task) = is_able.then(|| queue.take()).flatten() else { return };
+        drop(queue);
+        // As a wait, so that the host's other threads go on.
+        t.waiting(|| t.enter(|t| drop(self.run(t, &task))));
+        self.state.lock().log.statistics.helped += 1;
+        self.pool.finish(task, true);
     }
 
     pub(super) fn dispatch_queued(&self, t: &Thread) {

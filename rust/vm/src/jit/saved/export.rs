@@ -44,6 +44,10 @@ fn traps(method: MethodRef, record: &Record) -> impl Iterator<Item = (String, Sa
 impl Jit {
     /// A method that ran during start-up counts as hot from `hot_at_startup` samples on.
     pub fn export_profile(&self, t: &Thread, hot_at_startup: Option<u16>) -> SavedProfile {
+        self.export(t, hot_at_startup, true)
+    }
+
+    pub(super) fn export(&self, t: &Thread, hot_at_startup: Option<u16>, with_sites: bool) -> SavedProfile {
         self.watch_startup(t, None);
         let is_starting = self.saved.is_starting.load(Relaxed);
         let mut classes = t.vm.classes.all();
@@ -54,7 +58,7 @@ impl Jit {
         let mut methods = Vec::new();
         for method in classes.iter().flat_map(|class| &class.get().methods).map(MethodRef::new) {
             let Some(code) = method.code() else { continue };
-            let (record, profile) = (state.records.get(&method), method.profile_view().map(|view| view.copy()));
+            let (record, profile) = (state.records.get(&method), method.profile_view());
             let rank = record.and_then(|record| record.rank);
             let now = method.hotness();
             let at_startup = if is_starting { now } else { method.jit.at_startup.load(Relaxed) };
@@ -65,8 +69,11 @@ impl Jit {
                 u8::from(is_hot) * HOT + u8::from(at_startup > 0) * STARTUP + u8::from(ran_later) * POST_STARTUP;
             if flags != 0 {
                 let name = |class| names.get(&class).cloned();
-                let mut sites = profile.map_or_else(Vec::new, |profile| sites::save(code, &profile, &name));
-                sites.extend(record.into_iter().flat_map(|record| traps(method, record)));
+                let mut sites = Vec::new();
+                if with_sites {
+                    sites.extend(profile.iter().flat_map(|profile| sites::save(code, &profile.copy(), &name)));
+                    sites.extend(record.into_iter().flat_map(|record| traps(method, record)));
+                }
                 let name = format!("{}.{}{}", names[&method.holder.id()], method.name, method.descriptor);
                 methods.push((rank, SavedMethod { name, flags, sites }));
             }

@@ -13,8 +13,15 @@ use crate::{ClassRef, Thread};
 const CHANCE: usize = 4;
 
 impl Jit {
-    /// `seen` is from [`Jit::export_profile`].
-    pub fn has_news(&self, t: &Thread, seen: &SavedProfile, known: &SavedProfile, counts_library: bool) -> bool {
+    /// `hot_at_startup` is as for [`Jit::export_profile`].
+    pub fn has_news(
+        &self,
+        t: &Thread,
+        known: &SavedProfile,
+        counts_library: bool,
+        hot_at_startup: Option<u16>,
+    ) -> bool {
+        let seen = self.export(t, hot_at_startup, false);
         let flags = FxHashMap::from_iter(known.methods.iter().map(|method| (&*method.name, method.flags)));
         let classes = FxHashSet::from_iter(known.classes.iter().map(|(name, _)| &**name));
         let library = FxHashSet::from_iter(seen.classes.iter().filter(|class| class.1).map(|(name, _)| &**name));
