@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Heap;
 use crate::memory::HUGE_PAGE;
+use crate::sizing::SMALL_EDEN;
 
 impl Heap {
     /// No thread may allocate until [`Heap::after_fork`].
@@ -33,7 +34,11 @@ impl Heap {
         spaces.mapping.set_inherited(spaces.all(), true);
         if is_child {
             let state = &mut *self.state.lock();
-            spaces.mapping.prefer_huge_pages(spaces.eden.clone());
+            // Survivor spaces that stay small would waste most of a huge page.
+            let has_grown = state.sizing.eden > SMALL_EDEN;
+            for space in spaces.survivors.iter().filter(|_| has_grown).chain([&spaces.eden]) {
+                spaces.mapping.prefer_huge_pages(space.clone());
+            }
             state.sizing.restart(state.tenured());
             self.eden.close_at(state.eden_start + state.sizing.eden);
         }

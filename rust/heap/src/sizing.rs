@@ -7,7 +7,7 @@
 
 use crate::memory::PAGE;
 
-const SMALL_EDEN: usize = 4 << 20;
+pub const SMALL_EDEN: usize = 4 << 20;
 /// Eden passes this size only beside a larger old generation.
 const ROOMY_EDEN: usize = 128 << 20;
 /// What is left of eden when the heap is full.
