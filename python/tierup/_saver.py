@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 class Saver:
     """Precompiles from a file, and merges what the VM sees into it: now and then if enough is new, and at `close`."""
 
-    def __init__(self, vm: VM, path: str, file: _core.ProfileFile | None, options: SaverOptions, *, in_background: bool) -> None:
+    def __init__(
+        self, vm: VM, path: str, file: _core.ProfileFile | None, options: SaverOptions, *, in_background: bool
+    ) -> None:
         self._vm, self._path, self._options = vm, os.path.abspath(path), options
         self._core = _core.Profiles(vm._machine)
         self._writer: Writer | None = None
