@@ -25,6 +25,7 @@ __all__ = [
     "Object",
     "Overloads",
     "ProfileFile",
+    "ProfileReader",
     "Profiles",
     "add_hook",
     "add_trace",
