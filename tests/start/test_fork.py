@@ -88,6 +88,21 @@ def test_child_runs_the_parents_code_and_compiles_its_own(vm):
     assert result == run_many(vm, 2)
 
 
+def test_a_childs_compiler_holds_back_and_then_starts_unasked(vm):
+    run_many(vm, 1)
+    method = vm.method("Many.m150")
+
+    def child():
+        for number in range(2 * EAGER.compile_threshold):
+            method(number)
+        while method.tier == "interpreter":
+            time.sleep(0.001)
+        return time.monotonic()
+
+    before = time.monotonic()
+    assert in_child(child) >= before + 0.1
+
+
 @pytest.mark.parametrize("capacity", ["64m", "64k"], ids=["frozen", "copied"])
 def test_neither_process_disturbs_the_others_code(capacity):
     with tierup.VM(*classpath(), jit=EAGER.replace(max_capacity=capacity)) as vm:

@@ -15,6 +15,7 @@ use compiler::request::Tier;
 use rustc_hash::FxHashSet;
 
 use super::compile::LEAST_STACK;
+use super::fork::Respite;
 use super::{Jit, Options};
 use crate::fork::Guards;
 use crate::{Global, JResult, Lock, MethodRef, Thread, Vm};
@@ -114,6 +115,7 @@ struct Queue {
     pauses: u32,
     /// How many want the threads ended, for a fork or for good.
     stops: u32,
+    respite: Option<Respite>,
     is_closed: bool,
 }
 
@@ -177,6 +179,7 @@ impl Pool {
 
     /// Waits, as a safepoint, until `attempt` gives something.
     fn wait_for<R>(&self, t: &Thread, mut attempt: impl FnMut(&mut Queue) -> Option<R>) -> JResult<R> {
+        self.end_respite(&mut self.queue.lock());
         loop {
             if let Some(result) = attempt(&mut self.queue.lock()) {
                 return Ok(result);
@@ -220,7 +223,21 @@ impl Pool {
     pub fn forget_tasks(&self) {
         let mut queue = self.queue.lock();
         queue.threads.drain(..).for_each(std::mem::forget);
-        *queue = Queue { pauses: queue.pauses, stops: 1, is_closed: queue.is_closed, ..Queue::default() };
+        let respite = Some(Respite::begin());
+        *queue = Queue { pauses: queue.pauses, stops: 1, respite, is_closed: queue.is_closed, ..Queue::default() };
+    }
+
+    fn end_respite(&self, queue: &mut Queue) {
+        if queue.respite.take().is_some() {
+            self.work.notify_all();
+        }
+    }
+
+    fn sit_out_respite(&self) {
+        let mut queue = self.queue.lock();
+        while let Some(left) = queue.respite.as_ref().and_then(Respite::time_left).filter(|_| queue.stops == 0) {
+            queue = self.work.wait_timeout(queue, left).unwrap_or_else(PoisonError::into_inner).0;
+        }
     }
 
     pub fn close(&self) {
@@ -246,6 +263,7 @@ impl Pool {
 }
 
 fn serve(vm: Arc<Vm>) {
+    vm.jit.pool.sit_out_respite();
     let Ok(thread) = vm.attach_bare() else { return };
     let mut priority = None;
     while let Some(task) = vm.jit.pool.next_task() {
@@ -264,6 +282,9 @@ impl Jit {
     /// Queues a task unless the method has one like it, and sees to it that it is run.
     pub(super) fn submit(&self, t: &Thread, options: &Options, method: MethodRef, job: Job, may_collect: bool) -> bool {
         let mut queue = self.pool.queue.lock();
+        if queue.respite.as_mut().is_some_and(|respite| !respite.can_put_off(job, options)) {
+            self.pool.end_respite(&mut queue);
+        }
         if queue.is_closed || !queue.pending.insert((method, job.kind())) {
             return false;
         }
