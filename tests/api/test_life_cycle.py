@@ -193,7 +193,6 @@ def test_close_from_a_callback(vm):
 def test_ctrl_c(classes, name):
     script = f"""
 import os, signal, threading
-signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     work.{name}()
