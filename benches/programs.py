@@ -19,7 +19,7 @@ TIERUP = [sys.executable, "-m", "tierup", "run"]
 
 
 class Workload:
-    params = sorted(workloads.CHECKSUMS)
+    params = workloads.SMALL
     param_names = ("workload",)
     version = VERSION
     timeout = 300
@@ -97,7 +97,7 @@ def launch(launcher):
 class AgainstHotSpot:
     """Both VMs run back to back, so these hold on a machine whose speed varies. Below 1, tierup is the faster."""
 
-    params = sorted(workloads.CHECKSUMS)
+    params = workloads.SMALL
     param_names = ("workload",)
     version = VERSION
     timeout = 600

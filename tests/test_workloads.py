@@ -13,13 +13,13 @@ def run(name, iterations, *flags):
     return outcome.stats
 
 
-@pytest.mark.parametrize("name", workloads.CHECKSUMS)
+@pytest.mark.parametrize("name", workloads.SMALL)
 def test_interpreted(name):
     assert run(name, 1, *engines.MODES["interpreted"])["jit"]["compiled"] == 0
 
 
 @pytest.mark.parametrize("mode", ["default", "first_use"])
-@pytest.mark.parametrize("name", workloads.CHECKSUMS)
+@pytest.mark.parametrize("name", workloads.SMALL)
 def test_compiled(name, mode):
     jit = run(name, 4, *engines.MODES[mode])["jit"]
     assert jit["compiled"] > 0

@@ -7,24 +7,31 @@ from .. import cache, maven
 _HERE = Path(__file__).parent
 
 
-def _table(path: Path) -> dict[str, list[str]]:
-    return {name: rest for name, *rest in (line.split("\t") for line in path.read_text().splitlines())}
+def _rows(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in path.read_text().splitlines()]
 
 
-CHECKSUMS = {name: int(checksum) for name, (checksum,) in _table(_HERE / "expected.tsv").items()}
-KERNELS = sorted(source.stem for source in _HERE.glob("kernels/*.java"))
-_JARS = _table(_HERE / "libraries" / "jars.tsv")
-LIBRARIES = sorted(_JARS)
+def _names(folder: str) -> list[str]:
+    return sorted(source.stem for source in _HERE.glob(f"{folder}/*.java"))
 
 
-def jar(name: str) -> Path:
-    """Return the library that a driver needs, fetched into the local Maven repository."""
-    return maven.jar(*_JARS[name])
+CHECKSUMS = {name: int(checksum) for name, checksum in _rows(_HERE / "expected.tsv")}
+KERNELS = _names("kernels")
+LIBRARIES = _names("libraries")
+APPLICATIONS = _names("applications")
+SMALL = sorted(KERNELS + LIBRARIES)
+
+
+def jars(name: str) -> list[Path]:
+    """Return the libraries that a driver needs, fetched into the local Maven repository."""
+    rows = [row for table in _HERE.glob("*/jars.tsv") for row in _rows(table)]
+    return [maven.jar(coordinates, sha256) for driver, coordinates, sha256 in rows if driver == name]
 
 
 def classpath(name: str) -> list[Path]:
     """Return the class path of a workload, whose main class is `name`."""
     if name in KERNELS:
         return [cache.classes([_HERE / "Harness.java", *sorted(_HERE.glob("kernels/*.java"))])]
-    library = jar(name)
-    return [cache.classes([_HERE / "libraries" / f"{name}.java", _HERE / "Harness.java"], [library]), library]
+    (source,) = _HERE.glob(f"*/{name}.java")
+    libraries = jars(name)
+    return [cache.classes([source, _HERE / "Harness.java"], libraries), *libraries]
