@@ -15,3 +15,5 @@ class HeapStats:
     """Collections so far, young and full."""
     pause_seconds: float
     """The time that they took."""
+    longest_safepoint_wait: float = 0.0
+    """In seconds, the most CPU time of its own that a thread has needed to stop when another asked it to."""

@@ -160,7 +160,7 @@ def test_inner_steps_count_against_the_outer_budget(vm, work):
             work.loop(10)
 
 
-def test_an_initialiser_that_ran_out_of_budget_runs_again(vm, work):
+def test_a_short_initialiser_finishes_before_the_stop(vm, work):
     with pytest.raises(tierup.BudgetExceeded), vm.budget(steps=100):
         work.SlowStart.total()
     assert work.SlowStart.total() == 500_500

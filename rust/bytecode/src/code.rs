@@ -86,6 +86,8 @@ pub struct Code {
     /// Source offset and line number, sorted by offset.
     pub lines: Vec<(u32, u32)>,
     pub handlers: Vec<Handler>,
+    /// Whether each handler was verified for its whole range, as in a class file, and not just where something throws.
+    pub handlers_hold_throughout: bool,
     pub arguments: Vec<(Kind, Reg)>,
     pub classes: Vec<Name>,
     pub fields: Vec<MemberRef>,
@@ -111,16 +113,6 @@ impl Code {
     /// The handlers that cover `pc`, in the order in which they are tried.
     pub fn handlers_at(&self, pc: Pc) -> impl Iterator<Item = &Handler> {
         self.handlers.iter().filter(move |handler| (handler.start..handler.end).contains(&pc))
-    }
-
-    /// Whether `handler` only releases a monitor and rethrows.
-    ///
-    /// These are the only handlers that an uncatchable unwind runs. Their registers count as live
-    /// in their whole range, since such an unwind can start at any poll.
-    pub fn only_unlocks(&self, handler: &Handler) -> bool {
-        let mut body = self.ops[handler.target as usize..].iter().filter(|op| !matches!(op, Op::Nop | Op::Move { .. }));
-        handler.class.is_none()
-            && matches!((body.next(), body.next()), (Some(Op::MonitorExit { .. }), Some(Op::Throw { .. })))
     }
 
     /// Calls `visit` for each operation that can follow `pc` without an exception.

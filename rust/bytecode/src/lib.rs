@@ -8,6 +8,7 @@
 
 mod check;
 mod class;
+mod cleanup;
 mod code;
 mod disassemble;
 mod edit;
@@ -18,6 +19,7 @@ mod text;
 mod types;
 
 pub use class::*;
+pub use cleanup::Sequel;
 pub use code::*;
 pub use liveness::Liveness;
 pub use op::*;

@@ -17,6 +17,7 @@ impl Liveness {
         let words = usize::from(code.registers).div_ceil(64).max(1);
         let mut this = Liveness { words, sets: vec![0; 2 * words * code.ops.len()] };
         let unlocks: Vec<bool> = code.handlers.iter().map(|handler| code.only_unlocks(handler)).collect();
+        let stop_points = code.stop_points();
         let mut row = vec![0; 2 * words];
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -24,8 +25,10 @@ impl Liveness {
                 row.fill(0);
                 let written = op.definition().map(|(_, reg)| reg);
                 code.for_each_successor(pc as Pc, |next| this.merge(&mut row, next, written));
+                let is_stop_point = stop_points.get(pc) == Some(&true);
                 for (handler, &unlocks) in code.handlers.iter().zip(&unlocks) {
-                    if (handler.start..handler.end).contains(&(pc as Pc)) && (unlocks || op.can_throw()) {
+                    let is_reached = || unlocks || op.can_throw() || is_stop_point && code.may_clean_up(handler);
+                    if (handler.start..handler.end).contains(&(pc as Pc)) && is_reached() {
                         this.merge(&mut row, handler.target, handler.exception);
                     }
                 }

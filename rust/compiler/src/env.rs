@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bytecode::{Access, Code, Hints, Kind, Liveness, Name, Pc, Type};
 use layout::ClassId;
 use layout::call::Addresses;
+use layout::call::LeafLimit;
 use layout::class::MethodId;
 use layout::site::Reason;
 
@@ -96,6 +97,15 @@ pub enum Linker {
     LinkTo,
 }
 
+/// An `extern "C"` function with a method's arguments (the receiver is not null) and result,
+/// which neither throws nor reaches a safepoint. It may read and write primitive arrays.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf {
+    pub address: usize,
+    /// Past it, the method must be called through its entry point.
+    pub limit: Option<LeafLimit>,
+}
+
 #[derive(Clone, Debug)]
 pub struct MethodFacts {
     pub holder: ClassId,
@@ -109,9 +119,7 @@ pub struct MethodFacts {
     pub parameters: Vec<Kind>,
     pub result: Option<Kind>,
     pub linker: Option<Linker>,
-    /// An `extern "C"` function with the method's arguments (the receiver is not null) and result,
-    /// which neither throws nor reaches a safepoint. It may read and write primitive arrays.
-    pub leaf: Option<usize>,
+    pub leaf: Option<Leaf>,
     /// False while the method is excluded, pinned to the interpreter, traced or hooked. It must
     /// then be called through its entry point.
     pub may_inline: bool,

@@ -64,6 +64,12 @@ pub trait Roots {
     /// Called in a full collection before anything moves or is freed, to pick classes to unload.
     /// Their records must stay readable until the collection ends.
     fn after_marking(&mut self, is_live: &dyn Fn(Ref) -> bool);
+    /// In a full collection, gives `keep` the objects that are live because certain others are. It is called each time
+    /// that marking has run dry.
+    fn dependent(&mut self, _is_live: &dyn Fn(Ref) -> bool, _keep: &mut dyn FnMut(Ref)) {}
+    /// In a full collection, gives `keep` dead objects that must last until the next. Like objects with finalisers,
+    /// they lose their weak references, but not their phantom ones.
+    fn revived(&mut self, _keep: &mut dyn FnMut(Ref)) {}
 }
 
 #[derive(Debug)]

@@ -79,6 +79,7 @@ impl Bitmap {
 
 struct Marker<'a> {
     spaces: &'a Spaces,
+    roots: &'a mut dyn Roots,
     stack: Vec<Ref>,
     discovered: Discovered,
 }
@@ -88,8 +89,8 @@ struct Marker<'a> {
 /// # Safety
 /// The world is stopped, and the roots are complete.
 pub unsafe fn run(spaces: &Spaces, roots: &mut dyn Roots, kept: &[Ref], discovered: Discovered) -> Vec<Ref> {
-    let mut marker = Marker { spaces, stack: kept.to_vec(), discovered };
-    roots.strong(true, &mut |root| {
+    let mut marker = Marker { spaces, roots, stack: kept.to_vec(), discovered };
+    marker.roots.strong(true, &mut |root| {
         if spaces.all().contains(&root.0) {
             marker.stack.push(*root);
         }
@@ -102,8 +103,17 @@ pub unsafe fn run(spaces: &Spaces, roots: &mut dyn Roots, kept: &[Ref], discover
 }
 
 impl Marker<'_> {
+    /// Marks from the objects that `ask` gets out of the roots, and returns whether there were any.
+    fn keep_given(&mut self, ask: impl FnOnce(&mut dyn Roots, &mut dyn FnMut(Ref))) -> bool {
+        ask(self.roots, &mut |object| self.stack.extend((!object.is_null()).then_some(object)));
+        let has_any = !self.stack.is_empty();
+        // SAFETY: the caller of `run` answers for the roots, so the stack holds objects.
+        unsafe { self.drain() };
+        has_any
+    }
+
     unsafe fn drain(&mut self) {
-        let Marker { spaces, stack, discovered } = self;
+        let Marker { spaces, stack, discovered, .. } = self;
         while let Some(address) = stack.pop() {
             // SAFETY: the stack holds objects, whose slots hold objects or null.
             unsafe {
@@ -150,5 +160,16 @@ impl Tracer for Marker<'_> {
             self.stack.push(*slot);
             self.drain();
         }
+    }
+
+    fn keep_dependents(&mut self) {
+        let marks = &self.spaces.marks;
+        // SAFETY: the roots ask only about objects.
+        let is_live = |object: Ref| unsafe { marks.is_marked(object) };
+        while self.keep_given(|roots, keep| roots.dependent(&is_live, keep)) {}
+    }
+
+    fn revive(&mut self) -> bool {
+        self.keep_given(|roots, keep| roots.revived(keep))
     }
 }

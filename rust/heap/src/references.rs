@@ -19,6 +19,12 @@ pub trait Tracer {
     /// # Safety
     /// `slot` holds a reference that the collector has not updated, or has updated in this collection.
     unsafe fn keep(&mut self, slot: Slot);
+    /// Traces what the roots want because of what has been kept since the last call.
+    fn keep_dependents(&mut self) {}
+    /// Traces the dead objects that the roots revive, and returns whether there were any.
+    fn revive(&mut self) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]
@@ -60,12 +66,13 @@ impl Discovered {
 pub unsafe fn settle(tracer: &mut impl Tracer) -> Vec<Ref> {
     let mut pending = Vec::new();
     loop {
+        tracer.keep_dependents();
         let weak = take(&mut tracer.discovered().weak);
         // SAFETY: the tracer discovered them.
         unsafe { clear_dead(tracer, weak, &mut pending) };
 
         let mut finals = take(&mut tracer.discovered().finals);
-        if finals.is_empty() {
+        if finals.is_empty() && !tracer.revive() {
             break;
         }
         finals.sort_unstable();

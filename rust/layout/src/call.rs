@@ -90,3 +90,28 @@ pub struct Addresses {
     pub card_base: usize,
     pub runtime_stub: usize,
 }
+
+/// How much work a call asks for, by the indexes of its `int` arguments.
+#[derive(Clone, Copy, Debug)]
+pub enum Work {
+    Span { from: usize, to: usize },
+    Product(usize, usize),
+}
+
+/// The calls that a leaf takes. A leaf has no safepoint, so those with more work go to a native that polls.
+#[derive(Clone, Copy, Debug)]
+pub struct LeafLimit {
+    pub work: Work,
+    pub most: i64,
+}
+
+impl LeafLimit {
+    pub fn admits(self, argument: impl Fn(usize) -> i32) -> bool {
+        let argument = |index| i64::from(argument(index));
+        let work = match self.work {
+            Work::Span { from, to } => argument(to) - argument(from),
+            Work::Product(first, second) => argument(first) * argument(second),
+        };
+        work <= self.most
+    }
+}

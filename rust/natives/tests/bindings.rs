@@ -55,7 +55,7 @@ fn leaves_fit_their_calling_convention() {
         let (floats, others): (Vec<Kind>, Vec<Kind>) = method.argument_kinds().partition(|kind| kind.is_float());
         floats.len() <= 4 && others.len() <= 10 && !method.access.contains(Access::SYNCHRONIZED)
     };
-    let leaves = bindings().filter(|binding| matches!(binding.function, Function::Leaf(_)));
+    let leaves = bindings().filter(|binding| matches!(binding.function, Function::Leaf(_) | Function::ShortLeaf(_)));
     assert_eq!(names(leaves.filter(|binding| !method(&image, binding).is_none_or(fits))), [""; 0]);
 }
 

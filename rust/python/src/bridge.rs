@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use vm::{ClassRef, Host, JResult, MethodRef, Requests, Thread, Value, Vm};
 
 use crate::callback::Callbacks;
+use crate::cycles;
 use crate::gil::{GilCell, with_gil};
 use crate::guest::{Guest, current_id};
 use crate::held::Held;
@@ -19,6 +20,7 @@ use crate::layers::Layers;
 use crate::machine::Machine;
 use crate::stub::{self, Stubs};
 use crate::ticker::Ticker;
+use crate::upcall::Upcall;
 
 #[derive(Default)]
 pub struct Bridge {
@@ -53,6 +55,15 @@ impl Bridge {
         if vm.has_deaths() {
             self.held.release(py, &vm.take_deaths());
         }
+        if self.held.take_cycles_due() {
+            self.collect_cycles(py);
+        }
+    }
+
+    /// For a collection that nobody asked for. It fails only if the VM is closed meanwhile.
+    #[cold]
+    fn collect_cycles(&self, py: Python) {
+        let _ = self.machine(py).map(|machine| cycles::collect(&machine));
     }
 
     fn with_streams<R>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<R>) -> io::Result<R> {
@@ -95,6 +106,21 @@ impl Host for Bridge {
 
     fn stub_field<'t>(&self, t: &'t Thread, stub: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
         stub::field(t, stub, name, ty)
+    }
+
+    fn reclaim(&self, t: &Thread) -> bool {
+        // The launcher's Python holds none of the program's objects.
+        if !self.has_streams {
+            return false;
+        }
+        let upcall = Upcall::begin(t);
+        upcall.aside(|py| {
+            let _ = cycles::collect_python(py);
+            if !self.held.attached(py).is_empty() {
+                self.collect_cycles(py);
+            }
+        });
+        true
     }
 
     fn class_defined(&self, t: &Thread, class: ClassRef) {

@@ -22,7 +22,7 @@ pub struct Class {
     /// As `Class.getName` gives it.
     #[pyo3(get)]
     name: String,
-    _mirror: Global,
+    pub mirror: Global,
 }
 
 /// A class that stays loaded after its Java phase.
@@ -33,8 +33,8 @@ impl Class {
         Kept(class, class.java_name(), Global::new(class.mirror(t)))
     }
 
-    pub fn new(machine: Py<Machine>, Kept(class, name, _mirror): Kept) -> Class {
-        Class { machine, class, name, _mirror }
+    pub fn new(machine: Py<Machine>, Kept(class, name, mirror): Kept) -> Class {
+        Class { machine, class, name, mirror }
     }
 }
 

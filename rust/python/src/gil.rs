@@ -38,6 +38,7 @@ pub fn with_gil<R>(work: impl FnOnce(Python) -> R) -> R {
         }
     }
 
+    crate::exit::protect_thread();
     // SAFETY: every VM is closed before the interpreter finalises.
     let _ensured = Ensured(unsafe { ffi::PyGILState_Ensure() });
     Python::attach(work)

@@ -3,7 +3,6 @@
 //! A call keeps the GIL until it first waits or the ticker polls it, since most calls are over
 //! sooner than another thread could use it.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -14,19 +13,13 @@ use pyo3::{ffi, import_exception};
 use vm::{Abort, JResult, Lock, Requests, Thread};
 
 use crate::bridge::Bridge;
+use crate::exit;
 use crate::failure::{Failure, Outcome};
 
 import_exception!(tierup._errors, BudgetExceeded);
 
 /// Looking for signals takes the GIL, which a busy Python thread gives up only after 5 ms.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(50);
-
-/// How long an abort waits for the thread to leave the class library.
-const GRACE: Duration = Duration::from_millis(10);
-
-fn out_of_time() -> PyErr {
-    BudgetExceeded::new_err("Java ran out of time")
-}
 
 pub struct Guest {
     pub thread: Arc<Thread>,
@@ -48,9 +41,14 @@ pub struct Guest {
 struct Alarms {
     deadline: Option<Instant>,
     last_signal_check: Option<Instant>,
-    grace_end: Option<Instant>,
-    /// What the outer call raises for the abort in flight, or for the next.
+    /// What the outer call raises for the stop in progress, or for the next, unless a budget is the reason.
     error: Option<PyErr>,
+}
+
+impl Alarms {
+    fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
 }
 
 /// The calling OS thread.
@@ -75,6 +73,7 @@ impl Drop for Return<'_> {
 impl Guest {
     /// For the calling thread.
     pub fn new(thread: Arc<Thread>, is_pythons: bool, has_java_thread: bool) -> Arc<Guest> {
+        exit::protect_thread();
         let guest = Arc::new(Guest {
             thread,
             is_pythons,
@@ -177,7 +176,19 @@ impl Guest {
         self.is_in_java.store(true, Relaxed);
         let _return = Return(self);
         bridge.ticker.ensure_running();
-        self.thread.enter(|t| work(t).map_err(|failure| failure.settle(t, self)))
+        self.thread.enter(|t| {
+            // Cleanup may call Python, and that Java. The stop belongs to the outer call then.
+            let is_in_cleanup = t.is_stopping();
+            let end_stop = || {
+                if t.is_stopping() && !is_in_cleanup && t.end_stop() {
+                    self.has_error.store(true, Relaxed);
+                }
+            };
+            let outcome = work(t);
+            end_stop();
+            // Describing an exception runs Java again.
+            outcome.map_err(|failure| failure.settle(t, self)).inspect_err(|_| end_stop())
+        })
     }
 
     /// Runs work that neither polls nor runs Java, on a thread that has already let go of the GIL.
@@ -193,7 +204,7 @@ impl Guest {
         self.handles_signals.store(true, Relaxed);
     }
 
-    /// Takes an error, such as Ctrl-C's, whose call ended before an abort could start.
+    /// Takes an error, such as Ctrl-C's, whose call ended before the stop could strike.
     #[inline]
     pub fn late_error(&self) -> Option<Failure> {
         self.has_error.load(Relaxed).then(|| self.take_error())
@@ -259,35 +270,22 @@ impl Guest {
             bridge.ticker.ensure_running();
         }
         self.release_gil();
-        let mut alarms = self.alarms.lock();
-        if alarms.error.is_none() && alarms.deadline.is_none_or(|deadline| now < deadline) {
-            return Ok(());
+        let alarms = self.alarms.lock();
+        if alarms.error.is_some() || alarms.is_out_of_time() {
+            t.begin_stop();
         }
-        // An abort runs no `finally`, so it would rather not catch the library holding one of its locks.
-        let is_in_library = t.walk(|top| ControlFlow::Break(top.method.holder.is_library)) == Some(true);
-        if is_in_library && now < *alarms.grace_end.get_or_insert(now + GRACE) {
-            t.request(Requests::HOST);
-            return Ok(());
-        }
-        alarms.error.get_or_insert_with(out_of_time);
-        Err(t.abort(Abort::Host))
+        Ok(())
     }
 
     fn check_limits(&self, t: &Thread) -> JResult<()> {
-        let mut alarms = self.alarms.lock();
-        if alarms.deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            return Ok(());
-        }
-        alarms.error.get_or_insert_with(out_of_time);
-        Err(t.abort(Abort::Host))
+        let is_out_of_time = self.alarms.lock().is_out_of_time();
+        if is_out_of_time && !t.is_stopping() { Err(t.abort(Abort::Host)) } else { Ok(()) }
     }
 
-    /// Sets the time after which calls abort, and returns the one before.
+    /// Sets the time after which calls are stopped, and returns the one before.
     pub fn replace_deadline(&self, deadline: Option<Instant>) -> Option<Instant> {
         self.has_limits.store(deadline.is_some(), Relaxed);
-        let mut alarms = self.alarms.lock();
-        alarms.grace_end = None;
-        std::mem::replace(&mut alarms.deadline, deadline)
+        std::mem::replace(&mut self.alarms.lock().deadline, deadline)
     }
 
     /// Says what the outer call raises. The caller starts the abort, or has the thread polled.
@@ -297,13 +295,12 @@ impl Guest {
         drop(earlier);
     }
 
-    /// Why the host aborted the call.
+    /// Why the host stopped the call.
     pub fn take_error(&self) -> Failure {
         let mut alarms = self.alarms.lock();
         self.has_error.store(false, Relaxed);
-        alarms.grace_end = None;
-        let error = alarms.error.take();
-        error.map_or_else(|| BudgetExceeded::new_err("Java ran out of steps").into(), Failure::from)
+        let message = if alarms.is_out_of_time() { "Java ran out of time" } else { "Java ran out of steps" };
+        alarms.error.take().unwrap_or_else(|| BudgetExceeded::new_err(message)).into()
     }
 }
 

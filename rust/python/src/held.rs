@@ -1,14 +1,15 @@
 //! The Python objects that Java refers to. Java knows each by a token.
 //!
 //! Most have a Java object as their peer, and are let go when that is collected. Java's collector
-//! cannot see how much memory they hold, so making peers also paces collections.
+//! cannot see how much memory they hold, so making peers also paces collections, among them those of cycles.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vm::intercept::PEER;
 use vm::{Collection, Lock, Obj, Thread};
 
@@ -27,11 +28,16 @@ const GROWTH: usize = 32 << 20;
 const MEASURING_PERIOD: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
-pub struct Held(Lock<Table>);
+pub struct Held {
+    table: Lock<Table>,
+    are_cycles_due: AtomicBool,
+}
 
 #[derive(Default)]
 struct Table {
     objects: FxHashMap<u64, Shared>,
+    /// The tokens that [`Held::attach`] made.
+    attached: FxHashSet<u64>,
     last_token: u64,
     since_young: usize,
     next_young: Option<Instant>,
@@ -78,7 +84,7 @@ impl Table {
 
 impl Held {
     pub fn add(&self, object: Shared) -> u64 {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         table.last_token += 1;
         let token = table.last_token;
         table.objects.insert(token, object);
@@ -87,7 +93,7 @@ impl Held {
 
     #[inline]
     pub fn get<'py>(&self, py: Python<'py>, token: u64) -> Option<Bound<'py, PyAny>> {
-        Some(self.0.lock().objects.get(&token)?.bind(py).clone())
+        Some(self.table.lock().objects.get(&token)?.bind(py).clone())
     }
 
     /// Holds `object` for as long as `peer` lives. This is a safepoint.
@@ -100,33 +106,46 @@ impl Held {
 
     /// Like `tie`, for an instance of one of our classes, which remembers the token.
     pub fn attach(&self, peer: Obj, object: Shared) {
-        peer.set(PEER, self.tie(peer, object) as i64);
+        let token = self.tie(peer, object);
+        self.table.lock().attached.insert(token);
+        peer.set(PEER, token as i64);
+    }
+
+    /// The objects that may be let go a little before their peers, which then fail cleanly. Lent memory is not one.
+    pub fn attached(&self, _: Python) -> Vec<(u64, Shared)> {
+        let table = self.table.lock();
+        table.attached.iter().filter_map(|&token| Some((token, table.objects.get(&token)?.clone()))).collect()
+    }
+
+    /// Whether to collect cycles now. That needs the GIL, which the thread that found it due may have lacked.
+    #[inline]
+    pub fn take_cycles_due(&self) -> bool {
+        self.are_cycles_due.load(Ordering::Relaxed) && self.are_cycles_due.swap(false, Ordering::Relaxed)
     }
 
     fn pace(&self, t: &Thread) {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         table.since_young += 1;
         let count = table.objects.len();
-        let collection = if table.has_grown(t) || count > 2 * table.after_full + FULL_PERIOD {
+        if table.has_grown(t) || count > 2 * table.after_full + FULL_PERIOD {
             table.after_full = count;
-            Collection::Full
-        } else if table.since_young > YOUNG_PERIOD.max(count / 2) || table.has_waited_long() {
-            Collection::Young
-        } else {
+            table.since_young = 0;
+            return self.are_cycles_due.store(true, Ordering::Relaxed);
+        }
+        if table.since_young <= YOUNG_PERIOD.max(count / 2) && !table.has_waited_long() {
             return;
-        };
+        }
         table.since_young = 0;
         drop(table);
         let start = thread_time();
-        t.collect(collection);
-        if matches!(collection, Collection::Young) {
-            self.0.lock().next_young = Some(Instant::now() + (thread_time() - start) * PATIENCE);
-        }
+        t.collect(Collection::Young);
+        self.table.lock().next_young = Some(Instant::now() + (thread_time() - start) * PATIENCE);
     }
 
     pub fn release(&self, _: Python, tokens: &[u64]) {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         let released = Vec::from_iter(tokens.iter().filter_map(|token| table.objects.remove(token)));
+        tokens.iter().for_each(|token| _ = table.attached.remove(token));
         table.after_full = table.after_full.min(table.objects.len());
         // Their finalisers may come back here.
         drop(table);
@@ -134,12 +153,12 @@ impl Held {
     }
 
     pub fn clear(&self, _: Python) {
-        let released = std::mem::take(&mut self.0.lock().objects);
+        let released = std::mem::take(&mut self.table.lock().objects);
         drop(released);
     }
 
     pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
-        self.0.lock().objects.values().try_for_each(|object| visit.call(&**object))
+        self.table.lock().objects.values().try_for_each(|object| visit.call(&**object))
     }
 }
 

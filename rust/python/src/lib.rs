@@ -14,6 +14,8 @@ mod callback;
 mod class;
 mod container;
 mod convert;
+mod cycles;
+mod exit;
 mod failure;
 mod fork;
 mod gil;

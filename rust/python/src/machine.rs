@@ -13,10 +13,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::FxHashMap;
-use vm::{BootError, ClassRef, Collection, Config, Stress, Thread, Vm, args};
+use vm::{BootError, ClassRef, Config, Stress, Thread, Vm, args};
 
 use crate::bridge::Bridge;
 use crate::class::Class;
+use crate::cycles;
 use crate::failure::{Error, Outcome, closed};
 use crate::gil::GilCell;
 use crate::guest::{Guest, current_id};
@@ -120,6 +121,15 @@ impl Machine {
     }
 }
 
+/// The C library keeps freed memory for as long as anything that is still in use lies beyond it.
+fn give_memory_back() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// The ways into a Java phase. `work` must neither use nor drop a Python object.
 pub trait Enter {
     /// For work that runs no Java code, which is possible even after `System.exit`.
@@ -214,6 +224,7 @@ impl Machine {
         let streams = self.bridge.streams.borrow(py).take();
         self.bridge.held.clear(py);
         drop((guests, streams, open, this));
+        give_memory_back();
     }
 
     #[getter]
@@ -275,14 +286,17 @@ impl Machine {
         slf.inspect(py, |t| Ok(t.replace_steps(steps)))
     }
 
-    fn gc(slf: Py<Self>, py: Python) -> PyResult<()> {
-        slf.enter(py, |t| Ok(t.collect(Collection::Full))).map(drop)
+    fn gc(slf: &Bound<Self>) -> PyResult<()> {
+        match slf.get().vm(slf.py())?.termination() {
+            None => cycles::collect(slf),
+            reason => Err(closed(reason)),
+        }
     }
 
     /// Bytes used, capacity, collections and seconds paused.
-    fn heap_stats(slf: Py<Self>, py: Python) -> PyResult<(usize, usize, u64, f64)> {
-        let stats = slf.inspect(py, |t| Ok(t.vm.heap.stats()))?;
-        Ok((stats.used, stats.capacity, stats.collections, stats.pause_seconds))
+    fn heap_stats(slf: Py<Self>, py: Python) -> PyResult<(usize, usize, u64, f64, f64)> {
+        let (stats, wait) = slf.inspect(py, |t| Ok((t.vm.heap.stats(), t.vm.longest_safepoint_wait())))?;
+        Ok((stats.used, stats.capacity, stats.collections, stats.pause_seconds, wait.as_secs_f64()))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

@@ -57,6 +57,10 @@ impl Object {
         &self.0.get().expect("an argument has been constructed").reference
     }
 
+    pub fn global(&self) -> Option<&Global> {
+        self.0.get().map(|proxy| &proxy.reference.global)
+    }
+
     pub fn fill(&self, machine: Py<Machine>, reference: Reference) -> PyResult<()> {
         self.0
             .set(Proxy { machine, reference })

@@ -154,6 +154,12 @@ impl<'t> Upcall<'t> {
         if must_abort { Err(self.t.abort(Abort::Host)) } else { Ok(()) }
     }
 
+    /// Runs a Python phase that cannot fail.
+    pub fn aside(&self, work: impl FnOnce(Python)) {
+        self.guest.call_python(work);
+        self.bridge.ticker.ensure_running();
+    }
+
     pub fn discard<T>(&self, python_objects: T) {
         self.guest.call_python(|_| drop(python_objects));
     }

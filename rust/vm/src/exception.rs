@@ -1,7 +1,8 @@
 //! Throwing and catching from Rust.
 //!
 //! The exception in flight is in the thread, and `Err(Thrown)` says that there is one. An abort
-//! travels the same way, as a marker object that no handler matches.
+//! travels the same way, as a marker object that no handler matches. Rust cannot catch a stop
+//! (`thread/stopping.rs`) either.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -175,8 +176,13 @@ impl Thread {
         })
     }
 
-    /// Starts an unwind that Java cannot catch and that releases monitors.
+    /// Starts an unwind that Java cannot catch. The host's is a stop, which runs `finally` blocks.
     pub fn abort(&self, reason: Abort) -> Thrown {
+        if reason == Abort::Host { self.strike() } else { self.abort_at_once(reason) }
+    }
+
+    /// Starts an unwind that only releases monitors.
+    pub(crate) fn abort_at_once(&self, reason: Abort) -> Thrown {
         let reserves = self.vm.collector.reserves.get().expect("nothing aborts a boot");
         self.abort_reason.set(reason);
         self.info.exception.set(reserves.abort.raw());
@@ -186,7 +192,15 @@ impl Thread {
     /// The abort in flight, if what is in flight is one.
     pub fn aborting(&self) -> Option<Abort> {
         let marker = self.vm.collector.reserves.get()?.abort.raw();
-        (self.info.exception.get() == marker).then(|| self.abort_reason.get())
+        if self.info.exception.get() == marker {
+            return Some(self.abort_reason.get());
+        }
+        self.is_stop_in_flight().then_some(Abort::Host)
+    }
+
+    /// Whether the ordinary rules decide which handler takes the exception in flight.
+    pub(crate) fn is_catchable(&self) -> bool {
+        !self.is_stopping() && self.aborting().is_none()
     }
 
     /// Takes the exception in flight. An abort stays in flight.
@@ -209,6 +223,7 @@ impl Thread {
     /// Ends whatever is in flight, an abort included. For the outermost caller.
     pub fn take_failure(&self) -> Result<Obj<'_>, Abort> {
         self.catch().map_err(|_| {
+            self.end_stop();
             self.info.exception.set(Ref::NULL);
             self.abort_reason.get()
         })

@@ -9,6 +9,7 @@ use heap::{Collection, Roots};
 use layout::Ref;
 use rustc_hash::FxHashSet;
 
+use crate::cycles::{HostGraph, Trial};
 use crate::{ClassRef, JResult, LoaderRef, Lock, Obj, Root, Thread, World};
 
 /// Under stress, one collection in this many is full, and so starts with a check of the heap.
@@ -42,6 +43,7 @@ pub(crate) struct Reserves {
 struct AllRoots<'w> {
     world: &'w World<'w>,
     dead: (FxHashSet<ClassRef>, FxHashSet<LoaderRef>),
+    trial: Option<Trial<'w>>,
 }
 
 impl Roots for AllRoots<'_> {
@@ -70,22 +72,39 @@ impl Roots for AllRoots<'_> {
     fn after_marking(&mut self, is_live: &dyn Fn(Ref) -> bool) {
         self.dead = self.world.current.vm.classes.find_dead(is_live);
     }
+
+    fn dependent(&mut self, is_live: &dyn Fn(Ref) -> bool, keep: &mut dyn FnMut(Ref)) {
+        if let Some(trial) = &mut self.trial {
+            trial.follow(is_live, keep);
+        }
+    }
+
+    fn revived(&mut self, keep: &mut dyn FnMut(Ref)) {
+        if let Some(trial) = self.trial.take() {
+            trial.end(&self.world.current.vm, keep);
+        }
+    }
 }
 
 impl World<'_> {
     /// Returns whether the live objects exceed the heap's maximum.
     fn collect(&self, collection: Collection) -> bool {
+        self.collect_with(collection, None)
+    }
+
+    fn collect_with(&self, collection: Collection, host: Option<&HostGraph>) -> bool {
         let (vm, started) = (&self.current.vm, Instant::now());
         for thread in &self.threads {
             thread.info.tlab.top.set(0);
             thread.info.tlab.end.set(0);
         }
         vm.monitors.deflate(!matches!(collection, Collection::Young));
-        let mut roots = AllRoots { world: self, dead: Default::default() };
+        let mut roots = AllRoots { world: self, dead: Default::default(), trial: None };
         if vm.config.stress.verify && !matches!(collection, Collection::Young) {
             // SAFETY: the world is stopped, and these are all its roots.
             unsafe { vm.heap.verify(&mut roots) }.expect("the heap is consistent");
         }
+        roots.trial = host.map(|graph| Trial::begin(vm, graph));
         vm.collector.peak_used.fetch_max(vm.heap.stats().used, Ordering::Relaxed);
         // SAFETY: as above, and no thread has a buffer.
         let outcome = unsafe { vm.heap.collect(collection, &mut roots) };
@@ -116,6 +135,24 @@ impl Thread {
         let is_exhausted = self.stop_world(|world| world.collect(collection));
         self.announce_pending_references();
         is_exhausted
+    }
+
+    /// A full collection that also finds the dead cycles through `host`.
+    pub fn collect_cycles(&self, host: &HostGraph) {
+        self.stop_world(|world| world.collect_with(Collection::Full, Some(host)));
+        self.announce_pending_references();
+    }
+
+    /// Asks the host to let go of what only its own garbage refers to, and returns whether it may have.
+    pub fn reclaim_from_host(&self) -> bool {
+        // The host's finalisers may call Java.
+        let can_run_java = self.vm.is_booted() && !self.info.object.get().is_null() && !self.has_exception();
+        if !can_run_java || self.vm.termination().is_some() || self.is_reclaiming.replace(true) {
+            return false;
+        }
+        let has_tried = self.scope(|t| t.vm.config.host.reclaim(t));
+        self.is_reclaiming.set(false);
+        has_tried
     }
 
     /// Makes room in the nursery unless another thread just has, as [`Thread::collect`] does.

@@ -12,6 +12,7 @@ mod arch;
 mod boot;
 pub mod class;
 mod compiled;
+pub mod cycles;
 mod exception;
 mod fork;
 mod gc;

@@ -12,8 +12,10 @@
 //!
 //! A **leaf** is an `extern "C"` function on raw values that neither throws nor reaches a safepoint.
 //! Compiled code calls it directly. Either kind may also replace a method that has a Java body.
+//! A **short leaf** takes only calls with little work, and leaves the others to a native.
 
 use bytecode::Kind;
+use layout::call::LeafLimit;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -26,12 +28,22 @@ pub struct Arguments<'t> {
     pub(crate) registers: *const u64,
 }
 
+pub type NativeFunction = for<'t> fn(&'t Thread, Arguments<'t>) -> JResult<u64>;
+
 #[derive(Clone, Copy)]
 pub enum Function {
-    Native(for<'t> fn(&'t Thread, Arguments<'t>) -> JResult<u64>),
+    Native(NativeFunction),
     /// Gives the leaf's address. The receiver, if any, is not null. It has at most ten arguments
     /// that are no floats, and its result is a full `i32` where Java's is narrower.
     Leaf(fn() -> usize),
+    ShortLeaf(&'static ShortLeaf),
+}
+
+pub struct ShortLeaf {
+    pub leaf: fn() -> usize,
+    pub limit: LeafLimit,
+    /// For the calls that are past the limit.
+    pub native: NativeFunction,
 }
 
 pub struct Binding {
@@ -63,6 +75,22 @@ macro_rules! leaves {
             class: $class,
             signature: $signature,
             function: $crate::native::Function::Leaf(|| $function as *const () as usize),
+        }),*),*]
+    };
+}
+
+/// A table of short leaves, each as `(leaf, limit, native)`.
+#[macro_export]
+macro_rules! short_leaves {
+    ($($class:literal { $($signature:literal => ($leaf:expr, $limit:expr, $native:expr)),* $(,)? })*) => {
+        &[$($($crate::native::Binding {
+            class: $class,
+            signature: $signature,
+            function: $crate::native::Function::ShortLeaf(&$crate::native::ShortLeaf {
+                leaf: || $leaf as *const () as usize,
+                limit: $limit,
+                native: |t, arguments| $crate::native::Native::call($native, t, arguments),
+            }),
         }),*),*]
     };
 }

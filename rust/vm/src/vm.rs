@@ -61,6 +61,11 @@ pub trait Host: Any + Send + Sync {
         Ok(None)
     }
 
+    /// Memory is short: collects the host's garbage, which may hold Java objects. Returns whether there may have been any.
+    fn reclaim(&self, _thread: &Thread) -> bool {
+        false
+    }
+
     /// A class is complete, and none of its code has run. This may be a safepoint, but must run no Java.
     fn class_defined(&self, _thread: &Thread, _class: ClassRef) {}
 

@@ -76,6 +76,7 @@ pub fn translate(file: &ClassFile, class: &ClassDef, method: usize) -> Result<Co
             interned: FxHashMap::default(),
             budget,
         };
+        translator.out.code.handlers_hold_throughout = true;
         translator.out.code.ops.reserve(listing.offsets.len());
         translator.out.code.offsets.reserve(listing.offsets.len());
         let mut slot = 0u16;

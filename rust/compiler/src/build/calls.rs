@@ -3,11 +3,12 @@
 use std::mem::offset_of;
 
 use bytecode::{Access, Kind, Reg, Type};
+use layout::call::{LeafLimit, Work};
 use layout::class::{InterfaceRow, MethodId, VTABLE_OFFSET};
 use layout::site::{Reason, Resume};
 use layout::{ClassId, ClassInfo};
 
-use super::{Builder, Edge, Step};
+use super::{Builder, Edge, RARELY, Step};
 use crate::env::{CallFacts, Dispatch, Linker, MethodFacts};
 use crate::ir::{self, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Unary, Value};
 use crate::passes::Pass;
@@ -288,14 +289,24 @@ impl Builder<'_> {
         if method.may_inline && method.is_library && self.folder.switches.is_on(Pass::Intrinsics) {
             self.try_intrinsic(id, &method, call.args, returns)?;
         }
-        if let Some(address) = method.leaf.filter(|_| method.may_inline) {
+        if let Some(leaf) = method.leaf.filter(|_| method.may_inline) {
             self.record(id, false, "it is a direct call into the VM");
             // A leaf counts as touching only primitive arrays, but these reach fields and order memory.
             let class = self.world.class(method.holder);
             if &*class.name == "jdk/internal/misc/Unsafe" || class.name.starts_with("java/lang/ref/") {
                 self.effect(Node::new(Op::Fence { full: false }, None, &[]));
             }
-            return self.call_out(Op::Leaf(address), None, &method, call, returns);
+            let Some(limit) = leaf.limit else {
+                return self.call_out(Op::Leaf(leaf.address), None, &method, call, returns);
+            };
+            let is_short = self.is_within(limit, call.args);
+            let (short, long) = self.fork(is_short, 1.0 - RARELY);
+            if self.follow(short).is_ok() {
+                self.call_out(Op::Leaf(leaf.address), None, &method, call, returns)?;
+            }
+            self.follow(long)?;
+            let target = self.graph().long(id.0 as i64);
+            return self.call_out(Op::Call, Some(target), &method, call, returns);
         }
         match self.consider_inlining(id, call) {
             Ok((source, reason)) => {
@@ -309,6 +320,16 @@ impl Builder<'_> {
                 self.call_out(Op::Call, Some(target), &method, call, returns)
             }
         }
+    }
+
+    fn is_within(&mut self, limit: LeafLimit, args: &[Value]) -> Cond {
+        let (op, operands) = match limit.work {
+            Work::Span { from, to } => (Binary::Sub, [to, from]),
+            Work::Product(first, second) => (Binary::Mul, [first, second]),
+        };
+        let [x, y] = operands.map(|index| self.unary(Unary::Convert, Kind::Long, args[index]));
+        let (work, most) = (self.binary(op, x, y), self.graph().long(limit.most));
+        !Cond::less(most, work)
     }
 
     fn call_out(

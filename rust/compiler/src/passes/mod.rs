@@ -48,11 +48,11 @@ passes! {
     Predicate "predicate",
     /// Conditional moves in place of unpredictable branches.
     Select "select",
-    /// Removing polls from leaf methods and counted loops.
+    /// Removing polls from leaf methods, and strip-mining counted loops.
     Polls "polls",
-Vectorize "vectorize",
-Unroll "unroll",
-/// Addressing modes and other choices that suit the machine.
+    Vectorize "vectorize",
+    Unroll "unroll",
+    /// Addressing modes and other choices that suit the machine.
     Machine "machine",
     /// Moving rare blocks out of line.
     Layout "layout",

@@ -151,13 +151,21 @@ fn from_loop(listing: &str) -> &str {
 }
 
 #[test]
-fn a_counted_loop_has_neither_checks_nor_a_poll() {
+fn a_counted_loop_has_no_checks() {
     let ir = sum().ir();
     assert!(ir.contains("loop-predicate") && ir.contains("hoisted-check"), "{ir}");
-    assert!(["Guard", "Poll", "Length"].iter().all(|word| !from_loop(&ir).contains(word)), "{ir}");
+    assert!(["Guard", "Length"].iter().all(|word| !from_loop(&ir).contains(word)), "{ir}");
     assert!(from_loop(&sum().ir_without(&["predicate"])).contains("Guard bounds-check"));
     assert!(from_loop(&sum().ir_without(&["hoist"])).contains("Length"));
-    assert!(from_loop(&sum().ir_without(&["polls"])).contains("Poll"));
+}
+
+#[test]
+fn a_long_counted_loop_polls_once_for_each_strip() {
+    let loops_and_polls = |ir: String| [ir.matches(" loop ").count(), from_loop(&ir).matches("Poll").count()];
+    let long = sum().branch(2, 1, 500);
+    assert_eq!(loops_and_polls(long.ir_without(&["vectorize", "unroll"])), [2, 1]);
+    assert_eq!(loops_and_polls(long.ir_without(&["vectorize", "unroll", "polls"])), [1, 1]);
+    assert_eq!(loops_and_polls(sum().branch(2, 100, 300).ir()), [1, 1]);
 }
 
 fn get(dst: Reg, object: Reg) -> Op {

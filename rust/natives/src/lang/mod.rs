@@ -29,6 +29,7 @@ pub static TABLES: &[&[Binding]] = &[
     class_loader::NATIVES,
     intrinsics::arrays::LEAVES,
     intrinsics::big_integer::LEAVES,
+    intrinsics::big_integer::SHORT_LEAVES,
     intrinsics::ciphers::NATIVES,
     intrinsics::ciphers::LEAVES,
     intrinsics::digests::NATIVES,

@@ -1,5 +1,6 @@
 //! `System`, `Runtime` and `Shutdown`: the streams, the clocks, the heap's size and the end.
 
+use std::ops::ControlFlow;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use vm::native::Binding;
@@ -26,10 +27,7 @@ pub static NATIVES: &[Binding] = natives!(
             let stats = t.vm.heap.stats();
             Ok(stats.capacity.saturating_sub(stats.used) as i64)
         },
-        "gc()V" => |t: &Thread| {
-            t.collect(Collection::Full);
-            Ok(())
-        },
+        "gc()V" => collect,
     }
     "java/lang/Shutdown" {
         "beforeHalt()V" => ignore,
@@ -90,4 +88,18 @@ extern "C" fn nanos_since(second: i64) -> i64 {
         Some(seconds) if seconds.unsigned_abs() < 1 << 32 => seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()),
         _ => -1,
     }
+}
+
+fn collect(t: &Thread) -> JResult<()> {
+    // This is the library's last resort before it says that direct buffers have used up their memory.
+    let mut callers = 0..3;
+    let is_short_of_buffers = t.walk(|caller| match &*caller.method.holder.name {
+        "java/nio/Bits" => ControlFlow::Break(true),
+        _ => callers.next().map_or(ControlFlow::Break(false), |_| ControlFlow::Continue(())),
+    });
+    if is_short_of_buffers == Some(true) {
+        t.reclaim_from_host();
+    }
+    t.collect(Collection::Full);
+    Ok(())
 }

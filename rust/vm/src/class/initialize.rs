@@ -7,7 +7,7 @@ use bytecode::{Access, ClassError, ClassFacts, Hierarchy, Op};
 use layout::class::INITIALIZED;
 
 use super::{Class, ClassRef};
-use crate::{JResult, Obj, Thread, Thrown, args};
+use crate::{JResult, MethodRef, Obj, Thread, Thrown, args};
 
 const LOADED: u8 = 0;
 const LINKED: u8 = 1;
@@ -19,6 +19,8 @@ pub(super) struct Progress {
     /// The thread that is running the initialiser.
     initializer: u32,
     waiters: Vec<Arc<Thread>>,
+    /// Whether the class's own initialiser has started.
+    has_run: bool,
 }
 
 /// Answers a verifier as the loader of `class` would. A failure to load stays pending on the thread.
@@ -118,7 +120,9 @@ impl Class {
             drop(progress);
             t.park(None)?;
         }
+        t.initializing.update(|depth| depth + 1);
         let outcome = t.uninterrupted(self.is_library, || self.run_initializers(t));
+        t.initializing.update(|depth| depth - 1);
         let failed = if self.may_try_again(t) { LINKED } else { FAILED };
         let mut progress = self.progress.lock();
         state.store(if outcome.is_ok() { INITIALIZED } else { failed }, Ordering::Release);
@@ -127,13 +131,15 @@ impl Class {
         outcome.inspect(|()| t.vm.jit.class_initialized(t, ClassRef::new(self)))
     }
 
-    /// In the child of a fork. An initialiser that another thread was running starts again at the next use.
+    /// In the child of a fork. An initialiser that another thread was running counts as stopped.
     pub(crate) fn forget_threads_but(&self, t: &Thread) {
         if self.info().state.load(Ordering::Acquire) == INITIALIZING {
             let mut progress = self.progress.lock();
             progress.waiters.clear();
             if progress.initializer != t.id {
-                self.info().state.store(LINKED, Ordering::Release);
+                self.info()
+                    .state
+                    .store(if self.is_library || !progress.has_run { LINKED } else { FAILED }, Ordering::Release);
             }
         }
     }
@@ -150,21 +156,33 @@ impl Class {
         }
         let outcome = self.initialize_supertypes(t).and_then(|()| {
             self.has_finalizer.store(self.needs_finalizer(t)?, Ordering::Relaxed);
-            let initializer = self.declared_method("<clinit>", "()V").filter(|method| method.parameters.is_empty());
-            initializer.map_or(Ok(()), |method| t.call(method, &[]))
+            let Some(initializer) = self.initializer() else { return Ok(()) };
+            self.progress.lock().has_run = true;
+            t.call(initializer, &[])
         });
-        outcome.or_else(|thrown| Err(if self.may_try_again(t) { thrown } else { self.record_failure(t, t.catch()?)? }))
+        let is_own_fault = || !self.may_try_again(t) && !t.carries_stop();
+        outcome.or_else(|thrown| Err(if is_own_fault() { self.record_failure(t, t.catch()?)? } else { thrown }))
     }
 
-    /// Whether what is in flight is no fault of the class: an abort, or for the library a lack of stack or heap.
-    /// The VM outlives the call, and would be of little use with part of its library broken for good.
+    fn initializer(&self) -> Option<MethodRef> {
+        self.declared_method("<clinit>", "()V").filter(|method| method.parameters.is_empty())
+    }
+
+    /// Whether initialisation may start again after what is in flight. A program's initialiser never runs twice. The
+    /// library's does after a stop or a lack of stack or heap: the VM outlives the call, and would be of little use
+    /// with part of its library broken for good.
     fn may_try_again(&self, t: &Thread) -> bool {
         // SAFETY: the exception is a root.
         let thrown = unsafe { t.nullable(t.info.exception.get()) };
         let is_shortage = |thrown: Obj| {
             matches!(&*thrown.class().name, "java/lang/StackOverflowError" | "java/lang/OutOfMemoryError")
         };
-        t.aborting().is_some() || self.is_library && thrown.is_some_and(is_shortage)
+        let is_stopped = t.aborting().is_some() || t.carries_stop();
+        if self.is_library {
+            is_stopped || thrown.is_some_and(is_shortage)
+        } else {
+            is_stopped && !self.progress.lock().has_run
+        }
     }
 
     fn initialize_supertypes(&self, t: &Thread) -> JResult<()> {
@@ -204,9 +222,11 @@ impl Class {
     }
 
     fn throw_failed_before(&self, t: &Thread) -> JResult<Thrown> {
-        let message = format!("Could not initialize class {}", self.java_name());
+        let cause = self.mirror(t).get::<Option<Obj>>("<initialization error>");
+        let reason = if cause.is_some() { "" } else { ": its initialiser was stopped before it had finished" };
+        let message = format!("Could not initialize class {}{reason}", self.java_name());
         let error = t.new_exception("java/lang/NoClassDefFoundError", Some(&message))?;
-        if let Some(cause) = self.mirror(t).get::<Option<Obj>>("<initialization error>") {
+        if let Some(cause) = cause {
             error.set("cause", cause);
         }
         Ok(t.throw_object(error))

@@ -129,9 +129,9 @@ impl<'t> Exit<'t> {
         while self.t.has_exception()
             && let Some(frame) = self.caller().filter(|frame| !frame.is_redirected)
         {
-            match (frame.site().on_throw(), self.t.aborting()) {
-                (OnThrow::Unwind, _) => self.pop(&frame),
-                (OnThrow::Catch, None) => return,
+            match frame.site().on_throw() {
+                OnThrow::Unwind => self.pop(&frame),
+                OnThrow::Catch if self.t.is_catchable() => return,
                 // The popped frames free their stack only as the stub returns, and a handler may need it.
                 _ => return self.t.redirect(std::iter::once(frame)),
             }
@@ -178,7 +178,7 @@ pub(crate) extern "C" fn on_redirected_return(t: &Thread, saved: &mut Saved) {
     let mut boundary = None;
     let mut exit = Exit::begin(t, saved, &mut boundary);
     let frame = exit.caller().expect("code on a stack is not freed");
-    let lacks_handler = t.has_exception() && t.aborting().is_none() && frame.site().on_throw() == OnThrow::Deoptimize;
+    let lacks_handler = t.has_exception() && t.is_catchable() && frame.site().on_throw() == OnThrow::Deoptimize;
     exit.deoptimize(&frame, if lacks_handler { Cause::Exception } else { Cause::Abandoned });
     exit.finish();
 }

@@ -75,7 +75,7 @@ unsafe fn serve(t: &Thread, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer: 
     match call {
         RuntimeCall::Allocate | RuntimeCall::IsSubtype | RuntimeCall::Deoptimize => unreachable!("served earlier"),
         RuntimeCall::PollAtEntry if stack_pointer < t.stack_limit.get() => Err(t.throw_stack_overflow()),
-        RuntimeCall::Poll | RuntimeCall::PollAtEntry => t.poll().map(IntoJava::into_bits),
+        RuntimeCall::Poll | RuntimeCall::PollAtEntry => t.poll_in_compiled_code().map(IntoJava::into_bits),
         RuntimeCall::NewInstance => t.new_instance(class(a)).map(IntoJava::into_bits),
         RuntimeCall::NewArray => t.new_array(class(a), b as i32).map(IntoJava::into_bits),
         RuntimeCall::NewMultiArray => {

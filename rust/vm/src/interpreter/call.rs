@@ -10,7 +10,7 @@ use super::instr::{self, Instr, stand_in};
 use super::{Frame, resume};
 use crate::class::LinkError;
 use crate::jit::Hold;
-use crate::native::{Arguments, Binding, Function};
+use crate::native::{Arguments, Binding, Function, ShortLeaf};
 use crate::{FromJava, IntoJava, JResult, Method, MethodRef, Obj, Role, Thread, Thrown, Value, arch, compiled, invoke};
 
 /// Pushes a frame that is about to start.
@@ -125,19 +125,30 @@ pub(super) unsafe fn call_function(t: &Thread, frame: *mut Frame) -> u64 {
     unsafe {
         let (method, registers) = ((*frame).method().get(), (*frame).registers());
         match *method.function.get().unwrap_unchecked() {
-            Function::Native(native) => {
+            Function::ShortLeaf(short) if short.limit.admits(|index| *registers.add(index) as i32) => {
+                call_leaf(method, (short.leaf)(), registers)
+            }
+            Function::Native(native) | Function::ShortLeaf(&ShortLeaf { native, .. }) => {
                 (*frame).reserve(method.parameters.len() + 1);
                 let arguments = || Arguments { kinds: &method.parameters, registers };
                 t.contain_panic(|| t.scope(|t| native(t, arguments()))).unwrap_or(0)
             }
-            Function::Leaf(address) => {
-                // With one class of arguments, each is already at its register's index.
-                let is_uniform = method.has_plain_arguments || method.parameters.len() == 1;
-                let (integers, floats) =
-                    if is_uniform { (*registers.cast(), *registers.cast()) } else { sort_arguments(method, registers) };
-                compiled::result_of(method, arch::call_leaf(address(), integers, floats))
-            }
+            Function::Leaf(address) => call_leaf(method, address(), registers),
         }
+    }
+}
+
+/// # Safety
+/// `address` is the method's leaf, and `registers` has its arguments and is readable for ten words.
+#[inline(always)]
+unsafe fn call_leaf(method: &Method, address: usize, registers: *const u64) -> u64 {
+    // With one class of arguments, each is already at its register's index.
+    let is_uniform = method.has_plain_arguments || method.parameters.len() == 1;
+    // SAFETY: passed on.
+    unsafe {
+        let (integers, floats) =
+            if is_uniform { (*registers.cast(), *registers.cast()) } else { sort_arguments(method, registers) };
+        compiled::result_of(method, arch::call_leaf(address, integers, floats))
     }
 }
 

@@ -24,7 +24,8 @@ pub(crate) use instr::{Instr, intercepted, unprepared};
 pub(crate) use program::{Loaded, Program};
 
 use self::dispatch::{Stop, dispatch};
-use crate::{JResult, Method, MethodRef, Thread, Thrown, compiled};
+use crate::thread::Step;
+use crate::{JResult, Method, Thread, Thrown, compiled};
 
 /// OSR code is not entered with less native stack than this left.
 const OSR_STACK_MARGIN: usize = 64 << 10;
@@ -80,8 +81,7 @@ unsafe fn enter(t: &Thread, frame: *mut Frame) -> JResult<()> {
         if (*frame).end > t.frame_limit.get() {
             return Err(t.throw_stack_overflow());
         }
-        t.poll()?;
-        t.take_step()?;
+        t.poll_at(Step { frame, method, header: None })?;
         if method.is_countdown_over() {
             t.vm.jit.on_entry(t, method);
             if call::run_compiled(t, frame) {
@@ -102,8 +102,7 @@ unsafe fn take_back_edge(t: &Thread, frame: *mut Frame) -> JResult<()> {
     // SAFETY: passed on.
     unsafe {
         let method = (*frame).method();
-        t.poll()?;
-        t.take_step()?;
+        t.poll_at(Step { frame, method, header: (*frame).pc() })?;
         let Some(header) = (*frame).pc().filter(|_| method.is_countdown_over()) else { return Ok(()) };
         let has_room = crate::arch::stack_pointer() > t.stack_limit.get() + OSR_STACK_MARGIN;
         let code = t.vm.jit.on_back_edge(t, method, header);
@@ -130,7 +129,7 @@ unsafe fn unwind(t: &Thread, outermost: *mut Frame) -> JResult<()> {
         let frame = t.frame.get();
         // SAFETY: passed on; a handler's register is one of its frame's.
         unsafe {
-            if let Some(handler) = (*frame).pc().and_then(|pc| find_handler(t, (*frame).method(), pc)) {
+            if let Some(handler) = (*frame).pc().and_then(|pc| find_handler(t, &*frame, pc)) {
                 let exception = t.info.exception.take();
                 if let Some(register) = handler.exception {
                     *(*frame).registers().add(usize::from(register)) = exception.0 as u64;
@@ -140,15 +139,20 @@ unsafe fn unwind(t: &Thread, outermost: *mut Frame) -> JResult<()> {
             }
             t.frame.set((*frame).caller);
         }
+        t.note_unwound(frame);
         if frame == outermost {
             return Err(Thrown::pending());
         }
     }
 }
 
-fn find_handler(t: &Thread, method: MethodRef, pc: Pc) -> Option<Handler> {
+fn find_handler(t: &Thread, frame: &Frame, pc: Pc) -> Option<Handler> {
+    let method = frame.method();
     let program = method.program.get()?;
     let code = &program.body.code;
+    if t.carries_stop() {
+        return t.find_cleanup(frame, code, pc);
+    }
     let applies = |handler: &&Handler| {
         if t.aborting().is_some() {
             return code.only_unlocks(handler);
@@ -165,5 +169,7 @@ fn find_handler(t: &Thread, method: MethodRef, pc: Pc) -> Option<Handler> {
         };
         handler.class.map_or(JResult::Ok(true), is_instance).unwrap_or(false)
     };
-    code.handlers_at(pc).find(applies).copied()
+    let handler = code.handlers_at(pc).find(applies)?;
+    let replaces_stop = t.aborting().is_none() && t.is_outside_cleanup(frame, code, handler);
+    if replaces_stop { t.find_cleanup(frame, code, pc) } else { Some(*handler) }
 }

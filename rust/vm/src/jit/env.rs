@@ -8,7 +8,9 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use bytecode::{Access, Constant, Hints, Kind, Name, Pc, Type};
-use compiler::env::{Body, CallFacts, ClassFacts, Env, FieldFacts, Linker, MethodFacts, ObjectId, SubtypeTest, Value};
+use compiler::env::{
+    Body, CallFacts, ClassFacts, Env, FieldFacts, Leaf, Linker, MethodFacts, ObjectId, SubtypeTest, Value,
+};
 use compiler::profile::{MethodProfile, Seen, SiteProfile};
 use layout::call::Addresses;
 use layout::class::{MethodId, display_offset};
@@ -261,7 +263,10 @@ impl Env for Compilation<'_> {
         let compiled_size = state.records.get(&method).and_then(|record| Some(record.code.as_ref()?.size as u32));
         drop(state);
         let leaf = match self.binding(&method) {
-            Some(Function::Leaf(address)) if may_inline => Some(address()),
+            Some(Function::Leaf(address)) if may_inline => Some(Leaf { address: address(), limit: None }),
+            Some(Function::ShortLeaf(short)) if may_inline => {
+                Some(Leaf { address: (short.leaf)(), limit: Some(short.limit) })
+            }
             _ => None,
         };
         self.leaves.borrow_mut().extend(leaf.map(|_| id));

@@ -49,29 +49,38 @@ impl Thread {
 
     #[cold]
     fn allocate_slowly(&self, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
+        if let Some(memory) = self.allocate_by_collecting(&attempt) {
+            return Ok(memory);
+        }
+        let has_room = self.reclaim_from_host() && !self.collect(Collection::Last);
+        has_room.then(|| self.allocate_by_collecting(&attempt)).flatten().ok_or_else(|| self.throw_out_of_memory())
+    }
+
+    /// Gives nothing if the heap is exhausted.
+    fn allocate_by_collecting(&self, attempt: &dyn Fn() -> Option<Ref>) -> Option<Ref> {
         if self.stop_awaiting_allocation() && self.collect(Collection::Last) {
-            return Err(self.throw_out_of_memory());
+            return None;
         }
         if self.is_stress_collection_due() {
             self.collect_garbage();
         }
         loop {
             if let Some(memory) = attempt() {
-                return Ok(memory);
+                return Some(memory);
             }
             if self.collect_garbage() {
-                return Err(self.throw_out_of_memory());
+                return None;
             }
             for collection in [Collection::Full, Collection::Last] {
                 if let Some(memory) = attempt() {
-                    return Ok(memory);
+                    return Some(memory);
                 }
                 self.collect(collection);
             }
             // Other threads may have used up the nursery again, which is no lack of memory.
             match attempt() {
-                Some(memory) => return Ok(memory),
-                None if self.refill(HEADER_SIZE, false).is_some() => return Err(self.throw_out_of_memory()),
+                Some(memory) => return Some(memory),
+                None if self.refill(HEADER_SIZE, false).is_some() => return None,
                 None => {}
             }
         }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytecode::Type;
 use layout::Ref;
 use layout::object::ELEMENTS_OFFSET;
+use rustc_hash::FxHashSet;
 
 use super::{IntoJava, Obj, store};
 use crate::fork::Guards;
@@ -115,6 +116,23 @@ impl Globals {
 
     pub fn visit(&self, visit: &mut dyn FnMut(&mut Ref)) {
         self.0.lock().objects.iter_mut().for_each(visit);
+    }
+
+    /// Changes the object of a global, while the world is stopped.
+    pub fn replace(&self, global: &Global, object: Ref) -> Ref {
+        assert!(std::ptr::eq(&*global.table, self), "an object of another VM");
+        std::mem::replace(&mut self.0.lock().objects[global.index], object)
+    }
+
+    pub fn watched(&self) -> Vec<(Ref, u64)> {
+        self.0.lock().watched.clone()
+    }
+
+    /// Reports the deaths of these tokens' objects, although they are still there.
+    pub fn declare_dead(&self, tokens: FxHashSet<u64>) {
+        let mut table = self.0.lock();
+        table.watched.retain(|(_, token)| !tokens.contains(token));
+        table.deaths.extend(tokens);
     }
 
     pub fn visit_watched(&self, visit: &mut dyn FnMut(&mut Ref) -> bool) {

@@ -3,8 +3,8 @@
 //! A thread that counts stays in the interpreter with its poll armed, so that every step takes the
 //! slow path and other threads pay nothing.
 
-use super::Thread;
-use crate::{Abort, JResult};
+use super::{Step, Thread};
+use crate::JResult;
 
 /// Loading and linking are free, so that a count does not depend on what ran before. But users' code
 /// can take part in them, so there is an end to that.
@@ -24,15 +24,18 @@ impl Thread {
         self.steps.get().is_some()
     }
 
-    pub(crate) fn take_step(&self) -> JResult<()> {
+    pub(crate) fn take_step(&self, step: Step) -> JResult<()> {
         match self.steps.get() {
             None => {}
             Some(_) if self.uninterrupted.get() > 0 && self.free_steps.get() > 0 => {
                 self.free_steps.update(|left| left - 1)
             }
-            Some(0) => return Err(self.abort(Abort::Host)),
+            Some(0) => {
+                self.begin_stop();
+                self.commit_to_stop();
+            }
             Some(left) => self.steps.set(Some(left - 1)),
         }
-        Ok(())
+        if self.is_stopping() { self.step_towards_stop(step) } else { Ok(()) }
     }
 }

@@ -243,7 +243,9 @@ impl Thread {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.with_status(if timeout.is_some() { status::TIMED_WAITING } else { status::WAITING }, || {
             while !is_done() && !self.is_interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
-                self.park(deadline)?;
+                if !self.interrupt_for_stop() {
+                    self.park(deadline).inspect_err(|_| self.leave_condition())?;
+                }
             }
             Ok(())
         })

@@ -9,6 +9,8 @@ mod fork;
 mod java;
 mod monitor;
 mod safepoint;
+mod stop_point;
+mod stopping;
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -26,6 +28,7 @@ pub use java::status;
 pub(crate) use monitor::Monitors;
 pub use safepoint::{Requests, World};
 pub(crate) use safepoint::{Stop, Threads};
+pub(crate) use stop_point::Step;
 
 use crate::interpreter::Frame;
 use crate::sync::Parker;
@@ -75,12 +78,16 @@ pub struct Thread {
     pub(crate) abort_reason: Cell<Abort>,
     /// Whether compiled code exhausted the heap, so that the interpreter's next allocation must check.
     pub(crate) awaits_allocation: Cell<bool>,
+    pub(crate) is_reclaiming: Cell<bool>,
     stack_size: usize,
     stack_bottom: Cell<usize>,
     /// How much of the native stack below the limit is lent out by `with_stack_reserve`.
     loan: Cell<usize>,
     is_in_reserve: Cell<bool>,
     uninterrupted: Cell<u32>,
+    /// How many class initialisers are in progress.
+    pub(crate) initializing: Cell<u32>,
+    stopping: Cell<Option<stopping::Stopping>>,
     steps: Cell<Option<u64>>,
     free_steps: Cell<u64>,
     deferred_since: Cell<Option<Instant>>,
@@ -146,11 +153,14 @@ impl Thread {
                 nested_throws: Cell::new(0),
                 abort_reason: Cell::new(Abort::Closed),
                 awaits_allocation: Cell::new(false),
+                is_reclaiming: Cell::new(false),
                 stack_size,
                 stack_bottom: Cell::new(0),
                 loan: Cell::new(0),
                 is_in_reserve: Cell::new(false),
                 uninterrupted: Cell::new(0),
+                initializing: Cell::new(0),
+                stopping: Cell::new(None),
                 steps: Cell::new(None),
                 free_steps: Cell::new(0),
                 deferred_since: Cell::new(None),

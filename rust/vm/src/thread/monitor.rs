@@ -309,6 +309,10 @@ impl Thread {
         monitor.acquire(self, false)?;
         monitor.reentries.set(reentries);
         monitor.users.fetch_sub(1, Ordering::Relaxed);
+        // A thread that is stopping may never act on its notification, so it passes that on.
+        if self.is_stopping() && is_notified() {
+            self.notify(object, false)?;
+        }
         outcome.and_then(|()| if is_notified() { Ok(()) } else { self.check_interrupt(None) })
     }
 

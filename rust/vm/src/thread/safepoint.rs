@@ -12,11 +12,14 @@ use std::time::{Duration, Instant};
 use bitflags::bitflags;
 use layout::thread::POLL_ARMED;
 
-use super::Thread;
+use super::{Step, Thread};
 use crate::{Abort, JResult, Lock, Vm};
 
 /// How long a request of the host waits for the library to finish loading or initialising a class.
 const LONGEST_DEFERRAL: Duration = Duration::from_secs(2);
+
+/// How often a wait for a slow thread yields before it sleeps.
+const YIELDS: u32 = 200;
 
 bitflags! {
     /// What a thread is asked to do at its next poll.
@@ -38,6 +41,8 @@ pub(crate) struct Threads {
     is_stopping: AtomicBool,
     /// Held for as long as the world is stopped.
     world: Lock<()>,
+    /// In nanoseconds: the most CPU time that a thread has used between being asked to stop and stopping.
+    longest_wait: AtomicU64,
     pub(super) termination: OnceLock<Abort>,
     pub(super) spawned: Lock<Vec<JoinHandle<()>>>,
     /// The library's reference-processing threads, while they have no OS thread.
@@ -81,6 +86,11 @@ impl Vm {
 
     pub fn thread(&self, id: u32) -> Option<Arc<Thread>> {
         self.threads.by_id.lock().get((id as usize).checked_sub(1)?)?.clone()
+    }
+
+    /// The most CPU time of its own that any thread has needed to reach a safepoint for another.
+    pub fn longest_safepoint_wait(&self) -> Duration {
+        Duration::from_nanos(self.threads.longest_wait.load(Ordering::Relaxed))
     }
 
     /// Why the VM has ended, if it has.
@@ -148,18 +158,44 @@ impl Thread {
     /// Whether a poll has more to do than count a step, so that a wait should end.
     pub fn is_wanted(&self) -> bool {
         let has_request = || self.requests.load(Ordering::SeqCst) != 0 || self.vm.termination().is_some();
-        self.is_poll_armed() && (!self.is_counting_steps() || has_request())
+        self.is_poll_armed() && (!self.is_stepping() || has_request() || self.is_stop_due())
     }
 
-    /// A safepoint. It fails only by an abort.
+    /// Whether the poll stays armed, so that each call and back edge takes the slow path.
+    fn is_stepping(&self) -> bool {
+        self.is_counting_steps() || self.is_stopping()
+    }
+
+    /// A safepoint in a native. It fails only by an abort or a stop.
     #[inline]
     pub fn poll(&self) -> JResult<()> {
         if self.is_poll_armed() { self.serve_poll() } else { Ok(()) }
     }
 
+    /// The safepoint at a call or a back edge in the interpreter.
+    #[inline]
+    pub(crate) fn poll_at(&self, step: Step) -> JResult<()> {
+        if self.is_poll_armed() { self.serve_requests().and_then(|()| self.take_step(step)) } else { Ok(()) }
+    }
+
+    /// A safepoint in compiled code, which leaves a stop to the interpreter.
+    pub(crate) fn poll_in_compiled_code(&self) -> JResult<()> {
+        self.serve_requests()?;
+        if self.is_stopping() {
+            self.redirect(self.compiled_frames().take(1));
+        }
+        Ok(())
+    }
+
     #[cold]
     fn serve_poll(&self) -> JResult<()> {
-        if !self.is_counting_steps() {
+        self.serve_requests()?;
+        if self.is_stop_due() { self.serve_stop() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn serve_requests(&self) -> JResult<()> {
+        if !self.is_stepping() {
             self.info.limit.store(self.stack_limit.get(), Ordering::SeqCst);
         }
         self.yield_to_world();
@@ -191,7 +227,7 @@ impl Thread {
         }
     }
 
-    /// Runs `work`. If `applies`, the host's requests wait meanwhile, since an abort would leave the
+    /// Runs `work`. If `applies`, the host's requests wait meanwhile, since a stop would leave the
     /// library broken for good.
     pub fn uninterrupted<R>(&self, applies: bool, work: impl FnOnce() -> R) -> R {
         self.uninterrupted.update(|depth| depth + u32::from(applies));
@@ -246,7 +282,7 @@ impl Thread {
         if self.is_wanted() {
             return self.serve_poll();
         }
-        self.park_without_polling(deadline);
+        self.park_without_polling(self.deadline_for_stop(deadline));
         self.poll()
     }
 
@@ -267,15 +303,47 @@ impl Thread {
         let mut others = self.vm.threads();
         others.retain(|thread| thread.id != self.id && thread.is_running.load(Ordering::SeqCst));
         others.iter().for_each(|thread| thread.arm_poll());
-        for thread in others {
-            for round in (0_u32..).take_while(|_| thread.is_running.load(Ordering::SeqCst)) {
-                match round {
-                    ..200 => std::hint::spin_loop(),
-                    200..400 => std::thread::yield_now(),
-                    _ => std::thread::sleep(Duration::from_micros(20)),
-                }
+        let mut spins = 0..200;
+        while others.iter().any(|thread| thread.is_running.load(Ordering::SeqCst)) {
+            if spins.next().is_none() {
+                threads.await_slow(others);
+                break;
             }
+            std::hint::spin_loop();
         }
         stop
+    }
+
+    /// The CPU time that the thread has used, while it lives. Any thread may ask.
+    fn cpu_time(&self) -> Option<Duration> {
+        /// In the kernel's name for a clock: the scheduler's count, for one thread.
+        const OF_THREAD: libc::clockid_t = 6;
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is to a live value, and an unknown clock is only an error.
+        let status = unsafe { libc::clock_gettime(!self.os_id()? << 3 | OF_THREAD, &mut time) };
+        (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
+}
+
+impl Threads {
+    /// Waits for threads that did not stop at once, and notes how long they ran on.
+    #[cold]
+    fn await_slow(&self, mut slow: Vec<Arc<Thread>>) {
+        slow.retain(|thread| thread.is_running.load(Ordering::SeqCst));
+        let starts: Vec<_> = slow.iter().map(|thread| thread.cpu_time()).collect();
+        for (thread, start) in slow.iter().zip(starts) {
+            let mut last_running = start;
+            for round in 0_u32.. {
+                // The clock is read first: a thread that has left the VM may go on using the CPU elsewhere.
+                let now = thread.cpu_time();
+                if !thread.is_running.load(Ordering::SeqCst) {
+                    break;
+                }
+                last_running = now;
+                if round < YIELDS { std::thread::yield_now() } else { std::thread::sleep(Duration::from_micros(20)) }
+            }
+            let used = last_running.zip(start).map_or(Duration::ZERO, |(last, start)| last.saturating_sub(start));
+            self.longest_wait.fetch_max(used.as_nanos() as u64, Ordering::Relaxed);
+        }
     }
 }

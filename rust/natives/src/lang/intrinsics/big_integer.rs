@@ -4,9 +4,10 @@
 //! limbs, the least significant first, which takes a quarter of the multiplications.
 
 use layout::Ref;
+use layout::call::{LeafLimit, Work};
 use smallvec::SmallVec;
-use vm::leaves;
 use vm::native::Binding;
+use vm::{JResult, Obj, Thread, leaves, short_leaves};
 
 use super::Array;
 
@@ -15,10 +16,17 @@ type Words = Array<u32>;
 /// Below this many words in the shorter factor, converting to limbs costs more than it saves.
 const SHORT_FACTOR: usize = 6;
 
+/// How many products of words are made between two polls.
+const STRETCH: i64 = 1 << 22;
+
+pub static SHORT_LEAVES: &[Binding] = short_leaves!("java/math/BigInteger" {
+    "implMultiplyToLen([II[II[I)[I" =>
+        (multiply_words, LeafLimit { work: Work::Product(1, 3), most: STRETCH }, multiply_long),
+    "implSquareToLen([II[II)[I" => (square_words, LeafLimit { work: Work::Product(1, 1), most: STRETCH }, square_long),
+});
+
 pub static LEAVES: &[Binding] = leaves!(
     "java/math/BigInteger" {
-        "implMultiplyToLen([II[II[I)[I" => multiply_words,
-        "implSquareToLen([II[II)[I" => square_words,
         "implMulAdd([I[IIII)I" => add_multiple_at,
         "implMontgomeryMultiply([I[I[IIJ[I)[I" => montgomery_multiply,
         "implMontgomerySquare([I[IIJ[I)[I" => montgomery_square,
@@ -42,10 +50,10 @@ struct Scratch<'s>(&'s mut [u64]);
 impl<'s> Scratch<'s> {
     /// Runs `work` with room for twice the limbs of numbers that have `words` in all.
     #[inline(always)]
-    fn with(words: usize, work: impl FnOnce(Scratch)) {
+    fn with<R>(words: usize, work: impl FnOnce(Scratch) -> R) -> R {
         let mut limbs = SmallVec::<[u64; 256]>::new();
         limbs.resize(words + 4, 0);
-        work(Scratch(&mut limbs));
+        work(Scratch(&mut limbs))
     }
 
     fn take(&mut self, count: usize) -> &'s mut [u64] {
@@ -156,6 +164,30 @@ extern "C" fn square_words(x: Words, length: i32, mut result: Words) -> Ref {
     let (x, product) = (x.part(0, length), result.part_mut(0, 2 * length));
     Scratch::with(2 * x.len(), |mut scratch| store(square(&mut scratch, x), product));
     result.0
+}
+
+/// Works on copies, since the arrays may move at the poll after each row.
+fn multiply_long<'t>(t: &Thread, x: Obj, x_length: i32, y: Obj, y_length: i32, result: Obj<'t>) -> JResult<Obj<'t>> {
+    let words = |array: Obj| array.elements::<i32>() as *mut [u32];
+    let (x_range, y_range) = (x.range(0, x_length)?, y.range(0, y_length)?);
+    let product_range = result.range(0, x_length + y_length)?;
+    Scratch::with(product_range.len(), |mut scratch| {
+        // SAFETY: both are read before the first poll.
+        let (x, y) = unsafe { (scratch.load(&(&*words(x))[x_range]), scratch.load(&(&*words(y))[y_range])) };
+        let (long, short) = if x.len() < y.len() { (y, x) } else { (x, y) };
+        let product = scratch.take(x.len() + y.len());
+        for (shift, &factor) in short.iter().enumerate() {
+            product[shift + long.len()] = add_multiple(&mut product[shift..], long, factor);
+            t.poll()?;
+        }
+        // SAFETY: no poll follows.
+        store(product, unsafe { &mut (&mut *words(result))[product_range] });
+        Ok(result)
+    })
+}
+
+fn square_long<'t>(t: &Thread, x: Obj, length: i32, result: Obj<'t>) -> JResult<Obj<'t>> {
+    multiply_long(t, x, length, x, length, result)
 }
 
 /// `offset` counts from the end of `sum`.

@@ -94,17 +94,46 @@ extern "C" fn index_of_units<Unit: Copy + Into<u16>>(
     from: i32,
 ) -> i32 {
     let text = text.view::<u16>(from, end.saturating_sub(from));
+    let wanted = wanted.view::<Unit>(0, length);
     let search = || {
-        let (&first, rest) = wanted.view::<Unit>(0, length).split_first()?;
+        let (&first, rest) = wanted.split_first()?;
         let mut next = 0;
-        loop {
+        let mut compared = 0;
+        // On repetitive text this search takes quadratic time, and a leaf has no safepoint.
+        while compared <= LONG_TEXT + 8 * next {
             next += find_unit(&text[next..], first.into())? + 1;
-            if text[next..].get(..rest.len())?.iter().zip(rest).all(|(&unit, &wanted)| unit == wanted.into()) {
+            let pairs = text[next..].get(..rest.len())?.iter().zip(rest);
+            let matched = pairs.take_while(|&(&unit, &wanted)| unit == wanted.into()).count();
+            if matched == rest.len() {
                 return Some(next - 1);
             }
+            compared += matched;
         }
+        Some(next + find_in_linear_time(&text[next..], wanted)?)
     };
     index_from(from, search())
+}
+
+/// The search of Knuth, Morris and Pratt.
+#[cold]
+fn find_in_linear_time<Unit: Copy + Into<u16>>(text: &[u16], wanted: &[Unit]) -> Option<usize> {
+    // For each prefix, the length of the longest shorter one that is also its suffix.
+    let mut borders = vec![0; wanted.len()];
+    let extend = |borders: &[usize], mut matched: usize, unit: u16| {
+        while matched > 0 && wanted[matched].into() != unit {
+            matched = borders[matched - 1];
+        }
+        matched + usize::from(wanted[matched].into() == unit)
+    };
+    for index in 1..wanted.len() {
+        borders[index] = extend(&borders, borders[index - 1], wanted[index].into());
+    }
+    let mut matched = 0;
+    let last = text.iter().position(|&unit| {
+        matched = extend(&borders, matched, unit);
+        matched == wanted.len()
+    })?;
+    Some(last + 1 - wanted.len())
 }
 
 extern "C" fn inflate<T>(source: Array<u8>, from: i32, mut target: Array<T>, to: i32, count: i32) {

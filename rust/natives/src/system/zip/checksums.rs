@@ -3,8 +3,11 @@
 use vm::native::Binding;
 use vm::{JResult, Obj, Thread, natives};
 
-use super::{Span, in_array};
+use super::{Span, in_array, in_memory};
 use crate::system::os::Address;
+
+/// How many bytes are summed between two polls.
+const STRETCH: usize = 1 << 20;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/util/zip/CRC32" {
@@ -45,12 +48,20 @@ fn of_byte<C: Checksum>(_: &Thread, sum: i32, byte: i32) -> JResult<i32> {
     Ok(C::update(sum as u32, &[byte as u8]) as i32)
 }
 
-fn of_array<C: Checksum>(_: &Thread, sum: i32, array: Obj, offset: i32, length: i32) -> JResult<i32> {
-    let bytes: Span = in_array(array, offset, length)?;
-    // SAFETY: there is no safepoint while the bytes are read.
-    Ok(C::update(sum as u32, unsafe { &*bytes }) as i32)
+fn of_array<C: Checksum>(t: &Thread, sum: i32, array: Obj, offset: i32, length: i32) -> JResult<i32> {
+    of_span::<C>(t, sum, in_array(array, offset, length)?, 0)
 }
 
-fn of_memory<C: Checksum>(_: &Thread, sum: i32, address: Address, offset: i32, length: i32) -> JResult<i32> {
-    Ok(C::update(sum as u32, &address.bytes(offset + length)[offset as usize..]) as i32)
+fn of_memory<C: Checksum>(t: &Thread, sum: i32, address: Address, offset: i32, length: i32) -> JResult<i32> {
+    of_span::<C>(t, sum, in_memory(address, offset + length), offset as usize)
+}
+
+fn of_span<C: Checksum>(t: &Thread, sum: i32, bytes: Span, start: usize) -> JResult<i32> {
+    let mut sum = sum as u32;
+    for offset in (start..bytes.length).step_by(STRETCH) {
+        // SAFETY: there is no safepoint while the piece is read.
+        sum = C::update(sum, unsafe { &*bytes.piece(offset, STRETCH) });
+        t.poll()?;
+    }
+    Ok(sum as i32)
 }

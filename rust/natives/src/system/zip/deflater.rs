@@ -39,30 +39,42 @@ pub static NATIVES: &[Binding] = natives!("java/util/zip/Deflater" {
          flush: i32, settings: i32| {
             deflate(t, handle, in_memory(from, count), in_memory(to, room), flush, settings)
         },
-    "getAdler(J)I" => |t: &Thread, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.0.adler as i32),
+    "getAdler(J)I" => |t: &Thread, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.state.adler as i32),
     "reset(J)V" => |t: &Thread, handle: i64| with_stream(t, handle, Stream::reset),
     "end(J)V" => Handles::<Stream>::close,
 });
 
 const MEMORY_LEVEL: i32 = 8;
+/// How many bytes are compressed between two polls.
+const STRETCH: usize = 1 << 13;
 
 /// An initialised stream. It is boxed since zlib's state points back at it.
-struct Stream(Box<z::z_stream>);
+struct Stream {
+    state: Box<z::z_stream>,
+    level: i32,
+}
 
 // SAFETY: a stream owns its state, and its buffer pointers are set anew for each call.
 unsafe impl Send for Stream {}
 
 impl Stream {
+    /// How much input to give zlib next. Pieces end where its window does, so they do not change its output.
+    fn next_stretch(&self) -> usize {
+        // Stored blocks are as long as the input allows, and take no longer than a copy.
+        let is_stored = self.level == z::Z_NO_COMPRESSION;
+        if is_stored { usize::MAX } else { STRETCH - self.state.total_in as usize % STRETCH }
+    }
+
     fn reset(&mut self) {
         // SAFETY: the stream is initialised.
-        unsafe { z::deflateReset(&mut *self.0) };
+        unsafe { z::deflateReset(&mut *self.state) };
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: the stream is initialised, and not used again.
-        unsafe { z::deflateEnd(&mut *self.0) };
+        unsafe { z::deflateEnd(&mut *self.state) };
     }
 }
 
@@ -88,16 +100,17 @@ fn create(t: &Thread, level: i32, strategy: i32, is_raw: bool) -> JResult<i64> {
         (status, stream.assume_init())
     };
     match status {
-        z::Z_OK => Ok(Handles::add(t, Stream(stream))),
+        z::Z_OK => Ok(Handles::add(t, Stream { state: stream, level })),
         z::Z_MEM_ERROR => Err(t.throw_new("java/lang/OutOfMemoryError", None)),
         _ => Err(t.throw_new("java/lang/IllegalArgumentException", None)),
     }
 }
 
 fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
+    let dictionary = dictionary.whole();
     // SAFETY: the stream is initialised, and the span is current.
     let set = |stream: &mut Stream| unsafe {
-        z::deflateSetDictionary(&mut *stream.0, dictionary.cast(), dictionary.len() as u32)
+        z::deflateSetDictionary(&mut *stream.state, dictionary.cast(), dictionary.len() as u32)
     };
     if with_stream(t, handle, set)? == z::Z_OK {
         Ok(())
@@ -109,27 +122,44 @@ fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
 /// If the lowest bit of `settings` is set, the call applies the strategy and level in the bits above.
 fn deflate(t: &Thread, handle: i64, input: Span, output: Span, flush: i32, settings: i32) -> JResult<i64> {
     let has_settings = settings & 1 != 0;
-    let progress = with_stream(t, handle, |Stream(state): &mut Stream| {
-        let state = &mut **state;
-        (state.next_in, state.avail_in) = (input.cast(), input.len() as u32);
-        (state.next_out, state.avail_out) = (output.cast(), output.len() as u32);
-        // SAFETY: the stream is initialised, and the spans are current.
-        let status = unsafe {
-            if has_settings {
-                z::deflateParams(state, settings >> 3, settings >> 1 & 3)
-            } else {
-                z::deflate(state, flush)
+    let mut progress = Progress::default();
+    let step = |stream: &mut Stream, progress: &mut Progress| {
+        // Whether the input goes by the old settings or the new is for zlib to say, so it gets all.
+        let from = if has_settings { input.whole() } else { input.piece(progress.read, stream.next_stretch()) };
+        let to = output.piece(progress.written, usize::MAX);
+        let is_last = progress.read + from.len() == input.length;
+        let state = &mut *stream.state;
+        (state.next_in, state.avail_in) = (from.cast(), from.len() as u32);
+        (state.next_out, state.avail_out) = (to.cast(), to.len() as u32);
+        // SAFETY: the stream is initialised, and the pieces are current.
+        progress.status = unsafe {
+            match (is_last, has_settings) {
+                (false, _) => z::deflate(state, z::Z_NO_FLUSH),
+                (true, false) => z::deflate(state, flush),
+                (true, true) => z::deflateParams(state, settings >> 3, settings >> 1 & 3),
             }
         };
-        Progress {
-            status,
-            read: input.len() - state.avail_in as usize,
-            written: output.len() - state.avail_out as usize,
+        progress.read += from.len() - state.avail_in as usize;
+        progress.written += to.len() - state.avail_out as usize;
+        if has_settings && progress.status == z::Z_OK {
+            stream.level = settings >> 3;
         }
-    })?;
-    match progress.status {
-        z::Z_OK | z::Z_STREAM_END => Ok(progress.pack(false)),
-        z::Z_BUF_ERROR => Ok(progress.pack(has_settings)),
-        status => Err(t.throw("java/lang/InternalError", format!("zlib failed with status {status}"))),
+        Piece { is_last, has_room: state.avail_out > 0 }
+    };
+    loop {
+        let piece = with_stream(t, handle, |stream: &mut Stream| step(stream, &mut progress))?;
+        let are_settings_due = has_settings && progress.status == z::Z_BUF_ERROR;
+        match progress.status {
+            z::Z_OK if !piece.is_last && piece.has_room => t.poll()?,
+            z::Z_OK | z::Z_STREAM_END | z::Z_BUF_ERROR => return Ok(progress.pack(are_settings_due)),
+            status => return Err(t.throw("java/lang/InternalError", format!("zlib failed with status {status}"))),
+        }
     }
+}
+
+/// How a piece of the input ended.
+struct Piece {
+    is_last: bool,
+    /// Whether the output can take more.
+    has_room: bool,
 }

@@ -39,6 +39,9 @@ pub static NATIVES: &[Binding] = natives!("java/util/zip/Inflater" {
     "end(J)V" => Handles::<Stream>::close,
 });
 
+/// How many bytes are read or written between two polls.
+const STRETCH: usize = 1 << 18;
+
 /// An initialised stream.
 struct Stream(Box<z::z_stream>);
 
@@ -49,6 +52,21 @@ impl Stream {
     fn reset(&mut self) {
         // SAFETY: the stream is initialised.
         unsafe { z::inflateReset(&mut *self.0) };
+    }
+
+    /// Inflates the next piece, and returns whether there is another.
+    fn advance(&mut self, input: Span, output: Span, progress: &mut Progress) -> bool {
+        let (from, to) = (input.piece(progress.read, STRETCH), output.piece(progress.written, STRETCH));
+        let state = &mut *self.0;
+        (state.next_in, state.avail_in) = (from.cast(), from.len() as u32);
+        (state.next_out, state.avail_out) = (to.cast(), to.len() as u32);
+        // SAFETY: the stream is initialised, and the pieces are current.
+        progress.status = unsafe { z::inflate(state, z::Z_SYNC_FLUSH) };
+        progress.read += from.len() - state.avail_in as usize;
+        progress.written += to.len() - state.avail_out as usize;
+        let lacked_input = state.avail_in == 0 && progress.read < input.length;
+        let lacked_room = state.avail_out == 0 && progress.written < output.length;
+        progress.status == z::Z_OK && (lacked_input || lacked_room)
     }
 
     fn message(&self) -> Option<String> {
@@ -75,6 +93,7 @@ fn create(t: &Thread, is_raw: bool) -> JResult<i64> {
 }
 
 fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
+    let dictionary = dictionary.whole();
     let (status, message) = with_stream(t, handle, |stream: &mut Stream| {
         // SAFETY: the stream is initialised, and the span is current.
         let status = unsafe { z::inflateSetDictionary(&mut *stream.0, dictionary.cast(), dictionary.len() as u32) };
@@ -84,15 +103,11 @@ fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
 }
 
 fn inflate(t: &Thread, this: Obj, handle: i64, input: Span, output: Span) -> JResult<i64> {
-    let (progress, message) = with_stream(t, handle, |stream: &mut Stream| {
-        let state = &mut *stream.0;
-        (state.next_in, state.avail_in) = (input.cast(), input.len() as u32);
-        (state.next_out, state.avail_out) = (output.cast(), output.len() as u32);
-        // SAFETY: the stream is initialised, and the spans are current.
-        let status = unsafe { z::inflate(state, z::Z_SYNC_FLUSH) };
-        let (read, written) = (input.len() - state.avail_in as usize, output.len() - state.avail_out as usize);
-        (Progress { status, read, written }, stream.message())
-    })?;
+    let mut progress = Progress::default();
+    while with_stream(t, handle, |stream: &mut Stream| stream.advance(input, output, &mut progress))? {
+        t.poll()?;
+    }
+    let message = || with_stream(t, handle, |stream: &mut Stream| stream.message());
     match progress.status {
         z::Z_OK | z::Z_STREAM_END | z::Z_BUF_ERROR | z::Z_NEED_DICT => {
             Ok(progress.pack(progress.status == z::Z_NEED_DICT))
@@ -100,8 +115,8 @@ fn inflate(t: &Thread, this: Obj, handle: i64, input: Span, output: Span) -> JRe
         z::Z_DATA_ERROR => {
             this.set("inputConsumed", progress.read as i32);
             this.set("outputConsumed", progress.written as i32);
-            Err(t.throw_new("java/util/zip/DataFormatException", message.as_deref()))
+            Err(t.throw_new("java/util/zip/DataFormatException", message()?.as_deref()))
         }
-        _ => Err(t.throw_new("java/lang/InternalError", message.as_deref())),
+        _ => Err(t.throw_new("java/lang/InternalError", message()?.as_deref())),
     }
 }

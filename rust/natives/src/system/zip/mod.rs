@@ -9,17 +9,35 @@ use vm::{JResult, Obj, Thread};
 use super::handles::Handles;
 use super::os::Address;
 
-/// Bytes in an array or in native memory. Those of an array hold until the next safepoint, so these
-/// natives work in place and reach none.
-type Span = *mut [u8];
+/// Bytes in an array or in native memory. These natives work in place, a piece at a time, and poll in between.
+#[derive(Clone, Copy)]
+struct Span<'t> {
+    array: Option<Obj<'t>>,
+    /// An index into the array, or else an address.
+    start: usize,
+    length: usize,
+}
+
+impl Span<'_> {
+    /// At most `most` bytes from `offset` on. Those of an array hold until the next safepoint.
+    fn piece(self, offset: usize, most: usize) -> *mut [u8] {
+        let base = self.array.map_or(0, |array| array.elements::<u8>().cast::<u8>() as usize);
+        std::ptr::slice_from_raw_parts_mut((base + self.start + offset) as *mut u8, most.min(self.length - offset))
+    }
+
+    fn whole(self) -> *mut [u8] {
+        self.piece(0, self.length)
+    }
+}
 
 fn in_array(array: Obj, offset: i32, length: i32) -> JResult<Span> {
     let range = array.range(offset, length)?;
-    Ok(std::ptr::slice_from_raw_parts_mut(array.elements::<u8>().cast::<u8>().wrapping_add(range.start), range.len()))
+    Ok(Span { array: Some(array), start: range.start, length: range.len() })
 }
 
-fn in_memory(address: Address, length: i32) -> Span {
-    address.bytes(length)
+fn in_memory<'t>(address: Address, length: i32) -> Span<'t> {
+    let bytes = address.bytes(length);
+    Span { array: None, start: bytes.as_mut_ptr() as usize, length: bytes.len() }
 }
 
 /// Runs `work`, which reaches no safepoint, on the stream with this handle.
@@ -28,7 +46,8 @@ fn with_stream<S: Send + 'static, R>(t: &Thread, handle: i64, work: impl FnOnce(
     Ok(work(&mut stream.lock()))
 }
 
-/// What one call of zlib did.
+/// What zlib has done in one call from Java.
+#[derive(Default)]
 struct Progress {
     status: i32,
     read: usize,
