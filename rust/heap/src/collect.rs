@@ -2,7 +2,6 @@
 
 use std::mem::take;
 use std::ops::Range;
-use std::sync::Weak;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -29,14 +28,13 @@ impl Heap {
     pub unsafe fn collect(&self, kind: Collection, roots: &mut dyn Roots) -> Outcome {
         let started = Instant::now();
         let state = &mut *self.state.lock();
-        state.kept.retain(|guard| guard.strong_count() > 0);
-        let kept: Vec<Ref> = state.kept.iter().filter_map(Weak::upgrade).map(|guard| Ref(guard.array.start)).collect();
-        state.to_pin.sort_unstable();
-        state.to_pin.dedup();
+        // SAFETY: the caller's promise.
+        unsafe { self.choose_arrays_to_pin(state) };
         let full = kind != Collection::Young
             || state.is_short_of_room
             || state.sizing.is_full_due(state.tenured(), state.pinned.used())
-            || state.to_pin.iter().any(|array| self.spaces.old.contains(&array.0));
+            || state.views.to_pin.iter().any(|array| self.spaces.old.contains(&array.0));
+        let kept = state.views.begin_collection(&self.spaces.eden, full);
 
         let eden = state.eden_start..self.eden.top.load(Relaxed);
         let survivors = state.survivors.used();
@@ -45,7 +43,8 @@ impl Heap {
         // SAFETY: the caller's promise.
         let pending = unsafe {
             if full {
-                self.collect_full(state, eden.clone(), roots, &kept, discovered)
+                // Arrays that have ceased to lodge lie below the part in use.
+                self.collect_full(state, self.spaces.eden.start..eden.end, roots, &kept, discovered)
             } else {
                 self.collect_young(state, eden.len(), roots, &kept, discovered)
             }
@@ -62,7 +61,9 @@ impl Heap {
             state.sizing.large_budget = self.max;
         }
         self.vacate(state, survivors);
-        self.vacate(state, eden.clone());
+        if state.poison.is_some() {
+            state.views.between_lodgers(eden.clone()).for_each(|part| self.vacate(state, part));
+        }
         self.reopen_eden(state, eden.end, kind != Collection::Young || state.sizing.eden < old_eden_size);
         state.collections += 1;
         state.paused += started.elapsed();
@@ -82,12 +83,12 @@ impl Heap {
         let mut scavenger = Scavenger::new(spaces, to, sizing::survivor_for(state.sizing.eden), state.old, discovered);
         // SAFETY: the world is stopped, and the arrays to pin are all in the nursery.
         let pending = unsafe {
-            for array in take(&mut state.to_pin) {
+            for array in take(&mut state.views.to_pin) {
                 if let Some(copy) = self.copy_to_pinned(state, array) {
                     young::forward(array, copy);
                 }
             }
-            scavenger.run(roots, [&state.pinned, &state.large], kept)
+            state.views.with_lodgers_forwarded(|| scavenger.run(roots, [&state.pinned, &state.large], kept))
         };
         let cost = scavenger.overhead + scavenger.to.used().len() + (scavenger.old.top - state.old.top);
         (state.old, state.survivors) = (scavenger.old, scavenger.to);
@@ -127,12 +128,17 @@ impl Heap {
         // SAFETY: marking has ended, and nothing has moved yet.
         unsafe {
             let mut pinned = Vec::new();
-            for array in take(&mut state.to_pin).into_iter().filter(|&array| is_live(array)) {
+            for array in take(&mut state.views.to_pin).into_iter().filter(|&array| is_live(array)) {
                 if let Some(copy) = self.copy_to_pinned(state, array) {
                     spaces.marks.flip(array, self.size_of(array));
                     pinned.push((array, copy));
                 }
             }
+            for array in &state.views.lodgers {
+                spaces.marks.flip(Ref(array.start), array.len());
+                pinned.push((Ref(array.start), Ref(array.start)));
+            }
+            pinned.sort_unstable();
             let compactor = Compactor::plan(spaces, [old.clone(), state.survivors.used(), eden], pinned);
             compactor.run(roots, state.pinned.objects().chain(state.large.objects()));
             for reference in &mut pending {
@@ -184,6 +190,7 @@ impl Heap {
         let (spaces, size) = (&self.spaces, state.sizing.eden);
         let moves_on = state.poison.is_some() && last_top < spaces.eden.start + POISONED_STRETCH;
         let start = if moves_on { last_top.next_multiple_of(CARD) } else { spaces.eden.start };
+        let start = state.views.lodgers.last().map_or(start, |highest| start.max(highest.end.next_multiple_of(CARD)));
         if state.poison.is_none() && (trim || last_top > start + size + HUGE_PAGE) {
             spaces.mapping.release((start + size).next_multiple_of(HUGE_PAGE)..spaces.eden.end);
             for survivor in &spaces.survivors {
@@ -192,7 +199,8 @@ impl Heap {
             }
         }
         // The next collection cannot fail, because eden never holds more than the old space can take.
-        let room = (spaces.old.end - state.old.top).saturating_sub(state.survivors.used().len() + CARD);
+        let young = state.survivors.used().len() + state.views.lodged_bytes();
+        let room = (spaces.old.end - state.old.top).saturating_sub(young + CARD);
         let reserve_end = spaces.eden.end.min(start + room);
         state.eden_start = start;
         self.eden.reopen(start, reserve_end.min(start + size), reserve_end);

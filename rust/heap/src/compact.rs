@@ -33,7 +33,7 @@ pub struct Compactor<'a> {
     sources: [Range<usize>; 3],
     /// Nothing below this address moves.
     settled: usize,
-    /// Live arrays that were unmarked and copied to the pinned space, sorted by their old address.
+    /// Live arrays that were unmarked, to lodge or be copied to the pinned space, sorted by their old address.
     pinned: Vec<(Ref, Ref)>,
     /// The top of the old space afterwards.
     pub top: usize,

@@ -21,12 +21,12 @@ mod references;
 mod sizing;
 mod spaces;
 mod verify;
+mod views;
 mod young;
 
 use std::io;
-use std::ops::Range;
+use std::sync::Weak;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use layout::Ref;
@@ -36,9 +36,10 @@ use parking_lot::Mutex;
 
 use crate::arena::Arena;
 use crate::eden::Eden;
-use crate::memory::{CARD, Mapping};
+use crate::memory::CARD;
 use crate::sizing::Sizing;
 use crate::spaces::{Bump, Spaces};
+use crate::views::Views;
 
 const LARGEST_HEAP: usize = 1 << 40;
 /// The elements of a large array start on a cache line.
@@ -106,8 +107,7 @@ struct State {
     sizing: Sizing,
     /// An allocation has failed that only a full collection can make room for.
     is_short_of_room: bool,
-    to_pin: Vec<Ref>,
-    kept: Vec<Weak<KeptPages>>,
+    views: Views,
     next_offset: usize,
     poison: Option<u8>,
     collections: u64,
@@ -127,11 +127,6 @@ impl State {
     }
 }
 
-struct KeptPages {
-    array: Range<usize>,
-    _mapping: Arc<Mapping>,
-}
-
 impl Heap {
     /// `class_base` plus a class id is the address of the class's record.
     pub fn new(max_bytes: usize, class_base: usize) -> io::Result<Heap> {
@@ -149,8 +144,7 @@ impl Heap {
             young_large_bytes: 0,
             sizing: Sizing::new(max_bytes),
             is_short_of_room: false,
-            to_pin: Vec::new(),
-            kept: Vec::new(),
+            views: Views::default(),
             next_offset: 0,
             poison: None,
             collections: 0,
@@ -274,25 +268,6 @@ impl Heap {
         Some(block?.zeroed())
     }
 
-    /// Has the next collection move a primitive array to where it will stay.
-    pub fn pin_at_next_collection(&self, array: Ref) {
-        if self.contains(array) && !self.is_pinned(array) {
-            self.state.lock().to_pin.push(array);
-        }
-    }
-
-    /// A guard that keeps a pinned primitive array alive, and its memory valid after the heap is gone.
-    pub fn keep_pages(&self, array: Ref) -> impl Send + Sync + use<> {
-        let mut state = self.state.lock();
-        let size = state.pinned.size_at(array).or_else(|| state.large.size_at(array)).expect("the array is pinned");
-        let guard = Arc::new(KeptPages { array: array.0..array.0 + size, _mapping: self.spaces.mapping.clone() });
-        if state.kept.len() == state.kept.capacity() {
-            state.kept.retain(|guard| guard.strong_count() > 0);
-        }
-        state.kept.push(Arc::downgrade(&guard));
-        guard
-    }
-
     /// Gives the offset of `Reference.next`. A final reference is active while that field is null.
     pub fn set_final_reference_next_offset(&self, offset: usize) {
         self.state.lock().next_offset = offset;
@@ -306,7 +281,7 @@ impl Heap {
     pub fn stats(&self) -> Stats {
         let state = self.state.lock();
         let nursery = self.eden.top.load(Relaxed) - state.eden_start + state.survivors.used().len();
-        let used = state.tenured() + state.young_large_bytes + nursery;
+        let used = state.tenured() + state.young_large_bytes + nursery + state.views.lodged_bytes();
         Stats {
             used,
             capacity: (state.sizing.tenured_limit + state.sizing.nursery()).min(self.max).max(used),
@@ -321,7 +296,7 @@ impl Heap {
 impl Drop for Heap {
     /// Guards keep the address space, but only their own pages stay resident.
     fn drop(&mut self) {
-        let guards = self.state.get_mut().kept.iter().filter_map(Weak::upgrade);
+        let guards = self.state.get_mut().views.kept.iter().filter_map(Weak::upgrade);
         let mut arrays: Vec<_> = guards.map(|guard| guard.array.clone()).collect();
         arrays.sort_by_key(|array| array.start);
         let mut rest = self.spaces.mapping.range();

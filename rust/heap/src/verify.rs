@@ -49,7 +49,8 @@ impl Heap {
             for slot in slots {
                 // SAFETY: it is a slot of an object that has passed its checks.
                 let target = unsafe { *slot };
-                if self.is_young(target) && !self.is_young(address) && !verifier.is_remembered(object, slot) {
+                let can_move = self.is_young(target) && !state.views.is_tenured_lodger(target);
+                if can_move && !self.is_young(address) && !verifier.is_remembered(object, slot) {
                     return Err(format!("{} holds a young object, but its card is clean", describe(object, slot)));
                 }
                 stack.push((target, Some((object, slot))));
@@ -87,6 +88,8 @@ impl<'a> Verifier<'a> {
         let nursery = [state.survivors.used(), state.eden_start..self.heap.eden.top.load(Relaxed)];
         let end = if let Some(size) = state.pinned.size_at(address).or_else(|| state.large.size_at(address)) {
             address.0 + size
+        } else if let Ok(index) = state.views.lodgers.binary_search_by_key(&address.0, |array| array.start) {
+            state.views.lodgers[index].end
         } else if self.old.binary_search(&address).is_ok() {
             state.old.top
         } else {

@@ -98,7 +98,8 @@ fn an_exported_array_outlives_its_references_and_its_heap() {
     world.heap.set_poison(true);
     world.collect(Collection::Young);
     let array = world.handles.strong.pop().unwrap();
-    let guard = world.heap.keep_pages(array);
+    // SAFETY: it is the array's address since the collection.
+    let guard = unsafe { world.heap.keep_pages(array) };
     world.collect(Collection::Full);
     drop(world);
     assert_eq!(read::<u64>(array, ELEMENTS_OFFSET), 42);
