@@ -128,6 +128,19 @@ impl Thread {
         Ok(defined)
     }
 
+    /// A method for [`Thread::call_from`], in a new class of `loader` that stack traces leave out.
+    pub fn define_caller(&self, name: &str, loader: LoaderRef) -> JResult<MethodRef> {
+        let mut definition = empty_class(name, "java/lang/Object");
+        let access = Access::PRIVATE | Access::STATIC | Access::NATIVE;
+        definition.methods.push(MethodDef {
+            name: "call".into(),
+            descriptor: "()V".into(),
+            access,
+            hints: Hints::empty(),
+        });
+        Ok(self.define_class(definition, hidden_in(loader))?.method_named("call()V"))
+    }
+
     /// If `named` lacks the static field, asks the host whether a stub that it inherits from has it.
     pub(crate) fn supply_stub_field(&self, named: ClassRef, member: &MemberRef) -> JResult<()> {
         for (class, stub) in named.stubs() {

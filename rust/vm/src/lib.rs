@@ -39,7 +39,7 @@ pub use heap::Collection;
 pub use known::Known;
 pub use meta::Meta;
 pub use method::{Method, MethodRef, Role};
-pub use object::{Element, FromJava, Global, IntoJava, Obj, Plain, Root, Value, load, store};
+pub use object::{Element, FromJava, Global, IntoJava, Obj, Plain, Root, Value, WeakGlobal, load, store};
 pub use stack::Activation;
 pub use sync::Lock;
 pub use thread::{Requests, Thread, World, status};

@@ -76,6 +76,9 @@ fn latest_user_loader(t: &Thread) -> JResult<Option<Obj<'_>>> {
         method if method.holder.is_library || is_reflective(&method) => ControlFlow::Continue(()),
         method => ControlFlow::Break(method.holder.loader),
     });
+    // The host calls as if from the class path.
+    let has_host = t.host_state.load(std::sync::atomic::Ordering::Relaxed) != 0;
+    let loader = if loader.is_none() && has_host { Some(t.system_loader()?) } else { loader };
     Ok(loader.and_then(|loader| loader.object(t)))
 }
 

@@ -212,6 +212,21 @@ impl Thread {
         }
     }
 
+    /// Like [`Thread::call`], with a frame of `caller` beneath, for a method that asks who has called it.
+    /// `caller` takes no arguments, and does not run.
+    pub fn call_from<'t>(&'t self, caller: MethodRef, method: MethodRef, arguments: &[Value]) -> JResult<Value<'t>> {
+        assert!(caller.parameters.is_empty(), "{} takes arguments", *caller);
+        self.check_stacks()?;
+        // SAFETY: the frame needs no arguments, and the call leaves it innermost again.
+        unsafe {
+            let frame = push(self, caller, std::iter::empty());
+            (*frame).ip = instr::unprepared();
+            let result = self.call(method, arguments);
+            self.frame.set((*frame).caller);
+            result
+        }
+    }
+
     /// Puts a binding in force from now on, for a method of the library that has a Java body.
     pub fn intercept(&self, binding: &Binding) -> JResult<()> {
         let method = self.boot_class(binding.class)?.method_named(binding.signature);

@@ -11,7 +11,7 @@ use layout::Ref;
 
 pub use array::Element;
 pub(crate) use roots::{Anchor, Globals};
-pub use roots::{Global, Root};
+pub use roots::{Global, Root, WeakGlobal};
 pub(crate) use string::Interned;
 pub use value::{FromJava, IntoJava, Plain, Value, load, store};
 

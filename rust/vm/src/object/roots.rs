@@ -1,7 +1,7 @@
 //! References that outlive a handle scope.
 //!
 //! A [`Root`] belongs to a class or a loader and dies with it. A [`Global`] belongs to Rust code,
-//! and keeps its object until it is dropped.
+//! and keeps its object until it is dropped. A [`WeakGlobal`] does not keep it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -102,6 +102,9 @@ pub(crate) struct Globals(Lock<Table>, AtomicBool);
 struct Table {
     objects: Vec<Ref>,
     free: Vec<usize>,
+    /// The objects of the weak globals, null once they are dead.
+    weak: Vec<Ref>,
+    free_weak: Vec<usize>,
     /// Objects, held weakly, with the tokens that report their deaths.
     watched: Vec<(Ref, u64)>,
     /// The flag beside the table says whether there are any.
@@ -118,7 +121,12 @@ impl Globals {
     }
 
     pub fn visit_watched(&self, visit: &mut dyn FnMut(&mut Ref) -> bool) {
-        let Table { watched, deaths, .. } = &mut *self.0.lock();
+        let Table { weak, watched, deaths, .. } = &mut *self.0.lock();
+        for object in weak.iter_mut().filter(|object| !object.is_null()) {
+            if !visit(object) {
+                *object = Ref::NULL;
+            }
+        }
         deaths.extend(watched.extract_if(.., |(object, _)| !visit(object)).map(|(_, token)| token));
         self.1.store(!deaths.is_empty(), Ordering::Relaxed);
     }
@@ -177,5 +185,39 @@ impl Drop for Global {
         let mut table = self.table.0.lock();
         table.objects[self.index] = Ref::NULL;
         table.free.push(self.index);
+    }
+}
+
+/// Like a [`Global`], but the object can be collected. Unlike a `WeakReference`, it starts no thread when that happens.
+pub struct WeakGlobal {
+    table: Arc<Globals>,
+    index: usize,
+}
+
+impl WeakGlobal {
+    pub fn new(object: Obj) -> WeakGlobal {
+        let table = object.thread().vm.globals.clone();
+        let mut guard = table.0.lock();
+        let index = guard.free_weak.pop().unwrap_or_else(|| {
+            guard.weak.push(Ref::NULL);
+            guard.weak.len() - 1
+        });
+        guard.weak[index] = object.raw();
+        drop(guard);
+        WeakGlobal { table, index }
+    }
+
+    pub fn get<'t>(&self, t: &'t Thread) -> Option<Obj<'t>> {
+        assert!(Arc::ptr_eq(&self.table, &t.vm.globals), "an object of another VM");
+        // SAFETY: the collector keeps the table current.
+        unsafe { t.nullable(self.table.0.lock().weak[self.index]) }
+    }
+}
+
+impl Drop for WeakGlobal {
+    fn drop(&mut self) {
+        let mut table = self.table.0.lock();
+        table.weak[self.index] = Ref::NULL;
+        table.free_weak.push(self.index);
     }
 }
