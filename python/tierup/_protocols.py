@@ -5,9 +5,23 @@ from __future__ import annotations
 import operator
 from collections import abc
 
+from ._errors import JavaException
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
+
+
+def _look_up(method: abc.Callable[[object], Any], key: object) -> Any:
+    """Ask Java about a key. One that is too large for Java, or that a sorted collection cannot compare, is absent."""
+    try:
+        return method(key)
+    except OverflowError:
+        return None
+    except JavaException as error:
+        if error.class_name != "java.lang.ClassCastException":
+            raise
+        return None
 
 
 class _Protocol:
@@ -53,14 +67,16 @@ class _Collection(_Iterable):
         return int(self.size())
 
     def __contains__(self, value: object) -> bool:
-        return bool(self.contains(value))
+        return bool(_look_up(self.contains, value))
 
 
 class _List(_Collection):
     __slots__ = ()
 
     def _position(self, index: int) -> int:
-        if not -len(self) <= operator.index(index) < len(self):
+        # A plain `int`, since `remove` would look for a box among the elements.
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
             raise IndexError("Java list index out of range")
         return index + len(self) if index < 0 else index
 
@@ -99,10 +115,10 @@ class _Map(_Protocol):
         return self.keySet().iterator()
 
     def __contains__(self, key: object) -> bool:
-        return bool(self.containsKey(key))
+        return bool(_look_up(self.containsKey, key))
 
     def __getitem__(self, key: object) -> Any:
-        value = self.get(key)
+        value = _look_up(self.get, key)
         if value is None and key not in self:
             raise KeyError(key)
         return value

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Mapping
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from . import _core
-from ._errors import JavaException
 from ._lookup import descriptor_of, find_class
 
 if TYPE_CHECKING:
@@ -36,8 +37,14 @@ class Stub:
             raise ValueError(f"{name} is not missing: use hook() to change its methods")
         if is_interface and fields:
             raise ValueError("an interface has no instance fields")
-        self._name, self._all = name, vm._stubs
+        self._vm, self._name, self._is_interface = vm, name, is_interface
         self._cls: type | None = None
+        # The stub that its Python class had already, if it stands in for several.
+        self._sibling: Stub | None = None
+        # The stub whose Java class the instances of a Python class get.
+        self._by_class: WeakKeyDictionary[type, Stub] = WeakKeyDictionary()
+        # The classes made for instances that need more than one stub, or an interface, by their supertypes.
+        self._combined: dict[tuple[str, ...], Stub] = {}
         supertypes = [find_class(vm, parent) for parent in dict.fromkeys(extends)]
         declared = [(field, descriptor_of(kind)) for field, kind in fields.items()]
         self._java_class = _core.define_stub(vm._machine, internal, is_interface, supertypes, declared, self)
@@ -48,28 +55,41 @@ class Stub:
             self(cls)
 
     def __call__(self, cls: C) -> C:
-        self._cls, self._all[cls] = cls, self
-        _core.override_in_stub(self._java_class, dir(cls))
+        if self._cls is not cls:
+            self._sibling = self._vm._stubs.get(cls)
+        self._cls, self._vm._stubs[cls] = cls, self
+        self._override(cls)
         return cls
+
+    def _override(self, cls: type) -> None:
+        _core.override_in_stub(self._java_class, [name for name in dir(cls) if callable(getattr(cls, name, None))])
 
     def __repr__(self) -> str:
         return f"<Stub {self._name}>"
 
-    def call(self, name: str, descriptor: str, is_static: bool, args: tuple[Any, ...]) -> object:
-        """Run a method for Java. The receiver, if there is one, is the first argument."""
+    def call(self, name: str, is_static: bool, args: tuple[Any, ...]) -> list[object]:
+        """Run a method for Java, and return its result in a list, which is empty if Python has no such method.
+
+        The receiver, if there is one, is the first argument.
+        """
         if name == "<init>":
             # Without an `__init__`, any constructor will do.
             if self._cls is not None:
                 given = map(self._from_java, args[1:]) if self._cls.__init__ is not object.__init__ else ()  # type: ignore[misc]
                 self._attach(args[0], self._cls(*given))
+            return [None]
+        function = getattr(self._cls, name, None) if is_static else self._method(args[0], name)
+        return [function(*map(self._from_java, args[not is_static :]))] if callable(function) else []
+
+    @staticmethod
+    def _method(receiver: _core.Object, name: str) -> object:
+        peer = _core.peer_of(receiver)
+        if peer is None:  # Java implements the stubbed interface, or the constructor has yet to finish.
             return None
-        values = [self._from_java(value) for value in args]
-        owner = self._cls if is_static else values.pop(0)
-        if isinstance(owner, _core.Object):  # It implements a stubbed interface, or no constructor ran.
-            owner = None
-        if not callable(function := getattr(owner, name, None)):
-            raise JavaException("java.lang.NoSuchMethodError", f"{self._name}.{name}{descriptor} is not in its stub")
-        return function(*values)
+        if isinstance(peer, _Peer):
+            return getattr(peer.value, name, None)
+        # It is a callable, or an object for `implement`, that serves as the stubbed interface.
+        return getattr(peer, name, peer)
 
     def field(self, name: str) -> list[object]:
         """Return the value of a static field, if there is one, in a list."""
@@ -79,16 +99,44 @@ class Stub:
 
     def instance_for(self, peer: object) -> object:
         """Return the Java instance that stands for an instance of the Python class."""
-        known = self._instances.get(id(peer))
+        stub = self if id(peer) in self._instances else self._by_class.get(type(peer)) or self._adopt(type(peer))
+        known = stub._instances.get(id(peer))
         instance = None if known is None else known.get()
-        return self._attach(None, peer) if instance is None else instance
+        return stub._attach(None, peer) if instance is None else instance
+
+    def _adopt(self, cls: type) -> Stub:
+        """Find or make the Java class that has all the stubs of a Python class and its bases as supertypes."""
+        stubs = []
+        for base in cls.__mro__:
+            stub = self._vm._stubs.get(base)
+            while stub is not None and stub not in stubs:
+                stubs.append(stub)
+                stub = stub._sibling
+        superclass = next((stub for stub in stubs if not stub._is_interface), None)
+        inherited = superclass._java_class.supertypes() if superclass else []
+        interfaces = [stub._name for stub in stubs if stub._is_interface and stub._name not in inherited]
+        chosen = superclass if superclass and not interfaces else self._combine(superclass, interfaces)
+        chosen._override(cls)
+        self._by_class[cls] = chosen
+        return chosen
+
+    def _combine(self, superclass: Stub | None, interfaces: list[str]) -> Stub:
+        supertypes = (superclass._name, *interfaces) if superclass else tuple(interfaces)
+        if supertypes not in self._combined:
+            names = (f"{supertypes[0]}$Python{number}" for number in count(1))
+            name = next(name for name in names if not self._vm._machine.find_class(name.replace(".", "/")))
+            self._combined[supertypes] = Stub(self._vm, name, None, False, supertypes, {})
+        return self._combined[supertypes]
 
     def _attach(self, instance: _core.Object | None, peer: object) -> object:
         instance = _core.attach_peer(self._java_class, instance, _Peer(peer, self._instances))
         self._instances[id(peer)] = self._weak_reference(instance)
         for name, member in self._java_class.members().items():
-            if isinstance(member, _core.Field) and name in getattr(peer, "__dict__", ()):
-                member.__set__(instance, getattr(peer, name))
+            if isinstance(member, _core.Field) and not member.is_static and not member.is_final:
+                value = getattr(peer, name, None)
+                is_method = inspect.ismethod(value) and value.__self__ is peer
+                if value is not None and not is_method:
+                    member.__set__(instance, value)
         return instance
 
     @staticmethod

@@ -1,5 +1,7 @@
 """Java calls Python: callables, `implement` and stubs."""
 
+import functools
+import operator
 import threading
 import weakref
 
@@ -208,3 +210,81 @@ def test_a_stub_can_extend_a_real_class(vm):
     assert vm.load_class("java.util.Objects").toString(Squares()) == "[0, 1, 4]"
     with pytest.raises(ValueError, match="at most one class"):
         vm.stub("demo.Both", extends=["java.util.AbstractList", "java.lang.Thread"])
+
+
+def test_one_callable_is_one_java_object(vm):
+    class Owner:
+        def run(self):
+            pass
+
+    typed, owner, items, java = vm.load_class("demo.Typed"), Owner(), [], vm.load_class("java.util.ArrayList")()
+    for get in lambda: Owner, lambda: owner.run, lambda: items.clear, lambda: items.__len__, lambda: java.clear:
+        assert typed.same(get(), get())
+    assert typed.same(vm.implement("java.lang.Runnable", owner.run), owner.run)
+    assert typed.alike(print, print)
+    assert not typed.same(owner.run, Owner().run)
+    assert not typed.same(items.clear, [].clear)
+    assert not typed.same(items.clear, items.reverse)
+
+
+def test_any_signature_picks_among_overloads(vm):
+    class Pair:
+        def __init__(self, first, second):
+            pass
+
+        def __call__(self, only):
+            pass
+
+    def decorated(function):
+        return functools.wraps(function)(lambda *args: function(*args))
+
+    math, text = vm.load_class("java.lang.Math"), vm.load_class("java.lang.StringBuilder")
+    of_java = [[math.random, text().length], [math.abs, text.length], [math.max, vm.method("java.lang.Math.pow")]]
+    by_count = [
+        [{}.popitem, functools.partial(len, ""), lambda value=1: 0, lambda *values: 0],
+        [len, Pair(1, 2), functools.partial(Pair, 1), lambda a, b=1: 0, lambda a, *rest: 0, decorated(lambda a: 0)],
+        [operator.add, Pair, functools.partial(lambda a, b, c: 0, c=1), functools.cache(lambda a, b: 0)],
+    ]
+    for count, functions in enumerate(map(operator.add, by_count, of_java)):
+        assert [vm.load_class("demo.Typed").count(function) for function in functions] == [count] * len(functions)
+    injecting = functools.wraps(lambda a, b: 0)(lambda *args: sum(args) + 1)
+    assert vm.load_class("demo.Callers").twice(injecting, 0) == 2
+
+
+def test_a_stub_overrides_protected_methods(vm):
+    @vm.stub("demo.Cache", extends="java.util.LinkedHashMap")
+    class Cache:
+        pass
+
+    class Small(Cache):
+        def removeEldestEntry(self, eldest):
+            return eldest.getKey() == "a"
+
+    small, large = (vm.load_class("demo.Typed").hide(cache) for cache in (Small(), Cache()))
+    for cache in small, large:
+        cache["a"], cache["b"] = 1, 2
+    assert (list(small), list(large)) == (["b"], ["a", "b"])
+
+
+def test_stubs_of_interfaces_and_their_fields(vm):
+    @vm.stub("demo.AbsentObserver", interface=True)
+    class Observer:
+        def seen(self, count):
+            return f"saw {count}"
+
+    @vm.stub("demo.AbsentPart", fields={"label": "java.lang.String", "size": "int"})
+    class Part:
+        label = "part"
+
+        @property
+        def size(self):
+            return 2
+
+    class Both(Part, Observer):
+        label = "both"
+
+    typed = vm.load_class("demo.Typed")
+    assert typed.listen(Observer()) == typed.listen(Both()) == "saw 3"
+    assert typed.listen(vm.implement("demo.AbsentObserver", Observer())) == "saw 3"
+    assert typed.listen(lambda count: "x" * count) == "xxx"
+    assert (typed.identify(Part()), typed.identify(Both())) == ("part2false", "both2true")

@@ -1,28 +1,21 @@
 //! Python values on their way to Java, in a form that can be read without the GIL.
 
-use std::ffi::CStr;
-use std::ops::RangeInclusive;
-
 use bytecode::Type;
-use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{
-    PyBool, PyBytes, PyFloat, PyInt, PyList, PyMapping, PyMemoryView, PySequence, PyString, PyTuple, PyType,
-};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PySequence, PyString, PyTuple, PyType};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
-use crate::held::Shared;
+use crate::boxes;
+use crate::callable::Callable;
 use crate::machine::Machine;
-use crate::object::{Array, Object};
+use crate::numbers::{Numbers, viewed_array};
+use crate::object::Object;
 
 /// Java arrays have at most this many dimensions, and a list that holds itself has more.
 const DEEPEST_NESTING: usize = 255;
-
-/// The flag of a Python function that has `*args`.
-const CO_VARARGS: usize = 4;
 
 pub type Arguments = SmallVec<[Argument; 4]>;
 
@@ -40,63 +33,31 @@ pub enum Argument {
     Units(Vec<u16>),
     Path(Vec<u16>),
     Object(Py<Object>),
-    Numbers(Numbers),
-    List(Vec<Argument>),
-    Set(Vec<Argument>),
+    /// A number or a character that came from Java as a box of this type, with its plain value.
+    Boxed(Type, Box<Argument>),
+    Numbers(Box<Numbers>),
+    List(Container),
+    Set(Container),
     /// Keys and values in turn.
-    Map(Vec<Argument>),
-    /// With the numbers of arguments that it takes, as far as that is known.
-    Callable(Shared, RangeInclusive<usize>),
+    Map(Container),
+    Callable(Box<Callable>),
     /// Nothing that Java takes, by the name of its type.
     Other(String),
 }
 
-/// A contiguous buffer that is laid out as a Java array of `ty`.
-pub struct Numbers {
-    pub buffer: PyUntypedBuffer,
-    pub ty: Type,
-    pub is_unsigned: bool,
+pub struct Container {
+    pub elements: Vec<Argument>,
+    /// `None` if the Python object is immutable.
+    pub source: Option<Box<Source>>,
 }
 
-impl Numbers {
-    fn java_type(format: &CStr) -> Option<(Type, bool)> {
-        let foreign_order: &[u8] = if cfg!(target_endian = "little") { b">!" } else { b"<" };
-        Some(match ElementType::from_format(format) {
-            _ if format.to_bytes().first().is_some_and(|mark| foreign_order.contains(mark)) => return None,
-            ElementType::Bool => (Type::Boolean, true),
-            ElementType::UnsignedInteger { bytes: 1 } => (Type::Byte, true),
-            ElementType::UnsignedInteger { bytes: 2 } => (Type::Char, true),
-            ElementType::SignedInteger { bytes: 1 } => (Type::Byte, false),
-            ElementType::SignedInteger { bytes: 2 } => (Type::Short, false),
-            ElementType::SignedInteger { bytes: 4 } => (Type::Int, false),
-            ElementType::SignedInteger { bytes: 8 } => (Type::Long, false),
-            ElementType::Float { bytes: 4 } => (Type::Float, false),
-            ElementType::Float { bytes: 8 } => (Type::Double, false),
-            _ => return None,
-        })
-    }
-
-    pub fn len(&self) -> usize {
-        self.buffer.item_count()
-    }
-
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Argument> {
-        // SAFETY: the buffer is contiguous, and holds this many elements of this type.
-        (0..self.len()).map(|index| unsafe {
-            let at = self.buffer.buf_ptr().byte_add(index * self.ty.size());
-            match self.ty {
-                Type::Boolean => Argument::Bool(*at.cast::<u8>() != 0),
-                Type::Byte if self.is_unsigned => Argument::Int((*at.cast::<u8>()).into()),
-                Type::Byte => Argument::Int((*at.cast::<i8>()).into()),
-                Type::Char => Argument::Int(at.cast::<u16>().read_unaligned().into()),
-                Type::Short => Argument::Int(at.cast::<i16>().read_unaligned().into()),
-                Type::Int => Argument::Int(at.cast::<i32>().read_unaligned().into()),
-                Type::Long => Argument::Int(at.cast::<i64>().read_unaligned()),
-                Type::Float => Argument::Float(at.cast::<f32>().read_unaligned().into()),
-                _ => Argument::Float(at.cast::<f64>().read_unaligned()),
-            }
-        })
-    }
+/// A mutable Python container, to which Java's changes go back.
+pub struct Source {
+    pub object: Py<PyAny>,
+    /// What it held before the call.
+    pub elements: Py<PyTuple>,
+    /// The buffer, such as a matrix, whose `tolist` made the object.
+    pub table: Option<Py<PyAny>>,
 }
 
 /// The UTF-16 code units of any string.
@@ -105,35 +66,9 @@ pub fn units(text: &Bound<PyString>) -> PyResult<Vec<u16>> {
     Ok(bytes.cast::<PyBytes>()?.as_bytes().as_chunks().0.iter().copied().map(u16::from_le_bytes).collect())
 }
 
-/// How many positional arguments a function or method that is written in Python takes.
-fn arity(function: &Bound<PyAny>) -> Option<RangeInclusive<usize>> {
-    let py = function.py();
-    let code = function.getattr(intern!(py, "__code__")).ok()?;
-    let number = |name| code.getattr(name).ok()?.extract::<usize>().ok();
-    let bound = usize::from(function.hasattr(intern!(py, "__func__")).ok()?);
-    let most = number(intern!(py, "co_argcount"))?.saturating_sub(bound);
-    let defaults = function.getattr(intern!(py, "__defaults__")).ok()?.len().unwrap_or(0);
-    let is_variadic = number(intern!(py, "co_flags"))? & CO_VARARGS != 0;
-    Some(most.saturating_sub(defaults)..=if is_variadic { usize::MAX } else { most })
-}
-
-/// The Java array of which a numpy array or a `memoryview` shows exactly the whole.
-fn viewed_array<'py>(view: &Bound<'py, PyAny>, machine: &Py<Machine>) -> Option<Bound<'py, PyAny>> {
-    let py = view.py();
-    let exporter = |view: &Bound<'py, PyAny>| {
-        let name = if view.is_instance_of::<PyMemoryView>() { intern!(py, "obj") } else { intern!(py, "base") };
-        (!view.is_none() && !view.is_instance_of::<PyBytes>()).then(|| view.getattr(name).ok())?
-    };
-    let array =
-        std::iter::successors(exporter(view), exporter).take(4).find_map(|base| base.cast_into::<Array>().ok())?;
-    let shape = |view: &Bound<PyAny>| {
-        let buffer = PyUntypedBuffer::get(view)
-            .ok()
-            .filter(|it| it.dimensions() == 1 && it.is_c_contiguous() && !it.readonly())?;
-        Some((buffer.buf_ptr(), buffer.len_bytes(), Numbers::java_type(buffer.format())?.0))
-    };
-    (array.as_super().get().proxy().ok()?.machine.is(machine) && shape(view)? == shape(&array)?)
-        .then(|| array.into_any())
+fn to_tuple<'py>(values: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyTuple>> {
+    // SAFETY: the object is alive, and the result is a new reference.
+    Ok(unsafe { Bound::from_owned_ptr_or_err(values.py(), ffi::PySequence_Tuple(values.as_ptr())) }?.cast_into()?)
 }
 
 impl Argument {
@@ -197,36 +132,54 @@ impl Argument {
             return Err(PyRecursionError::new_err("a value for Java is nested too deeply, or contains itself"));
         }
         let again = |value: Bound<PyAny>| Argument::nested(&value, machine, depth + 1);
-        let all = |values: &Bound<PyAny>| values.try_iter()?.map(|value| again(value?)).collect::<PyResult<Vec<_>>>();
+        let container = |elements: Bound<PyTuple>, is_mutable: bool| {
+            let converted = elements.iter().map(again).collect::<PyResult<_>>()?;
+            let source =
+                || Box::new(Source { object: value.clone().unbind(), elements: elements.unbind(), table: None });
+            PyResult::Ok(Container { elements: converted, source: is_mutable.then(source) })
+        };
+        let all = |is_mutable: bool| container(to_tuple(value)?, is_mutable);
         let is_a = |module: &str, class: &str| value.is_instance(&py.import(module)?.getattr(class)?);
         // SAFETY: the object is alive.
         let is_buffer = unsafe { ffi::PyObject_CheckBuffer(value.as_ptr()) } != 0;
         if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-            all(value).map(Argument::List)
+            all(value.is_instance_of::<PyList>()).map(Argument::List)
         } else if let Ok(text) = value.cast::<PyString>() {
-            Argument::text(text)
+            Ok(Argument::text(text)?.marked_like(value))
         } else if value.is_instance_of::<PyInt>() {
-            Argument::integer(value)
+            Ok(Argument::integer(value)?.marked_like(value))
         } else if let Ok(number) = value.cast::<PyFloat>() {
-            Ok(Argument::Float(number.value()))
+            Ok(Argument::Float(number.value()).marked_like(value))
         } else if let Some(instance) = crate::stub::instance_for(value, machine.get())? {
             again(instance)
         } else if is_buffer {
             if let Some(array) = viewed_array(value, machine) {
                 return again(array);
             }
-            Argument::numbers(value)?.map_or_else(|| again(value.call_method0(intern!(py, "tolist"))?), Ok)
+            if let Some(numbers) = Numbers::new(value)? {
+                return Ok(Argument::Numbers(Box::new(numbers)));
+            }
+            let mut listed = again(value.call_method0(intern!(py, "tolist"))?)?;
+            if let Argument::List(Container { source: Some(source), .. }) = &mut listed {
+                source.table = Some(value.clone().unbind());
+            }
+            Ok(listed)
         } else if let Ok(mapping) = value.cast::<PyMapping>() {
-            let pairs = mapping.items()?.iter().map(|pair| all(&pair)).collect::<PyResult<Vec<_>>>()?;
-            Ok(Argument::Map(pairs.into_iter().flatten().collect()))
+            let mut in_turn = Vec::new();
+            for pair in mapping.items()? {
+                let (key, value): (Bound<PyAny>, Bound<PyAny>) = pair.extract()?;
+                in_turn.extend([key, value]);
+            }
+            let is_mutable = value.is_instance_of::<PyDict>() || is_a("collections.abc", "MutableMapping")?;
+            container(PyTuple::new(py, in_turn)?, is_mutable).map(Argument::Map)
         } else if value.is_instance_of::<PyType>() && value.hasattr(intern!(py, "_java_class"))? {
             again(value.getattr(intern!(py, "class_"))?)
         } else if value.is_callable() {
-            Ok(Argument::Callable(Shared::new(value.clone().unbind()), arity(value).unwrap_or(0..=usize::MAX)))
+            Ok(Argument::Callable(Box::new(Callable::new(value)?)))
         } else if value.cast::<PySequence>().is_ok() {
-            all(value).map(Argument::List)
+            all(is_a("collections.abc", "MutableSequence")?).map(Argument::List)
         } else if is_a("collections.abc", "Set")? {
-            all(value).map(Argument::Set)
+            all(is_a("collections.abc", "MutableSet")?).map(Argument::Set)
         } else if value.hasattr(intern!(py, "__fspath__"))? {
             units(py.import("os")?.call_method1("fsdecode", (value,))?.cast()?).map(Argument::Path)
         } else if value.hasattr(intern!(py, "__array__"))? {
@@ -234,7 +187,7 @@ impl Argument {
         } else if value.hasattr(intern!(py, "__index__"))? {
             again(value.call_method0(intern!(py, "__index__"))?)
         } else if is_a("collections.abc", "Collection")? {
-            all(value).map(Argument::List)
+            all(false).map(Argument::List)
         } else if is_a("decimal", "Decimal")? {
             Ok(Argument::Decimal(value.str()?.to_string()))
         } else {
@@ -242,21 +195,30 @@ impl Argument {
         }
     }
 
-    /// `None` unless the buffer has one dimension and elements that Java has too.
-    fn numbers(value: &Bound<PyAny>) -> PyResult<Option<Argument>> {
-        let Some(mut buffer) = PyUntypedBuffer::get(value).ok().filter(|buffer| buffer.dimensions() == 1) else {
-            return Ok(None);
-        };
-        let Some((ty, is_unsigned)) = Numbers::java_type(buffer.format()) else { return Ok(None) };
-        if !buffer.is_c_contiguous() {
-            // SAFETY: the object exports a buffer, and the result is a new reference.
-            let copy = unsafe {
-                let view = ffi::PyMemoryView_GetContiguous(value.as_ptr(), ffi::PyBUF_READ, b'C' as _);
-                Bound::from_owned_ptr_or_err(value.py(), view)
-            };
-            buffer = PyUntypedBuffer::get(&copy?)?;
+    /// As a box, if `value` is one from Java. Python code can make those with any value, too.
+    fn marked_like(self, value: &Bound<PyAny>) -> Argument {
+        match boxes::mark_of(value) {
+            Some(ty) if self.is_exactly(ty) && self.literal_type() != Some(ty) => Argument::Boxed(ty, Box::new(self)),
+            _ => self,
         }
-        Ok(Some(Argument::Numbers(Numbers { buffer, ty, is_unsigned })))
+    }
+
+    /// Whether it is a plain value that a primitive type of its own kind holds without loss.
+    pub fn is_exactly(&self, ty: Type) -> bool {
+        match (self, ty) {
+            (&Argument::Int(value), Type::Byte) => i8::try_from(value).is_ok(),
+            (&Argument::Int(value), Type::Short) => i16::try_from(value).is_ok(),
+            (&Argument::Int(value), Type::Int) => i32::try_from(value).is_ok(),
+            (Argument::Int(_), Type::Long) | (Argument::Float(_), Type::Double) => true,
+            (&Argument::Float(value), Type::Float) => f64::from(value as f32) == value || value.is_nan(),
+            _ => ty == Type::Char && self.as_char().is_some(),
+        }
+    }
+
+    /// Without the type of the box that it came as.
+    #[inline]
+    pub fn plain(&self) -> &Argument {
+        if let Argument::Boxed(_, plain) = self { plain } else { self }
     }
 
     /// How errors name it. In a Java phase.
@@ -277,13 +239,14 @@ impl Argument {
             Argument::Path(_) => "path".to_owned(),
             Argument::Object(object) => bytecode::source_name(&object.get().reference().class.descriptor()),
             Argument::Numbers(numbers) => format!("buffer of {}", numbers.ty.keyword()),
-            Argument::List(elements) => of("list", elements),
-            Argument::Set(elements) => of("set", elements),
+            Argument::Boxed(_, plain) => plain.describe(),
+            Argument::List(list) => of("list", &list.elements),
+            Argument::Set(set) => of("set", &set.elements),
             Argument::Map(_) => "dict".to_owned(),
-            Argument::Callable(_, arity) if arity.start() == arity.end() => {
-                format!("callable of {} arguments", arity.end())
-            }
-            Argument::Callable(..) => "callable".to_owned(),
+            Argument::Callable(callable) => match &callable.arity {
+                Some(arity) if arity.start() == arity.end() => format!("callable of {} arguments", arity.end()),
+                _ => "callable".to_owned(),
+            },
             Argument::Other(name) => name.clone(),
         }
     }

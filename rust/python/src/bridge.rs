@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytecode::{Code, Pc};
 use pyo3::exceptions::PyException;
@@ -11,12 +11,15 @@ use pyo3::types::PyBytes;
 use rustc_hash::FxHashMap;
 use vm::{ClassRef, Host, JResult, MethodRef, Requests, Thread, Value, Vm};
 
+use crate::boxes::Wrappers;
+use crate::callable::Peers;
 use crate::callback::Callbacks;
 use crate::gil::{GilCell, with_gil};
 use crate::guest::{Guest, current_id};
 use crate::held::Held;
 use crate::layers::Layers;
 use crate::machine::Machine;
+use crate::overrides::Overrides;
 use crate::stub::{self, Stubs};
 use crate::ticker::Ticker;
 
@@ -26,6 +29,11 @@ pub struct Bridge {
     pub machine: GilCell<Option<Py<Machine>>>,
     pub held: Held,
     pub callbacks: Callbacks,
+    pub peers: Peers,
+    pub overrides: Overrides,
+    pub wrappers: Wrappers,
+    /// What caller-sensitive methods find beneath them when Python calls.
+    pub caller: OnceLock<MethodRef>,
     pub stubs: Stubs,
     pub layers: Layers,
     pub ticker: Ticker,

@@ -8,11 +8,13 @@ use vm::intercept::{HostClass, HostClassKind};
 use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Thread, Value, args};
 
 use crate::bridge::Bridge;
+use crate::callable::Callable;
 use crate::class::Class;
+use crate::generic::Generic;
 use crate::held::{Shared, token_of};
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
-use crate::upcall::{Upcall, items, returned, tuple};
+use crate::upcall::{Upcall, declared_items, returned, tuple};
 
 /// The classes made so far. Each stays loaded, and so do its interfaces.
 #[derive(Default)]
@@ -21,23 +23,30 @@ pub struct Callbacks {
 }
 
 /// The interfaces, and the names of the methods that Python has; a plain callable has none.
-type Shape = (Vec<ClassRef>, Option<Vec<String>>);
+type Shape = (Vec<Generic>, Option<Vec<String>>);
 
 /// The end of the name of a class whose peers are called themselves, rather than their attributes.
 const FUNCTION: &str = "PythonFunction";
 
-/// The overridable methods of an object with these supertypes, each as it would be inherited.
+/// The public and abstract methods that an object with these supertypes can override, each as it would be inherited.
 pub fn overridable(t: &Thread, supertypes: &[ClassRef]) -> Vec<MethodRef> {
+    overridable_with(t, supertypes, Access::PUBLIC | Access::ABSTRACT)
+}
+
+/// Like [`overridable`], for the methods that have any of these flags.
+pub fn overridable_with(t: &Thread, supertypes: &[ClassRef], access: Access) -> Vec<MethodRef> {
     let interfaces = supertypes.iter().flat_map(|parent| parent.get().all_interfaces.iter().chain([parent]));
     let superclass = supertypes.iter().find(|parent| !parent.is_interface()).unwrap_or(&t.vm.known().object);
     let classes = Vec::from_iter(superclass.lineage());
     let all = interfaces.filter(|parent| parent.is_interface()).chain(classes.iter().rev());
     let mut methods = Vec::<MethodRef>::new();
     for method in all.flat_map(|class| &class.get().methods) {
-        if !method.is_virtual() || !method.access.intersects(Access::PUBLIC | Access::ABSTRACT) {
+        if !method.is_virtual() || !method.access.intersects(access) {
             continue;
         }
         match methods.iter_mut().find(|known| known.name == method.name && known.descriptor == method.descriptor) {
+            // `Object.clone` does not implement an interface's.
+            Some(known) if known.holder.is_interface() && !method.access.contains(Access::PUBLIC) => {}
             Some(known) if known.holder.is_subtype_of(&method.holder) && method.holder.is_interface() => {}
             Some(known) => *known = MethodRef::new(method),
             None => methods.push(MethodRef::new(method)),
@@ -56,40 +65,54 @@ pub fn functional_method(t: &Thread, class: ClassRef) -> Option<MethodRef> {
 }
 
 impl Callbacks {
-    fn class(&self, t: &Thread, interfaces: &[ClassRef], names: Option<&[String]>) -> JResult<ClassRef> {
-        let key = (interfaces.to_vec(), names.map(<[_]>::to_vec));
+    fn class(&self, t: &Thread, types: &[Generic], names: Option<&[String]>) -> JResult<ClassRef> {
+        let key = (types.to_vec(), names.map(<[_]>::to_vec));
         if let Some(&class) = self.classes.lock().get(&key) {
             return Ok(class);
         }
+        let interfaces = Vec::from_iter(types.iter().map(|ty| ty.class));
         let is_given = |method: &MethodRef| {
             !method.access.contains(Access::BRIDGE)
                 && names.is_some_and(|names| names.iter().any(|name| **name == *method.name))
         };
-        let methods = overridable(t, interfaces).into_iter().filter(|method| method.is_abstract() || is_given(method));
+        let methods = overridable(t, &interfaces).into_iter().filter(|method| method.is_abstract() || is_given(method));
         let home = interfaces.iter().find(|interface| !interface.loader.is_built_in());
         let class = t.define_host_class(HostClass {
             name: format!("tierup/{}", if names.is_some() { "PythonObject" } else { FUNCTION }),
             loader: home.map_or_else(|| t.system_loader(), |home| Ok(home.loader))?,
             superclass: "java/lang/Object",
-            interfaces: interfaces.to_vec(),
+            interfaces: interfaces.clone(),
             methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
             fields: Vec::new(),
             kind: HostClassKind::Hidden,
         })?;
         t.vm.classes.boot_loader().keep(t, Some(class.mirror(t)))?;
+        if let [interface] = types {
+            Bridge::of(t).overrides.set_interface(class, interface.clone());
+        }
         Ok(*self.classes.lock().entry(key).or_insert(class))
     }
 }
 
+/// The class for callables that serve as `interface`, with the type of its result where that decides a conversion.
+pub fn function_class(t: &Thread, interface: &Generic) -> JResult<(ClassRef, Option<Generic>)> {
+    let (bridge, known) = (Bridge::of(t), t.vm.known());
+    let class = bridge.callbacks.class(t, &[interface.lasting(t)], None)?;
+    let Some(method) = class.methods.first() else { return Ok((class, None)) };
+    let result = bridge.overrides.declared(t, MethodRef::new(method))?.map(|declared| declared.result.lasting(t));
+    Ok((class, result.filter(|result| result.class != known.object && result.class != known.string)))
+}
+
 /// A Java object that calls the methods `names` of a Python object, or without names the object itself.
-pub fn implement<'t>(
+fn implement<'t>(
     t: &'t Thread,
     interfaces: &[ClassRef],
     object: &Shared,
     names: Option<&[String]>,
 ) -> JResult<Obj<'t>> {
     let bridge = Bridge::of(t);
-    let peer = t.new_instance(bridge.callbacks.class(t, interfaces, names)?)?;
+    let types = Vec::from_iter(interfaces.iter().copied().map(Generic::from));
+    let peer = t.new_instance(bridge.callbacks.class(t, &types, names)?)?;
     bridge.held.attach(peer, object.clone());
     Ok(peer)
 }
@@ -106,7 +129,9 @@ pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JR
         return crate::stub::call(t, method, arguments);
     }
     let token = arguments[0].get::<Option<Obj>>().and_then(token_of).unwrap_or_default();
-    let (upcall, items) = (Upcall::begin(t), items(method, arguments, 1));
+    let upcall = Upcall::begin(t);
+    let declared = upcall.bridge.overrides.declared(t, method)?;
+    let items = declared_items(method, arguments, 1, declared.as_deref());
     let result = upcall.python(|machine| {
         let peer = upcall.bridge.held.get(machine.py(), token);
         let peer = peer.ok_or_else(|| PyValueError::new_err("this Java object has no Python object"))?;
@@ -114,7 +139,7 @@ pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JR
         let function = if is_function { peer } else { peer.getattr(&*method.name)? };
         returned(&function.call1(tuple(items, machine)?)?, method, machine)
     })?;
-    upcall.result(result, method)
+    upcall.result(result, method, declared.as_deref())
 }
 
 /// `names` are the attributes of `object`, which is called itself if it lacks a functional interface's method.
@@ -129,8 +154,8 @@ fn new_implementation<'py>(
         return Err(PyValueError::new_err("an interface belongs to another VM"));
     }
     let interfaces = Vec::from_iter(interfaces.iter().map(|interface| interface.get().class));
-    let (is_callable, kind, object) =
-        (object.is_callable(), object.get_type().name()?.to_string(), Shared::new(object.unbind()));
+    let callable = object.is_callable().then(|| Callable::new(&object)).transpose()?;
+    let (kind, object) = (object.get_type().name()?.to_string(), Shared::new(object.unbind()));
     let peer = machine.as_unbound().enter(machine.py(), |t| {
         if let Some(class) = interfaces.iter().find(|class| !class.is_interface()) {
             return Err(PyTypeError::new_err(format!("{} is no interface", class.java_name())).into());
@@ -140,7 +165,7 @@ fn new_implementation<'py>(
         let open =
             Vec::from_iter(methods.iter().filter(|method| method.is_abstract()).map(|method| method.name.to_string()));
         let mut missing = Vec::from_iter(open.iter().filter(|name| !names.contains(name)).cloned());
-        let is_function = is_callable && !missing.is_empty() && open.iter().all(|name| *name == open[0]);
+        let is_function = callable.is_some() && !missing.is_empty() && open.iter().all(|name| *name == open[0]);
         if !missing.is_empty() && !is_function {
             missing.sort();
             missing.dedup();
@@ -148,7 +173,10 @@ fn new_implementation<'py>(
                 PyTypeError::new_err(format!("the {kind} object lacks the methods {}", missing.join(", "))).into()
             );
         }
-        Ok(Item::object(implement(t, &interfaces, &object, (!is_function).then_some(&names))?))
+        Ok(Item::object(match (&callable, &interfaces[..]) {
+            (Some(callable), &[interface]) if is_function => callable.peer(t, &interface.into())?,
+            _ => implement(t, &interfaces, &object, (!is_function).then_some(&names))?,
+        }))
     })?;
     peer.into_python(&machine)
 }

@@ -86,12 +86,13 @@ impl Class {
             let fields = fields.filter(|field| field.access.contains(Access::PUBLIC) && field.index.is_some());
             let fields =
                 Vec::from_iter(fields.map(|field| (field.name.clone(), FieldRef::new(field), field.is_static())));
-            let groups = public_methods(self.class).into_iter().map(|(name, methods)| Group::new(name, &methods));
+            let groups =
+                public_methods(self.class).into_iter().map(|(name, methods)| Group::new(name, &methods, self.class));
             Ok((fields, Vec::from_iter(groups.map(|group| (group.signatures(), group)))))
         })?;
         let members = PyDict::new(py);
         for (name, field, is_static) in fields.into_iter().rev() {
-            members.set_item(&*name, Field { machine: self.machine.clone_ref(py), field, is_static })?;
+            members.set_item(&*name, Field::new(self.machine.clone_ref(py), self.class, field, is_static))?;
         }
         for (doc, group) in groups {
             members.set_item(group.name.clone(), Overloads::attribute(self.machine.bind(py), group, &doc)?)?;
@@ -156,7 +157,7 @@ impl Class {
     /// For an array class: a new array of a length, or of some values.
     fn new_array<'py>(&self, contents: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, contents) = (contents.py(), Argument::new(contents, &self.machine)?);
-        let array = self.machine.enter(py, |t| match contents {
+        let array = self.machine.enter(py, |t| match *contents.plain() {
             _ if !self.class.is_array() => Err(PyTypeError::new_err(format!("{} is no array class", self.name)).into()),
             Argument::Int(length) => {
                 let checked = i32::try_from(length).ok().filter(|&length| length >= 0);
@@ -164,7 +165,7 @@ impl Class {
                     checked.ok_or_else(|| PyValueError::new_err(format!("no array has the length {length}")))?;
                 Ok(Item::object(t.new_array(self.class, length)?))
             }
-            _ => Ok(Item::new(None, contents.checked(t, self.class, || "the array's contents".to_owned())?)),
+            _ => Ok(Item::new(None, contents.checked(t, &self.class.into(), || "the array's contents".to_owned())?)),
         })?;
         array.into_python(self.machine.bind(py))
     }

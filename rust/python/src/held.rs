@@ -146,7 +146,8 @@ impl Held {
 /// The token in an instance of one of our classes.
 #[inline]
 pub fn token_of(object: Obj) -> Option<u64> {
-    let field =
-        object.class().lineage().find_map(|class| class.get().fields.first().filter(|field| &*field.name == PEER))?;
+    // A stub that extends another has two such fields, and `attach` sets the higher.
+    let own = |class: vm::ClassRef| class.get().fields.first().filter(|field| &*field.name == PEER);
+    let field = object.class().lineage().filter_map(own).last()?;
     Some(object.load(field).get::<i64>() as u64)
 }

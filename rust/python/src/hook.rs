@@ -1,6 +1,6 @@
 //! The call that a hook is given.
 //!
-//! A round trip through Python would lose a string's identity and a box's class. So a value that
+//! A round trip through Python would lose the identity of a string or a box. So a value that
 //! the hook passes on untouched stays the Java object that it was.
 
 use pyo3::exceptions::PyTypeError;
@@ -10,12 +10,15 @@ use pyo3::{PyTraverseError, PyVisit};
 use vm::{Global, IntoJava, JResult, Thread, Value};
 
 use crate::argument::Argument;
+use crate::candidate::{Values, declared_types};
+use crate::copies::Copies;
 use crate::gil::GilCell;
 use crate::item::Item;
 use crate::layers::Route;
 use crate::machine::{Enter, Machine};
-use crate::overload::Values;
-use crate::upcall::{Upcall, items, returned, tuple};
+use crate::overrides::Declared;
+use crate::signature::Signature;
+use crate::upcall::{Upcall, declared_items, returned, tuple};
 
 /// A Java value that outlives its Java phase.
 enum Saved {
@@ -69,7 +72,9 @@ enum Answer {
 }
 
 pub fn call<'t>(t: &'t Thread, token: u64, route: Route, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
-    let (method, mut items) = (route.method, items(route.method, arguments, 0));
+    let method = route.method;
+    let declared = Signature::of(t, method, method.holder)?.map(|signature| Declared::new(t, method, signature));
+    let mut items = declared_items(method, arguments, 0, declared.as_ref());
     let this = if method.is_static() { Item::Null } else { items.remove(0) };
     let (saved, _mirror) = (arguments.iter().copied().map(Saved::new).collect(), Global::new(method.holder.mirror(t)));
     let upcall = Upcall::begin(t);
@@ -91,7 +96,7 @@ pub fn call<'t>(t: &'t Thread, token: u64, route: Route, arguments: &[Value<'t>]
     })?;
     match answer {
         Answer::Untouched(saved) => Ok(saved.get(t)),
-        Answer::Given(result) => upcall.result(result, method),
+        Answer::Given(result) => upcall.result(result, method, declared.as_ref()),
         Answer::Removed(route) => {
             drop(upcall);
             route.follow(t, arguments)
@@ -117,18 +122,21 @@ impl Call {
         let changed = changed.map(|(index, (given, _))| Ok((index, Argument::new(&given, &self.machine)?)));
         let changed = changed.collect::<PyResult<Vec<_>>>()?;
         let receivers = self.saved.len() - own.len();
-        let (item, saved) = self.machine.enter(py, |t| {
+        let mut copies = Copies::recording();
+        let outcome = self.machine.enter(py, |t| {
             let method = self.route.method;
             let mut values = Values::from_iter(self.saved.iter().map(|saved| saved.get(t)));
+            let parameters = if changed.is_empty() { Vec::new() } else { declared_types(t, method, method.holder)?.0 };
             for (index, argument) in &changed {
-                let parameter = bytecode::parameters(&method.descriptor).nth(*index).expect("the count is checked");
-                let place = || format!("argument {} of {}", index + 1, self.method);
-                values[receivers + index] =
-                    argument.checked(t, t.load_type(method.holder.loader, parameter)?, place)?;
+                argument.check(t, &parameters[*index], || format!("argument {} of {}", index + 1, self.method))?;
+                values[receivers + index] = argument.convert(t, &parameters[*index], &mut copies)?;
             }
-            let result = self.route.follow(t, &values)?;
+            let result = self.route.follow(t, &values);
+            copies.read(t);
+            let result = result?;
             Ok((Item::new(method.result, result), Saved::new(result)))
-        })?;
+        });
+        let (item, saved) = copies.write_back(self.machine.bind(py), outcome)?;
         let result = item.into_python(self.machine.bind(py))?;
         let earlier = self.last_result.borrow(py).replace((result.clone().unbind(), saved));
         drop(earlier);

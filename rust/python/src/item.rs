@@ -7,6 +7,8 @@ use pyo3::{IntoPyObjectExt, ffi};
 use smallvec::SmallVec;
 use vm::{Obj, Value};
 
+use crate::boxes;
+use crate::generic::Generic;
 use crate::machine::Machine;
 use crate::object::{Object, Reference};
 
@@ -17,6 +19,9 @@ pub enum Item {
     Float(f64),
     Latin1(SmallVec<[u8; 40]>),
     Utf16(Vec<u16>),
+    /// A box that the plain value would not become again: an integer's or a character's, and a `Float`.
+    BoxedInt(Type, i32),
+    BoxedFloat(f32),
     Object(Reference),
 }
 
@@ -36,20 +41,44 @@ impl Item {
         }
     }
 
+    /// Like [`Item::new`], with what a proxy should remember of its declared type.
+    #[inline]
+    pub fn declared(ty: Option<Type>, value: Value, remembered: Option<&Generic>) -> Item {
+        let mut item = Item::new(ty, value);
+        if let (Some(declared), Item::Object(reference)) = (remembered, &mut item) {
+            reference.declared = reference.class.is_subtype_of(&declared.class).then(|| declared.clone());
+        }
+        item
+    }
+
     /// The object itself, whatever its class.
     pub fn object(object: Obj) -> Item {
         Item::Object(Reference::new(object))
     }
 
+    fn boxed(ty: Type, value: Value) -> Item {
+        match (ty, value) {
+            (Type::Byte | Type::Short | Type::Char, Value::Int(value)) => Item::BoxedInt(ty, value),
+            (_, Value::Long(value)) => i32::try_from(value).map_or(Item::Int(value), |small| Item::BoxedInt(ty, small)),
+            (_, Value::Float(value)) => Item::BoxedFloat(value),
+            _ => Item::new(Some(ty), value),
+        }
+    }
+
     fn plain(object: Obj) -> Option<Item> {
         if object.class() != object.thread().vm.known().string {
-            return object.unbox().map(|(ty, value)| Item::new(Some(ty), value));
+            return object.unbox().map(|(ty, value)| Item::boxed(ty, value));
         }
         Some(match object.string_bytes() {
             // SAFETY: there is no safepoint during the copy.
             (bytes, true) => Item::Latin1(SmallVec::from_slice(unsafe { &*bytes })),
             _ => Item::Utf16(object.units()),
         })
+    }
+
+    #[inline(never)]
+    fn marked<'py>(ty: Type, value: Value, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyAny>> {
+        boxes::mark(ty, Item::new(Some(ty), value).into_python(machine)?)
     }
 
     #[inline]
@@ -75,6 +104,8 @@ impl Item {
                     ffi::PyUnicode_DecodeUTF16(start, size, c"surrogatepass".as_ptr(), &mut order),
                 )
             },
+            Item::BoxedInt(ty, value) => Item::marked(ty, Value::Int(value), machine),
+            Item::BoxedFloat(value) => Item::marked(Type::Float, Value::Float(value), machine),
             Item::Object(reference) => Object::wrap(machine, reference),
         }
     }

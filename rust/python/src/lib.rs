@@ -9,27 +9,37 @@
 //! So a running thread never waits for the GIL, and the GIL and the collector cannot deadlock.
 
 mod argument;
+mod boxes;
 mod bridge;
+mod callable;
 mod callback;
+mod candidate;
 mod class;
 mod container;
 mod convert;
+mod copies;
 mod failure;
+mod fit;
 mod fork;
+mod generic;
 mod gil;
 mod guest;
 mod held;
 mod hook;
 mod item;
 mod jit;
+mod keys;
 mod layers;
 mod machine;
 mod member;
 mod method;
+mod numbers;
 mod object;
 mod overload;
+mod overrides;
 mod profiles;
 mod program;
+mod signature;
 mod slots;
 mod stub;
 mod ticker;

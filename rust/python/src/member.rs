@@ -1,18 +1,25 @@
 //! The attributes of a proxy class: its methods, by name, and its fields.
 
-use bytecode::Access;
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+
+use bytecode::{Access, Type};
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
-use vm::{FieldRef, MethodRef, Obj, Thread};
+use vm::{ClassRef, FieldRef, JResult, MethodRef, Obj, Thread};
 
 use crate::argument::{Argument, Arguments};
+use crate::candidate::Candidate;
+use crate::copies::Copies;
 use crate::failure::Outcome;
+use crate::generic::Generic;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
-use crate::object::{Object, Reference};
-use crate::overload::{Candidate, Candidates, refuse};
+use crate::object::Object;
+use crate::overload::{Candidates, refuse};
+use crate::signature::{self, view_as};
 use crate::slots::{self, Definition};
 
 /// The methods of one name, whose class the machine's table of proxy classes keeps loaded.
@@ -26,9 +33,10 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new(name: &str, methods: &[MethodRef]) -> Group {
+    pub fn new(name: &str, methods: &[MethodRef], owner: ClassRef) -> Group {
         let is_unbound = |method: &MethodRef| method.is_static() || method.is_constructor();
-        let select = |wanted| methods.iter().copied().filter(|method| is_unbound(method) == wanted).collect();
+        let select =
+            |wanted| Candidates::new(methods.iter().copied().filter(|method| is_unbound(method) == wanted), owner);
         let is_static = methods.iter().all(|method| method.is_static());
         Group { name: name.to_owned(), is_static, unbound: select(true), bound: select(false) }
     }
@@ -41,12 +49,18 @@ impl Group {
     /// With `has_receiver`, the first argument is the object that the method was taken from.
     /// Without, it may be one too, as in `String.length("abc")`.
     #[inline]
-    fn call(&self, t: &Thread, arguments: &[Argument], has_receiver: bool) -> Outcome<Item> {
+    fn call<'a>(
+        &self,
+        t: &Thread,
+        arguments: &'a [Argument],
+        has_receiver: bool,
+        copies: &mut Copies<'a>,
+    ) -> Outcome<Item> {
         let (bound, unbound) = ((&self.bound, arguments), (&self.unbound, &arguments[has_receiver.into()..]));
         let order = if has_receiver { [bound, unbound] } else { [unbound, bound] };
         for (candidates, arguments) in order {
             if let Some(found) = candidates.choose(t, arguments)? {
-                return Ok(Item::new(found.candidate.method.result, found.call(t, arguments)?));
+                return found.call(t, arguments, copies);
             }
         }
         let all = Vec::from_iter(order.iter().flat_map(|(candidates, _)| candidates.all.iter()));
@@ -87,18 +101,33 @@ impl Overloads {
             let object = receiver.ok_or_else(|| PyTypeError::new_err("call the class to construct"))?;
             return self.construct(py, object.get(), &arguments).map(|()| py.None().into_bound(py));
         }
-        let item = self.machine.enter(py, |t| self.group.call(t, &arguments, receiver.is_some()))?;
-        item.into_python(self.machine.bind(py))
+        let (machine, mut copies) = (self.machine.bind(py), Copies::recording());
+        let outcome = self.machine.enter(py, |t| self.group.call(t, &arguments, receiver.is_some(), &mut copies));
+        copies.write_back(machine, outcome)?.into_python(machine)
+    }
+
+    /// From the fewest arguments that any takes to the most, besides the object that they were taken from.
+    pub fn arity(&self, py: Python, has_receiver: bool) -> PyResult<Option<RangeInclusive<usize>>> {
+        self.machine.inspect(py, |_| {
+            let given = usize::from(has_receiver);
+            let bound = self.group.bound.all.iter().map(Candidate::arity);
+            let bound = bound.map(|all| all.start().saturating_sub(given)..=all.end().saturating_sub(given));
+            let all = self.group.unbound.all.iter().map(Candidate::arity).chain(bound);
+            Ok(all.reduce(|one, other| *one.start().min(other.start())..=*one.end().max(other.end())))
+        })
     }
 
     fn construct(&self, py: Python, object: &Object, arguments: &[Argument]) -> PyResult<()> {
-        let candidates = &self.group.unbound;
-        let reference = self.machine.enter(py, |t| {
+        let (candidates, mut copies) = (&self.group.unbound, Copies::recording());
+        let outcome = self.machine.enter(py, |t| {
             let found = candidates
                 .choose(t, arguments)?
                 .ok_or_else(|| refuse(t, &Vec::from_iter(&candidates.all), arguments))?;
-            Ok(Reference::new(found.call(t, arguments)?.get::<Option<Obj>>().expect("a constructor gives its object")))
-        })?;
+            found.call(t, arguments, &mut copies)
+        });
+        let Item::Object(reference) = copies.write_back(self.machine.bind(py), outcome)? else {
+            unreachable!("a constructor gives its object")
+        };
         object.fill(self.machine.clone_ref(py), reference)
     }
 }
@@ -140,12 +169,55 @@ impl Overloads {
 
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Field {
-    pub machine: Py<Machine>,
-    pub field: FieldRef,
-    pub is_static: bool,
+    machine: Py<Machine>,
+    /// The class that it is an attribute of, which declares it or inherits it.
+    owner: ClassRef,
+    field: FieldRef,
+    #[pyo3(get)]
+    is_static: bool,
+    types: OnceLock<FieldTypes>,
+}
+
+#[derive(Default)]
+struct FieldTypes {
+    /// What its signature says, if it has one.
+    declared: Option<Generic>,
+    /// What a proxy of its value remembers.
+    remembered: Option<Generic>,
 }
 
 impl Field {
+    pub fn new(machine: Py<Machine>, owner: ClassRef, field: FieldRef, is_static: bool) -> Field {
+        Field { machine, owner, field, is_static, types: OnceLock::new() }
+    }
+
+    fn types(&self, t: &Thread) -> JResult<&FieldTypes> {
+        if let Some(types) = self.types.get() {
+            return Ok(types);
+        }
+        let holder = self.field.holder;
+        let declared = match self.field.ty {
+            Type::Ref => signature::of_field(t, self.field)?,
+            _ => None,
+        };
+        let declared = match declared {
+            Some(ty) if ty.has_variables() && self.owner != holder => {
+                Some(ty.bind(&view_as(t, holder, holder)?, &view_as(t, self.owner, holder)?))
+            }
+            same => same,
+        };
+        let remembered = declared.as_ref().and_then(|ty| ty.worth_remembering(t));
+        Ok(self.types.get_or_init(|| FieldTypes { declared, remembered }))
+    }
+
+    /// Its type in a receiver whose proxy remembers type arguments, if they have a say in it.
+    fn type_in(&self, t: &Thread, receiver: &Argument) -> JResult<Option<Generic>> {
+        let Argument::Object(receiver) = receiver else { return Ok(None) };
+        let open = self.types(t)?.declared.as_ref().filter(|ty| ty.has_variables());
+        let Some((ty, actual)) = open.zip(receiver.get().reference().declared.as_ref()) else { return Ok(None) };
+        Ok(Some(ty.bind(&view_as(t, self.owner, actual.class)?, actual)))
+    }
+
     fn name(&self) -> String {
         format!("{}.{}", self.field.holder.java_name(), self.field.name)
     }
@@ -157,7 +229,7 @@ impl Field {
             class.initialize(t)?;
             return Ok(class.mirror(t));
         }
-        let object: Option<Obj> = receiver.checked(t, class, || format!("the owner of {}", self.name()))?.get();
+        let object: Option<Obj> = receiver.checked(t, &class.into(), || format!("the owner of {}", self.name()))?.get();
         Ok(object.ok_or_else(|| PyAttributeError::new_err(format!("{} is not static", self.name())))?)
     }
 }
@@ -174,7 +246,13 @@ impl Field {
             return Ok(slf.into_any());
         }
         let receiver = Argument::new(receiver, &this.machine)?;
-        let read = |t: &Thread| Ok(Item::new(Some(this.field.ty), this.holder(t, &receiver)?.load(&this.field)));
+        let read = |t: &Thread| {
+            let remembered = match this.type_in(t, &receiver)? {
+                Some(ty) => ty.worth_remembering(t),
+                None => this.types(t)?.remembered.clone(),
+            };
+            Ok(Item::declared(Some(this.field.ty), this.holder(t, &receiver)?.load(&this.field), remembered.as_ref()))
+        };
         this.machine.enter(py, read)?.into_python(this.machine.bind(py))
     }
 
@@ -185,10 +263,18 @@ impl Field {
             if field.access.contains(Access::FINAL) {
                 return Err(PyAttributeError::new_err(format!("{} is final", self.name())).into());
             }
-            let value = value.checked(t, t.load_type(field.holder.loader, &field.descriptor)?, || self.name())?;
+            let erasure = t.load_type(field.holder.loader, &field.descriptor)?;
+            let declared = self.type_in(t, &receiver)?.or(self.types(t)?.declared.clone());
+            let target = declared.map_or_else(|| erasure.into(), |ty| ty.within(erasure));
+            let value = value.checked(t, &target, || self.name())?;
             self.holder(t, &receiver)?.store(&field, value);
             Ok(())
         })
+    }
+
+    #[getter]
+    fn is_final(&self, py: Python) -> PyResult<bool> {
+        self.machine.inspect(py, |_| Ok(self.field.access.contains(Access::FINAL)))
     }
 
     /// The Java declaration.

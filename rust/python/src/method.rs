@@ -1,5 +1,7 @@
 //! One Java method, whatever its access.
 
+use std::ops::RangeInclusive;
+
 use pyo3::exceptions::PyLookupError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -8,7 +10,7 @@ use vm::MethodRef;
 
 use crate::argument::{Argument, Arguments};
 use crate::class::Class;
-use crate::item::Item;
+use crate::copies::Copies;
 use crate::machine::{Enter, Machine};
 use crate::overload::{Candidates, refuse};
 
@@ -27,15 +29,21 @@ pub struct Method {
     descriptor: String,
 }
 
+impl Method {
+    pub fn arity(&self, py: Python) -> PyResult<RangeInclusive<usize>> {
+        self.machine.inspect(py, |_| Ok(self.only.all[0].arity()))
+    }
+}
+
 #[pymethods]
 impl Method {
     /// The method that `class` declares.
     #[new]
     fn new(py: Python, class: Py<Class>, name: String, descriptor: String) -> PyResult<Method> {
-        let machine = class.get().machine.clone_ref(py);
-        let target = machine.inspect(py, |_| Ok(class.get().class.declared_method(&name, &descriptor)))?;
+        let (machine, holder) = (class.get().machine.clone_ref(py), class.get().class);
+        let target = machine.inspect(py, |_| Ok(holder.declared_method(&name, &descriptor)))?;
         let target = target.ok_or_else(|| PyLookupError::new_err(format!("no method {name}{descriptor}")))?;
-        Ok(Method { machine, target, only: Candidates::from_iter([target]), class, name, descriptor })
+        Ok(Method { machine, target, only: Candidates::new([target], holder), class, name, descriptor })
     }
 
     #[getter]
@@ -47,12 +55,13 @@ impl Method {
     fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let mut arguments = Arguments::new();
         Argument::extend(&mut arguments, args, &self.machine)?;
-        let item = self.machine.enter(args.py(), |t| {
+        let (machine, mut copies) = (self.machine.bind(args.py()), Copies::recording());
+        let outcome = self.machine.enter(args.py(), |t| {
             let found = self.only.choose(t, &arguments)?;
             let found = found.ok_or_else(|| refuse(t, &[&self.only.all[0]], &arguments))?;
-            Ok(Item::new(self.target.result, found.call(t, &arguments)?))
-        })?;
-        item.into_python(self.machine.bind(args.py()))
+            found.call(t, &arguments, &mut copies)
+        });
+        copies.write_back(machine, outcome)?.into_python(machine)
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU8;
 
 use bytecode::Type;
 use layout::object::ELEMENTS_OFFSET;
@@ -14,6 +15,7 @@ use vm::{ClassRef, Collection, Global, Obj, Thread};
 use crate::argument::Argument;
 use crate::class::Class;
 use crate::failure::Outcome;
+use crate::generic::Generic;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
 
@@ -22,11 +24,15 @@ pub struct Reference {
     global: Global,
     /// To be followed only in a Java phase.
     pub class: ClassRef,
+    /// The type that it was declared with where Python got it, if that says what its elements should be.
+    pub declared: Option<Generic>,
+    /// For `keys`: one more than the `Type` of the first key that it was seen to hold, or zero.
+    pub key_type: AtomicU8,
 }
 
 impl Reference {
     pub fn new(object: Obj) -> Reference {
-        Reference { global: Global::new(object), class: object.class() }
+        Reference { global: Global::new(object), class: object.class(), declared: None, key_type: AtomicU8::new(0) }
     }
 
     #[inline]
@@ -130,14 +136,14 @@ fn export(array: Obj) -> Outcome<Export> {
     let (t, ty) = (array.thread(), array.class().element_type().filter(|&ty| ty != Type::Ref));
     let ty = ty.ok_or_else(|| PyBufferError::new_err("only arrays of a primitive type export a buffer"))?;
     for collection in [Collection::Young, Collection::Full, Collection::Last] {
-        if !t.vm.heap.is_pinned(array.raw()) {
-            t.vm.heap.pin_at_next_collection(array.raw());
+        if !t.vm.heap.can_stay(array.raw()) {
+            t.vm.heap.pin_with_neighbours(array.raw());
             if t.vm.heap.is_young(array.raw()) || !matches!(collection, Collection::Young) {
                 t.collect(collection);
             }
         }
     }
-    if !t.vm.heap.is_pinned(array.raw()) {
+    if !t.vm.heap.can_stay(array.raw()) {
         return Err(t.throw_out_of_memory().into());
     }
     Ok(Export {
@@ -145,7 +151,8 @@ fn export(array: Obj) -> Outcome<Export> {
         length: array.length() as isize,
         element_size: ty.size() as isize,
         format: [c"?", c"b", c"H", c"h", c"i", c"q", c"f", c"d"][ty as usize],
-        _pages: Box::new(t.vm.heap.keep_pages(array.raw())),
+        // SAFETY: the handle is current, and its array is of a primitive type.
+        _pages: Box::new(unsafe { t.vm.heap.keep_pages(array.raw()) }),
     })
 }
 
@@ -172,7 +179,7 @@ impl Array {
         let value = Argument::new(value, &object.proxy()?.machine)?;
         object.with(slf.py(), |array| {
             let (position, element) = (position(array, index)?, array.class().element().expect("an array"));
-            array.set_element(position, value.checked(array.thread(), element, || "the element".to_owned())?);
+            array.set_element(position, value.checked(array.thread(), &element.into(), || "the element".to_owned())?);
             Ok(())
         })
     }

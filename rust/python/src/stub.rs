@@ -3,7 +3,7 @@
 //! A stub overrides every method that it inherits, since a decorator names its Python class only
 //! later. Those that the Python class lacks go on to the inherited method.
 
-use bytecode::InvokeKind;
+use bytecode::{Access, InvokeKind};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -13,13 +13,13 @@ use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Thread, Value};
 
 use crate::argument::Argument;
 use crate::bridge::Bridge;
-use crate::callback::overridable;
+use crate::callback::overridable_with;
 use crate::class::Class;
 use crate::held::{Shared, token_of};
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::object::Object;
-use crate::upcall::{Upcall, items, returned, tuple};
+use crate::upcall::{Upcall, declared_items, returned, tuple};
 
 #[derive(Default)]
 pub struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
@@ -27,7 +27,7 @@ pub struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
 struct Stub {
     /// Of its `_stubs.Stub`.
     token: u64,
-    /// The attributes of its Python class.
+    /// The methods of its Python class, and of the subclasses that Java has seen.
     names: Vec<String>,
 }
 
@@ -37,13 +37,19 @@ impl Stubs {
         token.and_then(|token| bridge.held.get(py, token)).ok_or_else(|| PyValueError::new_err("the stub is not ready"))
     }
 
-    /// What runs in place of a stub's override that Python does not supply.
-    fn inherited(&self, method: MethodRef) -> Option<MethodRef> {
-        let is_supplied = self.0.lock().get(&method.holder)?.names.iter().any(|name| **name == *method.name);
-        let find =
-            |class: &ClassRef| class.find_method(&method.name, &method.descriptor).filter(|it| !it.is_abstract());
-        method.holder.superclass.iter().chain(&method.holder.interfaces).find_map(find).filter(|_| !is_supplied)
+    fn supplies(&self, method: MethodRef) -> bool {
+        self.0.lock().get(&method.holder).is_some_and(|stub| stub.names.iter().any(|name| **name == *method.name))
     }
+}
+
+/// What runs in place of a stub's override that Python does not supply.
+fn inherited(method: MethodRef) -> Option<MethodRef> {
+    let Role::Declared(_) = method.role else { return None };
+    let find = |class: &ClassRef| {
+        let found = class.find_method(&method.name, &method.descriptor);
+        found.filter(|it| !it.is_abstract() && it.is_virtual())
+    };
+    method.holder.superclass.iter().chain(&method.holder.interfaces).find_map(find)
 }
 
 /// Runs the constructor of the nearest real superclass: the one of this descriptor, or else the plain one.
@@ -69,18 +75,28 @@ pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JR
         }
         Role::Stub(_) => {}
         _ => {
-            if let Some(inherited) = Bridge::of(t).stubs.inherited(method) {
+            if let Some(inherited) = (!Bridge::of(t).stubs.supplies(method)).then(|| inherited(method)).flatten() {
                 return t.call(inherited, arguments);
             }
         }
     }
-    let (upcall, items) = (Upcall::begin(t), items(method, arguments, 0));
+    let upcall = Upcall::begin(t);
+    let declared = upcall.bridge.overrides.declared(t, method)?;
+    let items = declared_items(method, arguments, 0, declared.as_deref());
     let result = upcall.python(|machine| {
         let stub = Stubs::python(upcall.bridge, machine.py(), method.holder)?;
-        let call = (&*method.name, &*method.descriptor, method.is_static(), tuple(items, machine)?);
-        returned(&stub.call_method1("call", call)?, method, machine)
+        let call = (&*method.name, method.is_static(), tuple(items, machine)?);
+        let results: Vec<Bound<PyAny>> = stub.call_method1("call", call)?.extract()?;
+        results.first().map(|result| returned(result, method, machine)).transpose()
     })?;
-    upcall.result(result, method)
+    if let Some(result) = result {
+        return upcall.result(result, method, declared.as_deref());
+    }
+    drop(upcall);
+    match inherited(method) {
+        Some(inherited) => t.call(inherited, arguments),
+        None => Err(t.throw("java/lang/NoSuchMethodError", format!("{} is not in its stub", *method))),
+    }
 }
 
 pub fn field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
@@ -90,7 +106,7 @@ pub fn field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JR
         let values: Vec<Bound<PyAny>> = stub.call_method1("field", (name,))?.extract()?;
         values.first().map(|value| Argument::new(value, machine.as_unbound())).transpose()
     })?;
-    value.map(|value| upcall.receive(value, ty, || format!("{}.{name}", class.java_name()))).transpose()
+    value.map(|value| upcall.receive(value, &ty.into(), || format!("{}.{name}", class.java_name()))).transpose()
 }
 
 /// The Java object for `value`, if that is an instance of a stub's Python class.
@@ -121,7 +137,9 @@ fn define_stub(
         if classes.len() > usize::from(!is_interface) {
             return Err(PyValueError::new_err("a class extends at most one class, and an interface none").into());
         }
-        let methods = overridable(t, &supertypes).into_iter().filter(|_| !is_interface);
+        let methods = overridable_with(t, &supertypes, Access::PUBLIC | Access::PROTECTED | Access::ABSTRACT);
+        // An override of `finalize` would make each instance outlive a collection, and start the library's threads.
+        let methods = methods.into_iter().filter(|method| !is_interface && &*method.name != "finalize");
         let class = t.define_host_class(HostClass {
             name,
             loader: t.system_loader()?,
@@ -137,11 +155,11 @@ fn define_stub(
     Ok(Class::new(machine, kept))
 }
 
-/// Says which inherited methods a stub's Python class overrides.
+/// Adds to the names of the inherited methods that Python overrides in a stub.
 #[pyfunction]
 #[pyo3(signature = (class, names, /))]
 fn override_in_stub(class: &Class, names: Vec<String>) {
-    class.machine.get().bridge.stubs.0.lock().entry(class.class).and_modify(|stub| stub.names = names);
+    class.machine.get().bridge.stubs.0.lock().entry(class.class).and_modify(|stub| stub.names.extend(names));
 }
 
 /// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.

@@ -13,11 +13,13 @@ use vm::{Abort, ClassRef, JResult, MethodRef, Thread, Thrown, Value, args};
 use crate::argument::Argument;
 use crate::bridge::Bridge;
 use crate::failure::{Failure, JavaException};
+use crate::generic::Generic;
 use crate::guest::{BudgetExceeded, Guest};
 use crate::held::Shared;
 use crate::item::Item;
 use crate::machine::Machine;
 use crate::object::Object;
+use crate::overrides::Declared;
 
 const PYTHON_EXCEPTION: &str = "tierup/PythonException";
 
@@ -160,8 +162,8 @@ impl<'t> Upcall<'t> {
 
     /// Converts what Python gave, and throws a `TypeError` if it does not fit.
     #[inline]
-    pub fn receive(&self, given: Argument, target: ClassRef, place: impl FnOnce() -> String) -> JResult<Value<'t>> {
-        let value = if target.ty().is_none() { Ok(Value::Void) } else { given.checked(self.t, target, place) };
+    pub fn receive(&self, given: Argument, target: &Generic, place: impl FnOnce() -> String) -> JResult<Value<'t>> {
+        let value = if target.class.ty().is_none() { Ok(Value::Void) } else { given.checked(self.t, target, place) };
         if !matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_)) {
             self.discard(given);
         }
@@ -174,9 +176,12 @@ impl<'t> Upcall<'t> {
 
     /// Converts what Python returned for `method`.
     #[inline]
-    pub fn result(&self, given: Argument, method: MethodRef) -> JResult<Value<'t>> {
+    pub fn result(&self, given: Argument, method: MethodRef, declared: Option<&Declared>) -> JResult<Value<'t>> {
         match self.t.load_type(method.holder.loader, bytecode::result(&method.descriptor)) {
-            Ok(target) => self.receive(given, target, || format!("the result of {}", method.name)),
+            Ok(erasure) => {
+                let target = declared.map_or_else(|| erasure.into(), |declared| declared.result.within(erasure));
+                self.receive(given, &target, || format!("the result of {}", method.name))
+            }
             Err(thrown) => {
                 self.discard(given);
                 Err(thrown)
@@ -199,6 +204,18 @@ impl Drop for Upcall<'_> {
 #[inline]
 pub fn items(method: MethodRef, arguments: &[Value], skip: usize) -> Items {
     method.parameter_types().zip(arguments).skip(skip).map(|(ty, &value)| Item::new(Some(ty), value)).collect()
+}
+
+/// Like [`items`], for proxies that remember their declared types.
+#[inline]
+pub fn declared_items(method: MethodRef, arguments: &[Value], skip: usize, declared: Option<&Declared>) -> Items {
+    let Some(declared) = declared else { return items(method, arguments, skip) };
+    let receivers = usize::from(!method.is_static());
+    let item = |(index, (ty, &value)): (usize, (_, &Value))| {
+        let remembered = index.checked_sub(receivers).and_then(|index| declared.remembered.get(index)?.as_ref());
+        Item::declared(Some(ty), value, remembered)
+    };
+    method.parameter_types().zip(arguments).enumerate().skip(skip).map(item).collect()
 }
 
 #[inline]

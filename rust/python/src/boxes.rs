@@ -1,0 +1,51 @@
+//! Java's boxes, and the subclasses of `int`, `float` and `str` by which Python keeps their types apart.
+//!
+//! A box that the plain value would become again, such as an `Integer` or a large `Long`, needs none.
+
+use std::sync::OnceLock;
+
+use bytecode::Type;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use vm::{Class, ClassRef, JResult, Thread};
+
+use crate::bridge::Bridge;
+
+const MARKED: [(Type, &str); 5] = [
+    (Type::Long, "Long"),
+    (Type::Short, "Short"),
+    (Type::Byte, "Byte"),
+    (Type::Float, "Float"),
+    (Type::Char, "Character"),
+];
+
+static CLASSES: PyOnceLock<Vec<(Type, Py<PyAny>)>> = PyOnceLock::new();
+
+/// The class of each primitive type's boxes, once it has been needed.
+#[derive(Default)]
+pub struct Wrappers([OnceLock<ClassRef>; 8]);
+
+pub fn wrapper(t: &Thread, ty: Type) -> JResult<ClassRef> {
+    let known = &Bridge::of(t).wrappers.0[ty as usize];
+    known.get().map_or_else(|| t.boot_class(ty.wrapper()).map(|class| *known.get_or_init(|| class)), |&class| Ok(class))
+}
+
+pub fn unboxed_type(class: &Class) -> Option<Type> {
+    Type::PRIMITIVES.into_iter().find(|ty| *class.name == *ty.wrapper())
+}
+
+/// A plain value as one that goes back to Java as a box of `ty`.
+pub fn mark<'py>(ty: Type, plain: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let py = plain.py();
+    let classes = CLASSES.get_or_try_init(py, || {
+        let module = py.import("tierup._boxes")?;
+        MARKED.iter().map(|&(ty, name)| Ok((ty, module.getattr(name)?.unbind()))).collect::<PyResult<_>>()
+    })?;
+    let (_, class) = classes.iter().find(|(own, _)| *own == ty).expect("only these types are marked");
+    class.bind(py).call1((plain,))
+}
+
+/// The type that [`mark`] gave a value.
+pub fn mark_of(value: &Bound<PyAny>) -> Option<Type> {
+    CLASSES.get(value.py())?.iter().find(|(_, class)| value.get_type().is(class)).map(|&(ty, _)| ty)
+}

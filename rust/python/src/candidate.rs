@@ -1,0 +1,317 @@
+//! One method that Python can call: the types that it takes, how arguments match them, and the call.
+
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use bytecode::{Access, Hints};
+use smallvec::SmallVec;
+use vm::{ClassRef, JResult, Lock, Method, MethodRef, Obj, Thread, Value};
+
+use crate::argument::Argument;
+use crate::bridge::Bridge;
+use crate::convert;
+use crate::copies::Copies;
+use crate::failure::Outcome;
+use crate::generic::Generic;
+use crate::guest::Guest;
+use crate::item::Item;
+use crate::keys::Lookup;
+use crate::object::Reference;
+use crate::signature::{Signature, view_as};
+
+/// A call that takes longer than this is worth the cost of letting go of the GIL.
+const LONG_CALL: Duration = Duration::from_micros(100);
+
+pub type Values<'t> = SmallVec<[Value<'t>; 6]>;
+
+pub struct Candidate {
+    pub method: MethodRef,
+    /// The class that it is called on, which declares it or inherits it.
+    owner: ClassRef,
+    types: OnceLock<Box<Types>>,
+    /// Whether its last call was long, so that the next one lets go of the GIL from the start.
+    is_long: AtomicBool,
+}
+
+/// In terms of the owner's type variables.
+pub struct Types {
+    /// The receiver included, unless it is a constructor.
+    pub parameters: Box<[Generic]>,
+    /// What a proxy of the result remembers.
+    remembered: Option<Generic>,
+    /// The result's type, if any type has variables that a receiver can fill in.
+    open_result: Option<Generic>,
+    /// The owner as each of the supertypes that its proxies have remembered.
+    views: Lock<Vec<Generic>>,
+    lookup: Option<Lookup>,
+}
+
+/// A candidate that takes the number of arguments.
+#[derive(Clone, Copy)]
+pub struct Match<'c> {
+    pub candidate: &'c Candidate,
+    pub types: &'c Types,
+    /// Whether the last arguments are gathered into an array.
+    pub gathers: bool,
+}
+
+/// The types of one call, where the receiver has a say in them.
+struct Adapted {
+    parameters: SmallVec<[Generic; 4]>,
+    remembered: Option<Generic>,
+}
+
+/// The type of each of a method's declared parameters, and its signature if it has one.
+pub fn declared_types(t: &Thread, method: MethodRef, owner: ClassRef) -> JResult<(Vec<Generic>, Option<Signature>)> {
+    let Method { holder, descriptor, .. } = method.get();
+    let erased = bytecode::parameters(descriptor).map(|parameter| t.load_type(holder.loader, parameter));
+    let erased = erased.collect::<JResult<Vec<_>>>()?;
+    Ok(match Signature::of(t, method, owner)? {
+        Some(signature) => (signature.parameters(&erased), Some(signature)),
+        None => (erased.into_iter().map(Generic::from).collect(), None),
+    })
+}
+
+impl Candidate {
+    pub fn new(method: MethodRef, owner: ClassRef) -> Candidate {
+        Candidate { method, owner, types: OnceLock::new(), is_long: AtomicBool::new(false) }
+    }
+
+    pub fn has_receiver(&self) -> bool {
+        !self.method.is_static() && !self.method.is_constructor()
+    }
+
+    /// How many arguments it takes. A receiver is the first.
+    pub fn arity(&self) -> RangeInclusive<usize> {
+        let count = self.method.parameters.len() - usize::from(self.method.is_constructor());
+        if self.method.access.contains(Access::VARARGS) { count.saturating_sub(1)..=usize::MAX } else { count..=count }
+    }
+
+    #[cold]
+    pub fn load_types(&self, t: &Thread) -> JResult<Box<Types>> {
+        let (declared, signature) = declared_types(t, self.method, self.owner)?;
+        let receiver = self.has_receiver().then(|| self.method.holder.into());
+        Ok(Box::new(Types {
+            parameters: receiver.into_iter().chain(declared).collect(),
+            remembered: signature.as_ref().and_then(|signature| signature.result.worth_remembering(t)),
+            open_result: signature.filter(|it| self.has_receiver() && it.has_variables()).map(|it| it.result),
+            views: Lock::default(),
+            lookup: Lookup::of(t, self.owner, self.method)?,
+        }))
+    }
+
+    /// An overload for an optional library that is absent must not hide the others.
+    #[inline]
+    fn types(&self, t: &Thread) -> JResult<Option<&Types>> {
+        if let Some(types) = self.types.get() {
+            return Ok(Some(types));
+        }
+        match self.load_types(t) {
+            Ok(loaded) => Ok(Some(self.types.get_or_init(|| loaded))),
+            Err(_) => t.catch_only("java/lang/NoClassDefFoundError").map(|_| None),
+        }
+    }
+
+    /// The match of a candidate that has been chosen before, with one argument to each parameter.
+    #[inline]
+    pub fn again(&self) -> Option<Match<'_>> {
+        self.types.get().map(|types| Match { candidate: self, types, gathers: false })
+    }
+
+    /// The match, if the number of arguments is right. A receiver is the first argument.
+    #[inline]
+    pub fn arrange(&self, t: &Thread, count: usize, gathers: bool) -> JResult<Option<Match<'_>>> {
+        let arity = self.method.parameters.len() - usize::from(self.method.is_constructor());
+        let is_variadic = || self.method.access.contains(Access::VARARGS) && count + 1 >= arity;
+        if !(if gathers { is_variadic() } else { count == arity }) {
+            return Ok(None);
+        }
+        let can_gather = |types: &&Types| !gathers || types.parameters.last().is_some_and(|last| last.class.is_array());
+        Ok(self.types(t)?.filter(can_gather).map(|types| Match { candidate: self, types, gathers }))
+    }
+
+    /// `static int max(int, int)`. It has the parameters' type arguments once a call has needed them.
+    pub fn signature(&self) -> String {
+        let method = self.method;
+        let declared = self.types.get().map(|types| &types.parameters[self.has_receiver().into()..]);
+        let name = |(index, descriptor): (usize, &str)| match declared.map(|declared| &declared[index]) {
+            Some(ty) if ty.fallback().is_none() && !ty.has_variables() => ty.source_name(),
+            _ => bytecode::source_name(descriptor),
+        };
+        let mut parameters = Vec::from_iter(bytecode::parameters(&method.descriptor).enumerate().map(name)).join(", ");
+        if method.access.contains(Access::VARARGS) && parameters.ends_with("[]") {
+            parameters.replace_range(parameters.len() - 2.., "...");
+        }
+        if method.is_constructor() {
+            return format!("{}({parameters})", method.holder.java_name());
+        }
+        let result = bytecode::source_name(bytecode::result(&method.descriptor));
+        format!("{}{result} {}({parameters})", if method.is_static() { "static " } else { "" }, method.name)
+    }
+}
+
+/// The type that the argument at `index` must fit.
+#[inline]
+fn parameter(parameters: &[Generic], gathers: bool, index: usize) -> Generic {
+    match parameters {
+        [fixed @ .., last] if gathers && index >= fixed.len() => last.element().expect("an array gathers"),
+        _ => parameters[index].clone(),
+    }
+}
+
+impl Match<'_> {
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Generic {
+        parameter(&self.types.parameters, self.gathers, index)
+    }
+
+    /// Calls the method as Java would. A constructor gives its new object.
+    #[inline]
+    pub fn call<'a>(&self, t: &Thread, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
+        let types = self.types;
+        if types.lookup.is_some() || types.open_result.is_some() {
+            return self.call_adapted(t, arguments, copies);
+        }
+        let result = self.call_with(t, &types.parameters, arguments, copies)?;
+        Ok(self.item(result, types.remembered.as_ref()))
+    }
+
+    #[inline]
+    fn item(&self, result: Value, remembered: Option<&Generic>) -> Item {
+        match (self.candidate.method.result, result) {
+            (None, Value::Ref(Some(constructed))) => Item::object(constructed),
+            (ty, _) => Item::declared(ty, result, remembered),
+        }
+    }
+
+    #[inline(never)]
+    fn call_adapted<'a>(&self, t: &Thread, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
+        let adapted = match arguments.first() {
+            Some(Argument::Object(receiver)) => self.adapt(t, receiver.get().reference(), arguments)?,
+            _ => None,
+        };
+        let (parameters, remembered) = match &adapted {
+            Some(adapted) => (&*adapted.parameters, &adapted.remembered),
+            None => (&*self.types.parameters, &self.types.remembered),
+        };
+        let result = self.call_with(t, parameters, arguments, copies)?;
+        Ok(self.item(result, remembered.as_ref()))
+    }
+
+    /// Fills in the type arguments that the receiver's proxy remembers, and the types of the keys that it holds.
+    fn adapt(&self, t: &Thread, receiver: &Reference, arguments: &[Argument]) -> Outcome<Option<Adapted>> {
+        let (types, method) = (self.types, self.candidate.method);
+        let mut adapted = None;
+        if let Some((actual, result)) = receiver.declared.as_ref().zip(types.open_result.as_ref()) {
+            let pattern = self.owner_as(t, actual.class)?;
+            let parameters = types.parameters.iter().map(|it| it.bind(&pattern, actual)).collect::<SmallVec<_>>();
+            for (index, argument) in arguments.iter().enumerate().skip(1) {
+                let place = || format!("argument {index} of {}.{}", method.holder.java_name(), method.name);
+                argument.check(t, &parameter(&parameters, self.gathers, index), place)?;
+            }
+            adapted = Some(Adapted { parameters, remembered: result.bind(&pattern, actual).worth_remembering(t) });
+        }
+        let Some(lookup) = types.lookup.as_ref().filter(|_| !self.gathers) else { return Ok(adapted) };
+        for index in (0..arguments.len()).filter(|&index| lookup.is_key(index)) {
+            let declared = adapted.as_ref().map_or(&types.parameters[index], |adapted| &adapted.parameters[index]);
+            if let Some(target) = lookup.target(t, receiver, &arguments[index], declared)? {
+                let unchanged = || Adapted {
+                    parameters: types.parameters.iter().cloned().collect(),
+                    remembered: types.remembered.clone(),
+                };
+                adapted.get_or_insert_with(unchanged).parameters[index] = target;
+            }
+        }
+        Ok(adapted)
+    }
+
+    fn owner_as(&self, t: &Thread, supertype: ClassRef) -> JResult<Generic> {
+        let (owner, views) = (self.candidate.owner, &self.types.views);
+        if let Some(known) = views.lock().iter().find(|view| view.class == supertype) {
+            return Ok(known.clone());
+        }
+        // Only a supertype stays loaded for as long as the owner does.
+        if !owner.is_subtype_of(&supertype) {
+            return Ok(supertype.into());
+        }
+        let view = view_as(t, owner, supertype)?;
+        views.lock().push(view.clone());
+        Ok(view)
+    }
+
+    #[inline]
+    fn call_with<'a, 't>(
+        &self,
+        t: &'t Thread,
+        parameters: &[Generic],
+        arguments: &'a [Argument],
+        copies: &mut Copies<'a>,
+    ) -> JResult<Value<'t>> {
+        let is_long = &self.candidate.is_long;
+        let guest = Guest::of(t).expect("a call from Python has a guest");
+        if !is_long.load(Ordering::Relaxed) {
+            let result = self.invoke(t, parameters, arguments, copies);
+            if !guest.holds_gil() {
+                is_long.store(true, Ordering::Relaxed);
+            }
+            return result;
+        }
+        guest.release_gil();
+        let start = Instant::now();
+        let result = self.invoke(t, parameters, arguments, copies);
+        is_long.store(start.elapsed() > LONG_CALL, Ordering::Relaxed);
+        result
+    }
+
+    #[inline]
+    fn invoke<'a, 't>(
+        &self,
+        t: &'t Thread,
+        parameters: &[Generic],
+        arguments: &'a [Argument],
+        copies: &mut Copies<'a>,
+    ) -> JResult<Value<'t>> {
+        let mut method = self.candidate.method;
+        let mut values = Values::new();
+        let is_constructor = !method.is_static() && method.is_constructor();
+        if is_constructor {
+            values.push(t.new_instance(method.holder)?.into());
+        } else if method.is_static() {
+            method.holder.initialize(t)?;
+        }
+        let (fixed, rest) = arguments.split_at(parameters.len() - usize::from(self.gathers));
+        for (argument, parameter) in fixed.iter().zip(parameters) {
+            values.push(argument.convert(t, parameter, copies)?);
+        }
+        if self.gathers {
+            values.push(convert::array(t, &parameters[fixed.len()], rest, copies)?.into());
+        }
+        if !is_constructor && !method.is_static() {
+            let receiver = values[0].get::<Option<Obj>>().expect("null fits no receiver");
+            method = receiver.class().select(&method).unwrap_or(method);
+        }
+        let result = if method.hints.contains(Hints::CALLER_SENSITIVE) {
+            call_from_class_path(t, method, &values)
+        } else {
+            t.call(method, &values)
+        };
+        copies.read(t);
+        if is_constructor { result.map(|_| values[0]) } else { result }
+    }
+}
+
+/// Calls a method that acts on behalf of its caller, which it finds to be a class on the class path.
+#[cold]
+fn call_from_class_path<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value]) -> JResult<Value<'t>> {
+    let known = &Bridge::of(t).caller;
+    let caller = match known.get() {
+        Some(&caller) => caller,
+        None => {
+            let defined = t.define_caller("tierup/Python", t.system_loader()?)?;
+            *known.get_or_init(|| defined)
+        }
+    };
+    t.call_from(caller, method, arguments)
+}
