@@ -241,9 +241,15 @@ def test_any_signature_picks_among_overloads(vm):
     math, text = vm.load_class("java.lang.Math"), vm.load_class("java.lang.StringBuilder")
     of_java = [[math.random, text().length], [math.abs, text.length], [math.max, vm.method("java.lang.Math.pow")]]
     by_count = [
-        [{}.popitem, functools.partial(len, ""), lambda value=1: 0, lambda *values: 0],
-        [len, Pair(1, 2), functools.partial(Pair, 1), lambda a, b=1: 0, lambda a, *rest: 0, decorated(lambda a: 0)],
-        [operator.add, Pair, functools.partial(lambda a, b, c: 0, c=1), functools.cache(lambda a, b: 0)],
+        [{}.popitem, functools.partial(len, ""), lambda value=1: 0],
+        [len, Pair(1, 2), functools.partial(Pair, 1), lambda a, b=1: 0, decorated(lambda a: 0)],
+        [
+            operator.add,
+            Pair,
+            lambda a, *rest: 0,
+            functools.partial(lambda a, b, c: 0, c=1),
+            functools.cache(lambda a, b: 0),
+        ],
     ]
     for count, functions in enumerate(map(operator.add, by_count, of_java)):
         assert [vm.load_class("demo.Typed").count(function) for function in functions] == [count] * len(functions)

@@ -1,6 +1,7 @@
 """Python sees what Java writes to its arguments, and to the arrays that it views."""
 
 import array
+import ctypes
 import enum
 from collections import OrderedDict, deque
 from types import MappingProxyType
@@ -31,6 +32,9 @@ def test_buffers(arrays, length):
     for data in bytearray(length), array.array("b", bytes(length)), np.zeros(length, np.uint8):
         arrays.fill(memoryview(data)[1:], -1)
         assert bytes(data) == b"\0" + b"\xff" * (length - 1)
+    native = (ctypes.c_int * length)(2, 1)
+    arrays.sort(native)
+    assert native[-3:] == [0, 1, 2]
     numbers = np.arange(2.0 * length)
     arrays.sort(numbers[::-2])
     assert np.array_equal(numbers[::2], np.arange(0, 2 * length, 2))

@@ -26,7 +26,9 @@ pub struct Numbers {
 impl Numbers {
     /// `None` unless the buffer has one dimension and elements that Java has too.
     pub fn new(value: &Bound<PyAny>) -> PyResult<Option<Numbers>> {
-        let Some(buffer) = PyUntypedBuffer::get(value).ok().filter(|buffer| buffer.dimensions() == 1) else {
+        // A `memoryview` supplies the strides that `ctypes` leaves out.
+        let buffer = PyUntypedBuffer::get(value).or_else(|_| PyUntypedBuffer::get(PyMemoryView::from(value)?.as_any()));
+        let Some(buffer) = buffer.ok().filter(|buffer| buffer.dimensions() == 1) else {
             return Ok(None);
         };
         let Some((ty, is_unsigned)) = Numbers::java_type(buffer.format()) else { return Ok(None) };

@@ -56,7 +56,7 @@ impl Match<'_> {
             let (mine, theirs) = (self.fit(t, arguments, index, boxes)?, other.fit(t, arguments, index, boxes)?);
             let wins_tie = || {
                 let (mine, theirs) = (self.erasure(index), other.erasure(index));
-                is_closer(mine, theirs) || passes_fewer(t, argument, mine, theirs)
+                is_closer(mine, theirs) || suits_better(t, argument, mine, theirs)
             };
             if mine > theirs || (mine == theirs && !wins_tie()) {
                 return Ok(false);
@@ -68,11 +68,13 @@ impl Match<'_> {
     }
 }
 
-/// Of two interfaces that a callable fits by its optional parameters, the one that leaves more to their defaults wins.
-fn passes_fewer(t: &Thread, argument: &Argument, mine: ClassRef, theirs: ClassRef) -> bool {
+/// Decides between two interfaces that a callable fits. Defaults are there to be left, and `*args` to be filled.
+fn suits_better(t: &Thread, argument: &Argument, mine: ClassRef, theirs: ClassRef) -> bool {
+    let Argument::Callable(callable) = argument else { return false };
+    let Some(arity) = callable.inner_arity.as_ref().or(callable.arity.as_ref()) else { return false };
     let count = |interface| functional_method(t, interface).map(|method| method.parameters.len());
-    let has_signature = matches!(argument, Argument::Callable(it) if it.arity.is_some() || it.inner_arity.is_some());
-    has_signature && count(mine).zip(count(theirs)).is_some_and(|(mine, theirs)| mine < theirs)
+    let Some((mine, theirs)) = count(mine).zip(count(theirs)) else { return false };
+    if *arity.end() == usize::MAX { mine > theirs } else { mine < theirs }
 }
 
 /// Whether a parameter of class `mine` is at least as good a choice as one of `theirs`.

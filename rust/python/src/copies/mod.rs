@@ -54,13 +54,13 @@ pub struct Copies<'a> {
 
 #[derive(Default)]
 struct Record<'a> {
-    copies: Vec<Copy<'a>>,
+    copies: Vec<JavaCopy<'a>>,
     /// The index of the first copy of each Python object, by its address.
     by_address: FxHashMap<usize, usize>,
     changes: Vec<Change>,
 }
 
-struct Copy<'a> {
+struct JavaCopy<'a> {
     origin: Origin<'a>,
     target: Generic,
     object: Global,
@@ -133,7 +133,7 @@ impl<'a> Copies<'a> {
         };
         let record = self.record.get_or_insert_default();
         record.by_address.entry(origin.given().as_ptr().addr()).or_insert(record.copies.len());
-        record.copies.push(Copy { origin, target: target.clone(), object: Global::new(object), start });
+        record.copies.push(JavaCopy { origin, target: target.clone(), object: Global::new(object), start });
         Ok(())
     }
 
@@ -214,7 +214,7 @@ impl Record<'_> {
     }
 }
 
-impl Copy<'_> {
+impl JavaCopy<'_> {
     /// A buffer of the array's own layout is written at once, and needs nothing more.
     fn read_primitives(&self, t: &Thread, memory: &Memory) -> Option<Vec<Element>> {
         let array = self.object.get(t);
