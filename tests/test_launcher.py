@@ -10,7 +10,8 @@ from tierup._options import JitOptions
 @pytest.fixture(autouse=True)
 def empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("CLASSPATH", raising=False)
+    for name in "CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS":
+        monkeypatch.delenv(name, raising=False)
 
 
 def write_jar(manifest):
@@ -73,6 +74,39 @@ def test_argument_file(tmp_path):
     assert (launch.jit.enabled, launch.properties, launch.args) == (False, (("name", "two words"),), ("one", "two"))
 
 
+def test_argument_files_serve_as_values_and_can_be_switched_off(tmp_path):
+    (tmp_path / "path").write_text(".\n")
+    (tmp_path / "main").write_text("Main @path")
+    launch = parse(["-cp", "@path", "--stats", "@@out", "@main", "@path"])
+    assert (launch.classpath, launch.stats, launch.args) == ((".",), "@out", ("@path", "@path"))
+    assert parse(["--disable-@files", "@main"]).main_class == "@main"
+
+
+def test_options_come_from_the_environment_in_order(tmp_path, monkeypatch):
+    (tmp_path / "more").write_text("-De=file")
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", r"-Da='x y'\z -Db=tool -javaagent:watch.jar")
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", "-Db=jdk -Dc=jdk @more")
+    monkeypatch.setenv("_JAVA_OPTIONS", "-Dd=last -Xmx8m")
+    launch = parse(["-Dc=line", "-Dd=line", "-Xmx64m", "Main"])
+    assert dict(launch.properties) == {"a": r"x y\z", "b": "jdk", "c": "line", "d": "last", "e": "file"}
+    assert launch.max_heap == 8 << 20
+    assert "tierup: agents are not supported, so -javaagent:watch.jar is left out" in launch.notices
+
+
+@pytest.mark.parametrize(("value", "message"), [("Main", "only options"), ("-Da='", "quotation"), ("-Xfast", "-Xfast")])
+def test_a_bad_variable_is_named(monkeypatch, value, message):
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", value)
+    with pytest.raises(UsageError, match=f"JDK_JAVA_OPTIONS: .*{message}"):
+        parse(["Main"])
+
+
+def test_more_of_hotspots_flags(tmp_path):
+    (tmp_path / "options").write_text("-XX:ReservedCodeCacheSize=4g -mx20m")
+    (tmp_path / "boot").mkdir()
+    launch = parse(["-XX:VMOptionsFile=options", "-Xbootclasspath/a:boot", "-Xlog:gc*", "-verbose:class", "Main"])
+    assert (launch.jit.max_capacity, launch.max_heap, launch.classpath) == (1 << 30, 20 << 20, ("boot", "."))
+
+
 def test_jar_names_its_main_class():
     write_jar(b"Manifest-Version: 1.0\r\nmain-class: com.exa\r\n mple.Main\r\n\r\nName: x\r\nMain-Class: No\r\n")
     launch = parse(["-cp", "ignored", "-jar", "-Xint", "app.jar", "x"])
@@ -97,6 +131,8 @@ def test_unusable_jars_are_named(tmp_path):
         ("-jar gone.jar", "cannot open gone.jar: No such file"),
         ("-Xfast Main", "unknown option -Xfast"),
         ("-Xmxlots Main", "-Xmx must be a number of bytes"),
+        ("-XX:MaxRAMPercentage=200 Main", "-XX:MaxRAMPercentage must be a number from 0 to 100"),
+        ("-XX:ActiveProcessorCount=many Main", "-XX:ActiveProcessorCount must be an integer"),
         ("-Xjitthreshold Main", "-Xjitthreshold needs a value"),
         ("-Xjitthreshold:hot Main", "-Xjitthreshold must be an integer of at least 0, not 'hot'"),
         ("-Xjitmaxsize:2g Main", "-Xjitmaxsize must be from 8k to 1g"),

@@ -8,59 +8,18 @@ from __future__ import annotations
 
 import os
 
-from ._core import read_manifest
-from ._errors import Error, FormatError
-from ._frozen import Frozen
+from ._errors import Error
+from ._launch import MODULE_FLAGS, Flags, add_module_option
+from ._launch import Launch as Launch
 from ._options import JitOptions, SaverOptions
 from ._sizes import parse_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
-USAGE = """\
-usage: tierup run [options] (MAIN_CLASS | -jar FILE | -m MODULE[/MAIN_CLASS]) [arguments]
-
-As for java:
-  -cp PATH                  directories, JARs, dir/*, DEX files and APKs, separated by ':'
-  -p PATH                   the module path
-  -Dname=value              a system property
-  -Xmx256m  -Xss8m          the largest heap; the size of a thread's stack
-  -ea  -da                  assertions; -ea:a.B for one class, -ea:a.b... for a package
-  --add-opens, --add-exports, --add-reads, --add-modules, --enable-native-access
-  -Xint  -Xcomp  -Xbatch    never compile; compile at first use; compile on the calling thread
-  @FILE                     more options from a file
-
-The JIT:
-  -Xjitwarmupthreshold:N    hotness at which a method is profiled,
-  -Xjitthreshold:N          compiled (0: at first use),
-  -Xjitosrthreshold:N       and compiled in the middle of a loop
-  -Xjitsamplebatch:N        test the thresholds once per N samples
-  -Xjitprithreadweight:N    a sample's weight on a priority thread,
-  -Xjittransitionweight:N   and on a call between interpreted and compiled code
-  -Xjitinitialsize:SIZE     the code cache's first capacity,
-  -Xjitmaxsize:SIZE         and its largest
-  -Xjitcollection:POLICY    aging, flush or off
-  -Xjitmaxtier:TIER         baseline or optimized
-  -Xjitonly:GLOB,...        compile only these methods (a.B.m),
-  -Xjitexclude:GLOB,...     or all but these
-  -Xjitdisablepass:NAME,... leave out optimisation passes
-  -Xjitthreads:N  -Xjitpthreadpriority:NICE  -Xjitbackground:BOOL  -Xusejit:BOOL
-  -Xjitperfmap              name compiled code for perf
-
-Profiles:
-  --profile FILE            precompile from FILE, and save to it
-  -Xps-NAME:N               the saver's settings, as in ART
-
-Sight:
-  --log-jit                 print each event of the JIT
-  --stats FILE.json         write statistics at exit
-  --report FILE.html        write a page of charts at exit
-  -XX:DumpJITInfoOnShutdown print the JIT's state at exit
-  --stress gc,deopt,code-cache  --seed N    make rare events frequent, repeatably
-  --stress verify                           only check the heap and the compiler's IR, as those three also do
-"""
+    from ._hotspot import HotSpotOptions
 
 STRESS_MODES = ("gc", "deopt", "code-cache", "verify")
 
@@ -91,57 +50,38 @@ _JIT_SWITCHES: dict[str, dict[str, Any]] = {
     "-XX:DumpJITInfoOnShutdown": {"dump_on_close": True},
 }
 _ASSERTION_FLAGS = {"-ea": True, "-enableassertions": True, "-da": False, "-disableassertions": False}
-# The class library reads these from numbered system properties, where HotSpot too puts them.
-_MODULE_FLAGS = {
-    "--add-opens": "jdk.module.addopens",
-    "--add-exports": "jdk.module.addexports",
-    "--add-reads": "jdk.module.addreads",
-    "--add-modules": "jdk.module.addmods",
-    "--enable-native-access": "jdk.module.enable.native.access",
+_SYSTEM_ASSERTION_FLAGS = {
+    "-esa": True,
+    "-enablesystemassertions": True,
+    "-dsa": False,
+    "-disablesystemassertions": False,
+}
+_SIZE_FLAGS = {"-Xmx": "max_heap", "-mx": "max_heap", "-Xss": "stack_size", "-ss": "stack_size"}
+# Each of these sets a field of `Launch`.
+_SWITCHES = {
+    **dict.fromkeys(("-h", "-help", "-?", "--help"), "show_help"),
+    **dict.fromkeys(("-version", "--version"), "show_version"),
+    **dict.fromkeys(("-showversion", "--show-version"), "starts_with_version"),
+    "--log-jit": "log_jit",
+    "-Xrs": "leaves_signals",
 }
 _PROPERTY_FLAGS = {
     "-p": "jdk.module.path",
     "--module-path": "jdk.module.path",
+    "--limit-modules": "jdk.module.limitmods",
     "--illegal-native-access": "jdk.module.illegal.native.access",
     "--sun-misc-unsafe-memory-access": "sun.misc.unsafe.memory.access",
 }
-# Tuning for HotSpot, which scripts pass as a matter of course and which changes no result.
-_IGNORED_PREFIXES = ("-XX:", "-Xms", "-Xmn", "-Xshare:", "-Xverify", "-Xrs", "-server", "-client", "-Xzygote")
+# They tune, check or log HotSpot's insides. Scripts pass them as a matter of course, and they change no result.
+_IGNORED = ("-server", "-client", "-noverify", "-verify", "-verifyremote", "-Xdebug", "-Xdiag", "-Xnoclassgc")
+_IGNORED_PREFIXES = ("-Xmn", "-Xshare:", "-Xverify", "-Xzygote", "-Xlog", "-verbose", "-Xcheck:", "-splash:")
+_AGENT_PREFIXES = ("-javaagent:", "-agentlib:", "-agentpath:")
+# What `java` hands to the VM, and so what a program finds among its input arguments.
+_VM_PREFIXES = ("-D", "-Xm", "-Xss", "-XX:", "-Xint", "-Xcomp", "-Xbatch", "-Xshare", "-ea", "-da", "-esa", "-dsa")
 
 
 class UsageError(Error):
     """The command line is wrong. The message is one line."""
-
-
-class Launch(Frozen):
-    """What `tierup run` was asked to do."""
-
-    main_class: str = ""
-    """A binary name with dots. It is empty with `show_help`, `show_version`, or a module that names its own."""
-    args: tuple[str, ...] = ()
-    classpath: tuple[str, ...] = ()
-    """The entries that exist: like `java`, the launcher passes over the others."""
-    missing_classpath: tuple[str, ...] = ()
-    """The entries that do not exist, for the message when the main class is not found."""
-    properties: tuple[tuple[str, str], ...] = ()
-    max_heap: int | None = None
-    stack_size: int | None = None
-    assertions: tuple[tuple[str, bool], ...] = ()
-    """`-ea` and `-da` in order. The scope is `""` (all but system classes), `"a.B"` or `"a.b..."`."""
-    jit: JitOptions = JitOptions()
-    saver: SaverOptions = SaverOptions()
-    profile: str | None = None
-    stats: str | None = None
-    report: str | None = None
-    stress: tuple[str, ...] = ()
-    seed: int = 0
-    log_jit: bool = False
-    show_help: bool = False
-    show_version: bool = False
-
-    @property
-    def asserts_by_default(self) -> bool:
-        return [enabled for scope, enabled in self.assertions if not scope][-1:] == [True]
 
 
 def parse(arguments: Sequence[str]) -> Launch:
@@ -153,49 +93,108 @@ def parse(arguments: Sequence[str]) -> Launch:
         raise UsageError(str(error)) from None
 
 
+class _Literal(str):
+    """An argument that names no argument file, even if it starts with `@`."""
+
+
 class _Parser:
     def __init__(self, arguments: Sequence[str]) -> None:
         self.pending = list(reversed(arguments))
         self.fields: dict[str, Any] = {}
+        self.flags: dict[str, Any] = {}
         self.jit: dict[str, Any] = {}
         self.saver: dict[str, Any] = {}
         self.properties: dict[str, str] = {}
+        self.vm_arguments: list[str] = []
+        self.boot_classpath: list[str] = []
+        self.hotspot: HotSpotOptions | None = None
         self.classpath = os.environ.get("CLASSPATH")
         self.jar = self.module = False
+        self.expands_files = True
 
     def parse(self) -> Launch:
-        while self.pending and self.pending[-1].startswith(("-", "@")):
-            self.option(self.pending.pop())
-        if self.fields.get("show_help") or self.fields.get("show_version"):
-            return Launch(**self.fields)
+        self.variable("JAVA_TOOL_OPTIONS")
+        self.variable("JDK_JAVA_OPTIONS")
+        self.options()
+        self.variable("_JAVA_OPTIONS")
+        if self.hotspot and not self.fields.get("max_heap"):
+            self.fields["max_heap"] = self.hotspot.largest_heap()
+        self.fields["jit"] = self.jit_options()
+        self.fields["saver"] = SaverOptions(**self.saver)
+        if not self.fields.get("show_help") and not self.fields.get("show_version"):
+            self.program()
+        flags = Flags(arguments=tuple(self.vm_arguments), **self.flags)
+        return Launch(given_properties=tuple(self.properties.items()), flags=flags, **self.fields)
+
+    def program(self) -> None:
         if not self.pending or not self.pending[-1]:
             raise UsageError("-jar needs a file" if self.jar else "give a main class or -jar FILE (see --help)")
-
-        jit = self.jit_options()
-        target = self.pending.pop()
+        main_class = target = str(self.pending.pop())
         entries = [target] if self.jar else [entry or "." for entry in (self.classpath or "").split(os.pathsep)]
         if self.module:
-            self.properties["jdk.module.main"], _, target = target.partition("/")
+            self.properties["jdk.module.main"], _, main_class = target.partition("/")
             entries = entries if self.classpath else []
+        if self.jar:
+            main_class = self.read_manifest(target)
+        entries = self.boot_classpath + entries
         missing = [entry for entry in entries if not os.path.exists(entry.removesuffix("*") or ".")]
-        main_class = self.main_class_of(target) if self.jar else target
-        return Launch(
-            main_class=main_class.replace("/", "."),
-            args=tuple(reversed(self.pending)),
-            classpath=tuple(entry for entry in entries if entry not in missing),
-            missing_classpath=tuple(missing),
-            properties=tuple(self.properties.items()),
-            jit=jit,
-            saver=SaverOptions(**self.saver),
-            **self.fields,
-        )
+        self.fields |= {
+            "main_class": main_class.replace("/", "."),
+            "target": target,
+            "args": tuple(map(str, reversed(self.pending))),
+            "classpath": tuple(entry for entry in entries if entry not in missing),
+            "missing_classpath": tuple(missing),
+        }
+
+    def peek(self) -> str | None:
+        """Return the next argument, after putting an argument file's contents in the place of its name."""
+        while self.pending:
+            argument = self.pending[-1]
+            names_file = argument.startswith("@") and len(argument) > 1 and not isinstance(argument, _Literal)
+            if not names_file or not self.expands_files:
+                return argument
+            from ._arguments import read_file
+
+            name = self.pending.pop()[1:]
+            self.pending += map(_Literal, reversed([name] if name.startswith("@") else read_file(name)))
+        return None
+
+    def options(self) -> None:
+        while (self.peek() or "").startswith("-"):
+            self.option(str(self.pending.pop()))
+
+    def variable(self, name: str) -> None:
+        if not (text := os.environ.get(name)):
+            return
+        from ._arguments import split_variable
+
+        self.append("notices", f"{'NOTE: ' * (name == 'JDK_JAVA_OPTIONS')}Picked up {name}: {text}")
+        try:
+            words = split_variable(text)
+            # Such a variable is often set for every Java on a machine, so this is no reason not to run.
+            agents = [word for word in words if word.startswith(_AGENT_PREFIXES)]
+            for agent in agents:
+                self.append("notices", f"tierup: agents are not supported, so {agent} is left out")
+            self.options_among([word for word in words if word not in agents])
+        except (UsageError, ValueError) as error:
+            raise UsageError(f"{name}: {error}") from None
+
+    def options_among(self, words: list[str]) -> None:
+        command_line, self.pending = self.pending, words[::-1]
+        self.options()
+        if self.pending:
+            raise UsageError(f"only options are allowed, not {self.pending[-1]!r}")
+        self.pending = command_line
 
     def option(self, argument: str) -> None:
         flag, colon, setting = argument.partition(":")
-        if argument.startswith("@"):
-            self.pending += reversed(_read_argument_file(argument[1:]))
-        elif argument in ("-m", "--module"):
+        size_flag = next(filter(argument.startswith, _SIZE_FLAGS), None)
+        if argument.startswith(_VM_PREFIXES):
+            self.vm_arguments.append(argument)
+        if argument in ("-m", "--module"):
             self.module = True
+        elif argument in _SWITCHES:
+            self.fields[_SWITCHES[argument]] = True
         elif argument.startswith("--") or argument in _PROPERTY_FLAGS:
             self.long_option(argument)
         elif argument.startswith("-D") and argument[2:3] not in ("", "="):
@@ -205,26 +204,54 @@ class _Parser:
             self.classpath = self.value_of(argument)
         elif argument == "-jar":
             self.jar = True
-        elif argument in ("-h", "-help", "-?", "-version"):
-            self.fields["show_version" if argument == "-version" else "show_help"] = True
-        elif argument.startswith(("-Xmx", "-Xss")):
-            field = "max_heap" if argument.startswith("-Xmx") else "stack_size"
-            self.fields[field] = parse_size(argument[4:], argument[:4])
+        elif size_flag:
+            self.fields[_SIZE_FLAGS[size_flag]] = parse_size(argument.removeprefix(size_flag), size_flag)
+        elif argument.startswith("-Xms"):
+            self.hotspot_option(f"InitialHeapSize={parse_size(argument[4:], '-Xms')}")
         elif flag in _ASSERTION_FLAGS:
             self.append("assertions", (setting, _ASSERTION_FLAGS[flag]))
+        elif argument in _SYSTEM_ASSERTION_FLAGS:
+            self.flags["system_assertions"] = _SYSTEM_ASSERTION_FLAGS[argument]
+        elif flag == "-Xbootclasspath/a":
+            self.boot_classpath += filter(None, setting.split(os.pathsep))
+        elif flag == "-XshowSettings":
+            self.fields["show_settings"] = argument
         elif argument in _JIT_SWITCHES:
             self.jit |= _JIT_SWITCHES[argument]
         elif flag in _JIT_FLAGS or flag in _JIT_LISTS:
-            if not setting:
-                raise UsageError(f"{flag} needs a value, as in {flag}:VALUE")
-            if flag in _JIT_LISTS:
-                self.jit.setdefault(_JIT_LISTS[flag], []).extend(setting.split(","))
-            else:
-                self.jit[_JIT_FLAGS[flag]] = parse_value(setting)
+            self.jit_option(flag, setting)
         elif flag.startswith("-Xps-"):
             self.saver_option(flag, setting if colon else None)
-        elif not argument.startswith(_IGNORED_PREFIXES):
+        elif flag == "-XX":
+            self.hotspot_option(setting)
+        elif argument not in _IGNORED and not argument.startswith(_IGNORED_PREFIXES):
             raise UsageError(f"unknown option {argument} (see --help)")
+
+    def jit_option(self, flag: str, setting: str) -> None:
+        if not setting:
+            raise UsageError(f"{flag} needs a value, as in {flag}:VALUE")
+        if flag in _JIT_LISTS:
+            self.jit.setdefault(_JIT_LISTS[flag], []).extend(setting.split(","))
+        else:
+            self.jit[_JIT_FLAGS[flag]] = parse_value(setting)
+
+    def hotspot_option(self, option: str) -> None:
+        from ._hotspot import HotSpotOptions
+
+        name, _, path = option.partition("=")
+        if name in ("VMOptionsFile", "Flags"):
+            self.options_file(path, prefix="-XX:" * (name == "Flags"))
+        else:
+            self.hotspot = self.hotspot or HotSpotOptions(self.fields, self.flags, self.jit, self.properties)
+            self.hotspot.take(option)
+
+    def options_file(self, path: str, prefix: str) -> None:
+        from ._arguments import read_file
+
+        words = [prefix + word for word in read_file(path)]
+        if any(word.startswith(("-XX:VMOptionsFile=", "-XX:Flags=")) for word in words):
+            raise UsageError(f"the options file {path} names another, which is not allowed")
+        self.options_among(list(map(_Literal, words)))
 
     def long_option(self, argument: str) -> None:
         flag, equals, attached = argument.partition("=")
@@ -245,22 +272,17 @@ class _Parser:
             self.fields["seed"] = _natural(flag, value())
         elif flag == "--module":
             self.module = True
-            self.pending.append(value())
+            self.pending.append(_Literal(value()))
         elif flag in _PROPERTY_FLAGS:
             self.properties[_PROPERTY_FLAGS[flag]] = value()
-        elif flag in _MODULE_FLAGS:
-            self.module_option(flag, value())
-        elif argument in ("--help", "--version"):
-            self.fields[f"show_{argument[2:]}"] = True
-        elif argument == "--log-jit":
-            self.fields["log_jit"] = True
+        elif flag in MODULE_FLAGS:
+            setting = value()
+            self.vm_arguments.append(f"{flag}={setting}")
+            add_module_option(self.properties, flag, setting)
+        elif argument == "--disable-@files":
+            self.expands_files = False
         else:
             raise UsageError(f"unknown option {argument} (see --help)")
-
-    def module_option(self, flag: str, value: str) -> None:
-        prefix = _MODULE_FLAGS[flag] + "."
-        index = sum(name.startswith(prefix) for name in self.properties)
-        self.properties[f"{prefix}{index}"] = value
 
     def saver_option(self, flag: str, setting: str | None) -> None:
         name = flag.removeprefix("-Xps-").replace("-", "_")
@@ -276,9 +298,9 @@ class _Parser:
             self.saver[name] = _natural(flag, setting or "")
 
     def value_of(self, flag: str) -> str:
-        if not self.pending:
+        if self.peek() is None:
             raise UsageError(f"{flag} needs a value")
-        return self.pending.pop()
+        return str(self.pending.pop())
 
     def append(self, field: str, value: object) -> None:
         self.fields[field] = (*self.fields.get(field, ()), value)
@@ -292,13 +314,17 @@ class _Parser:
             flag = next(flag for flag, option in _JIT_FLAGS.items() if option == name)
             raise UsageError(f"{flag} {complaint}") from None
 
-    def main_class_of(self, jar: str) -> str:
-        manifest = dict(_manifest_attributes(jar))
-        for flag in "--add-opens", "--add-exports":
-            for package in manifest.get(flag[2:], "").split():
-                self.module_option(flag, f"{package}=ALL-UNNAMED")
-        if not manifest.get("main-class"):
-            raise FormatError(f"{jar}: its manifest has no Main-Class")
+    def read_manifest(self, jar: str) -> str:
+        """Return the main class."""
+        from ._manifest import main_attributes
+
+        try:
+            manifest = main_attributes(jar)
+        except OSError as error:
+            raise UsageError(f"cannot open {jar}: {os.strerror(error.errno or 0)}") from None
+        if agent := manifest.get("launcher-agent-class"):
+            self.append("notices", f"tierup: agents are not supported, so {agent} is left out")
+        self.fields["manifest"] = tuple(manifest.items())
         return manifest["main-class"]
 
 
@@ -313,34 +339,3 @@ def _natural(flag: str, text: str) -> int:
     if not text.isdecimal() or int(text) >= 1 << 63:
         raise UsageError(f"{flag} must be an integer from 0 to 2^63 - 1, not {text!r}")
     return int(text)
-
-
-def _read_argument_file(path: str) -> list[str]:
-    import shlex
-
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            arguments = shlex.split(file.read(), comments=True)
-    except OSError as error:
-        raise UsageError(f"cannot read the argument file {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise UsageError(f"cannot read the argument file {path}: {error}") from None
-    if any(argument.startswith("@") for argument in arguments):
-        raise UsageError(f"the argument file {path} names another, which is not allowed")
-    return arguments
-
-
-def _manifest_attributes(jar: str) -> Iterator[tuple[str, str]]:
-    """Yield the main section of a JAR's manifest, with names in lower case."""
-    try:
-        data = read_manifest(jar)
-    except OSError as error:
-        raise UsageError(f"cannot open {jar}: {os.strerror(error.errno or 0)}") from None
-    if data is None:
-        raise FormatError(f"{jar}: it has no manifest, and so no Main-Class")
-
-    # A line wraps at 72 bytes, even inside a character, so lines are joined before they are decoded.
-    section = b"\n".join(data.splitlines()).partition(b"\n\n")[0].replace(b"\n ", b"")
-    for line in section.decode("utf-8", "replace").removeprefix("\ufeff").split("\n"):
-        name, _, value = line.partition(":")
-        yield name.lower(), value.strip()

@@ -1,4 +1,8 @@
-"""`tierup run`: starts a program, and ends as `java` would."""
+"""`tierup run`: starts a program, and ends as `java` would.
+
+The main thread runs `main`, and may be stuck in a system call or in C for good. So a second thread takes the signals,
+and ends the process if Java halts and the main thread does not come back.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +10,9 @@ import _signal  # type: ignore[import-not-found]  # `signal` builds enumerations
 import _thread
 import os
 import sys
+import time
 
-from . import _classpath, _launcher
-from ._core import VERSION, Jit
+from . import _classpath, _core, _launcher
 from ._errors import ClosedError, Error, JavaException, JavaExit
 from ._vm import VM
 
@@ -16,11 +20,41 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from ._launcher import Launch
+    from ._launch import Launch
+
+_VERSION = f"tierup {_core.VERSION} (Java 25)"
+_ENDING_SIGNALS = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM)
+# How long the main thread has to unwind after a halt.
+_UNWINDING_SECONDS = 0.1
 
 
 class _LauncherVM(VM):
     _is_launcher = True
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch, self._flags = launch, launch.flags
+        self._ending = _thread.allocate_lock()
+        properties = {"sun.java.command": " ".join((launch.target, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}
+        super().__init__(
+            *launch.classpath,
+            jit=launch.jit,
+            max_heap=launch.max_heap,
+            stack_size=launch.stack_size,
+            properties=properties | dict(launch.given_properties),
+            assertions=launch.asserts_by_default,
+            profile=launch.profile,
+            saver=launch.saver,
+            stress=launch.stress,
+            seed=launch.seed,
+        )
+
+    def begin_ending(self) -> None:
+        """Write what was asked for at exit. Only the first thread to call this returns."""
+        self._ending.acquire()
+        if self._launch.stats:
+            _write_stats(self, self._launch.stats)
+        if self._launch.report:
+            self.report(self._launch.report)
 
     def end_process(self, status: int) -> NoReturn:
         """Exit as `java` does, without waiting for a compilation or freeing what the system frees faster."""
@@ -32,39 +66,83 @@ class _LauncherVM(VM):
 
 def main(arguments: list[str]) -> int:
     launch = _launcher.parse(arguments)
+    for line in (*launch.notices, *[_VERSION] * launch.starts_with_version):
+        print(line, file=sys.stderr)
     if launch.show_help or launch.show_version:
-        print(_launcher.USAGE.rstrip() if launch.show_help else f"tierup {VERSION} (Java 25)")
-        return 0
+        return _inform(launch)
     if launch.report:
         __import__("tierup._report")  # a missing extra should not show only after the run
-    properties = {"sun.java.command": " ".join((launch.main_class, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}
+    for path in filter(None, (launch.stats, launch.report)):
+        _check_writable(path)
     if launch.stack_size:
         _let_main_stack_grow(4 * launch.stack_size)
-    with _LauncherVM(
-        *launch.classpath,
-        jit=launch.jit,
-        max_heap=launch.max_heap,
-        stack_size=launch.stack_size,
-        properties=properties | dict(launch.properties),
-        assertions=launch.asserts_by_default,
-        profile=launch.profile,
-        saver=launch.saver,
-        stress=launch.stress,
-        seed=launch.seed,
-    ) as vm:
-        _exit_on_signals(vm)
-        _signal.signal(_signal.SIGQUIT, lambda *_: _dump(vm))
+    _fill_standard_descriptors()
+    _restore_locale_variable()
+    with _LauncherVM(launch) as vm:
+        _watch_for_the_end(vm, takes_signals=not launch.leaves_signals)
         if launch.log_jit:
-            Jit(vm._machine).log_events()
+            _core.Jit(vm._machine).log_events()
+        _show_settings(vm, launch)
         _scope_assertions(vm, launch)
+        _apply_manifest(vm, dict(launch.manifest))
         try:
             status = _run(vm, launch)
         finally:
-            if launch.stats:
-                _write_stats(vm, launch.stats)
-            if launch.report:
-                vm.report(launch.report)
+            vm.begin_ending()
         return vm.end_process(status)
+
+
+def _inform(launch: Launch) -> int:
+    from ._usage import USAGE
+
+    if launch.show_settings:
+        with _LauncherVM(launch) as vm:
+            _show_settings(vm, launch)
+    print(USAGE.rstrip() if launch.show_help else _VERSION)
+    return 0
+
+
+def _check_writable(path: str) -> None:
+    """Raise now for a file that is written only at exit."""
+    if not os.path.lexists(path):
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+        os.remove(path)
+    elif os.path.isfile(path) or os.path.isdir(path):
+        os.close(os.open(path, os.O_WRONLY))
+
+
+def _fill_standard_descriptors() -> None:
+    """Keep Java from taking whatever is opened next for a standard stream that the process was started without."""
+    for stream in sys.__stdin__, sys.__stdout__, sys.__stderr__:
+        if stream is None:
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
+
+
+def _restore_locale_variable() -> None:
+    """Python sets `LC_CTYPE` when it starts without a locale, which neither Java nor its children should see."""
+    if os.environ.get("LC_CTYPE") != "C.UTF-8" or not os.path.exists("/proc/self/environ"):
+        return
+    with open("/proc/self/environ", "rb") as file:
+        at_start = [entry for entry in file.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
+    if at_start:
+        os.environb[b"LC_CTYPE"] = at_start[0].partition(b"=")[2]
+    else:
+        del os.environ["LC_CTYPE"]
+
+
+def _show_settings(vm: VM, launch: Launch) -> None:
+    if launch.show_settings:
+        show = vm.method("sun.launcher.LauncherHelper.showSettings")
+        show(True, launch.show_settings, 0, launch.max_heap or 0, launch.stack_size or 0)
+
+
+def _apply_manifest(vm: VM, manifest: dict[str, str]) -> None:
+    """Unlike a flag, a manifest may name packages that are not there, since it serves many releases of Java."""
+    for attribute in "add-exports", "add-opens":
+        if attribute in manifest:
+            vm.method("sun.launcher.LauncherHelper.addExportsOrOpens")(manifest[attribute], attribute == "add-opens")
+    if "enable-native-access" in manifest:
+        vm.method("jdk.internal.module.Modules.addEnableNativeAccessToAllUnnamed")()
 
 
 def _declared_main_class(vm: VM, module: str) -> str:
@@ -75,7 +153,7 @@ def _declared_main_class(vm: VM, module: str) -> str:
 
 
 def _run(vm: VM, launch: Launch) -> int:
-    main_class = launch.main_class or _declared_main_class(vm, dict(launch.properties)["jdk.module.main"])
+    main_class = launch.main_class or _declared_main_class(vm, dict(launch.given_properties)["jdk.module.main"])
     try:
         status = vm._machine.run_main(main_class.replace(".", "/"), launch.args, True)
         vm._machine.shut_down()
@@ -100,18 +178,43 @@ def _let_main_stack_grow(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_STACK, (size if hard == resource.RLIM_INFINITY else min(size, hard), hard))
 
 
-def _exit_on_signals(vm: VM) -> None:
-    """Have signals run the shutdown hooks. That takes a new thread, since a hook may wait for the main one."""
-
-    def exit_java(status: int) -> None:
-        from contextlib import suppress
-
-        with suppress(JavaExit, ClosedError):
-            vm.load_class("java.lang.System").exit(status)
-
-    for number in _signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM:
+def _watch_for_the_end(vm: _LauncherVM, *, takes_signals: bool) -> None:
+    """Start the second thread. Its pipe gets each signal's number, and a zero when Java halts."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    _core.notify_of_halt(vm._machine, writing)
+    _signal.set_wakeup_fd(writing)
+    _thread.start_new_thread(_watch, (vm, reading))
+    for number in _ENDING_SIGNALS:
         if _signal.getsignal(number) != _signal.SIG_IGN:
-            _signal.signal(number, lambda number, _: _thread.start_new_thread(exit_java, (128 + number,)))
+            _signal.signal(number, (lambda *_: None) if takes_signals else _signal.SIG_DFL)
+            _signal.siginterrupt(number, False)
+    if takes_signals:
+        _signal.signal(_signal.SIGQUIT, lambda *_: _dump(vm))
+
+
+def _watch(vm: _LauncherVM, pipe: int) -> None:
+    status = _await_halt(vm, pipe)
+    time.sleep(_UNWINDING_SECONDS)
+    try:
+        vm.begin_ending()
+        vm.end_process(status)
+    except (Error, OSError) as error:
+        print(f"tierup: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(1)
+
+
+def _await_halt(vm: VM, pipe: int) -> int:
+    while number := os.read(pipe, 1)[0]:
+        try:
+            if number in _ENDING_SIGNALS:
+                _core.deliver_signal(vm._machine, number)
+        except (JavaExit, ClosedError):
+            continue
+        except (JavaException, MemoryError, OSError):
+            return 128 + number  # there is no heap or thread for the handler
+    return vm._machine.exit_status or 0
 
 
 def _dump(vm: VM) -> None:

@@ -1,9 +1,14 @@
-"""Sizes in bytes, written as the `java` launcher writes them."""
+"""Sizes in bytes, written as the `java` launcher writes them, and the size of the heap."""
+
+from ._core import usable_memory
 
 KB = 1 << 10
 MB = 1 << 20
 GB = 1 << 30
+SMALLEST_HEAP = 4 * MB
 
+# HotSpot gives no less than this, unless that is too much of the memory.
+_MODEST_HEAP = 125 * MB
 _UNITS = {"t": 1 << 40, "g": GB, "m": MB, "k": KB}
 
 
@@ -26,3 +31,13 @@ def format_size(size: int) -> str:
         if size and size % unit == 0:
             return f"{size // unit}{suffix}"
     return str(size)
+
+
+def default_heap(
+    memory: int | None = None, *, uses_container: bool = True, percentage: float = 25, small_percentage: float = 50
+) -> int:
+    """Return HotSpot's choice of the largest heap for so much memory, by default what the process may use."""
+    memory = memory or usable_memory(uses_container)
+    small_share, share = int(memory * small_percentage / 100), int(memory * percentage / 100)
+    size = small_share if small_share < _MODEST_HEAP else max(share, _MODEST_HEAP)
+    return min(max(size, SMALLEST_HEAP), 1 << 40)

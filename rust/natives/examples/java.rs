@@ -15,8 +15,8 @@ use vm::{Abort, Config, Host, JResult, Thread, Vm, args};
 struct Terminal;
 
 impl Host for Terminal {
-    fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<()> {
-        if descriptor == 1 { io::stdout().write_all(bytes) } else { io::stderr().write_all(bytes) }
+    fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<usize> {
+        if descriptor == 1 { io::stdout().write(bytes) } else { io::stderr().write(bytes) }
     }
 
     fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -62,6 +62,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         properties: vec![("java.class.path".to_owned(), class_path.clone())],
         max_heap: 1 << 30,
         assertions: false,
+        flags: vm::Flags::default(),
         stress: vm::Stress::default(),
         seed: 0,
         jit: jit_options(&jit)?,

@@ -1,5 +1,5 @@
 //! What the child of a fork must not share with its parent: file offsets, random numbers that are
-//! yet to be handed out, and its process id. No Java runs here.
+//! yet to be handed out, its process id and its children. No Java runs here.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
@@ -34,6 +34,7 @@ impl Fork {
     pub fn enter_child(self, t: &Thread) {
         self.0.unshare(t);
         system::forget_bells(t);
+        system::forget_children(t);
 
         let (hasher, process) = (RandomState::new(), std::process::id());
         // `Random` keeps 48 bits.

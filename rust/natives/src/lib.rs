@@ -9,7 +9,8 @@ mod system;
 
 pub use fork::Fork;
 pub use start::start;
-pub use system::Policy;
+pub use system::machine::memory;
+pub use system::{DescriptorLimit, Policy, deliver_signal};
 use vm::native::Binding;
 
 /// Every table of bindings, for [`vm::Config::natives`].

@@ -167,6 +167,7 @@ fn new_byte_buffer<'py>(machine: Bound<'py, Machine>, source: &Bound<PyAny>) -> 
     let direct = machine.as_unbound().enter(machine.py(), |t| {
         // Slices and views of this buffer keep it alive.
         let direct = t.construct("java/nio/DirectByteBuffer", "(JJ)V", args![address, i64::from(size)])?;
+        Bridge::of(t).lent.add(&view);
         Bridge::of(t).held.tie(direct, view.clone());
         Ok(Item::object(if is_read_only {
             direct.call("asReadOnlyBuffer()Ljava/nio/ByteBuffer;", &[])?

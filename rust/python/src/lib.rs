@@ -22,7 +22,9 @@ mod held;
 mod hook;
 mod item;
 mod jit;
+mod launcher;
 mod layers;
+mod lent;
 mod machine;
 mod member;
 mod method;
@@ -31,6 +33,7 @@ mod overload;
 mod profiles;
 mod program;
 mod slots;
+mod streams;
 mod stub;
 mod ticker;
 mod upcall;
@@ -56,6 +59,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     callback::register(module)?;
     fork::register(module)?;
+    launcher::register(module)?;
     stub::register(module)?;
     layers::register(module)?;
     jit::register(module)

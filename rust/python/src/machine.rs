@@ -20,6 +20,7 @@ use crate::class::Class;
 use crate::failure::{Error, Outcome, closed};
 use crate::gil::GilCell;
 use crate::guest::{Guest, current_id};
+use crate::launcher::Flags;
 use crate::program;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -50,6 +51,7 @@ struct Settings<'py> {
     max_heap: usize,
     stack_size: usize,
     assertions: bool,
+    flags: Option<Flags>,
     stress: Vec<String>,
     deny: Vec<String>,
     seed: u64,
@@ -143,7 +145,11 @@ impl Enter for Py<Machine> {
         }
         let outcome = guest.cross(py, &machine.bridge, |t| {
             guest.prepare(t)?;
-            work(t)
+            let result = work(t);
+            if result.is_ok() {
+                t.check_fault()?;
+            }
+            result
         });
         machine.bridge.release_dead(py, &guest.thread.vm);
         guest.late_error().map_or(outcome, Err).map_err(|failure| failure.into_error(self.bind(py)))
@@ -158,12 +164,14 @@ impl Machine {
         *bridge.streams.borrow(py) = settings.streams;
         let stresses = |mode: &str| settings.stress.iter().any(|given| given == mode);
         let denies = |what: &str| settings.deny.iter().any(|given| given == what);
+        let descriptor_limit = Flags::descriptor_limit(settings.flags.as_ref());
         let config = Config {
             java_home: settings.java_home,
             properties: settings.properties,
             max_heap: settings.max_heap,
             stack_size: settings.stack_size,
             assertions: settings.assertions,
+            flags: settings.flags.map(Into::into).unwrap_or_default(),
             stress: Stress {
                 gc: stresses("gc"),
                 deopt: stresses("deopt"),
@@ -188,6 +196,7 @@ impl Machine {
         })?;
         Policy { deny_files: denies("files"), deny_network: denies("network"), deny_processes: denies("processes") }
             .apply(&main.vm);
+        descriptor_limit.inspect(|limit| limit.raise(&main.vm));
         let machine = Machine { bridge, open: GilCell::default() };
         *machine.open.borrow(py) =
             Some(Open { vm: main.vm.clone(), owner, attachments, proxy_classes: FxHashMap::default() });
@@ -202,15 +211,18 @@ impl Machine {
         let Some(open) = self.open.borrow(py).take() else { return };
         let guests = std::mem::take(&mut *self.bridge.guests.borrow(py));
         let this = self.bridge.machine.borrow(py).take();
-        py.detach(|| {
-            open.vm.close();
-            // Until they have left, they may use memory that Python lent to Java.
+        let have_threads_ended = py.detach(|| {
+            let have_ended = open.vm.close();
             let deadline = Instant::now() + CLOSE_TIMEOUT;
             while guests.values().any(|guest| guest.is_in_java()) && Instant::now() < deadline {
                 std::thread::sleep(Duration::from_micros(200));
             }
             self.bridge.ticker.stop();
+            have_ended
         });
+        if !have_threads_ended || guests.values().any(|guest| guest.is_in_call()) {
+            self.bridge.lent.keep_as_long_as(&open.vm);
+        }
         let streams = self.bridge.streams.borrow(py).take();
         self.bridge.held.clear(py);
         drop((guests, streams, open, this));

@@ -39,8 +39,11 @@ pub fn run_main(t: &Thread, name: &str, arguments: &[Vec<u16>], as_launcher: boo
         if values.len() < main.parameters.len() {
             values.push(t.object_array(&t.vm.known().string, arguments, |units| t.utf16_string(units))?.into());
         }
-        t.call::<()>(class.select(&main).unwrap_or(main), &values)
+        t.call::<()>(class.select(&main).unwrap_or(main), &values)?;
+        t.check_fault()
     };
+    // The launcher's other thread must be able to end the process, whatever this one gets stuck in.
+    Guest::of(t).inspect(|guest| guest.release_gil());
     let status = match run() {
         Ok(()) => 0,
         Err(thrown) if !as_launcher => return Err(thrown.into()),

@@ -1,6 +1,7 @@
 //! One virtual machine. All state hangs off this struct, so any number can share a process.
 
 use std::any::{Any, TypeId};
+use std::os::fd::RawFd;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -16,7 +17,7 @@ use crate::jit::{self, Jit};
 use crate::native::{Binding, Bindings};
 use crate::object::{Globals, Interned};
 use crate::thread::{Monitors, Threads};
-use crate::{BootError, ClassRef, JResult, Known, Lock, MethodRef, Thread, Value};
+use crate::{BootError, ClassRef, Flags, JResult, Known, Lock, MethodRef, Thread, Value};
 
 /// The rare events to make frequent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,16 +68,24 @@ pub trait Host: Any + Send + Sync {
     /// A thread that Java started has run its last Java, and is blocked.
     fn thread_ended(&self, _thread: &Thread) {}
 
-    /// Takes what Java writes to descriptor 1 or 2. The thread is blocked.
-    fn write(&self, descriptor: i32, bytes: &[u8]) -> std::io::Result<()>;
+    /// Java has ended the VM. Other threads may still be stuck outside it.
+    fn halted(&self) {}
 
-    /// Supplies what Java reads from descriptor 0. The thread is blocked.
+    /// Takes some of what Java writes to descriptor 1 or 2, and says how much. The thread is blocked.
+    /// To have it poll and try again, fail with `Interrupted`.
+    fn write(&self, descriptor: i32, bytes: &[u8]) -> std::io::Result<usize>;
+
+    /// Supplies what Java reads from descriptor 0, by the rules of [`Host::write`].
     fn read(&self, buffer: &mut [u8]) -> std::io::Result<usize>;
 
-    /// Whether descriptor 0, 1 or 2 leads to the process's own, so that Java may ask the system about
-    /// it: whether it is a terminal, or how much input is ready.
+    /// Whether descriptor 0, 1 or 2 leads to the process's own, so that Java may use it as any open file.
     fn is_process_stream(&self, _descriptor: i32) -> bool {
         false
+    }
+
+    /// The process's descriptor that a child can inherit for Java's 0, 1 or 2, if there is one. The thread is blocked.
+    fn inheritable_stream(&self, descriptor: i32) -> Option<RawFd> {
+        Some(descriptor)
     }
 }
 
@@ -90,6 +99,7 @@ pub struct Config {
     pub stack_size: usize,
     /// Whether `assert` is checked outside the class library.
     pub assertions: bool,
+    pub flags: Flags,
     pub stress: Stress,
     pub seed: u64,
     pub jit: jit::Options,

@@ -14,7 +14,6 @@ use vm::{Activation, Class, ClassRef, JResult, MethodRef, Obj, Thread, natives};
 
 use super::optional_string;
 
-pub const MAX_DEPTH: usize = 1024;
 /// A method's address has 48 bits and is 8-aligned, which leaves this many for its position.
 const PC_BITS: u32 = 19;
 const NO_PC: u64 = (1 << PC_BITS) - 1;
@@ -70,7 +69,7 @@ fn fill_in_stack_trace<'t>(t: &Thread, this: Obj<'t>) -> JResult<Obj<'t>> {
                 unloadable.push(method.holder);
             }
         }
-        if words.len() > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if words.len() > t.vm.config.flags.trace_depth { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
 
     let mut backtrace = t.primitive_array(&words)?;

@@ -34,7 +34,9 @@ pub static NATIVES: &[Binding] = natives!("java/lang/Class" {
     "getClassFileVersion0()I" => class_file_version,
     "getClassAccessFlagsRaw0()I" => access_flags,
     "desiredAssertionStatus0(Ljava/lang/Class;)Z" => |t: &Thread, class: ClassRef| {
-        Ok(t.vm.config.assertions && !class.is_library)
+        // The assertions of this package check HotSpot's own tables.
+        let in_library = t.vm.config.flags.system_assertions && !class.name.starts_with("java/lang/invoke/");
+        Ok(if class.is_library { in_library } else { t.vm.config.assertions })
     },
 });
 

@@ -1,4 +1,4 @@
-//! The small classes of `jdk.internal`: `VM`, `CDS`, `Signal`, `Perf` and the feature switches.
+//! The small classes of `jdk.internal`: `VM`, `CDS`, `Perf` and the feature switches.
 
 use std::ops::ControlFlow;
 
@@ -7,26 +7,6 @@ use vm::{JResult, Obj, Thread, args, natives};
 
 use super::reflect::call::is_reflective;
 use super::{ignore, no, string_array};
-
-/// What `Signal.handle0` reports as the previous handler.
-const DEFAULT_HANDLER: i64 = 0;
-const SIGNALS: &[(&str, i32)] = &[
-    ("HUP", libc::SIGHUP),
-    ("INT", libc::SIGINT),
-    ("QUIT", libc::SIGQUIT),
-    ("ABRT", libc::SIGABRT),
-    ("KILL", libc::SIGKILL),
-    ("USR1", libc::SIGUSR1),
-    ("USR2", libc::SIGUSR2),
-    ("PIPE", libc::SIGPIPE),
-    ("ALRM", libc::SIGALRM),
-    ("TERM", libc::SIGTERM),
-    ("CHLD", libc::SIGCHLD),
-    ("CONT", libc::SIGCONT),
-    ("STOP", libc::SIGSTOP),
-    ("TSTP", libc::SIGTSTP),
-    ("WINCH", libc::SIGWINCH),
-];
 
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/misc/VM" {
@@ -43,16 +23,6 @@ pub static NATIVES: &[Binding] = natives!(
         "getRandomSeedForDumping()J" => |_: &Thread| Ok(0_i64),
         "initializeFromArchive(Ljava/lang/Class;)V" => ignore,
         "needsClassInitBarrier0(Ljava/lang/Class;)Z" => no,
-    }
-    // The process's signals are the host's. Java's handlers see only those that Java raises.
-    "jdk/internal/misc/Signal" {
-        "findSignal0(Ljava/lang/String;)I" => |_: &Thread, name: String| {
-            Ok(SIGNALS.iter().find(|signal| signal.0 == name).map_or(-1, |signal| signal.1))
-        },
-        "handle0(IJ)J" => |_: &Thread| Ok(DEFAULT_HANDLER),
-        "raise0(I)V" => |t: &Thread, signal: i32| {
-            t.call_static::<()>("jdk/internal/misc/Signal", "dispatch(I)V", args![signal])
-        },
     }
     "jdk/internal/misc/ScopedMemoryAccess" {
         "closeScope0(Ljdk/internal/foreign/MemorySessionImpl;\
@@ -79,8 +49,11 @@ fn latest_user_loader(t: &Thread) -> JResult<Option<Obj<'_>>> {
     Ok(loader.and_then(|loader| loader.object(t)))
 }
 
-/// The user's properties, as the options that would set them.
+/// The launcher's options, or else the user's properties as the options that would set them.
 pub fn runtime_arguments(t: &Thread) -> JResult<Obj<'_>> {
+    if let Some(arguments) = &t.vm.config.flags.arguments {
+        return string_array(t, arguments);
+    }
     let given = t.vm.config.properties.iter().filter(|(key, _)| key != "java.class.path" && key != "sun.java.command");
     string_array(t, &Vec::from_iter(given.map(|(key, value)| format!("-D{key}={value}"))))
 }

@@ -7,6 +7,7 @@ use vm::native::Binding;
 use vm::{JResult, Obj, Thread, natives};
 
 use super::string_array;
+use crate::system::directory;
 
 pub static NATIVES: &[Binding] = natives!("jdk/internal/util/SystemProps$Raw" {
     "vmProperties()[Ljava/lang/String;" => vm_properties,
@@ -40,7 +41,7 @@ fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
 
 pub fn working_directory(t: &Thread) -> JResult<String> {
     let fail = |error| t.throw("java/lang/Error", format!("Could not determine current working directory: {error}"));
-    Ok(std::env::current_dir().map_err(fail)?.to_string_lossy().into_owned())
+    Ok(directory::at_start(t).map_err(fail)?.to_string_lossy().into_owned())
 }
 
 /// An array with each value at the index that the library's constant `_NAME_NDX` gives.
@@ -85,12 +86,28 @@ pub fn of_platform() -> Vec<(&'static str, String)> {
 /// The language and country that the environment sets for a category.
 fn locale(category: &str) -> (String, String) {
     let setting = ["LC_ALL", category, "LANG"].into_iter().flat_map(std::env::var).find(|value| !value.is_empty());
-    let (language, country) = parse_locale(setting.as_deref().unwrap_or("C"));
+    let usable = setting.filter(|setting| setting == "C.UTF-8" || is_locale_installed());
+    let (language, country) = parse_locale(usable.as_deref().unwrap_or("C"));
     (language.to_owned(), country.to_owned())
+}
+
+/// Whether the system has all that the environment names. If not, a C program stays in the locale `C`.
+fn is_locale_installed() -> bool {
+    // SAFETY: the name is a C string, and the new locale is freed without being used.
+    unsafe {
+        let locale = libc::newlocale(libc::LC_ALL_MASK, c"".as_ptr(), std::ptr::null_mut());
+        if !locale.is_null() {
+            libc::freelocale(locale);
+        }
+        !locale.is_null()
+    }
 }
 
 /// Splits `language[_COUNTRY][.encoding][@variant]`.
 fn parse_locale(setting: &str) -> (&str, &str) {
+    if matches!(setting, "C" | "POSIX") {
+        return ("en", "US");
+    }
     match setting.split(['.', '@']).next() {
         None | Some("" | "C" | "POSIX") => ("en", ""),
         Some(name) => name.split_once('_').unwrap_or((name, "")),
@@ -136,5 +153,6 @@ mod tests {
         assert_eq!(parse_locale("de_AT.UTF-8@euro"), ("de", "AT"));
         assert_eq!(parse_locale("fr"), ("fr", ""));
         assert_eq!(parse_locale("C.UTF-8"), ("en", ""));
+        assert_eq!(parse_locale("POSIX"), ("en", "US"));
     }
 }

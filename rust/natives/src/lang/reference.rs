@@ -9,7 +9,7 @@ use super::ignore;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/ref/Reference" {
-        "hasReferencePendingList()Z" => |t: &Thread| Ok(t.has_pending_references()),
+        "hasReferencePendingList()Z" => |t: &Thread| Ok(t.will_handle_references()),
         "waitForReferencePendingList()V" => Thread::await_pending_references,
         "getAndClearReferencePendingList()Ljava/lang/ref/Reference;" => take_pending,
     }

@@ -3,9 +3,10 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use vm::native::Binding;
-use vm::{Abort, Collection, JResult, Obj, Thread, leaves, natives};
+use vm::{Collection, JResult, Obj, Thread, leaves, natives};
 
 use super::ignore;
+use crate::system::{directory, machine};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
@@ -14,6 +15,7 @@ pub static NATIVES: &[Binding] = natives!(
         "setIn0(Ljava/io/InputStream;)V" => |t: &Thread, stream| set_stream(t, "in", stream),
         "setOut0(Ljava/io/PrintStream;)V" => |t: &Thread, stream| set_stream(t, "out", stream),
         "setErr0(Ljava/io/PrintStream;)V" => |t: &Thread, stream| set_stream(t, "err", stream),
+        "checkKey(Ljava/lang/String;)V" => check_key,
         "identityHashCode(Ljava/lang/Object;)I" => |_: &Thread, object: Option<Obj>| {
             Ok(object.map_or(0, Obj::identity_hash))
         },
@@ -27,13 +29,15 @@ pub static NATIVES: &[Binding] = natives!(
             Ok(stats.capacity.saturating_sub(stats.used) as i64)
         },
         "gc()V" => |t: &Thread| {
-            t.collect(Collection::Full);
+            if t.vm.config.flags.explicit_collections {
+                t.collect(Collection::Full);
+            }
             Ok(())
         },
     }
     "java/lang/Shutdown" {
         "beforeHalt()V" => ignore,
-        "halt0(I)V" => |t: &Thread, status| Err::<(), _>(t.abort(t.vm.terminate(Abort::Exit(status)))),
+        "halt0(I)V" => |t: &Thread, status| Err::<(), _>(t.halt(status)),
     }
 );
 
@@ -51,12 +55,18 @@ pub static LEAVES: &[Binding] = leaves!(
     }
 );
 
-pub fn processors(_: &Thread) -> JResult<i32> {
-    Ok(processor_count())
+pub fn processors(t: &Thread) -> JResult<i32> {
+    Ok(machine::processor_count(&t.vm.config.flags) as i32)
 }
 
-pub fn processor_count() -> i32 {
-    std::thread::available_parallelism().map_or(1, |count| count.get() as i32)
+/// Every access to one property starts here, which is the moment to bring `user.dir` up to date.
+fn check_key(t: &Thread, key: Option<String>) -> JResult<()> {
+    match key.as_deref() {
+        None => Err(t.throw("java/lang/NullPointerException", "key can't be null")),
+        Some("") => Err(t.throw("java/lang/IllegalArgumentException", "key can't be empty")),
+        Some(directory::PROPERTY) => directory::update_property(t),
+        Some(_) => Ok(()),
+    }
 }
 
 fn set_stream(t: &Thread, field: &str, stream: Option<Obj>) -> JResult<()> {

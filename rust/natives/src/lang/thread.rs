@@ -6,7 +6,7 @@ use std::time::Duration;
 use vm::native::Binding;
 use vm::{Activation, JResult, Obj, Thread, World, natives};
 
-use super::backtrace::{self, MAX_DEPTH};
+use super::backtrace;
 use super::management::threads::count_started_thread;
 use super::system::current_time_millis;
 use super::{ignore, illegal_argument, no};
@@ -21,7 +21,7 @@ pub static NATIVES: &[Binding] = natives!(
         "start0()V" => |t: &Thread, this| t.start_thread(this).map(|()| count_started_thread(t)),
         "yield0()V" => |t: &Thread| {
             t.blocked(std::thread::yield_now);
-            Ok(())
+            t.check_fault()
         },
         "sleepNanos0(J)V" => sleep,
         "interrupt0()V" => |t: &Thread, this: Obj| unpark(t, (), Some(this)),
@@ -82,6 +82,7 @@ fn scoped_value_cache(t: &Thread) -> JResult<Option<Obj<'_>>> {
 }
 
 fn sleep(t: &Thread, nanos: i64) -> JResult<()> {
+    t.check_fault()?;
     let nanos = u64::try_from(nanos).map_err(|_| illegal_argument(t, "nanosecond timeout value out of range"))?;
     t.wait_until(Some(Duration::from_nanos(nanos)), || false)?;
     t.check_interrupt(Some("sleep interrupted"))
@@ -121,7 +122,7 @@ pub fn all_threads(t: &Thread) -> JResult<Obj<'_>> {
 pub fn frames_of(world: &World, thread: Obj, show_hidden: bool) -> Option<Vec<Activation>> {
     let mut frames = world.activations(&*world.current.thread_of(thread)?);
     frames.retain(|frame| show_hidden || !frame.method.is_hidden());
-    frames.truncate(MAX_DEPTH);
+    frames.truncate(world.current.vm.config.flags.trace_depth);
     for frame in frames.iter().filter(|frame| frame.method.holder.is_unloadable()) {
         frame.method.holder.mirror(world.current);
     }

@@ -6,6 +6,7 @@ use vm::native::Binding;
 use vm::{JResult, Lock, Obj, Thread, leaves, natives};
 
 use super::illegal_argument;
+use crate::system::faults::is_cut_short;
 
 pub static NATIVES: &[Binding] = natives!("jdk/internal/misc/Unsafe" {
     "allocateMemory0(J)J" => |t: &Thread, (), size| reallocate(t, (), 0, size),
@@ -64,19 +65,41 @@ fn load_average(_: &Thread, _this: (), averages: Obj, count: i32) -> JResult<i32
 
 extern "C" fn fill(_: Ref, base: Ref, offset: usize, size: usize, value: i32) {
     // SAFETY: the caller answers for the range.
+    if unsafe { is_cut_short(base.at(offset), size) } {
+        return;
+    }
+    // SAFETY: the caller answers for the range.
     unsafe { base.at::<u8>(offset).write_bytes(value as u8, size) }
 }
 
 extern "C" fn copy(_: Ref, source: Ref, from: usize, target: Ref, to: usize, size: usize) {
     // SAFETY: the caller answers for the ranges.
-    unsafe { target.at::<u8>(to).copy_from(source.at(from), size) }
+    unsafe { copy_if_whole(source.at(from), target.at(to), size) };
 }
 
-extern "C" fn copy_swapped(this: Ref, source: Ref, from: usize, target: Ref, to: usize, size: usize, width: usize) {
+/// Copies nothing if either range runs past the end of a mapped file.
+///
+/// # Safety
+/// Each range is memory that Java may use.
+unsafe fn copy_if_whole(source: *const u8, target: *mut u8, size: usize) -> bool {
+    // SAFETY: passed on.
+    unsafe {
+        let is_whole = !is_cut_short(source, size) && !is_cut_short(target, size);
+        if is_whole {
+            target.copy_from(source, size);
+        }
+        is_whole
+    }
+}
+
+extern "C" fn copy_swapped(_: Ref, source: Ref, from: usize, target: Ref, to: usize, size: usize, width: usize) {
     fn swap<const WIDTH: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|element| element.reverse());
     }
-    copy(this, source, from, target, to, size);
+    // SAFETY: the caller answers for the ranges.
+    if !unsafe { copy_if_whole(source.at(from), target.at(to), size) } {
+        return;
+    }
     // SAFETY: the caller answers for the range.
     let bytes = unsafe { std::slice::from_raw_parts_mut(target.at(to), size) };
     match width {

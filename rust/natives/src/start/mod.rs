@@ -13,8 +13,8 @@ use std::sync::Arc;
 use vm::{BootError, Config, JResult, Obj, Stress, Thread, Vm, args};
 
 use self::cache::Entry;
-use crate::lang::{management, properties, system, thread};
-use crate::system::is_appending;
+use crate::lang::{management, properties, thread};
+use crate::system::{is_appending, machine};
 
 /// The library's namespaces. A property in one of them may change the boot in any way, unless it is listed below.
 const NAMESPACES: &[&str] =
@@ -53,7 +53,7 @@ pub fn start(config: Config, directory: &Path) -> Result<Arc<Thread>, BootError>
 
 fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
     let early = Vec::from_iter(config.properties.iter().filter(|(name, _)| !is_late(name)).cloned());
-    if !early.iter().all(|(name, _)| KEYED.contains(&&**name)) {
+    if config.flags.system_assertions || !early.iter().all(|(name, _)| KEYED.contains(&&**name)) {
         return None;
     }
     let home = &config.java_home;
@@ -63,7 +63,7 @@ fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
         identity::of_library(home)?,
         &early,
         properties::of_platform(),
-        system::processor_count(),
+        machine::processor_count(&config.flags),
     );
     let entry = Entry::new(directory, format!("{key:?}"));
     entry.read().or_else(|| {

@@ -2,7 +2,7 @@
 //!
 //! Java names a descriptor by the system's number, but reaches it only through this table. A stale
 //! number so never touches a file of the host or of another VM, and all close with the VM. Numbers
-//! 0 to 2 mean the host's streams and are never in the table.
+//! 0 to 2 mean the host's streams (see [`super::standard`]) and are never in the table.
 //!
 //! Whatever can block without end (a socket, pipe or device) is non-blocking to the system.
 //! Blocking is done here, by [`super::wait`].
@@ -15,14 +15,20 @@ use bytecode::Kind;
 use rustc_hash::FxHashMap;
 use rustix::event::PollFlags;
 use rustix::fs::{FileType, Mode, OFlags, SeekFrom};
-use rustix::io::Errno;
+use rustix::io::{Errno, retry_on_intr};
 use vm::{FromJava, JResult, Lock, Obj, Thread, Value};
 
-use super::os::{Failure, IO_EXCEPTION, Outcome, checked};
-use super::wait;
+use super::os::{Failure, Outcome, checked};
+use super::{descriptor_limit, standard, wait};
+
+enum Handle {
+    Owned(OwnedFd),
+    /// A standard stream of the process, which stays open and keeps its mode.
+    Standard(BorrowedFd<'static>),
+}
 
 pub struct Descriptor {
-    fd: OwnedFd,
+    fd: Handle,
     pub file_type: FileType,
     is_blocking: AtomicBool,
     /// Set once Java has begun to close it. Nothing waits for it from then on.
@@ -52,12 +58,12 @@ impl<'t> FromJava<'t> for Fd {
 pub fn adopt(t: &Thread, fd: OwnedFd) -> Result<i32, Errno> {
     // The host may have closed its standard streams, whose numbers are then handed out again.
     let fd = if Fd(fd.as_raw_fd()).is_standard() { rustix::io::fcntl_dupfd_cloexec(&fd, 3)? } else { fd };
-    let file_type = FileType::from_raw_mode(rustix::fs::fstat(&fd)?.st_mode);
-    let descriptor = Descriptor { fd, file_type, is_blocking: true.into(), is_closing: false.into() };
+    let descriptor = Descriptor::new(Handle::Owned(fd))?;
     if !descriptor.is_stored() {
         rustix::io::ioctl_fionbio(&descriptor, true)?;
     }
-    let number = descriptor.fd.as_raw_fd();
+    let number = descriptor.raw();
+    descriptor_limit::make_room_above(t, number);
     t.vm.extension::<Descriptors>().0.lock().insert(number, Arc::new(descriptor));
     Ok(number)
 }
@@ -100,8 +106,17 @@ impl Fd {
     }
 
     pub fn get(self, t: &Thread) -> Result<Arc<Descriptor>, Errno> {
-        let missing = if self.is_standard() { Errno::SPIPE } else { Errno::BADF };
-        t.vm.extension::<Descriptors>().0.lock().get(&self.0).cloned().ok_or(missing)
+        if self.is_standard() {
+            // A stream that the host has replaced is like a pipe.
+            let stream = self.process_stream(t).ok_or(Errno::SPIPE)?;
+            return Descriptor::new(Handle::Standard(stream)).map(Arc::new);
+        }
+        t.vm.extension::<Descriptors>().0.lock().get(&self.0).cloned().ok_or(Errno::BADF)
+    }
+
+    /// Whether this is a standard stream that the host has replaced.
+    pub fn is_hosts_stream(self, t: &Thread) -> bool {
+        self.is_standard() && self.process_stream(t).is_none()
     }
 
     /// The process's own descriptor, if this is a standard stream that the host has not replaced.
@@ -112,37 +127,34 @@ impl Fd {
     }
 
     /// Makes a system call that may be slow but always ends.
-    pub fn call<T>(self, t: &Thread, call: impl FnOnce(BorrowedFd) -> Result<T, Errno>) -> Result<T, Errno> {
+    pub fn call<T>(self, t: &Thread, mut call: impl FnMut(BorrowedFd) -> Result<T, Errno>) -> Result<T, Errno> {
         let descriptor = self.get(t)?;
-        t.waiting(|| call(descriptor.as_fd()))
+        t.waiting(|| retry_on_intr(|| call(descriptor.as_fd())))
     }
 
     /// A thread that is still using the descriptor closes it when it is done.
     pub fn close(self, t: &Thread) -> Result<(), Errno> {
+        if self.process_stream(t).is_some() {
+            return standard::disconnect(self.0);
+        }
         let Some(descriptor) = t.vm.extension::<Descriptors>().0.lock().remove(&self.0) else { return Ok(()) };
         descriptor.begin_closing();
-        let Some(Descriptor { fd, .. }) = Arc::into_inner(descriptor) else { return Ok(()) };
+        let Some(Descriptor { fd: Handle::Owned(fd), .. }) = Arc::into_inner(descriptor) else { return Ok(()) };
         // SAFETY: the descriptor is owned. Dropping it would hide an error of a delayed write.
         t.waiting(|| checked(unsafe { libc::close(fd.into_raw_fd()) })).map(drop)
     }
 
     pub fn read(self, t: &Thread, buffer: &mut [u8]) -> Outcome<usize> {
-        if self.0 != 0 {
-            return self.get(t)?.when_ready(t, PollFlags::IN, |fd| rustix::io::read(fd, &mut *buffer));
+        if self.0 == 0 {
+            return standard::read(t, buffer);
         }
-        loop {
-            match t.waiting(|| t.vm.config.host.read(buffer)) {
-                Err(error) if error.kind() == std::io::ErrorKind::Interrupted => t.poll()?,
-                result => return result.map_err(|error| host_failure(t, &error)),
-            }
-        }
+        self.get(t)?.when_ready(t, PollFlags::IN, |fd| rustix::io::read(fd, &mut *buffer))
     }
 
     /// Writes everything if the descriptor blocks, unless the wait is interrupted.
     pub fn write(self, t: &Thread, bytes: &[u8]) -> Outcome<usize> {
         if matches!(self.0, 1 | 2) {
-            t.waiting(|| t.vm.config.host.write(self.0, bytes)).map_err(|error| host_failure(t, &error))?;
-            return Ok(bytes.len());
+            return standard::write(t, self.0, bytes);
         }
         let descriptor = self.get(t)?;
         let mut written = 0;
@@ -170,29 +182,30 @@ impl Fd {
             }
             Ok((stat.st_size as u64).saturating_sub(rustix::fs::seek(fd, SeekFrom::Current(0))?))
         };
-        let count =
-            if self.is_standard() { self.process_stream(t).map_or(Ok(0), count) } else { count(self.get(t)?.as_fd()) };
+        let count = if self.is_hosts_stream(t) { Ok(0) } else { count(self.get(t)?.as_fd()) };
         count.map(|count| count.try_into().unwrap_or(i32::MAX))
-    }
-}
-
-fn host_failure(t: &Thread, error: &std::io::Error) -> Failure {
-    match (t.poll(), Errno::from_io_error(error)) {
-        (Err(abort), _) => abort.into(),
-        (_, Some(errno)) => errno.into(),
-        (_, None) => t.throw(IO_EXCEPTION, error.to_string()).into(),
     }
 }
 
 impl AsFd for Descriptor {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.fd.as_fd()
+        match &self.fd {
+            Handle::Owned(fd) => fd.as_fd(),
+            Handle::Standard(fd) => *fd,
+        }
     }
 }
 
 impl Descriptor {
+    fn new(fd: Handle) -> Result<Descriptor, Errno> {
+        let mut descriptor =
+            Descriptor { fd, file_type: FileType::Unknown, is_blocking: true.into(), is_closing: false.into() };
+        descriptor.file_type = FileType::from_raw_mode(rustix::fs::fstat(&descriptor)?.st_mode);
+        Ok(descriptor)
+    }
+
     pub fn raw(&self) -> i32 {
-        self.fd.as_raw_fd()
+        self.as_fd().as_raw_fd()
     }
 
     /// Whether it is on a disk, where a call may be slow but always ends.
@@ -231,7 +244,7 @@ impl Descriptor {
         mut call: impl FnMut(BorrowedFd) -> Result<T, Errno>,
     ) -> Outcome<T> {
         loop {
-            let mut call = || rustix::io::retry_on_intr(|| call(self.as_fd()));
+            let mut call = || retry_on_intr(|| call(self.as_fd()));
             match if self.is_stored() { t.waiting(call) } else { t.blocked(&mut call) } {
                 Err(Errno::AGAIN) if self.is_blocking() => self.wait(t, events, None)?,
                 result => return Ok(result?),

@@ -4,28 +4,40 @@
 //! runs with the thread blocked, on memory that does not move. No wait depends on a signal.
 
 mod descriptor;
+mod descriptor_limit;
+pub(crate) mod directory;
 mod environment;
+pub(crate) mod faults;
 mod foreign;
 pub(crate) mod handles;
 mod io;
 mod libraries;
+pub(crate) mod machine;
 mod net;
 mod nio_ch;
 mod nio_fs;
+mod open;
 mod os;
 pub(crate) mod policy;
 mod preferences;
 mod process;
+mod signals;
+mod standard;
+mod time_zone;
 mod wait;
 mod zip;
 
 pub(crate) use descriptor::Offsets;
+pub use descriptor_limit::DescriptorLimit;
 pub(crate) use io::streams::is_appending;
 pub use policy::Policy;
+pub(crate) use process::children::forget_children;
+pub use signals::deliver_signal;
 use vm::native::Binding;
 pub(crate) use wait::forget_bells;
 
 pub static TABLES: &[&[Binding]] = &[
+    directory::NATIVES,
     environment::NATIVES,
     foreign::downcalls::LINKER,
     foreign::downcalls::NATIVES,
@@ -50,8 +62,11 @@ pub static TABLES: &[&[Binding]] = &[
     nio_fs::users::NATIVES,
     nio_fs::watch::NATIVES,
     preferences::NATIVES,
+    process::children::NATIVES,
     process::handle::NATIVES,
     process::launch::NATIVES,
+    signals::NATIVES,
+    time_zone::NATIVES,
     zip::checksums::NATIVES,
     zip::deflater::NATIVES,
     zip::inflater::NATIVES,

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use super::{Origin, Thread};
 use crate::{Abort, JResult, Obj, Vm};
 
+const HANDLER: &str = "java/lang/ref/Reference$ReferenceHandler";
 const FINALIZER: &str = "java/lang/ref/Finalizer$FinalizerThread";
 const CLEANER: &str = "jdk/internal/misc/InnocuousThread";
 /// How long a fork waits for finalisers and cleaners to run out of work.
@@ -21,7 +22,7 @@ impl Origin {
     pub(super) fn of(thread: Obj) -> Origin {
         let is_named = |name| thread.get::<Option<Obj>>("name").is_some_and(|own| own.text() == name);
         match &*thread.class().name {
-            "java/lang/ref/Reference$ReferenceHandler" | FINALIZER => Origin::References,
+            HANDLER | FINALIZER => Origin::References,
             CLEANER if is_named("Common-Cleaner") => Origin::References,
             _ => Origin::Program,
         }
@@ -35,21 +36,48 @@ impl Vm {
 }
 
 impl Thread {
+    /// Takes the place of starting one of the three.
+    pub(super) fn add_dormant_thread(&self, thread: &Thread) {
+        self.vm.threads.dormant.lock().push(thread.id);
+        if self.vm.threads.has_woken_dormant.load(Relaxed) {
+            self.wake_dormant_threads();
+        }
+    }
+
+    /// If the system has no thread to spare, the rest stay dormant. The handler is last, so the references stay
+    /// pending too, and the next collection tries again.
     pub(crate) fn wake_dormant_threads(&self) {
         let mut dormant = self.vm.threads.dormant.lock();
         self.vm.threads.has_woken_dormant.store(true, Relaxed);
-        for thread in dormant.drain(..).filter_map(|id| self.vm.thread(id)) {
-            // SAFETY: the field is a root, which no one writes while the thread is dormant.
-            let object = unsafe { self.handle(thread.info.object.get()) };
+        let mut threads = Vec::from_iter(dormant.iter().filter_map(|&id| self.vm.thread(id)));
+        threads.sort_by_key(|thread| &*self.dormant_object(thread).class().name == HANDLER);
+        for thread in threads {
+            let object = self.dormant_object(&thread);
             // These two refuse to run a second time.
             match &*object.class().name {
                 FINALIZER => object.set("running", false),
                 CLEANER => object.set("hasRun", false),
                 _ => {}
             }
-            // Without the thread, references are cleared but not enqueued.
-            let _ = thread.spawn();
+            if thread.spawn().is_err() {
+                return;
+            }
+            dormant.retain(|&id| id != thread.id);
         }
+    }
+
+    fn dormant_object(&self, thread: &Thread) -> Obj<'_> {
+        // SAFETY: the field is a root, which no one writes while the thread is dormant.
+        unsafe { self.handle(thread.info.object.get()) }
+    }
+
+    /// Whether references are pending and the handler runs, so that waiting for it will end.
+    pub fn will_handle_references(&self) -> bool {
+        self.announce_pending_references();
+        let is_handler = |thread: &Arc<Thread>| &*self.dormant_object(thread).class().name == HANDLER;
+        let dormant = self.vm.threads.dormant.lock();
+        let is_dormant = dormant.iter().filter_map(|&id| self.vm.thread(id)).any(|thread| is_handler(&thread));
+        self.has_pending_references() && !is_dormant
     }
 
     /// Makes the threads dormant again, unless they stay busy. The handler, which feeds the others, is first.

@@ -19,15 +19,21 @@ pub mod status {
     pub const TIMED_WAITING: i32 = 0xa1;
 }
 
+/// What the class library needs to load a class and link a call site, with room to spare.
+const SMALLEST_STACK: usize = 1 << 20;
 const LARGEST_STACK: usize = 4 << 30;
 /// How long closing waits for threads that are stuck outside the VM.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Vm {
     fn stack_size(&self, requested: usize) -> usize {
-        let requested = if requested == 0 { self.config.stack_size } else { requested };
+        // A thread's own wish is a hint, while `-Xss` is also a limit.
+        let (requested, least) = match (requested, self.config.stack_size) {
+            (0, configured @ 1..) => (configured, SMALLEST_STACK),
+            _ => (requested, DEFAULT_STACK),
+        };
         // Frames here are larger than HotSpot's, for which programs choose their sizes.
-        requested.saturating_mul(4).clamp(DEFAULT_STACK, LARGEST_STACK).next_multiple_of(4096)
+        requested.saturating_mul(4).clamp(least, LARGEST_STACK).next_multiple_of(4096)
     }
 
     /// Makes the calling OS thread a thread of the VM that has no `java.lang.Thread`: it can use the
@@ -65,12 +71,15 @@ impl Vm {
 
     /// Stops every thread that the VM started. The memory is freed with the last reference to the
     /// VM, which each attached thread holds until it is detached and dropped.
-    pub fn close(&self) {
+    ///
+    /// Returns whether they have all ended. One that has not may still use any memory that Java was given.
+    pub fn close(&self) -> bool {
         self.terminate(Abort::Closed);
         self.jit.close();
         let dormant = std::mem::take(&mut *self.threads.dormant.lock());
         dormant.into_iter().filter_map(|id| self.thread(id)).for_each(|thread| self.threads.remove(&thread));
         let deadline = Instant::now() + CLOSE_TIMEOUT;
+        let mut have_ended = true;
         while let Some(handle) = { self.threads.spawned.lock().pop() } {
             let is_other = handle.thread().id() != std::thread::current().id();
             while is_other && !handle.is_finished() && Instant::now() < deadline {
@@ -78,8 +87,11 @@ impl Vm {
             }
             if handle.is_finished() {
                 let _ = handle.join();
+            } else {
+                have_ended = false;
             }
         }
+        have_ended
     }
 }
 
@@ -152,13 +164,11 @@ impl Thread {
             thread.is_awaited.store(!holder.get::<bool>("daemon"), Ordering::SeqCst);
             object.set("eetop", i64::from(thread.id));
             set_status(Some(object), status::RUNNABLE);
-            let origin = *thread.origin.get_or_init(|| Origin::of(object));
-            let mut dormant = self.vm.threads.dormant.lock();
-            if origin == Origin::References && !self.vm.threads.has_woken_dormant.load(Ordering::Relaxed) {
-                dormant.push(thread.id);
+            if *thread.origin.get_or_init(|| Origin::of(object)) == Origin::References {
+                self.add_dormant_thread(&thread);
                 return Ok(());
             }
-            thread.spawn()
+            thread.spawn().inspect_err(|_| thread.detach())
         });
         started.map_err(|error| {
             object.set("eetop", 0_i64);
@@ -176,7 +186,8 @@ impl Thread {
                 t.vm.jit.thread_started(t);
                 t.arm_poll();
                 // A failure is the exception in flight, which `finish` reports.
-                let _ = t.contain_panic(|| t.object().map_or(Ok(()), |object| object.call("run()V", &[])));
+                let run = || t.object().map_or(Ok(()), |object| object.call("run()V", &[]));
+                let _ = t.contain_panic(|| run().and_then(|()| t.check_fault()));
                 if t.has_retired.get() {
                     let _ = t.take_failure();
                 } else {
@@ -186,7 +197,7 @@ impl Thread {
             thread.vm.config.host.thread_ended(&thread);
             if thread.has_retired.take() { thread.vm.threads.dormant.lock().push(thread.id) } else { thread.detach() }
         });
-        let handle = handle.inspect_err(|_| self.detach())?;
+        let handle = handle?;
         let mut spawned = self.vm.threads.spawned.lock();
         spawned.retain(|handle| !handle.is_finished());
         spawned.push(handle);

@@ -5,6 +5,7 @@
 
 mod budget;
 mod dormant;
+mod fault;
 mod fork;
 mod java;
 mod monitor;

@@ -1,4 +1,4 @@
-//! The operating system's bean. Its figures are for the whole process, Python included.
+//! The operating system's bean. Its figures are for the whole process, Python included, and within its container.
 
 use std::time::Instant;
 
@@ -8,12 +8,13 @@ use vm::{JResult, Lock, Thread, natives};
 use super::UNKNOWN;
 use crate::lang::ignore;
 use crate::lang::system::read_clock;
+use crate::system::machine;
 
 pub static NATIVES: &[Binding] = natives!("com/sun/management/internal/OperatingSystemImpl" {
     "initialize0()V" => ignore,
     "getProcessCpuTime0()J" => |_: &Thread| Ok(process_time().unwrap_or(UNKNOWN)),
-    "getTotalMemorySize0()J" => |_: &Thread| memory(|info| info.totalram),
-    "getFreeMemorySize0()J" => |_: &Thread| memory(|info| info.freeram),
+    "getTotalMemorySize0()J" => |t: &Thread| Ok(machine::memory(t.vm.config.flags.uses_container) as i64),
+    "getFreeMemorySize0()J" => |t: &Thread| Ok(machine::free_memory(t.vm.config.flags.uses_container) as i64),
     "getTotalSwapSpaceSize0()J" => |_: &Thread| memory(|info| info.totalswap),
     "getFreeSwapSpaceSize0()J" => |_: &Thread| memory(|info| info.freeswap),
     "getCommittedVirtualMemorySize0()J" => |_: &Thread| {
@@ -42,7 +43,8 @@ fn load_since(last: &Lock<(i64, i64)>, busy: i64, total: i64) -> f64 {
 
 fn process_load(t: &Thread) -> JResult<f64> {
     let elapsed = Instant::now().duration_since(t.vm.extension::<super::Record>().start).as_nanos() as i64;
-    let (last, total) = (&t.vm.extension::<Loads>().process, elapsed * setting(libc::_SC_NPROCESSORS_ONLN));
+    let total = elapsed * i64::from(machine::processor_count(&t.vm.config.flags));
+    let last = &t.vm.extension::<Loads>().process;
     Ok(process_time().map_or(UNKNOWN as f64, |busy| load_since(last, busy, total)))
 }
 

@@ -5,12 +5,12 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_OMIT};
-use rustix::io::Errno;
+use rustix::io::{Errno, retry_on_intr};
 use vm::native::Binding;
 use vm::{JResult, Obj, Thread, natives};
 
 use crate::system::os::{io, os_string};
-use crate::system::policy;
+use crate::system::{directory, policy};
 
 pub static NATIVES: &[Binding] = natives!("java/io/UnixFileSystem" {
     "canonicalize0(Ljava/lang/String;)Ljava/lang/String;" => canonicalize,
@@ -36,23 +36,24 @@ pub static NATIVES: &[Binding] = natives!("java/io/UnixFileSystem" {
         change(t, file, |path| fs::remove_file(path).or_else(|_| fs::remove_dir(path)))
     },
     "rename0(Ljava/io/File;Ljava/io/File;)Z" => |t: &Thread, (): (), from: Obj, to: Obj| {
-        let to = path_of(to);
+        let to = path_of(t, to);
         change(t, from, |from| fs::rename(from, to))
     },
 });
 
-fn path_of(file: Obj) -> PathBuf {
-    file.get::<Option<Obj>>("path").map(Obj::text).unwrap_or_default().into()
+fn path_of(t: &Thread, file: Obj) -> PathBuf {
+    let path = file.get::<Option<Obj>>("path").map(Obj::text).unwrap_or_default();
+    directory::locate(t, path.as_ref()).into_owned()
 }
 
 fn inspect<T>(t: &Thread, file: Obj, look: impl FnOnce(&Path) -> T) -> JResult<T> {
-    let path = path_of(file);
+    let path = path_of(t, file);
     policy::check_read(t, &path)?;
     Ok(t.waiting(|| look(&path)))
 }
 
 fn change(t: &Thread, file: Obj, change: impl FnOnce(&Path) -> std::io::Result<()>) -> JResult<bool> {
-    let path = path_of(file);
+    let path = path_of(t, file);
     policy::check_write(t, &path)?;
     Ok(t.waiting(|| change(&path)).is_ok())
 }
@@ -62,7 +63,7 @@ fn attribute<T: Default>(t: &Thread, file: Obj, pick: impl FnOnce(Metadata) -> T
 }
 
 fn canonicalize(t: &Thread, (): (), path: String) -> JResult<Obj<'_>> {
-    let path = Path::new(&path);
+    let path = &*directory::locate(t, path.as_ref());
     io(t, || {
         let resolved = t.waiting(|| {
             // The file need not exist, but the way to it must make sense.
@@ -109,9 +110,10 @@ fn set_modified(t: &Thread, (): (), file: Obj, milliseconds: i64) -> JResult<boo
 }
 
 fn create(t: &Thread, (): (), path: String) -> JResult<bool> {
-    policy::check_write(t, Path::new(&path))?;
+    let path = &*directory::locate(t, path.as_ref());
+    policy::check_write(t, path)?;
     let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    io(t, || match t.waiting(|| rustix::fs::open(&path, flags, Mode::from(0o666))) {
+    io(t, || match t.waiting(|| retry_on_intr(|| rustix::fs::open(path, flags, Mode::from(0o666)))) {
         Err(Errno::EXIST) => Ok(false),
         created => Ok(created.map(|_| true)?),
     })

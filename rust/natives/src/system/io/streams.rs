@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use rustix::fs::{self, FileType, Mode, OFlags, SeekFrom};
+use rustix::fs::{self, CWD, FileType, Mode, OFlags, SeekFrom};
 use rustix::io::Errno;
 use vm::native::Binding;
 use vm::{JResult, Obj, Thread, natives};
 
-use crate::system::descriptor::{Fd, adopt};
+use crate::system::descriptor::Fd;
+use crate::system::open::open_at;
 use crate::system::os::{Failure, IO_EXCEPTION, Outcome, attempt, describe, io};
-use crate::system::policy;
+use crate::system::{directory, policy};
 
 pub static NATIVES: &[Binding] = natives!(
     "java/io/FileDescriptor" {
@@ -70,15 +71,16 @@ fn close(t: &Thread, this: Obj) -> JResult<()> {
 }
 
 fn sync(t: &Thread, fd: Fd) -> JResult<()> {
-    let synced = fd.get(t).and_then(|file| t.waiting(|| fs::fsync(file)));
+    let synced = fd.call(t, |file| fs::fsync(file));
     synced.map_err(|_| t.throw("java/io/SyncFailedException", "sync failed"))
 }
 
 fn open(t: &Thread, stream: Obj, path: &str, flags: OFlags) -> JResult<()> {
     let path = Path::new(if path.len() > 1 { path.strip_suffix('/').unwrap_or(path) } else { path });
-    if flags == OFlags::RDONLY { policy::check_read(t, path) } else { policy::check_write(t, path) }?;
+    let place = &*directory::locate(t, path);
+    if flags == OFlags::RDONLY { policy::check_read(t, place) } else { policy::check_write(t, place) }?;
     let open = || {
-        let fd = Fd(adopt(t, t.waiting(|| fs::open(path, flags | OFlags::CLOEXEC, Mode::from(0o666)))?)?);
+        let fd = open_at(t, CWD, place, flags, Mode::from(0o666))?;
         if fd.get(t)?.file_type == FileType::Directory {
             fd.close(t)?;
             return Err(Errno::ISDIR.into());
@@ -174,7 +176,7 @@ fn length(t: &Thread, this: Obj) -> JResult<i64> {
 fn set_length(t: &Thread, this: Obj, length: i64) -> JResult<()> {
     io(t, || {
         let file = descriptor(t, this)?.get(t)?;
-        t.waiting(|| fs::ftruncate(&file, length as u64))?;
+        t.waiting(|| rustix::io::retry_on_intr(|| fs::ftruncate(&file, length as u64)))?;
         if position(t, this)? > length {
             fs::seek(&file, SeekFrom::End(0))?;
         }

@@ -125,7 +125,8 @@ fn look_up<'t>(t: &'t Thread, (): (), name: Obj, wanted: i32) -> JResult<Obj<'t>
     policy::check_network(t, &format!("look up {text}"))?;
     let unknown =
         |cause: &str| t.throw(UNKNOWN_HOST, format!("{text}: {}", cause.rsplit(": ").next().unwrap_or(cause)));
-    let found = t.waiting(|| (&*text, 0).to_socket_addrs()).map_err(|error| unknown(&error.to_string()))?;
+    let query = (text.clone(), 0);
+    let found = wait::aside(t, move || query.to_socket_addrs())?.map_err(|error| unknown(&error.to_string()))?;
     let mut addresses = Vec::new();
     for address in found.filter(|address| wanted & if address.is_ipv4() { IPV4 } else { IPV6 } != 0) {
         if !addresses.contains(&address) {
@@ -142,16 +143,16 @@ fn look_up<'t>(t: &'t Thread, (): (), name: Obj, wanted: i32) -> JResult<Obj<'t>
 fn name_of<'t>(t: &'t Thread, (): (), address: Obj) -> JResult<Obj<'t>> {
     let address = from_bytes(address, 0, 0);
     policy::check_network(t, &format!("look up {}", address.ip()))?;
-    let (address, mut name) = (address.as_any(), [0_u8; libc::NI_MAXHOST as usize]);
-    // SAFETY: the pointers and sizes are those of locals.
-    let status = t.waiting(|| unsafe {
-        let (buffer, room, none) = (name.as_mut_ptr().cast(), libc::NI_MAXHOST, std::ptr::null_mut());
-        libc::getnameinfo(address.as_ptr().cast(), address.addr_len(), buffer, room, none, 0, libc::NI_NAMEREQD)
-    });
-    match CStr::from_bytes_until_nul(&name) {
-        Ok(name) if status == 0 => t.string(&name.to_string_lossy()),
-        _ => Err(t.throw_new(UNKNOWN_HOST, None)),
-    }
+    let name = wait::aside(t, move || {
+        let (address, mut name) = (address.as_any(), [0_u8; libc::NI_MAXHOST as usize]);
+        // SAFETY: the pointers and sizes are those of locals.
+        let status = unsafe {
+            let (buffer, room, none) = (name.as_mut_ptr().cast(), libc::NI_MAXHOST, std::ptr::null_mut());
+            libc::getnameinfo(address.as_ptr().cast(), address.addr_len(), buffer, room, none, 0, libc::NI_NAMEREQD)
+        };
+        CStr::from_bytes_until_nul(&name).ok().filter(|_| status == 0).map(CStr::to_owned)
+    })?;
+    t.string(&name.ok_or_else(|| t.throw_new(UNKNOWN_HOST, None))?.to_string_lossy())
 }
 
 /// Tries the echo port, as the class documents for a process that may not send ICMP. A refusal is an answer.

@@ -22,7 +22,7 @@ pub static NATIVES: &[Binding] = natives!(
             on_file(t, fd, |fd| fs::ftruncate(fd, size as u64)).map(|()| 0)
         },
         "size0(Ljava/io/FileDescriptor;)J" => |t: &Thread, fd: Fd| {
-            if fd.is_standard() { Ok(0) } else { io(t, || Ok(fs::fstat(fd.get(t)?)?.st_size)) }
+            io(t, || if fd.is_hosts_stream(t) { Ok(0) } else { Ok(fs::fstat(fd.get(t)?)?.st_size) })
         },
         "available0(Ljava/io/FileDescriptor;)I" => |t: &Thread, fd: Fd| io(t, || Ok(fd.available(t)?)),
         "isOther0(Ljava/io/FileDescriptor;)Z" => |t: &Thread, fd: Fd| Ok(!fd.get(t).is_ok_and(|file| file.is_stored())),
@@ -47,7 +47,7 @@ pub static NATIVES: &[Binding] = natives!(
     "sun/nio/ch/FileKey" { "init(Ljava/io/FileDescriptor;[J)V" => identify }
 );
 
-fn on_file<T>(t: &Thread, fd: Fd, call: impl FnOnce(BorrowedFd) -> Result<T, Errno>) -> JResult<T> {
+fn on_file<T>(t: &Thread, fd: Fd, call: impl Fn(BorrowedFd) -> Result<T, Errno>) -> JResult<T> {
     io(t, || Ok(fd.call(t, call)?))
 }
 
@@ -91,7 +91,7 @@ fn lock(t: &Thread, fd: Fd, blocks: bool, start: i64, size: i64, is_shared: bool
 /// Copies within the kernel. Where that fails, the library copies by itself and meets any real error.
 fn copy(t: &Thread, (source, mut from): (Fd, Option<u64>), (target, mut to): (Fd, Option<u64>), count: i64) -> i64 {
     let copied = target.get(t).and_then(|target| {
-        source.call(t, |source| fs::copy_file_range(source, from.as_mut(), target, to.as_mut(), count as usize))
+        source.call(t, |source| fs::copy_file_range(source, from.as_mut(), &target, to.as_mut(), count as usize))
     });
     copied.ok().filter(|&count| count > 0).map_or(UNSUPPORTED_CASE.into(), |count| count as i64)
 }

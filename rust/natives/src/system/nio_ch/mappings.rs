@@ -9,6 +9,7 @@ use vm::native::Binding;
 use vm::{JResult, Lock, Thread, natives};
 
 use crate::system::descriptor::Fd;
+use crate::system::faults::Guard;
 use crate::system::os::{Address, checked, io};
 
 pub static NATIVES: &[Binding] = natives!(
@@ -32,10 +33,13 @@ struct Mappings(Lock<FxHashMap<usize, Mapping>>);
 struct Mapping {
     start: usize,
     length: usize,
+    guard: Option<Guard>,
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        // First, since another mapping may get these addresses at once.
+        self.guard = None;
         // SAFETY: the library has released its buffer, or the VM is gone.
         let _ = unsafe { mm::munmap(self.start as *mut c_void, self.length) };
     }
@@ -59,7 +63,8 @@ fn map(t: &Thread, fd: Fd, mode: i32, position: i64, length: i64, is_synchronous
         return Err(t.throw("java/lang/OutOfMemoryError", "Map failed"));
     }
     let start = io(t, || Ok(mapped? as usize))?;
-    t.vm.extension::<Mappings>().0.lock().insert(start, Mapping { start, length });
+    let guard = Some(Guard::new(&t.vm, start..(start + length).next_multiple_of(rustix::param::page_size())));
+    t.vm.extension::<Mappings>().0.lock().insert(start, Mapping { start, length, guard });
     Ok(start as i64)
 }
 

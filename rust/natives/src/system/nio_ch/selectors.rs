@@ -50,7 +50,10 @@ pub static NATIVES: &[Binding] = natives!(
         "init()V" => |_: &Thread| Ok(()),
         "supportPendingSignals0()Z" => |_: &Thread| Ok(false),
         "current0()J" => |t: &Thread| Ok(i64::from(t.id)),
-        "signal0(J)V" => |t: &Thread, thread: i64| io(t, || Ok(wait::interrupt(t, thread as u32)?)),
+        "signal0(J)V" => |t: &Thread, thread: i64| {
+            wait::interrupt(t, thread as u32);
+            Ok(())
+        },
     }
     "sun/nio/ch/UnixDispatcher" {
         "init()V" => |_: &Thread| Ok(()),

@@ -84,8 +84,8 @@ fn scatter<C: Channel>(t: &Thread, fd: Fd, vectors: Address, count: i32) -> JRes
     let mut buffers = Vec::from_iter(buffers(vectors, count).map(IoSliceMut::new));
     with_status(t, C::THROW, || {
         let count = match fd.is_standard() {
-            true => fd.read(t, &mut buffers[0]),
-            false => fd.get(t)?.when_ready(t, PollFlags::IN, |fd| rustix::io::readv(fd, &mut buffers)),
+            true if !fd.get(t).is_ok_and(|file| file.is_stored()) => fd.read(t, &mut buffers[0]),
+            _ => fd.get(t)?.when_ready(t, PollFlags::IN, |fd| rustix::io::readv(fd, &mut buffers)),
         };
         count.map(count_or_end)
     })

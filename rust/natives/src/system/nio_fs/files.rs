@@ -1,5 +1,6 @@
 //! Opening, naming, listing and copying files.
 
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use rustix::fs::{self, Access, AtFlags, CWD, Dir, FileType, Mode, OFlags};
@@ -7,17 +8,17 @@ use rustix::io::Errno;
 use vm::native::Binding;
 use vm::{JResult, Obj, Thread, natives};
 
-use super::{HERE, READ, WRITE, at, change, on_open, unix};
+use super::{HERE, READ, WRITE, at, change, location, on_open, unix};
 use crate::system::descriptor::{Fd, adopt};
 use crate::system::handles::Handles;
 use crate::system::nio_ch::UNSUPPORTED_CASE;
+use crate::system::open::open_at;
 use crate::system::os::{Address, attempt, describe, os_bytes};
 
 pub static NATIVES: &[Binding] = natives!(
     "sun/nio/fs/UnixNativeDispatcher" {
         "init()I" => |_: &Thread| Ok(HAS_OPENAT | HAS_XATTR | HAS_BIRTH_TIME),
         "strerror(I)[B" => error_text,
-        "getcwd()[B" => working_directory,
         "open0(JII)I" => |t: &Thread, path: Address, flags: i32, mode: i32| open(t, HERE, path, flags, mode),
         "openat0(IJII)I" => open,
         "dup(I)I" => |t: &Thread, fd: Fd| unix(t, || Ok(adopt(t, rustix::io::fcntl_dupfd_cloexec(fd.get(t)?, 3)?)?)),
@@ -68,16 +69,18 @@ fn error_text(t: &Thread, errno: i32) -> JResult<Obj<'_>> {
     )
 }
 
-fn working_directory(t: &Thread) -> JResult<Obj<'_>> {
-    os_bytes(t, unix(t, || Ok(std::env::current_dir()?))?)
-}
-
 fn open(t: &Thread, directory: Fd, path: Address, flags: i32, mode: i32) -> JResult<i32> {
-    let (flags, mode) = (OFlags::from_bits_retain(flags as u32) | OFlags::CLOEXEC, Mode::from(mode as u32));
+    let (flags, mode) = (OFlags::from_bits_retain(flags as u32), Mode::from(mode as u32));
     let check =
         if flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC) { WRITE } else { READ };
     unix(t, || {
-        Ok(adopt(t, at(t, check, directory, path, |directory, path| fs::openat(directory, path, flags, mode))?)?)
+        let path = path.path();
+        if directory == HERE {
+            check(t, path)?;
+            return Ok(open_at(t, CWD, path, flags, mode)?.0);
+        }
+        check(t, &location(directory).join(path))?;
+        Ok(open_at(t, directory.get(t)?.as_fd(), path, flags, mode)?.0)
     })
 }
 
@@ -103,7 +106,7 @@ fn make_node(t: &Thread, path: Address, mode: i32, device: i64) -> JResult<()> {
 fn rename_between(t: &Thread, source: Fd, from: Address, target: Fd, to: Address) -> JResult<()> {
     unix(t, || {
         let target = target.get(t)?;
-        at(t, WRITE, source, from, |source, from| fs::renameat(source, from, target, to.path()))
+        at(t, WRITE, source, from, |source, from| fs::renameat(source, from, &target, to.path()))
     })
 }
 

@@ -11,7 +11,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
-use rustix::io::Errno;
+use rustix::io::{Errno, retry_on_intr};
 use vm::{JResult, Thread, args};
 
 use super::descriptor::Fd;
@@ -43,29 +43,29 @@ fn at<T>(
     check: Check,
     directory: Fd,
     path: Address,
-    call: impl FnOnce(BorrowedFd, &Path) -> Result<T, Errno>,
+    call: impl Fn(BorrowedFd, &Path) -> Result<T, Errno>,
 ) -> Outcome<T> {
     let path = path.path();
     if directory == HERE {
         check(t, path)?;
-        return Ok(t.waiting(|| call(CWD, path))?);
+        return Ok(t.waiting(|| retry_on_intr(|| call(CWD, path)))?);
     }
     check(t, &location(directory).join(path))?;
     let directory = directory.get(t)?;
-    Ok(t.waiting(|| call(directory.as_fd(), path))?)
+    Ok(t.waiting(|| retry_on_intr(|| call(directory.as_fd(), path)))?)
 }
 
 /// A call that changes the file at a path.
-fn change(t: &Thread, path: Address, call: impl FnOnce(&Path) -> Result<(), Errno>) -> JResult<()> {
+fn change(t: &Thread, path: Address, call: impl Fn(&Path) -> Result<(), Errno>) -> JResult<()> {
     unix(t, || at(t, WRITE, HERE, path, |_, path| call(path)))
 }
 
 /// A call that changes the attributes of an open file, which may be open only for reading.
-fn change_open(t: &Thread, fd: Fd, call: impl FnOnce(BorrowedFd) -> Result<(), Errno>) -> JResult<()> {
+fn change_open(t: &Thread, fd: Fd, call: impl Fn(BorrowedFd) -> Result<(), Errno>) -> JResult<()> {
     WRITE(t, &location(fd))?;
     on_open(t, fd, call)
 }
 
-fn on_open<T>(t: &Thread, fd: Fd, call: impl FnOnce(BorrowedFd) -> Result<T, Errno>) -> JResult<T> {
+fn on_open<T>(t: &Thread, fd: Fd, call: impl Fn(BorrowedFd) -> Result<T, Errno>) -> JResult<T> {
     unix(t, || Ok(fd.call(t, call)?))
 }

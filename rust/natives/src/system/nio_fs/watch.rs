@@ -43,7 +43,7 @@ fn event_offsets(t: &Thread) -> JResult<Obj<'_>> {
 fn add_watch(t: &Thread, fd: Fd, path: Address, events: i32) -> JResult<i32> {
     unix(t, || {
         let (watcher, events) = (fd.get(t)?, WatchFlags::from_bits_retain(events as u32));
-        at(t, READ, HERE, path, |_, path| inotify::add_watch(watcher, path, events))
+        at(t, READ, HERE, path, |_, path| inotify::add_watch(&watcher, path, events))
     })
 }
 

@@ -5,23 +5,22 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, Instant};
 
-use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::process::{Pid, Signal, kill_process};
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Lock, Obj, Thread, natives};
 
 use crate::system::nio_fs::users::name_of_user;
 use crate::system::os::os_string;
-use crate::system::{policy, wait};
+use crate::system::policy;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/ProcessHandleImpl" {
         "getCurrentPid0()J" => |_: &Thread| Ok(i64::from(std::process::id())),
-        "isAlive0(J)J" => |_: &Thread, id: i64| Ok(Status::of(id).map_or(-1, |status| status.started)),
-        "parent0(JJ)J" => |_: &Thread, id: i64, started: i64| Ok(Status::of_same(id, started).map_or(-1, |status| status.parent)),
-        "waitForProcessExit0(JZ)I" => await_exit,
+        "isAlive0(J)J" => |t: &Thread, id: i64| Ok(Status::of(t, id).map_or(-1, |status| status.started)),
+        "parent0(JJ)J" => |t: &Thread, id: i64, started: i64| {
+            Ok(Status::of_same(t, id, started).map_or(-1, |status| status.parent))
+        },
         "getProcessPids0(J[J[J[J)I" => list,
         "destroy0(JJZ)Z" => destroy,
     }
@@ -37,13 +36,13 @@ struct Status {
 }
 
 impl Status {
-    fn of(id: i64) -> Option<Status> {
-        Status::read(id, boot_time()?)
+    fn of(t: &Thread, id: i64) -> Option<Status> {
+        Status::read(id, boot_time(t)?)
     }
 
     /// A starting time of zero matches any.
-    fn of_same(id: i64, started: i64) -> Option<Status> {
-        Status::of(id).filter(|status| started == 0 || status.started == started)
+    fn of_same(t: &Thread, id: i64, started: i64) -> Option<Status> {
+        Status::of(t, id).filter(|status| started == 0 || status.started == started)
     }
 
     fn read(id: i64, boot_time: i64) -> Option<Status> {
@@ -60,37 +59,29 @@ impl Status {
     }
 }
 
-fn boot_time() -> Option<i64> {
-    fs::read_to_string("/proc/stat").ok()?.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok())
+/// In seconds since the epoch. It is read once: the system's figure moves whenever the clock is set, after which no
+/// process would match its starting time.
+#[derive(Default)]
+struct BootTime(Lock<Option<i64>>);
+
+fn boot_time(t: &Thread) -> Option<i64> {
+    let read =
+        || fs::read_to_string("/proc/stat").ok()?.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok());
+    let known = t.vm.extension::<BootTime>();
+    let mut known = known.0.lock();
+    *known = known.or_else(read);
+    *known
 }
 
-fn pid(id: i64) -> Option<Pid> {
+pub fn pid(id: i64) -> Option<Pid> {
     Pid::from_raw(i32::try_from(id).ok().filter(|&id| id > 0)?)
-}
-
-fn await_exit(t: &Thread, id: i64, reaps: bool) -> JResult<i32> {
-    const NOT_A_CHILD: i32 = -2;
-    let Some(pid) = pid(id) else { return Ok(NOT_A_CHILD) };
-    let mut options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG;
-    options.set(WaitIdOptions::NOWAIT, !reaps);
-    let start = Instant::now();
-    loop {
-        match waitid(WaitId::Pid(pid), options) {
-            Ok(Some(end)) => {
-                return Ok(end.exit_status().or(end.terminating_signal().map(|signal| 128 + signal)).unwrap_or(-1));
-            }
-            // Only a signal could end the system's own wait. Looking again adds at most a tenth to the time.
-            Ok(None) => wait::pause(t, (start.elapsed() / 10).clamp(Duration::from_micros(100), wait::SLICE))?,
-            Err(Errno::CHILD) => return Ok(NOT_A_CHILD),
-            Err(_) => return Ok(-1),
-        }
-    }
 }
 
 /// Lists the children of `parent`, or all processes for zero. Gives their number, also if they do not fit.
 fn list(t: &Thread, parent: i64, ids: Obj, parents: Option<Obj>, starts: Option<Obj>) -> JResult<i32> {
+    let boot_time = boot_time(t);
     let found = t.waiting(|| {
-        let (entries, boot_time) = (fs::read_dir("/proc").ok()?, boot_time()?);
+        let (entries, boot_time) = (fs::read_dir("/proc").ok()?, boot_time?);
         let ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
         let processes = ids.filter_map(|id| Some((id, Status::read(id, boot_time)?)));
         Some(Vec::from_iter(processes.filter(|(_, status)| parent == 0 || status.parent == parent)))
@@ -106,12 +97,12 @@ fn list(t: &Thread, parent: i64, ids: Obj, parents: Option<Obj>, starts: Option<
 
 fn destroy(t: &Thread, id: i64, started: i64, by_force: bool) -> JResult<bool> {
     policy::check_processes(t, &format!("end process {id}"))?;
-    let target = Status::of_same(id, started).and(pid(id));
+    let target = Status::of_same(t, id, started).and(pid(id));
     Ok(target.is_some_and(|pid| kill_process(pid, if by_force { Signal::KILL } else { Signal::TERM }).is_ok()))
 }
 
 fn describe(t: &Thread, info: Obj, id: i64) -> JResult<()> {
-    let Some(status) = Status::of(id) else { return Ok(()) };
+    let Some(status) = Status::of(t, id) else { return Ok(()) };
     info.set("startTime", status.started);
     info.set("totalTime", status.processor_time);
     let user = fs::metadata(format!("/proc/{id}")).ok().and_then(|directory| name_of_user(t, directory.uid()));

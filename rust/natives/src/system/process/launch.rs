@@ -1,31 +1,34 @@
 //! `ProcessImpl`: starting a child.
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use rustix::io::{Errno, fcntl_dupfd_cloexec};
+use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::process::Pid;
 use vm::native::Binding;
 use vm::{JResult, Obj, Thread, natives};
 
+use super::children;
+use super::relay::Relay;
+use super::spawn::Spawn;
 use crate::system::descriptor::{Fd, adopt};
-use crate::system::os::{IO_EXCEPTION, Outcome, attempt, describe};
-use crate::system::policy;
+use crate::system::os::{IO_EXCEPTION, Outcome, attempt, checked, describe};
+use crate::system::{directory, policy};
 
 pub static NATIVES: &[Binding] = natives!("java/lang/ProcessImpl" {
     "init()V" => |_: &Thread| Ok(()),
     "forkAndExec(I[B[B[BI[BI[B[IZ)I" => |t: &Thread, (): (), (): (), (): (), program: Obj, arguments: Obj, (): (),
                                          variables: Option<Obj>, (): (), directory: Option<Obj>, streams: Obj, merges: bool| {
         let first = |block| strings(block).into_iter().next().unwrap_or_default();
+        let given = directory.map(first).map(|path| directory::locate(t, path.as_ref()).into_owned());
         let launch = Launch {
             program: first(program),
             arguments: strings(arguments),
-            variables: variables.map(strings),
-            directory: directory.map(first).map(PathBuf::from),
+            variables: variables.map_or_else(inherited_variables, strings),
+            directory: given.or_else(|| directory::fixed(t).map(Path::to_owned)),
         };
         start(t, &launch, streams, merges)
     },
@@ -37,8 +40,8 @@ const PIPE: i32 = -1;
 struct Launch {
     program: OsString,
     arguments: Vec<OsString>,
-    /// Each is `name=value`. Without them the child inherits the process's.
-    variables: Option<Vec<OsString>>,
+    /// Each is `name=value`.
+    variables: Vec<OsString>,
     directory: Option<PathBuf>,
 }
 
@@ -48,8 +51,12 @@ fn strings(block: Obj) -> Vec<OsString> {
     bytes.split_inclusive(|&byte| byte == 0).map(|text| OsString::from_vec(text[..text.len() - 1].to_vec())).collect()
 }
 
+fn inherited_variables() -> Vec<OsString> {
+    std::env::vars_os().map(|(name, value)| [name, value].join(OsStr::new("="))).collect()
+}
+
 impl Launch {
-    /// Java searches the parent's `PATH`, where `Command` would search the child's.
+    /// Java searches the parent's `PATH`, not the child's.
     fn executable(&self) -> Result<PathBuf, Errno> {
         if self.program.as_bytes().contains(&b'/') {
             return Ok(PathBuf::from(&self.program));
@@ -70,47 +77,51 @@ impl Launch {
         Err(failure)
     }
 
-    fn spawn(&self, mut command: Command, streams: &[Option<OwnedFd>; 3]) -> Result<u32, std::io::Error> {
-        if let Some(variables) = &self.variables {
-            let pairs = variables
-                .iter()
-                .map(|variable| variable.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes));
-            command.env_clear().envs(pairs.filter_map(|mut pair| Some((pair.next()?, pair.next()?))));
-        }
-        if let Some(directory) = &self.directory {
-            command.current_dir(directory);
-        }
-        let stream =
-            |index: usize| streams[index].as_ref().map_or(Ok(Stdio::inherit()), |fd| fd.try_clone().map(Stdio::from));
-        Ok(command.args(&self.arguments).stdin(stream(0)?).stdout(stream(1)?).stderr(stream(2)?).spawn()?.id())
-    }
-
-    fn run(&self, streams: &[Option<OwnedFd>; 3]) -> Outcome<u32> {
+    fn run(&self, streams: &[OwnedFd; 3]) -> Result<Pid, Errno> {
+        const SHELL: &str = "/bin/sh";
+        let spawn = |executable: &Path, head: &[OsString]| {
+            let arguments = &[head, &self.arguments].concat();
+            let directory = self.directory.as_deref();
+            Spawn { executable, arguments, variables: &self.variables, directory, streams }.run()
+        };
         let executable = self.executable()?;
-        let (mut direct, mut by_shell) = (Command::new(&executable), Command::new("/bin/sh"));
-        direct.arg0(&self.program);
-        by_shell.arg(&executable);
-        match self.spawn(direct, streams) {
+        match spawn(&executable, std::slice::from_ref(&self.program)) {
             // A script need not name its interpreter.
-            Err(error) if error.raw_os_error() == Some(libc::ENOEXEC) => Ok(self.spawn(by_shell, streams)?),
-            result => Ok(result?),
+            Err(Errno::NOEXEC) => spawn(SHELL.as_ref(), &[SHELL.into(), executable.into()]),
+            result => result,
         }
     }
 }
 
-/// One standard stream's end for the child, which inherits it if there is none, and the end for Java.
-fn connect(t: &Thread, index: usize, wanted: i32) -> Outcome<(Option<OwnedFd>, Option<OwnedFd>)> {
+/// One standard stream of a child.
+struct Ends {
+    child: OwnedFd,
+    java: Option<OwnedFd>,
+}
+
+/// A copy whose number is none of those that the child's streams will get.
+fn duplicate(number: RawFd) -> Result<OwnedFd, Errno> {
+    // SAFETY: the call fails for a number that is not open, and nothing else owns the copy.
+    unsafe { checked(libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3)).map(|copy| OwnedFd::from_raw_fd(copy)) }
+}
+
+fn connect(t: &Thread, index: usize, wanted: i32, relay: &mut Relay) -> Outcome<Ends> {
     if wanted == PIPE {
         let (reading, writing) = pipe_with(PipeFlags::CLOEXEC)?;
-        return Ok(if index == 0 { (Some(reading), Some(writing)) } else { (Some(writing), Some(reading)) });
+        let (child, java) = if index == 0 { (reading, writing) } else { (writing, reading) };
+        return Ok(Ends { child: duplicate(child.as_raw_fd())?, java: Some(java) });
     }
     if Fd(wanted).is_standard() {
-        return Ok((None, None));
+        let child = match t.waiting(|| t.vm.config.host.inheritable_stream(wanted)) {
+            Some(number) => duplicate(number)?,
+            None => duplicate(relay.connect(wanted)?.as_raw_fd())?,
+        };
+        return Ok(Ends { child, java: None });
     }
-    let fd = fcntl_dupfd_cloexec(Fd(wanted).get(t)?, 3)?;
+    let child = duplicate(Fd(wanted).get(t)?.raw())?;
     // The child expects it to block, and the library closes its own copy unused.
-    rustix::io::ioctl_fionbio(&fd, false)?;
-    Ok((Some(fd), None))
+    rustix::io::ioctl_fionbio(&child, false)?;
+    Ok(Ends { child, java: None })
 }
 
 /// Replaces the descriptors in `streams` by Java's ends of the pipes.
@@ -118,18 +129,18 @@ fn start(t: &Thread, launch: &Launch, streams: Obj, merges_errors: bool) -> JRes
     policy::check_processes(t, &format!("run {}", launch.program.display()))?;
     let wanted = streams.to_vec::<i32>();
     let start = || {
-        let [input, output, errors] = [0, 1, 2].map(|index| connect(t, index, wanted[index]));
+        let mut relay = Relay::default();
+        let [input, output, errors] = [0, 1, 2].map(|index| connect(t, index, wanted[index], &mut relay));
         let (input, output, mut errors) = (input?, output?, errors?);
         if merges_errors {
-            errors.0 = Some(
-                output.0.as_ref().map_or(fcntl_dupfd_cloexec(std::io::stdout(), 3), |fd| fcntl_dupfd_cloexec(fd, 3))?,
-            );
+            errors.child = duplicate(output.child.as_raw_fd())?;
         }
-        let process = t.waiting(|| launch.run(&[input.0, output.0, errors.0]))?;
-        for (index, end) in [input.1, output.1, errors.1].into_iter().enumerate() {
+        let process = t.waiting(|| launch.run(&[input.child, output.child, errors.child]))?;
+        children::add(t, process, relay);
+        for (index, end) in [input.java, output.java, errors.java].into_iter().enumerate() {
             streams.set_element(index, end.map_or(Ok(PIPE), |fd| adopt(t, fd))?);
         }
-        Ok(process as i32)
+        Ok(process.as_raw_nonzero().get())
     };
     attempt(start, |errno| {
         Err(t.throw(IO_EXCEPTION, format!("Exec failed, error: {} ({}) ", errno.raw_os_error(), describe(errno))))

@@ -1,0 +1,45 @@
+"""The text of `tierup run --help`."""
+
+USAGE = """\
+usage: tierup run [options] (MAIN_CLASS | -jar FILE | -m MODULE[/MAIN_CLASS]) [arguments]
+
+As for java:
+  -cp PATH                  directories, JARs, dir/*, DEX files and APKs, separated by ':'
+  -p PATH                   the module path
+  -Dname=value              a system property
+  -Xmx256m  -Xss8m          the largest heap; the size of a thread's stack
+  -ea  -da                  assertions; -ea:a.B for one class, -ea:a.b... for a package
+  --add-opens, --add-exports, --add-reads, --add-modules, --enable-native-access
+  -Xint  -Xcomp  -Xbatch    never compile; compile at first use; compile on the calling thread
+  -XX:NAME=VALUE            HotSpot's limits, such as MaxRAMPercentage and ActiveProcessorCount
+  @FILE                     more options from a file
+
+The JIT:
+  -Xjitwarmupthreshold:N    hotness at which a method is profiled,
+  -Xjitthreshold:N          compiled (0: at first use),
+  -Xjitosrthreshold:N       and compiled in the middle of a loop
+  -Xjitsamplebatch:N        test the thresholds once per N samples
+  -Xjitprithreadweight:N    a sample's weight on a priority thread,
+  -Xjittransitionweight:N   and on a call between interpreted and compiled code
+  -Xjitinitialsize:SIZE     the code cache's first capacity,
+  -Xjitmaxsize:SIZE         and its largest
+  -Xjitcollection:POLICY    aging, flush or off
+  -Xjitmaxtier:TIER         baseline or optimized
+  -Xjitonly:GLOB,...        compile only these methods (a.B.m),
+  -Xjitexclude:GLOB,...     or all but these
+  -Xjitdisablepass:NAME,... leave out optimisation passes
+  -Xjitthreads:N  -Xjitpthreadpriority:NICE  -Xjitbackground:BOOL  -Xusejit:BOOL
+  -Xjitperfmap              name compiled code for perf
+
+Profiles:
+  --profile FILE            precompile from FILE, and save to it
+  -Xps-NAME:N               the saver's settings, as in ART
+
+Sight:
+  --log-jit                 print each event of the JIT
+  --stats FILE.json         write statistics at exit
+  --report FILE.html        write a page of charts at exit
+  -XX:DumpJITInfoOnShutdown print the JIT's state at exit
+  --stress gc,deopt,code-cache  --seed N    make rare events frequent, repeatably
+  --stress verify                           only check the heap and the compiler's IR, as those three also do
+"""

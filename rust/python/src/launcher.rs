@@ -1,0 +1,97 @@
+//! What a VM needs of the process around it: its flags, its limits, and for `tierup run` its signals and its end.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{BorrowedFd, RawFd};
+use std::sync::OnceLock;
+
+use natives::DescriptorLimit;
+use pyo3::prelude::*;
+use vm::AfterOutOfMemory;
+
+use crate::machine::{Enter, Machine};
+
+/// The attributes of `_flags.Flags`.
+#[derive(FromPyObject)]
+pub struct Flags {
+    arguments: Option<Vec<String>>,
+    processors: Option<u32>,
+    uses_container: bool,
+    system_assertions: bool,
+    explicit_collections: bool,
+    trace_depth: usize,
+    on_out_of_memory: Option<String>,
+    exits_on_out_of_memory: bool,
+    crashes_on_out_of_memory: bool,
+    raises_descriptor_limit: bool,
+}
+
+impl Flags {
+    /// A VM without flags is a guest in its process.
+    pub fn descriptor_limit(flags: Option<&Flags>) -> Option<DescriptorLimit> {
+        match flags {
+            Some(flags) => flags.raises_descriptor_limit.then_some(DescriptorLimit::AtOnce),
+            None => Some(DescriptorLimit::WhenNeeded),
+        }
+    }
+}
+
+impl From<Flags> for vm::Flags {
+    fn from(flags: Flags) -> vm::Flags {
+        let after_out_of_memory = if flags.crashes_on_out_of_memory {
+            AfterOutOfMemory::Crash
+        } else if flags.exits_on_out_of_memory {
+            AfterOutOfMemory::Exit
+        } else {
+            AfterOutOfMemory::Throw
+        };
+        vm::Flags {
+            arguments: flags.arguments,
+            processors: flags.processors,
+            uses_container: flags.uses_container,
+            system_assertions: flags.system_assertions,
+            explicit_collections: flags.explicit_collections,
+            trace_depth: flags.trace_depth,
+            on_out_of_memory: flags.on_out_of_memory,
+            after_out_of_memory,
+        }
+    }
+}
+
+/// A pipe that gets a zero byte when Java halts.
+#[derive(Default)]
+pub struct HaltNotice(OnceLock<File>);
+
+impl HaltNotice {
+    pub fn send(&self) {
+        // It fails only if the pipe is full of signals, each of which ends the process too.
+        let _ = self.0.get().map(|mut pipe| pipe.write(&[0]));
+    }
+}
+
+/// The bytes of memory that the process may use.
+#[pyfunction]
+fn usable_memory(uses_container: bool) -> u64 {
+    natives::memory(uses_container)
+}
+
+/// Has a zero byte written to an open pipe when Java halts.
+#[pyfunction]
+fn notify_of_halt(machine: &Machine, pipe: RawFd) -> PyResult<()> {
+    // SAFETY: the caller has the pipe open, and only a copy of it is kept.
+    let copy = unsafe { BorrowedFd::borrow_raw(pipe) }.try_clone_to_owned()?;
+    machine.bridge.halt_notice.0.get_or_init(|| copy.into());
+    Ok(())
+}
+
+/// Starts Java's handler for a signal.
+#[pyfunction]
+fn deliver_signal(py: Python, machine: Py<Machine>, signal: i32) -> PyResult<()> {
+    machine.enter(py, |t| Ok(natives::deliver_signal(t, signal)?))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(usable_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(notify_of_halt, module)?)?;
+    module.add_function(wrap_pyfunction!(deliver_signal, module)?)
+}

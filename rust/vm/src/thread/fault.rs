@@ -1,0 +1,47 @@
+//! Faults in mapped files, which Java sees as an `InternalError`.
+//!
+//! The signal's handler only marks the thread, since it may have stopped between any two instructions. The error is
+//! thrown a little later: at the thread's next poll, or before its call ends.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use super::{Requests, Thread};
+use crate::{JResult, Thrown, Vm};
+
+impl Vm {
+    /// Marks the calling OS thread, and says whether it is one of this VM's. It does not allocate, and its locks are
+    /// never held during an access to a mapping.
+    pub fn note_fault(&self) -> bool {
+        // SAFETY: the call has no preconditions.
+        let os_id = unsafe { libc::gettid() };
+        let threads = self.threads.by_id.lock();
+        let mut is_known = false;
+        for thread in threads.iter().flatten().filter(|thread| thread.os_id() == Some(os_id)) {
+            thread.request(Requests::FAULT);
+            is_known = true;
+        }
+        is_known
+    }
+}
+
+impl Thread {
+    /// Throws the error for a fault that no poll has met yet.
+    #[inline]
+    pub fn check_fault(&self) -> JResult<()> {
+        let has_faulted = self.requests.load(Relaxed) & Requests::FAULT.bits() != 0;
+        if has_faulted { Err(self.throw_fault()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn throw_fault(&self) -> Thrown {
+        self.requests.fetch_and(!Requests::FAULT.bits(), SeqCst);
+        // Compiled code has no edge from a poll to a handler.
+        self.redirect_frames(|_| true);
+        self.throw("java/lang/InternalError", "a fault occurred in an unsafe memory access operation")
+    }
+
+    /// From a poll, which leaves its other work to the next.
+    pub(super) fn check_fault_at_poll(&self) -> JResult<()> {
+        self.check_fault().inspect_err(|_| self.arm_poll())
+    }
+}
