@@ -160,6 +160,9 @@ impl Thread {
 
     /// Throws the error that was allocated in advance.
     pub fn throw_out_of_memory(&self) -> Thrown {
+        if let Some(halt) = self.act_on_exhaustion() {
+            return halt;
+        }
         let error =
             self.vm.collector.reserves.get().expect("the heap is too small for the class library").out_of_memory;
         self.info.exception.set(error.raw());

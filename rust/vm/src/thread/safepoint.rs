@@ -25,6 +25,8 @@ bitflags! {
         const COLLECT = 1;
         /// Call [`crate::Host::poll`].
         const HOST = 2;
+        /// Throw the error for a fault in a mapped file.
+        const FAULT = 0x80;
     }
 }
 
@@ -151,7 +153,7 @@ impl Thread {
         self.is_poll_armed() && (!self.is_counting_steps() || has_request())
     }
 
-    /// A safepoint. It fails only by an abort.
+    /// A safepoint. It fails only by an abort, or for a fault in a mapped file.
     #[inline]
     pub fn poll(&self) -> JResult<()> {
         if self.is_poll_armed() { self.serve_poll() } else { Ok(()) }
@@ -167,6 +169,7 @@ impl Thread {
             self.arm_poll();
             return Err(self.abort(reason));
         }
+        self.check_fault_at_poll()?;
         let requests = Requests::from_bits_retain(self.requests.swap(0, Ordering::SeqCst));
         if requests.contains(Requests::COLLECT) {
             self.collect_at_poll();
