@@ -29,7 +29,8 @@ impl Class {
     pub fn module<'t>(&self, t: &'t Thread) -> Option<Obj<'t>> {
         self.loader.module_of(t, self.home_package()).or_else(|| match self.loader.object(t) {
             Some(loader) => loader.get("unnamedModule"),
-            None => self.loader.unnamed_module.get()?.get(t),
+            // Until `java.base` is defined, every class is waiting for it.
+            None => self.loader.module_of(t, "java/lang").and(self.loader.unnamed_module.get())?.get(t),
         })
     }
 }
