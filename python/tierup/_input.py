@@ -6,13 +6,14 @@ Java takes a line at a time, so that Python can go on with the next.
 from __future__ import annotations
 
 import io
+import os
 import threading
 
 from ._streams import WAIT_MILLISECONDS, is_ready, raw_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TextIO
+    from typing import TextIO
 
 _WAIT_SECONDS = WAIT_MILLISECONDS / 1000
 _LONGEST_PIECE = 8192
@@ -25,8 +26,7 @@ class _NotYetError(Exception):
 class Input:
     def __init__(self) -> None:
         self._unread = io.BytesIO()
-        # Taken from a pipe or terminal. They are kept here because Ctrl-C may come between any two.
-        self._characters: list[str] = []
+        self._pipe: _PipeReader | None = None
         self._reader: _LineReader | None = None
         self._turn = threading.RLock()
 
@@ -51,44 +51,73 @@ class Input:
             if isinstance(stream, io.IOBase) and stream.seekable():
                 return stream.readline()  # it is all there
             if file := raw_file(stream):
-                return self._available_text(stream, file)
+                if self._pipe is None or self._pipe.file is not file:
+                    self._pipe = _PipeReader(file)
+                return self._pipe.read(stream)
             self._reader = _LineReader(stream)
         if not self._reader.done.wait(_WAIT_SECONDS):
             raise _NotYetError
         reader, self._reader = self._reader, None
         return reader.result()
 
-    def _available_text(self, stream: TextIO, file: io.FileIO) -> str:
-        """Read up to the end of the line, or of what a pipe or terminal has.
 
-        A stream does not tell whether it has text buffered, so the wait has to be beneath it: for the time being the
-        file's own reads give up. `readline` would then drop what it had gathered, and `read(1)` gathers nothing.
-        """
-        thread = threading.get_ident()
+class _PipeReader:
+    """Reads up to the end of a line, or of what a pipe or terminal has.
 
-        def impatient(read: Any) -> Any:
-            def read_if_ready(argument: object) -> object:
-                if threading.get_ident() == thread and not is_ready(file, for_writing=False):
-                    raise _NotYetError
-                return read(file, argument)
+    A stream does not tell whether it has text buffered, so the wait has to be beneath it: for the time being, the reads
+    of its file give up. `readline` would then drop what it had gathered, while `read(1)` gathers nothing.
+    """
 
-            return read_if_ready
+    def __init__(self, file: io.FileIO) -> None:
+        self.file = file
+        # They are kept here because Ctrl-C may come between any two.
+        self._pieces: list[str] = []
+        # How many whole lines the stream has buffered, unless Python has read some.
+        self._lines_ahead = 0
+        self._is_gathering = False
+        self._thread = 0
 
-        characters, read = self._characters, stream.read
+    def read(self, stream: TextIO) -> str:
+        shadows = vars(self.file)
+        self._thread = threading.get_ident()
         try:
-            vars(file).update(readinto=impatient(io.FileIO.readinto), read=impatient(io.FileIO.read))
-            for _ in range(_LONGEST_PIECE):
-                characters.append(read(1))
-                if characters[-1] in "\n":  # or it is empty, at the end
-                    break
+            shadows["readinto"], shadows["read"] = self._read_file_into, self._read_file
+            self._gather(stream)
         except _NotYetError:
-            if not characters:
+            if not self._pieces:
                 raise
         finally:
-            vars(file).pop("readinto", None)
-            vars(file).pop("read", None)
-        self._characters = []
-        return "".join(characters)
+            self._is_gathering = False
+            shadows.pop("readinto", None)
+            shadows.pop("read", None)
+        pieces, self._pieces = self._pieces, []
+        return "".join(pieces)
+
+    def _gather(self, stream: TextIO) -> None:
+        for _ in range(_LONGEST_PIECE):
+            self._pieces.append(stream.read(1))
+            if self._pieces[-1] in ("\n", ""):
+                break
+            if self._lines_ahead > 0:
+                self._is_gathering = True
+                self._pieces.append(stream.readline())
+                break
+        self._lines_ahead -= 1
+
+    def _read_file(self, size: int = -1) -> bytes:
+        if threading.get_ident() == self._thread and not is_ready(self.file, for_writing=False):
+            self._lines_ahead = 0
+            if self._is_gathering:
+                return b""  # the count was stale, and this has `readline` return what it has
+            raise _NotYetError
+        data = os.read(self.file.fileno(), size) if size >= 0 else self.file.readall()
+        self._lines_ahead = data.count(b"\n")
+        return data
+
+    def _read_file_into(self, buffer: memoryview) -> int:
+        data = self._read_file(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class _LineReader:

@@ -45,14 +45,13 @@ class Streams:
             return len(data)
         is_utf8 = type(stream) is io.TextIOWrapper and codecs.lookup(stream.encoding).name == "utf-8"
         if file := raw_file(stream):
-            if not _make_room(stream, file):
+            if not is_ready(file, for_writing=True):
                 return 0
             # Another encoding may need four bytes for one.
             data = data[: _PIPE_BYTES if is_utf8 else _PIPE_BYTES // 4]
-        elif is_utf8:
-            stream.flush()
         if is_utf8:
             # Bytes that are no text come through whole this way.
+            stream.flush()
             stream.buffer.write(data)
         else:
             stream.write(self._decoders[descriptor].decode(data))
@@ -85,14 +84,6 @@ def raw_file(stream: object) -> io.FileIO | None:
         return None
     file = getattr(stream.buffer, "raw", stream.buffer)
     return file if type(file) is io.FileIO else None
-
-
-def _make_room(stream: TextIO, file: io.FileIO) -> bool:
-    """Flush what Python has written, which comes first, and return whether the file can then take more."""
-    if not is_ready(file, for_writing=True):
-        return False
-    stream.flush()
-    return is_ready(file, for_writing=True)
 
 
 def is_ready(file: io.FileIO, *, for_writing: bool) -> bool:

@@ -53,6 +53,21 @@ def test_a_stopped_read_loses_nothing(pipe):
         assert read(vm, 9) == b"end"
 
 
+def test_python_and_java_take_turns_at_the_input(pipe):
+    source, sink = pipe
+    with tierup.VM(stdin=source) as vm:
+        print("one\ntwo\nthree\nfou", end="", file=sink, flush=True)
+        assert (read(vm, 4), source.readline(), source.readline(), read(vm, 3)) == (
+            b"one\n",
+            "two\n",
+            "three\n",
+            b"fou",
+        )
+        assert_stopped(vm, system(vm).in_.read)
+        print("r", file=sink, flush=True)
+        assert read(vm, 2) == b"r\n"
+
+
 def test_a_stopped_read_of_any_stream_loses_nothing():
     class Lines(queue.Queue):
         readline = queue.Queue.get

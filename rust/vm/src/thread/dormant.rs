@@ -47,6 +47,10 @@ impl Thread {
     /// If the system has no thread to spare, the rest stay dormant. The handler is last, so the references stay
     /// pending too, and the next collection tries again.
     pub(crate) fn wake_dormant_threads(&self) {
+        self.scope(Thread::spawn_dormant_threads);
+    }
+
+    fn spawn_dormant_threads(&self) {
         let mut dormant = self.vm.threads.dormant.lock();
         self.vm.threads.has_woken_dormant.store(true, Relaxed);
         let mut threads = Vec::from_iter(dormant.iter().filter_map(|&id| self.vm.thread(id)));

@@ -41,8 +41,9 @@ impl<'r> Groups<'r> {
 
     pub fn memory_limit(&self) -> Option<u64> {
         let unified = self.lineage(Hierarchy::Unified).filter_map(|group| number(&group, "memory.max"));
-        let separate = self.lineage(Hierarchy::Of("memory")).filter_map(|group| separate_memory_limit(&group));
-        unified.chain(separate).min()
+        let groups = Vec::from_iter(self.lineage(Hierarchy::Of("memory")));
+        let separate = groups.iter().filter_map(|group| separate_memory_limit(group));
+        unified.chain(separate).chain(groups.last().and_then(|group| hidden_memory_limit(group))).min()
     }
 
     /// What is left under the limit that is nearest to being reached.
@@ -117,13 +118,15 @@ fn number(group: &Path, file: &str) -> Option<u64> {
 }
 
 fn separate_memory_limit(group: &Path) -> Option<u64> {
-    // Only the true root has this file. Any other group may have a limited one above it that cannot be seen.
-    let inherited = || {
-        let statistics = (!group.join("release_agent").exists()).then(|| read(group, "memory.stat"))??;
-        statistics.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit ")?.parse().ok())
-    };
-    let is_limit = |bytes: &u64| *bytes < UNLIMITED;
-    number(group, "memory.limit_in_bytes").filter(is_limit).or_else(|| inherited().filter(is_limit))
+    number(group, "memory.limit_in_bytes").filter(|&bytes| bytes < UNLIMITED)
+}
+
+/// In version 1, the limit of the groups above the highest that can be seen.
+fn hidden_memory_limit(highest: &Path) -> Option<u64> {
+    // Only the true root has this file, and its statistics are slow to gather.
+    let statistics = (!highest.join("release_agent").exists()).then(|| read(highest, "memory.stat"))??;
+    let limit = statistics.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit ")?.parse().ok());
+    limit.filter(|&bytes| bytes < UNLIMITED)
 }
 
 fn processors(quota: u64, period: u64) -> Option<u32> {

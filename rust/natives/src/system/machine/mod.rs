@@ -22,7 +22,8 @@ pub fn memory(uses_container: bool) -> u64 {
 pub fn free_memory(uses_container: bool) -> u64 {
     let info = rustix::system::sysinfo();
     let physical = info.freeram * u64::from(info.mem_unit);
-    groups(uses_container).and_then(|groups| groups.free_memory()).map_or(physical, |free| free.min(physical))
+    let free = groups(uses_container).and_then(|groups| groups.free_memory().or_else(|| groups.memory_limit()));
+    free.map_or(physical, |free| free.min(physical))
 }
 
 pub fn processor_count(flags: &Flags) -> u32 {
