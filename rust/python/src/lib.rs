@@ -31,7 +31,9 @@ mod hook;
 mod item;
 mod jit;
 mod keys;
+mod launcher;
 mod layers;
+mod lent;
 mod machine;
 mod member;
 mod method;
@@ -43,6 +45,7 @@ mod profiles;
 mod program;
 mod signature;
 mod slots;
+mod streams;
 mod stub;
 mod ticker;
 mod upcall;
@@ -68,6 +71,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     callback::register(module)?;
     fork::register(module)?;
+    launcher::register(module)?;
     stub::register(module)?;
     layers::register(module)?;
     jit::register(module)

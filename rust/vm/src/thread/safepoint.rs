@@ -28,6 +28,8 @@ bitflags! {
         const COLLECT = 1;
         /// Call [`crate::Host::poll`].
         const HOST = 2;
+        /// Throw the error for a fault in a mapped file.
+        const FAULT = 4;
     }
 }
 
@@ -166,7 +168,7 @@ impl Thread {
         self.is_counting_steps() || self.is_stopping()
     }
 
-    /// A safepoint in a native. It fails only by an abort or a stop.
+    /// A safepoint in a native. It fails only by an abort, a stop or a fault in a mapped file.
     #[inline]
     pub fn poll(&self) -> JResult<()> {
         if self.is_poll_armed() { self.serve_poll() } else { Ok(()) }
@@ -175,13 +177,22 @@ impl Thread {
     /// The safepoint at a call or a back edge in the interpreter.
     #[inline]
     pub(crate) fn poll_at(&self, step: Step) -> JResult<()> {
-        if self.is_poll_armed() { self.serve_requests().and_then(|()| self.take_step(step)) } else { Ok(()) }
+        if self.is_poll_armed() { self.serve_step(step) } else { Ok(()) }
     }
 
-    /// A safepoint in compiled code, which leaves a stop to the interpreter.
+    #[cold]
+    fn serve_step(&self, step: Step) -> JResult<()> {
+        self.serve_requests()?;
+        if step.can_throw() {
+            self.check_fault()?;
+        }
+        self.take_step(step)
+    }
+
+    /// A safepoint in compiled code, which leaves a stop or a fault to the interpreter.
     pub(crate) fn poll_in_compiled_code(&self) -> JResult<()> {
         self.serve_requests()?;
-        if self.is_stopping() {
+        if self.is_stopping() || self.has_faulted() {
             self.redirect(self.compiled_frames().take(1));
         }
         Ok(())
@@ -190,6 +201,7 @@ impl Thread {
     #[cold]
     fn serve_poll(&self) -> JResult<()> {
         self.serve_requests()?;
+        self.check_fault()?;
         if self.is_stop_due() { self.serve_stop() } else { Ok(()) }
     }
 
@@ -203,7 +215,10 @@ impl Thread {
             self.arm_poll();
             return Err(self.abort(reason));
         }
-        let requests = Requests::from_bits_retain(self.requests.swap(0, Ordering::SeqCst));
+        let requests = Requests::from_bits_retain(self.requests.fetch_and(Requests::FAULT.bits(), Ordering::SeqCst));
+        if requests.contains(Requests::FAULT) {
+            self.arm_poll(); // until a place that can throw
+        }
         if requests.contains(Requests::COLLECT) {
             self.collect_at_poll();
         }

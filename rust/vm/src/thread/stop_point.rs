@@ -36,6 +36,12 @@ impl Step {
         self.frame > frame || self.frame == frame && self.method == method && self.header.is_some()
     }
 
+    /// Whether any exception may be thrown here. At a loop's header a handler's registers may be out of date.
+    pub(super) fn can_throw(&self) -> bool {
+        let Some((header, code)) = self.header.zip(self.method.code()) else { return true };
+        code.handlers_at(header).all(|handler| code.can_enter(handler, header))
+    }
+
     fn depth(&self) -> Depth {
         (self.frame, self.header)
     }
