@@ -1,10 +1,14 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 
 import pytest
 
@@ -68,14 +72,116 @@ def test_a_crash_spares_a_process_pool():
     assert [(row["error"], row["result"]) for row in rows] == [("crashed: Killed", None), (None, "fine")]
 
 
-def test_an_interrupted_sweep_resumes(tmp_path):
+def test_an_interrupted_sweep_resumes(tmp_path, monkeypatch):
+    def which_run(vm):
+        return os.environ["RUN"]
+
     results = tmp_path / "rows.jsonl"
-    tierup.sweep(lambda vm: "first", GRID, results=results)
+    monkeypatch.setenv("RUN", "first")
+    tierup.sweep(which_run, GRID, results=results)
     lines = results.read_text().splitlines(keepends=True)
     results.write_text(lines[0] + lines[1] + lines[2][:30])
-    rows = tierup.sweep(lambda vm: "second", dict(reversed(GRID.items())), results=results)
+    monkeypatch.setenv("RUN", "second")
+    rows = tierup.sweep(which_run, dict(reversed(GRID.items())), results=results)
     assert [row["result"] for row in rows] == ["first", "second", "first", "second"]
     assert len([json.loads(line) for line in results.read_text().splitlines()]) == 4
+
+
+def test_rows_name_the_values_that_ran(tmp_path):
+    grid = {
+        "compile_threshold": [10, 100],
+        "warmup_threshold": [5000],
+        "max_capacity": ["100k"],
+        "osr_threshold": [None],
+    }
+
+    def run():
+        return tierup.sweep(lambda vm: [getattr(vm.jit.options, name) for name in grid], grid, results=tmp_path / "r")
+
+    rows = run()
+    assert [[row[name] for name in grid] for row in rows] == [row["result"] for row in rows]
+    assert rows[0]["result"] == rows[1]["result"] == [128, 0, 96 << 10, 256]
+    assert run() == rows  # each of the two trials that ran alike finds a row of its own
+
+
+def test_only_the_same_program_resumes(tmp_path, capsys):
+    results, classes = tmp_path / "rows.jsonl", shutil.copytree(trained.classes(), tmp_path / "classes")
+
+    def is_run(function=areas, classpath=classes, **options):
+        before = results.read_text() if results.exists() else ""
+        (row,) = tierup.sweep(function, {"threads": 1}, classpath, results=results, **options)
+        assert row["error"] is None
+        assert results.read_text().startswith(before)
+        return results.read_text() != before
+
+    def returning(value):
+        return lambda vm: value
+
+    assert is_run()
+    assert not is_run(classpath=trained.classes(), timeout=100)
+    others = [lambda vm: 1, lambda vm: 2, returning(1), returning(2)]
+    assert [is_run(other) for other in others] == [True] * 4
+    assert [is_run(other) for other in others] == [False] * 4
+    assert is_run(partial(lambda sizes, vm: 0, [1])) and is_run(partial(lambda sizes, vm: 0, [2]))
+    assert is_run(jit=tierup.JitOptions(enabled=False))
+    assert is_run(properties={"size": 1}) and is_run(properties={"size": 2})
+    (classes / "Waits.class").write_bytes(b"rebuilt")
+    assert is_run()
+    assert "rows are of another program" in capsys.readouterr().err
+
+
+RESUMING_SCRIPT = """
+import sys, tierup
+SIZE = {}
+def helper(vm): return SIZE if "a" in {{"a", "b", "c"}} else 0
+print(tierup.sweep(lambda vm: (helper(vm), sys.argv[1]), {{"threads": 1}}, results="rows.jsonl")[0]["result"][1])
+"""
+
+
+def test_another_process_knows_the_program(tmp_path):
+    def run(size, name):
+        return subprocess.check_output([sys.executable, "-c", RESUMING_SCRIPT.format(size), name], cwd=tmp_path)
+
+    assert [run(1, "first"), run(1, "second"), run(2, "third")] == [b"first\n", b"first\n", b"third\n"]
+
+
+ORPHANS_SCRIPT = """
+import os, subprocess, sys, time, tierup
+from concurrent.futures import ProcessPoolExecutor
+
+def trial(vm):
+    daemon = subprocess.check_output("setsid sleep 100 >/dev/null & echo $!", shell=True)
+    print(os.getpid(), int(daemon), flush=True)
+    time.sleep(100)
+
+executor = ProcessPoolExecutor(1) if sys.argv[1] == "pool" else None
+print(executor.submit(os.getpid).result() if executor else 0, flush=True)
+tierup.sweep(trial, {"threads": 1}, executor=executor, timeout=5 if sys.argv[1] == "timeout" else None)
+"""
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "SIGINT", "timeout", "pool"])
+def test_a_trial_and_what_it_started_end_with_the_sweep(ending):
+    command = [sys.executable, "-c", ORPHANS_SCRIPT, ending]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as sweep:
+        worker, pids = int(sweep.stdout.readline()), [int(pid) for pid in sweep.stdout.readline().split()]
+        assert [is_running(pid) for pid in pids] == [True, True]
+        if ending != "timeout":
+            sweep.send_signal(getattr(signal, ending, signal.SIGKILL))
+        sweep.wait()
+    deadline = time.monotonic() + 30
+    while any(map(is_running, pids)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if worker:
+        os.kill(worker, signal.SIGKILL)
+    assert not any(map(is_running, pids))
 
 
 def test_rows_that_another_tool_rewrote_still_count(tmp_path):
@@ -88,6 +194,13 @@ def test_rows_that_another_tool_rewrote_still_count(tmp_path):
 def test_mistakes_raise_before_any_trial(tmp_path):
     with pytest.raises(ValueError, match="treshold is no JIT option"):
         tierup.sweep(areas, {"treshold": [1]})
+    with pytest.raises(ValueError, match="not 'inlining'"):
+        tierup.sweep(areas, {"disabled_passes": [[], ["inlining"]]}, results=tmp_path / "rows")
+    with pytest.raises(ValueError, match="not 'inlining'"):
+        tierup.sweep(areas, GRID, jit=tierup.JitOptions(disabled_passes="inlining"))
+    with pytest.raises(TypeError, match="maxheap is an option of neither"):
+        tierup.sweep(areas, GRID, maxheap="1g")
+    assert not (tmp_path / "rows").exists()
     with pytest.raises(FileNotFoundError):
         tierup.sweep(areas, GRID, "absent.jar")
     (notes := tmp_path / "notes").write_text("my notes")

@@ -35,6 +35,10 @@ def main(arguments: list[str]) -> int:
     if launch.show_help or launch.show_version:
         print(_launcher.USAGE.rstrip() if launch.show_help else f"tierup {VERSION} (Java 25)")
         return 0
+    if launch.report or launch.stats:
+        from ._outputs import check_writable
+
+        check_writable(launch.report, launch.stats)
     if launch.report:
         __import__("tierup._report")  # a missing extra should not show only after the run
     properties = {"sun.java.command": " ".join((launch.main_class, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}

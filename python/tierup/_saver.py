@@ -8,7 +8,7 @@ import time
 from _weakref import ref
 
 from . import _core
-from ._errors import ClosedError
+from ._errors import ClosedError, ProfileWarning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Saver:
             self._core.precompile_file(self._file, in_background)
         elif os.path.exists(self._path):
             self._open(precompile=True)
+        else:
+            _warn_if_unwritable(self._path)
         self._activity = 0
         self._process: int | None = os.getpid()
         first = options.min_save_period_ms if options.min_first_save_ms is None else options.min_first_save_ms
@@ -87,6 +89,15 @@ class Saver:
         library, samples = self._options.profile_boot_class_path, self._options.hot_startup_method_samples
         if not self._file or self._core.has_news(self._file, library, samples):
             self._open().save(min_methods, min_classes)
+
+
+def _warn_if_unwritable(path: str) -> None:
+    """Say at the start that a new profile has nowhere to go. One that exists may be meant only for reading."""
+    if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+        import warnings
+
+        message = f"the profile {path} cannot be saved: its directory is missing or not writable"
+        warnings.warn(message, ProfileWarning, stacklevel=4)
 
 
 class _Thread:

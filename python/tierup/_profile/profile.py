@@ -15,26 +15,10 @@ from .binary import INDEX_LIMIT
 from .containers import Container, StrPath, open_all
 from .data import HOT, LOOSE, MAX_ENTRIES, POST_STARTUP, STARTUP, Contents, Dropped, Section
 from .formats import ProfileFormat
+from .lookup import Names
 from .reports import ProfileCheck, ProfileDiff
 
 ClassPath = StrPath | Iterable[StrPath]
-
-
-class Names(frozenset[str]):
-    """Classes or methods. `in` takes any spelling, a method without its signature too, and honours patterns."""
-
-    def __contains__(self, name: object) -> bool:
-        if not isinstance(name, str):
-            return False
-        name = names.canonical(name)
-        if super().__contains__(name):
-            return True
-        if "(" in name:
-            return any(names.is_pattern(own) and names.method_matches(own, name) for own in self)
-        return any(
-            names.glob(own.partition("(")[0], name) if names.is_pattern(own) else own.startswith(f"{name}(")
-            for own in self
-        )
 
 
 class Profile:
@@ -44,6 +28,8 @@ class Profile:
         """Make an empty profile."""
         self._contents = Contents()
         self._containers: Sequence[Container] = ()
+        # The sets that have been asked for, by their methods' flags, or None for the classes.
+        self._names: dict[int | None, Names] = {}
 
     @classmethod
     def _of(cls, contents: Contents, containers: Sequence[Container] = ()) -> Profile:
@@ -124,7 +110,11 @@ class Profile:
         return formats.encode(contents, format, dropped)
 
     def _methods_with(self, flags: int) -> Names:
-        return Names(name for name, own in reports.method_flags(self._contents).items() if own & flags)
+        if flags not in self._names:
+            self._names[flags] = Names(
+                name for name, own in reports.method_flags(self._contents).items() if own & flags
+            )
+        return self._names[flags]
 
     @property
     def methods(self) -> Names:
@@ -149,7 +139,9 @@ class Profile:
     @property
     def classes(self) -> Names:
         """The classes that were resolved."""
-        return Names(reports.class_names(self._contents))
+        if None not in self._names:
+            self._names[None] = Names(reports.class_names(self._contents))
+        return self._names[None]
 
     def __contains__(self, name: object) -> bool:
         return name in self.methods or name in self.classes
@@ -169,12 +161,14 @@ class Profile:
             additions.add(key, Section(methods=known))
             rules.classes -= section.classes
         self._contents = Profile._of(self._contents.union(additions), self._containers)._contents
+        self._names = {}
         return self
 
     def clear_classes(self) -> Profile:
         """Forget the resolved classes, and return this profile."""
         sections = {k: replace(s, classes=set(), class_defs=frozenset()) for k, s in self._contents.sections.items()}
         self._contents = Contents(sections, self._contents.order)
+        self._names = {}
         return self
 
     def __or__(self, other: Profile) -> Profile:

@@ -2,11 +2,11 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
 
 from rich.console import Console
 from rich.table import Table
@@ -14,6 +14,7 @@ from rich.text import Text
 
 from .._errors import Error, JavaExit
 from .._launcher import Launch, parse, parse_value
+from .._outputs import check_writable
 from .._vm import VM
 from .driver import sweep
 from .plot import plot_sweep
@@ -46,6 +47,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+class _Discard(io.StringIO):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+def _check_plot(path: str) -> None:
+    """Raise now what drawing the plot would raise after the trials."""
+    from .._report.charts import new_axes
+
+    formats = new_axes("")[0].canvas.get_supported_filetypes()
+    if (suffix := os.path.splitext(path)[1][1:].lower()) and suffix not in formats:
+        raise ValueError(f"cannot write {path}: a plot's format is one of {', '.join(formats)}")
+    check_writable(path)
+
+
 def _run_main(main_class: str, args: Sequence[str], vm: VM) -> int:
     if status := vm.run_main(main_class, *args):
         raise JavaExit(status)
@@ -74,10 +90,11 @@ def _sweep(args: argparse.Namespace, launch: Launch) -> list[Row]:
             assertions=launch.asserts_by_default,
             properties=dict(launch.properties),
             profile=launch.profile,
+            saver=launch.saver,
             stress=launch.stress,
             seed=launch.seed,
             stdin=io.StringIO(),
-            stdout=io.StringIO(),
+            stdout=_Discard(),
         )
 
 
@@ -99,8 +116,11 @@ def main(arguments: Sequence[str]) -> int:
     args = _parser().parse_args(arguments)
     try:
         if args.plot:
-            import_module("tierup._report")  # a missing extra should not show only after the trials
-        rows = _sweep(args, parse(args.program))
+            _check_plot(args.plot)
+        launch = parse(args.program)
+        if launch.report or launch.stats:
+            raise ValueError("a trial writes no --report or --stats; its statistics are in the rows of --results")
+        rows = _sweep(args, launch)
         Console(width=None if sys.stdout.isatty() else 1000).print(_table(list(dict(args.grid)), rows))
         if args.plot:
             plot_sweep(rows).savefig(args.plot)

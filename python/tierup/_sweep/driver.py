@@ -1,19 +1,23 @@
 """Plans a sweep's trials, runs those that are not yet done, and gathers their rows."""
 
 import errno
+import inspect
 import itertools
 import os
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from .._core import PASSES
 from .._options import JitOptions
 from .._vm import VM
 from . import journal, remote
-from .trial import POLL_SECONDS, Child, Row, Trial, describe, failure
+from .child import POLL_SECONDS, Child
+from .program import fingerprint
+from .trial import Row, Trial, describe, failure
 
 StrPath = str | os.PathLike[str]
 Finished = Generator[tuple[int, Row], None, None]
@@ -35,22 +39,33 @@ def sweep(
 ) -> list[Row]:
     """Call `function(vm)` in a fresh VM for each combination of the `JitOptions` values in `grid`, `repeat` times.
 
-    Returns a flat row per trial: the options, `repeat`, `seconds`, the VM's statistics, and `result` or `error`. One
-    that raises, crashes or runs for more than `timeout` seconds has an `error`. Trials run in child processes, `jobs`
-    at a time, or on `executor`, which may be a Dask client. Rows are appended to `results` as they finish, and those
-    already there are not run again. `jit` gives the options that are not in the grid; other keywords go to `VM`.
+    Returns a flat row per trial: the options as they ran, `repeat`, `seconds`, the VM's statistics, and `result` or
+    `error`. One that raises, crashes or runs for more than `timeout` seconds has an `error`. Trials run in child
+    processes, `jobs` at a time, or on `executor`, which may be a Dask client. Rows are appended to `results` as they
+    finish, and those that it has of the same program are not run again. `jit` gives the options that are not in the
+    grid; other keywords go to `VM`.
     """
     if repeat < 1 or jobs < 1 or (timeout is not None and timeout <= 0):
         raise ValueError("repeat, jobs and timeout must be positive")
     entries = _absolute(classpath)
-    labels = [point | {"repeat": index} for point in _points(grid) for index in range(repeat)]
+    base = jit or JitOptions()
+    requests = [point | {"repeat": index} for point in _points(grid) for index in range(repeat)]
     trials = [
-        Trial(function, entries, (jit or JitOptions()).replace(**{n: label[n] for n in grid}), timeout, vm_options)
-        for label in labels
+        Trial(function, entries, base.replace(**{name: request[name] for name in grid}), timeout, vm_options)
+        for request in requests
     ]
+    _check(trials, vm_options)
+    labels = [_as_run(request, trial.jit) for request, trial in zip(requests, trials, strict=True)]
 
-    saved = {journal.identity(row): row for row in journal.read(Path(results))} if results is not None else {}
-    rows = {i: saved[key] | labels[i] for i, key in enumerate(map(journal.identity, labels)) if key in saved}
+    rows: dict[int, Row] = {}
+    foreign = 0
+    if results is not None:
+        in_file = journal.read(Path(results))
+        program = fingerprint(function, entries, _shared_options(base, grid, vm_options))
+        labels = [label | {"program": program} for label in labels]
+        saved = journal.Saved(in_file, program)
+        rows = {index: row for index, row in enumerate(map(saved.take, requests, labels)) if row}
+        foreign = saved.foreign
     # Every combination runs once before any runs twice, so that a drift in the machine's speed touches all alike.
     pending = {i: trials[i] for i in sorted(range(len(labels)), key=lambda i: labels[i]["repeat"]) if i not in rows}
 
@@ -58,6 +73,9 @@ def sweep(
     from rich.progress import Progress
 
     console = Console(stderr=True)
+    if progress and pending and foreign:
+        note = f"{results}: {foreign} rows are of another program, or of other options, and are not used"
+        console.print(note, markup=False, highlight=False, soft_wrap=True)
     # No refreshing thread and no redirected streams, since the children would inherit both.
     bar = Progress(
         console=console,
@@ -75,6 +93,29 @@ def sweep(
                 journal.append(Path(results), rows[index])
             bar.update(task, advance=1, refresh=True)
     return [rows[index] for index in range(len(labels))]
+
+
+def _check(trials: list[Trial], vm_options: Mapping[str, Any]) -> None:
+    """Raise for the mistakes that `JitOptions` lets pass, which would otherwise show only as trials fail."""
+    for name in sorted({name for trial in trials for name in trial.jit.disabled_passes} - set(PASSES)):
+        raise ValueError(f"disabled_passes must be among {', '.join(PASSES)}, not {name!r}")
+    for name in sorted(vm_options.keys() - inspect.signature(VM).parameters.keys()):
+        raise TypeError(f"{name} is an option of neither sweep nor VM")
+
+
+def _shared_options(base: JitOptions, grid: Iterable[str], vm_options: Mapping[str, Any]) -> dict[str, object]:
+    """Return what was chosen for all trials alike, and can change what they measure."""
+    is_art, given = base.__getstate__()
+    jit = {name: value for name, value in given.items() if name not in grid}
+    chosen = {name: value for name, value in vm_options.items() if value and name not in ("stdout", "stderr")}
+    return {"art": is_art, "jit": jit, "vm": chosen}
+
+
+def _as_run(request: Row, options: JitOptions) -> Row:
+    """Return a trial's label, with its values rounded, ordered and derived as the VM has them."""
+    values = {name: vars(options)[name] for name in request if name != "repeat"}
+    # Lists of names run as they are given, and so keep their spelling.
+    return request | {name: v for name, v in values.items() if not isinstance(v, tuple) or request[name] is None}
 
 
 def _absolute(classpath: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
@@ -115,7 +156,8 @@ def _in_children(trials: dict[int, Trial], jobs: int) -> Finished:
 
 def _on_executor(trials: dict[int, Trial], executor: Executor, classpath: tuple[str, ...]) -> Finished:
     executor, packed = remote.prepare(executor, classpath)
-    futures = {executor.submit(remote.run, trial, remote.this_process(), packed): i for i, trial in trials.items()}
+    caller = remote.Caller.here(is_local=isinstance(executor, ProcessPoolExecutor))
+    futures = {executor.submit(remote.run, trial, caller, packed): index for index, trial in trials.items()}
     try:
         for future in as_completed(futures):
             try:

@@ -1,11 +1,15 @@
 """A sweep's rows as JSON Lines, appended as they finish, from which an interrupted sweep resumes."""
 
 import json
+from collections import defaultdict, deque
 from pathlib import Path
 from typing import Any
 
 from .._options import JitOptions
 from .trial import Row
+
+Identity = tuple[tuple[str, str], ...]
+"""What tells a row's trial from the others of its program."""
 
 
 def _plain(value: Any) -> object:
@@ -17,10 +21,36 @@ def encode(value: object) -> str:
     return json.dumps(value, default=_plain, skipkeys=True)
 
 
-def identity(row: Row) -> tuple[tuple[str, str], ...]:
-    """Return what tells a row's trial from others. A tool that rewrote the file may have made 1 into 1.0 or "1"."""
+def _spelling(value: object) -> str:
+    """A tool that rewrote the file may have made 1 into 1.0 or "1"."""
+    return encode(value).strip('"').removesuffix(".0")
+
+
+def _identity(row: Row) -> Identity:
     names = sorted(row.keys() & {"repeat", *JitOptions.__annotations__})
-    return tuple((name, encode(row[name]).strip('"').removesuffix(".0")) for name in names)
+    return tuple((name, _spelling(row[name])) for name in names)
+
+
+class Saved:
+    """The rows of a file that are one program's, each to be taken by one trial."""
+
+    def __init__(self, rows: list[Row], program: int) -> None:
+        self._by_label: dict[Identity, deque[Row]] = defaultdict(deque)
+        self._by_request: dict[Identity, deque[Row]] = defaultdict(deque)
+        # A row that names no program names the values that were asked for. It belongs to whichever went on from it.
+        heir = next((row["program"] for row in rows if row.get("program") is not None), program)
+        self.foreign = 0
+        for row in rows:
+            is_named = row.get("program") is not None
+            if _spelling(row["program"] if is_named else heir) == _spelling(program):
+                (self._by_label if is_named else self._by_request)[_identity(row)].append(row)
+            else:
+                self.foreign += 1
+
+    def take(self, request: Row, label: Row) -> Row | None:
+        """Return the row of a trial that is asked for as `request` and runs as `label`, if there is one left."""
+        found = self._by_request[_identity(request)] or self._by_label[_identity(label)]
+        return found.popleft() | label if found else None
 
 
 def read(path: Path) -> list[Row]:

@@ -9,13 +9,23 @@ import zipfile
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from .trial import Child, Row, Trial
+from .child import Child
+from .trial import Row, Trial
 
 
-def this_process() -> tuple[str, int]:
-    return socket.gethostname(), os.getpid()
+class Caller(NamedTuple):
+    """The process that runs the sweep."""
+
+    host: str
+    pid: int
+    is_local: bool
+    """Whether the workers are sure to share its machine, so that they can watch for its end."""
+
+    @classmethod
+    def here(cls, is_local: bool) -> "Caller":
+        return cls(socket.gethostname(), os.getpid(), is_local)
 
 
 def prepare(executor: Any, classpath: tuple[str, ...]) -> tuple[Executor, Any]:
@@ -28,12 +38,14 @@ def prepare(executor: Any, classpath: tuple[str, ...]) -> tuple[Executor, Any]:
     return executor, client.scatter(_pack(classpath), hash=False)
 
 
-def run(trial: Trial, caller: tuple[str, int], packed: bytes | None) -> Row:
+def run(trial: Trial, caller: Caller, packed: bytes | None) -> Row:
     """Run on a worker: in a child, so that a crash spares the pool, unless the worker is a thread of the caller."""
     with tempfile.TemporaryDirectory() as folder:
         if packed is not None:
             trial = replace(trial, classpath=_unpack(packed, folder, trial.classpath))
-        return trial.run() if this_process() == caller else Child(trial).wait()
+        if Caller.here(caller.is_local) == caller:
+            return trial.run()
+        return Child(trial, caller.pid if caller.is_local else None).wait()
 
 
 def _pack(classpath: tuple[str, ...]) -> bytes:

@@ -108,7 +108,13 @@ impl Jit {
         product.compiled.roots.extend(env.unloadable_mirrors());
         let bytes = product.compiled.code.len().max(product.table_bytes());
         self.stress_cache(t);
-        self.retry_with_room(t, task, bytes, || self.install(t, task, &mut product))
+        match self.retry_with_room(t, task, bytes, || self.install(t, task, &mut product)) {
+            // This ends, since the next compilation does not make that guess.
+            Err(Refusal::Outdated) if self.state.lock().has_refuted(&env) => {
+                self.compile_and_install(t, task, request, cause)
+            }
+            outcome => outcome,
+        }
     }
 
     /// Runs the compiler with the thread blocked, so that it delays no safepoint.
@@ -145,6 +151,9 @@ impl Jit {
         let embedded = product.embedded();
         let mut state = self.state.lock();
         state.check_permission([task.method])?;
+        if state.has_refuted(product.env) {
+            return Err(Refusal::Outdated);
+        }
         // SAFETY: the compilation keeps every class that it has named loaded.
         let method_of = |&id: &MethodId| unsafe { Method::from_id(id) };
         state.check_permission(embedded.iter().map(method_of)).map_err(|_| Refusal::Outdated)?;
@@ -233,6 +242,11 @@ impl State {
     fn check_permission(&self, methods: impl IntoIterator<Item = MethodRef>) -> Result<(), Refusal> {
         let disabled = (!self.options.enabled).then_some(Refusal::Disabled);
         disabled.or_else(|| methods.into_iter().find_map(|method| self.restriction(method))).map_or(Ok(()), Err)
+    }
+
+    /// Whether a guess that a compilation was free to make has failed since, in other code or in the interpreter.
+    fn has_refuted(&self, compilation: &Compilation) -> bool {
+        compilation.guesses.borrow().iter().any(|&(method, pc, reason)| self.has_trapped(method, pc, reason))
     }
 
     /// Makes committed code the method's own.

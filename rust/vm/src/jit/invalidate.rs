@@ -155,14 +155,13 @@ impl Jit {
         }
         let dead_ids: FxHashSet<_> = dead.iter().map(|class| class.id()).collect();
         let before = self.cache.stats().data_bytes;
-        state.records.retain(|method, _| {
-            if dead.contains(&method.holder) {
-                self.free_profile(world, method);
-            } else if let Some(profile) = method.profile_view() {
+        let unloaded = state.records.extract_if(|method, _| dead.contains(&method.holder));
+        self.free_profiles(world, &mut Vec::from_iter(unloaded.map(|(method, _)| method)));
+        for method in state.records.keys() {
+            if let Some(profile) = method.profile_view() {
                 profile.forget(&|class| dead_ids.contains(&class));
             }
-            !dead.contains(&method.holder)
-        });
+        }
         if self.cache.stats().data_bytes < before {
             state.pressure.start_epoch();
         }

@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::code::Life;
 use super::pool::Task;
 use super::{Code, Happening, Jit, Policy, Refusal, State};
-use crate::{Method, MethodRef, Thread, World, arch};
+use crate::{MethodRef, Thread, World, arch};
 
 /// Under stress, one batch or compilation in this many collects, and evicts one method in so many.
 const STRESS_PERIOD: u32 = 16;
@@ -140,7 +140,7 @@ impl Jit {
     /// Frees profiles and, unless the collection is full, ages the code that is left. Returns how
     /// many profiles it freed.
     fn age(&self, state: &mut State, world: &World, depth: Depth) -> u32 {
-        let mut freed = 0;
+        let mut unused = Vec::new();
         // The records' order depends on addresses, so a repeatable choice has to go by their names.
         let draw = if depth == Depth::Stress { world.current.random() } else { 0 };
         for (method, record) in &mut state.records {
@@ -149,22 +149,29 @@ impl Jit {
                 Depth::Stress => !(FxBuildHasher.hash_one((draw, &record.name)) as u32).is_multiple_of(STRESS_PERIOD),
                 _ => false,
             };
-            if !is_kept && self.free_profile(world, method) {
+            if !is_kept && !method.profile.load(Relaxed).is_null() {
                 record.backoff.has_lost_memory |= record.code.is_none();
-                freed += 1;
+                unused.push(*method);
             }
             if depth != Depth::Full && record.code.is_some() {
                 method.info.entry.store(arch::aged_entry(), Release);
             }
         }
-        freed
+        self.free_profiles(world, &mut unused);
+        unused.len() as u32
     }
 
-    /// Returns whether the method had one.
-    pub(super) fn free_profile(&self, _world: &World, method: &Method) -> bool {
-        let profile = NonNull::new(method.profile.swap(std::ptr::null_mut(), Relaxed)).zip(method.profile_bytes());
-        // SAFETY: no thread keeps a profile's address across a safepoint, and the world is stopped.
-        profile.map(|(words, bytes)| unsafe { self.cache.free_data(words.cast(), bytes) }).is_some()
+    /// Frees them from the lowest up. The order decides what the allocator hands out next, and so what fits
+    /// later; that of the records would differ from run to run.
+    pub(super) fn free_profiles(&self, _world: &World, methods: &mut [MethodRef]) {
+        methods.sort_unstable_by_key(|method| method.profile.load(Relaxed));
+        for method in methods {
+            let words = NonNull::new(method.profile.swap(std::ptr::null_mut(), Relaxed));
+            if let Some((words, bytes)) = words.zip(method.profile_bytes()) {
+                // SAFETY: no thread keeps a profile's address across a safepoint, and the world is stopped.
+                unsafe { self.cache.free_data(words.cast(), bytes) };
+            }
+        }
     }
 
     /// A call came through `arch::aged_entry()`. No safepoint.

@@ -14,6 +14,8 @@ use super::pressure::Backoff;
 use super::{Code, Happening, Options, Refusal, State};
 use crate::{MethodRef, arch};
 
+/// After a kind of speculation has failed at this many operations of a method, it is not tried there again.
+const FAILURES_PER_METHOD: usize = 8;
 /// After this many failed speculations, a method's code is compiled without any.
 const FAILURES_FOR_BASELINE: u32 = 32;
 
@@ -122,6 +124,13 @@ impl State {
     pub(super) fn restriction(&self, method: MethodRef) -> Option<Refusal> {
         let excluded = || self.options.excludes(&method).then_some(Refusal::Excluded);
         self.records.get(&method).map_or_else(excluded, Record::restriction)
+    }
+
+    /// Whether a speculation of this kind has failed at the operation, or too often in its method.
+    pub(super) fn has_trapped(&self, method: MethodRef, pc: Pc, reason: Reason) -> bool {
+        let Some(record) = self.records.get(&method) else { return false };
+        let mut traps = record.traps.iter().filter(|trap| trap.reason == reason);
+        traps.clone().filter(|trap| trap.count > 0).count() >= FAILURES_PER_METHOD || traps.any(|trap| trap.pc == pc)
     }
 
     pub(super) fn report(&mut self, method: MethodRef, what: Happening) {
