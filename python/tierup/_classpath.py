@@ -56,19 +56,19 @@ def open_entries(entries: Iterable[str], *, lenient: bool) -> list[tuple[str, _c
 
 def class_names(entry: str) -> Iterator[str]:
     """Yield the binary names of the classes in an entry, for suggestions."""
-    import zipfile
+    from contextlib import suppress
     from itertools import islice
 
     if os.path.isdir(entry):
         # The entry may be a home directory, and a suggestion is not worth a long search.
         tree = islice(os.walk(entry), 2000)
         paths = [os.path.relpath(os.path.join(parent, name), entry) for parent, _, names in tree for name in names]
-    elif zipfile.is_zipfile(entry):
-        with zipfile.ZipFile(entry) as archive:
-            paths = archive.namelist()
     else:
         paths = []
-    yield from (name.replace("/", ".") for name in _core.Container(entry).dex_classes())
+        with suppress(OSError, ValueError):
+            paths = [name for name, _ in _core.Archive(entry).entries()]
+    with suppress(OSError, FormatError):  # it may have been rewritten since the VM opened it
+        yield from (name.replace("/", ".") for name in _core.Container(entry).dex_classes())
     yield from (path.removesuffix(".class").replace("/", ".") for path in paths if path.endswith(".class"))
 
 

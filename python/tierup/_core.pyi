@@ -13,6 +13,7 @@ from ._proxies import JavaArray, JavaClass, JavaObject
 __all__ = [
     "PASSES",
     "VERSION",
+    "Archive",
     "Array",
     "Call",
     "Class",
@@ -64,6 +65,12 @@ class Machine:
     def replace_step_limit(self, steps: int | None) -> int | None: ...
     def gc(self) -> None: ...
     def heap_stats(self) -> tuple[int, int, int, float]: ...
+
+@final
+class Archive:
+    def __new__(cls, path: str | PathLike[str]) -> Self: ...
+    def entries(self) -> list[tuple[str, int]]: ...
+    def read(self, name: str, limit: int) -> bytes | None: ...
 
 @final
 class Container:

@@ -18,6 +18,7 @@ DIFFERENT = {
     "NullMessages": "it prints null messages, which are ART's",
     "RecordsAndEnums": "records become plain classes",
     "Reflection": "nests, sealing and records are dropped",
+    "ResolutionRaces": "it reads its own class files",
     "Serialization": "a default serialVersionUID depends on synthetic members",
 }
 DIFFERENT_IF_DESUGARED = DIFFERENT | dict.fromkeys(

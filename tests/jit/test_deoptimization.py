@@ -1,5 +1,7 @@
 """Traps, their history, and code that a new class or a request invalidates."""
 
+import time
+
 import tierup
 from benches import cache
 from support.subjects import ENOUGH_TO_GUESS, call, compile_waiter, events, kinds, reasons
@@ -86,3 +88,31 @@ def test_deoptimizing_on_request(vm):
     assert (other.tier, inside.tier, subject.finishWaiter()) == ("interpreter", "interpreter", 41)
     assert reasons(vm, "invalidate") == 3 * ["requested"]
     assert reasons(vm, "deoptimize", "Subject.waitInside") == ["invalidated"]
+
+
+def test_a_compilation_under_way_does_not_install_a_guess_that_has_just_failed(tmp_path):
+    steps = "".join(f"x = x * 31 + (x >>> {i % 31}) ^ data[x & 7];" for i in range(600))
+    (tmp_path / "Slow.java").write_text(
+        f"""public class Slow {{
+            static int[] data = new int[8];
+            static int run(int x) {{
+                try {{ x = 100 / x; }} catch (ArithmeticException zero) {{ return -1; }}
+                {steps}
+                return x;
+            }}
+        }}"""
+    )
+    options = tierup.JitOptions(warmup_threshold=10, compile_threshold=200, sample_batch=1, only=["Slow.*"])
+    overlaps = 0
+    for delay in 0, 0.002, 0.005, 0.01, 0.02:
+        with tierup.VM(cache.classes([tmp_path / "Slow.java"]), jit=options) as vm:
+            run = vm.method("Slow.run")
+            with vm.jit.paused():
+                call(run, 200, 1)
+            time.sleep(delay)
+            assert run(0) == -1
+            if vm.jit.stats().compiled == 0:  # so the division failed before any code was installed
+                overlaps += 1
+                vm.jit.wait()
+                assert (run(0), run.tier, vm.jit.stats().deoptimizations) == (-1, "optimized", 0)
+    assert overlaps

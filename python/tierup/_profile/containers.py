@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from .._core import Archive
 from .._errors import FormatError
 from .dex import DexTables, decode_name
 from .names import split_method
@@ -54,9 +55,11 @@ class Jar(Container):
 
     def _list(self) -> Iterator[tuple[str, list[str]]]:
         with zipfile.ZipFile(self.path) as archive:
-            for name in archive.namelist():
-                if name.endswith(".class") and not name.endswith("module-info.class"):
-                    yield _list_class(_read_entry(archive, name))
+            for entry in archive.infolist():
+                if entry.filename.endswith(".class") and not entry.filename.endswith("module-info.class"):
+                    if entry.file_size > _MAX_ENTRY_BYTES:
+                        raise _too_large(entry.filename)
+                    yield _list_class(archive.read(entry))
 
 
 class Directory(Container):
@@ -84,8 +87,9 @@ class Dex(Container):
             if self.entry is None:
                 with open(self.path, "rb") as file:
                     return DexTables(file.read())
-            with zipfile.ZipFile(self.path) as archive:
-                return DexTables(_read_entry(archive, self.entry))
+            if (data := Archive(self.path).read(self.entry, _MAX_ENTRY_BYTES)) is None:
+                raise _too_large(self.entry)
+            return DexTables(data)
 
     def virtual_calls(self, method: str) -> dict[int, str]:
         with _reading(self.path):
@@ -125,13 +129,11 @@ def _open(path: str) -> list[Container]:
         header = file.read(12)
         if header.startswith(b"dex\n"):
             return [Dex(path, struct.unpack_from("<I", header, 8)[0], None)]
+        dex_files = {name: crc for name, crc in Archive(path).entries() if re.fullmatch(r"classes\d*\.dex", name)}
+        if dex_files:
+            return [Dex(path, dex_files[name], name) for name in sorted(dex_files, key=lambda name: (len(name), name))]
         with zipfile.ZipFile(file) as archive:
-            entries = archive.infolist()
-    dex_files = [entry for entry in entries if re.fullmatch(r"classes\d*\.dex", entry.filename)]
-    if dex_files:
-        dex_files.sort(key=lambda entry: (len(entry.filename), entry.filename))
-        return [Dex(path, entry.CRC, entry.filename) for entry in dex_files]
-    return [Jar(path, {entry.filename: entry.CRC for entry in entries})]
+            return [Jar(path, {entry.filename: entry.CRC for entry in archive.infolist()})]
 
 
 @contextmanager
@@ -142,10 +144,8 @@ def _reading(path: str) -> Iterator[None]:
         raise FormatError(f"{path}: truncated or malformed ({error})") from None
 
 
-def _read_entry(archive: zipfile.ZipFile, name: str) -> bytes:
-    if archive.getinfo(name).file_size > _MAX_ENTRY_BYTES:
-        raise ValueError(f"{name} is larger than the limit of {_MAX_ENTRY_BYTES >> 20} MB")
-    return archive.read(name)
+def _too_large(name: str) -> ValueError:
+    return ValueError(f"{name} is larger than the limit of {_MAX_ENTRY_BYTES >> 20} MB")
 
 
 def _list_class(data: bytes) -> tuple[str, list[str]]:

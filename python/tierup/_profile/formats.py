@@ -2,11 +2,11 @@
 
 import io
 import os
-import zlib
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 
+from .._core import Archive
 from .._errors import ProfileDataError, ProfileError, ProfileMismatchError, ProfileVersionError
 from . import art_common, art_lines, art_sections, art_sidecars, native, text
 from .binary import Reader
@@ -79,8 +79,12 @@ def decode(data: bytes, path: str) -> Contents:
 def read_limited(file: io.BufferedIOBase) -> bytes:
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise ProfileDataError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
+        raise _too_large()
     return data
+
+
+def _too_large() -> ProfileDataError:
+    return ProfileDataError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
 
 
 def load(path: str, metadata_path: str | None = None) -> Contents:
@@ -88,7 +92,7 @@ def load(path: str, metadata_path: str | None = None) -> Contents:
     blamed = path
     try:
         with open(path, "rb") as file:
-            data, metadata = _unzip(file) if file.peek(4).startswith(b"PK\3\4") else (read_limited(file), b"")
+            data, metadata = _unzip(path) if file.peek(4).startswith(b"PK\3\4") else (read_limited(file), b"")
         contents = decode(data, path)
 
         if metadata_path or (data.startswith(art_common.MAGIC) and os.path.isfile(f"{path}m")):
@@ -102,21 +106,20 @@ def load(path: str, metadata_path: str | None = None) -> Contents:
     return contents
 
 
-def _unzip(file: io.BufferedReader) -> tuple[bytes, bytes]:
-    import zipfile
+def _unzip(path: str) -> tuple[bytes, bytes]:
+    def read(name: str) -> bytes:
+        if (data := archive.read(name, MAX_BYTES)) is None:
+            raise _too_large()
+        return data
 
     try:
-        with zipfile.ZipFile(file) as archive:
-            entries = set(archive.namelist())
-
-            def read(name: str) -> bytes:
-                with archive.open(name) as entry:
-                    assert isinstance(entry, io.BufferedIOBase)
-                    return read_limited(entry)
-
-            for name in _ZIP_ENTRIES:
-                if name in entries:
-                    return read(name), read(f"{name}m") if f"{name}m" in entries else b""
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        archive = Archive(path)
+        entries = dict(archive.entries())
+        for name in _ZIP_ENTRIES:
+            if name in entries:
+                return read(name), read(f"{name}m") if f"{name}m" in entries else b""
+    except ProfileError:
+        raise
+    except (ValueError, OSError) as error:
         raise ProfileDataError(f"it is a damaged zip file ({error})") from None
     raise ProfileDataError(f"it is a zip file with none of {', '.join(_ZIP_ENTRIES)}")

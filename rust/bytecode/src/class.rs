@@ -91,6 +91,8 @@ pub struct Metadata {
     pub exceptions: Vec<Name>,
     /// The `MethodParameters` attribute: name and flags.
     pub parameters: Option<Vec<(Option<Name>, u16)>>,
+    /// Whether a name there is given as a constant that is no text.
+    pub has_bad_parameter_name: bool,
 }
 
 /// A declaration that has [`Metadata`], by its index in the [`ClassDef`].
@@ -234,6 +236,11 @@ pub trait Hierarchy {
     /// Whether the member that `class` declares or inherits is protected and declared in another
     /// run-time package than the class under verification (JVMS 4.10.1.8).
     fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> Result<bool, ClassError>;
+
+    /// The class that declares the field or method that a reference through `class` resolves to, if that is known.
+    fn holder(&mut self, _class: &str, _name: &str, _descriptor: &str) -> Result<Option<Name>, ClassError> {
+        Ok(None)
+    }
 }
 
 /// The parts of a class that are read on demand. `class` is always the definition that owns the body.

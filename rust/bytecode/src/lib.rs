@@ -12,6 +12,7 @@ mod code;
 mod disassemble;
 mod edit;
 mod liveness;
+mod locks;
 mod op;
 mod subtyping;
 mod text;

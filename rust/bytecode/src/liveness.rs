@@ -71,13 +71,15 @@ impl Liveness {
 
     /// The registers still needed once the operation at `pc`, which can throw, has read its operands.
     pub fn live_during(&self, code: &Code, pc: Pc) -> impl Iterator<Item = Reg> {
+        self.live(pc).filter(move |&reg| self.outlives(code, pc, reg))
+    }
+
+    /// Whether `reg` is still needed once the operation at `pc`, which can throw, has read its operands.
+    pub fn outlives(&self, code: &Code, pc: Pc, reg: Reg) -> bool {
         let op = &code.ops[pc as usize];
         let written = op.definition().map(|(_, reg)| reg);
-        self.live(pc).filter(move |&reg| {
-            let caught = |handler: &Handler| handler.exception != Some(reg) && self.is_live(handler.target, reg);
-            (op.falls_through() && written != Some(reg) && self.is_live(pc + 1, reg))
-                || code.handlers_at(pc).any(caught)
-        })
+        let caught = |handler: &Handler| handler.exception != Some(reg) && self.is_live(handler.target, reg);
+        (op.falls_through() && written != Some(reg) && self.is_live(pc + 1, reg)) || code.handlers_at(pc).any(caught)
     }
 }
 

@@ -199,10 +199,14 @@ impl ClassFile {
                 b"AnnotationDefault" => metadata.annotation_default = whole(),
                 b"Exceptions" => metadata.exceptions = reader.list(|reader| pool.class(reader.u16()?).cloned())?,
                 b"MethodParameters" => {
-                    // An invalid name is not a format error, so it is reported as absent.
-                    let parameters =
-                        (0..reader.u8()?).map(|_| Ok((pool.name(reader.u16()?).ok().cloned(), reader.u16()?)));
-                    metadata.parameters = Some(parameters.collect::<Result<_>>()?);
+                    let mut parameters = Vec::new();
+                    for _ in 0..reader.u8()? {
+                        let index = reader.u16()?;
+                        // It is no format error: reflection reports it. 0 means no name.
+                        metadata.has_bad_parameter_name |= index != 0 && pool.name(index).is_err();
+                        parameters.push((pool.name(index).ok().cloned(), reader.u16()?));
+                    }
+                    metadata.parameters = Some(parameters);
                 }
                 _ => {}
             }

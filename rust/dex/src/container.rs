@@ -1,12 +1,12 @@
 //! The DEX files of a container: a bare DEX file, or a zip such as an APK.
 
-use std::io::{self, Cursor, Read};
+use std::io;
 use std::sync::Arc;
 
 use bytecode::{Bytes, ClassDef};
-use zip::result::ZipError;
-use zip::{CompressionMethod, ZipArchive};
+use rustc_hash::FxHashMap;
 
+use crate::archive::{Archive, Entry, Source};
 use crate::{DexError, DexFile, Result};
 
 /// What all the DEX files of one zip may inflate to. The largest apps have a few hundred megabytes.
@@ -19,7 +19,7 @@ pub enum ContainerError {
     #[error("{0}: {1}")]
     Entry(String, DexError),
     #[error("truncated, damaged, or no JAR, APK or DEX file ({0})")]
-    Zip(#[from] ZipError),
+    Unreadable(#[from] io::Error),
     #[error("{0} cannot be unpacked: {1}")]
     Unpack(String, io::Error),
     #[error("its DEX files inflate to more than the limit of {} MB", MAX_INFLATED >> 20)]
@@ -32,36 +32,34 @@ pub struct Container {
     pub files: Vec<Arc<DexFile>>,
     /// Whether it holds class files, which are not for this crate to read.
     pub has_class_files: bool,
+    /// Whether it is an APK whose resources Java can read only by [`Archive::repaired_directory`].
+    pub has_lies: bool,
 }
 
 impl Container {
-    /// A zip's files are `classes.dex`, `classes2.dex` and so on up to the first gap, and there may
-    /// be none. Those that are stored without compression are not copied.
     pub fn open(bytes: Bytes) -> Result<Container, ContainerError> {
-        if bytes.starts_with(b"dex\n") {
-            return Ok(Container { files: DexFile::parse(bytes)?, has_class_files: false });
+        Container::read(Source::Memory(bytes))
+    }
+
+    /// A zip's files are `classes.dex`, `classes2.dex` and so on up to the first gap, and there may be none.
+    pub fn read(source: Source) -> Result<Container, ContainerError> {
+        if *source.read_up_to(0, 4)? == *b"dex\n" {
+            return Ok(Container { files: DexFile::parse(source.read_up_to(0, u64::MAX)?)?, ..Container::default() });
         }
-        let (mut archive, mut files) = (ZipArchive::new(Cursor::new(&bytes[..]))?, Vec::new());
-        let mut allowance = MAX_INFLATED;
+        let archive = Archive::open(source)?;
+        let is_dex = |entry: &Entry| entry.name.starts_with(b"classes") && entry.name.ends_with(b".dex");
+        let entries: FxHashMap<_, _> = archive.entries().filter(is_dex).map(|entry| (entry.name, entry)).collect();
+        let (mut files, mut allowance) = (Vec::new(), MAX_INFLATED);
         for number in 1.. {
             let name = if number == 1 { "classes.dex".to_owned() } else { format!("classes{number}.dex") };
-            let Some(index) = archive.index_for_name(&name) else { break };
-            let mut entry =
-                archive.by_index(index).map_err(|error| ContainerError::Unpack(name.clone(), error.into()))?;
-            let start = entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored);
-            let in_place =
-                start.and_then(|start| bytes.slice(start as usize..start.checked_add(entry.size())? as usize));
-            let contents = match in_place {
-                Some(contents) => contents,
-                None => {
-                    allowance = allowance.checked_sub(entry.size()).ok_or(ContainerError::TooLarge)?;
-                    let size = entry.size();
-                    Bytes::new(inflate(&mut entry, size).map_err(|error| ContainerError::Unpack(name.clone(), error))?)
-                }
-            };
+            let Some(&entry) = entries.get(name.as_bytes()) else { break };
+            allowance = allowance.checked_sub(entry.size()).ok_or(ContainerError::TooLarge)?;
+            let contents = unpack(&archive, entry).map_err(|error| ContainerError::Unpack(name.clone(), error))?;
             files.extend(DexFile::parse(contents).map_err(|error| ContainerError::Entry(name, error))?);
         }
-        Ok(Container { files, has_class_files: archive.file_names().any(|name| name.ends_with(".class")) })
+        let has_class_files = archive.entries().any(|entry| entry.name.ends_with(b".class"));
+        let has_lies = !files.is_empty() && archive.has_lies();
+        Ok(Container { files, has_class_files, has_lies })
     }
 
     pub fn has_class(&self, name: &str) -> bool {
@@ -74,12 +72,27 @@ impl Container {
     }
 }
 
-/// Reads an entry that claims to have `size` bytes. The claim is believed only up to a point.
-fn inflate(entry: impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let mut contents = Vec::new();
-    contents.try_reserve_exact(size.min(64 << 20) as usize)?;
-    if entry.take(size + 1).read_to_end(&mut contents)? as u64 != size {
-        return Err(io::Error::other(format!("it does not have the {size} bytes that it claims")));
+fn unpack(archive: &Archive, entry: Entry) -> io::Result<Bytes> {
+    let contents = archive.read(entry);
+    if entry.claims_encryption() && !contents.as_ref().is_ok_and(|contents| contents.starts_with(b"dex\n")) {
+        return Err(io::Error::other("it is encrypted"));
+    }
+    let contents = contents?;
+    // A packer falsifies the zip's checksum, and a patch outdates the header's. Only damage breaks both, unless
+    // the entry is stored and so can be patched in place.
+    if !entry.is_stored() && crc32fast::hash(&contents) != entry.crc() && !has_true_checksum(&contents) {
+        return Err(io::Error::other("it is damaged, as its checksums show"));
     }
     Ok(contents)
+}
+
+/// Whether a DEX file has the Adler-32 that its header gives.
+fn has_true_checksum(file: &[u8]) -> bool {
+    const MODULUS: u32 = 65_521;
+    let Some((header, rest)) = file.split_first_chunk::<12>() else { return false };
+    let (low, high) = rest.iter().fold((1, 0), |(low, high), &byte| {
+        let low = (low + u32::from(byte)) % MODULUS;
+        (low, (high + low) % MODULUS)
+    });
+    header[8..] == (high << 16 | low).to_le_bytes()
 }

@@ -1,7 +1,7 @@
 //! The header of a DEX file and its tables of identifiers.
 //!
 //! Every accessor checks its index and what it decodes. The checksum and the signature are not
-//! checked: people patch files by hand, and computing them would read every page.
+//! checked: people patch files by hand, and computing them would slow every start.
 
 use std::sync::Arc;
 

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod annotations;
+mod archive;
 mod class;
 mod code;
 mod container;
@@ -16,6 +17,7 @@ mod reader;
 mod translate;
 mod value;
 
+pub use archive::{Archive, Entry, Source};
 pub use container::{Container, ContainerError};
 pub use file::{DexError, DexFile};
 

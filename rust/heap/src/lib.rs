@@ -21,6 +21,7 @@ mod references;
 mod sizing;
 mod spaces;
 mod verify;
+mod walk;
 mod young;
 
 use std::io;

@@ -8,6 +8,7 @@
 //!
 //! So a running thread never waits for the GIL, and the GIL and the collector cannot deadlock.
 
+mod archive;
 mod argument;
 mod bridge;
 mod callback;
@@ -42,6 +43,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     failure::import_errors(module.py());
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("ClassType", slots::class_type(module.py())?)?;
+    module.add_class::<archive::Archive>()?;
     module.add_class::<class::Class>()?;
     module.add_class::<container::Container>()?;
     module.add_class::<machine::Machine>()?;

@@ -5,13 +5,13 @@
 
 use std::ops::ControlFlow;
 
-use bytecode::{Kind, Pc};
+use bytecode::{Kind, Op, Pc, Reg};
 use layout::Ref;
-use layout::site::{Position, SiteView, Slot};
+use layout::site::{Location, Position, SiteView, Slot};
 
 use crate::interpreter::Frame;
 use crate::jit::CodeView;
-use crate::{Method, MethodRef, Thread, World, arch};
+use crate::{Class, Method, MethodRef, Obj, Thread, World, arch};
 
 /// A method in progress, be it interpreted, compiled or inlined.
 #[derive(Clone, Copy)]
@@ -30,7 +30,11 @@ pub(crate) struct CompiledFrame<'t> {
 }
 
 enum Physical<'t> {
-    Interpreted(&'t Frame),
+    /// `is_calling` says that the callee of its present operation is running.
+    Interpreted {
+        frame: &'t Frame,
+        is_calling: bool,
+    },
     Compiled(CompiledFrame<'t>),
 }
 
@@ -78,19 +82,25 @@ impl Thread {
     #[inline]
     fn physical_frames(&self) -> impl Iterator<Item = Physical<'_>> {
         let (mut next, mut callee) = (self.frame.get(), 0);
+        let mut has_callee = false;
         std::iter::from_fn(move || {
             loop {
                 // SAFETY: `callee` is a boundary's stub, or a compiled frame found from there.
                 if let Some(frame) = (callee != 0).then(|| unsafe { CompiledFrame::caller_of(self, callee) }).flatten()
                 {
                     callee = frame.frame_pointer;
+                    has_callee = true;
                     return Some(Physical::Compiled(frame));
                 }
                 // SAFETY: the list holds only frames in progress.
                 let frame = unsafe { next.as_ref() }?;
                 (next, callee) = (frame.caller, frame.stub_frame_pointer());
+                let is_calling = has_callee;
+                if callee == 0 {
+                    has_callee = frame.is_callee();
+                }
                 if frame.is_visible() {
-                    return Some(Physical::Interpreted(frame));
+                    return Some(Physical::Interpreted { frame, is_calling });
                 }
             }
         })
@@ -99,8 +109,8 @@ impl Thread {
     /// Visits this thread's activations, innermost first. `visit` must not reach a safepoint.
     pub fn walk<B>(&self, mut visit: impl FnMut(Activation) -> ControlFlow<B>) -> Option<B> {
         let walk = self.physical_frames().try_for_each(|frame| match frame {
-            Physical::Interpreted(frame) if frame.is_intercepted() => ControlFlow::Continue(()),
-            Physical::Interpreted(frame) => visit(Activation { method: frame.method(), pc: frame.pc() }),
+            Physical::Interpreted { frame, .. } if frame.is_intercepted() => ControlFlow::Continue(()),
+            Physical::Interpreted { frame, .. } => visit(Activation { method: frame.method(), pc: frame.pc() }),
             Physical::Compiled(frame) => frame
                 .site()
                 .frames()
@@ -116,10 +126,13 @@ impl Thread {
         for frame in self.physical_frames() {
             let mut keep_class = |method: MethodRef| visit_slot(&mut (method.holder.mirror_address().0 as u64));
             match frame {
-                Physical::Interpreted(frame) => {
+                Physical::Interpreted { frame, is_calling } => {
                     let method = frame.method();
                     if full {
                         keep_class(method);
+                    }
+                    if full && is_calling {
+                        release_arguments(frame);
                     }
                     let mut visit_register = |register| visit_slot(frame.registers().wrapping_add(register));
                     match frame.pc().zip(method.program.get()) {
@@ -167,7 +180,72 @@ impl Thread {
     }
 }
 
+/// Clears the references that a frame has only in order to pass them to its callee, which is running.
+fn release_arguments(frame: &Frame) {
+    let method = frame.method();
+    let Some((pc, program)) = frame.pc().zip(method.program.get()) else { return };
+    let code = &program.body.code;
+    let (Op::Invoke { args, .. } | Op::InvokeDynamic { args, .. }) = code.ops[pc as usize] else { return };
+    for &(kind, register) in code.args(args) {
+        if kind == Kind::Ref && !program.body.liveness().outlives(code, pc, register) {
+            // SAFETY: an operation names only its frame's registers, and nothing reads this one again.
+            unsafe { *frame.registers().add(usize::from(register)) = 0 };
+        }
+    }
+}
+
+/// The registers with the objects that `method` has locked at `pc`, the last one first.
+fn lock_registers(method: &Method, pc: Pc) -> Vec<Reg> {
+    method.program.get().map_or(Vec::new(), |program| program.body.code.held_locks(pc, program.body.liveness()))
+}
+
 impl World<'_> {
+    /// For each of a thread's [`Self::activations`], those objects among `held` that it has locked.
+    pub fn locks_by_activation<'o>(&self, thread: &Thread, held: &[Obj<'o>]) -> Vec<Vec<Obj<'o>>> {
+        let among_held = |bits: u64| held.iter().copied().find(|object| object.raw().0 as u64 == bits);
+        let mut all = Vec::new();
+        for frame in thread.physical_frames() {
+            match frame {
+                Physical::Interpreted { frame, .. } if frame.is_intercepted() => {}
+                Physical::Interpreted { frame, .. } => {
+                    let registers = frame.pc().map_or(Vec::new(), |pc| lock_registers(&frame.method(), pc));
+                    // SAFETY: an operation names only its frame's registers.
+                    let read = |register: Reg| unsafe { *frame.registers().add(usize::from(register)) };
+                    all.push(registers.into_iter().map(read).filter_map(among_held).collect());
+                }
+                Physical::Compiled(frame) => {
+                    let state = frame.site().state();
+                    for (position, live) in frame.site().frames().zip(state.registers.iter().rev()) {
+                        let read = |register: Reg| match live.iter().find(|row| row.0 == register)?.1 {
+                            // SAFETY: the state names only slots that the code has written.
+                            Location::Slot(slot) => Some(unsafe { *frame.slot(slot) }),
+                            Location::Root(index) => Some(frame.code.roots[index as usize].get().0 as u64),
+                            Location::Constant(_) | Location::Virtual(_) => None,
+                        };
+                        let registers = lock_registers(&frame.method(position), position.pc);
+                        all.push(registers.into_iter().filter_map(read).filter_map(among_held).collect());
+                    }
+                }
+            }
+        }
+        all
+    }
+
+    /// Every instance of `class`, a class of small objects, that has not been collected.
+    pub fn instances_of(&self, class: &Class) -> Vec<Obj<'_>> {
+        let t = self.current;
+        let mut found = Vec::new();
+        // SAFETY: the world is stopped, and what the heap holds is current whether it is reachable or not.
+        unsafe {
+            t.vm.heap.for_each_small_object(|object| {
+                if t.class_of(object).is_subtype_of(class) {
+                    found.push(t.handle(object));
+                }
+            });
+        }
+        found
+    }
+
     /// The activations of any thread, innermost first.
     pub fn activations(&self, thread: &Thread) -> Vec<Activation> {
         let mut activations = Vec::new();

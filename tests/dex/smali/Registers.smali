@@ -136,3 +136,10 @@
     move-result-object v0
     return-object v0
 .end method
+
+# test_large_methods.py finds this code by its constant, and replaces it.
+.method static patchable(I)I
+    .registers 2
+    const v0, 0x5eedc0de
+    return v0
+.end method

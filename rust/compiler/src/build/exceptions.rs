@@ -3,16 +3,28 @@
 //! Handlers cost code and merges, so optimized code has an edge from a call only once an exception
 //! has come out of it. Until then the runtime deoptimizes the frame to find the handler.
 
-use bytecode::Kind;
+use bytecode::{Handler, Kind};
 use layout::call::RuntimeCall;
 use layout::site::{OnThrow, Reason, Resume};
 
 use super::{Builder, Edge, Ended, Frame, RARELY, Step};
-use crate::ir::{Cond, Node, OnNull, Op, Stamp, Value};
+use crate::env::Body;
+use crate::ir::{Cond, NULL, Node, OnNull, Op, Stamp, Value};
 
 impl Frame {
     fn is_covered(&self) -> bool {
         self.source.body.code.handlers_at(self.pc).next().is_some()
+    }
+}
+
+/// Whether a handler at most stores its exception in a variable that nothing reads.
+fn ignores_exception(body: &Body, handler: &Handler) -> bool {
+    let Some(exception) = handler.exception else { return true };
+    let is_live = |pc, reg| body.liveness().is_live(pc, reg);
+    let next = handler.target + 1;
+    match body.code.ops[handler.target as usize] {
+        bytecode::Op::Move { src, dst, .. } if src == exception => !is_live(next, dst) && !is_live(next, src),
+        _ => !is_live(handler.target, exception),
     }
 }
 
@@ -72,10 +84,43 @@ impl Builder<'_> {
         if self.on_throw_without_edge() == OnThrow::Unwind {
             return self.throw_out(thrower, operands, depth, OnThrow::Unwind);
         }
+        if let Some((depth, handler)) = self.handler_that_ignores(thrower) {
+            let path = self.path();
+            let frame = &mut self.frames[depth];
+            let mut values = frame.registers.clone();
+            handler.exception.into_iter().for_each(|reg| values[usize::from(reg)] = NULL);
+            frame.pending[frame.source.flow().block_at(handler.target)].push(Edge { path, values });
+            return Ended;
+        }
         let state = self.state(Resume::After, OnThrow::Catch);
         self.effect(Node::new(Op::Runtime(thrower), None, operands).with_state(state));
         let exception = self.emit(Node::new(Op::PendingException, Some(Kind::Ref), &[]).with_stamp(Stamp::NON_NULL));
         self.catch(exception)
+    }
+
+    /// The handler that catches what `thrower` throws, and the depth of its frame, if it never looks at the
+    /// exception. There is then no need to make one.
+    fn handler_that_ignores(&self, thrower: RuntimeCall) -> Option<(usize, Handler)> {
+        let thrown = self.world.library_class(match thrower {
+            RuntimeCall::ThrowNullPointer => "java/lang/NullPointerException",
+            RuntimeCall::ThrowDivisionByZero => "java/lang/ArithmeticException",
+            RuntimeCall::ThrowIndexOutOfBounds => "java/lang/ArrayIndexOutOfBoundsException",
+            RuntimeCall::ThrowClassCast => "java/lang/ClassCastException",
+            RuntimeCall::ThrowArrayStore => "java/lang/ArrayStoreException",
+            _ => return None,
+        })?;
+        for (depth, Frame { source, pc, .. }) in self.frames.iter().enumerate().rev() {
+            for handler in source.body.code.handlers_at(*pc) {
+                let catches = match handler.class {
+                    Some(index) => self.world.is_subtype(thrown, self.world.env.resolved_class(source.id, index)?),
+                    None => true,
+                };
+                if catches {
+                    return ignores_exception(&source.body, handler).then_some((depth, *handler));
+                }
+            }
+        }
+        None
     }
 
     /// Throws from the frame at `depth` for good.

@@ -3,6 +3,7 @@
 use bytecode::{Budget, Code, Kind, Liveness, Op, Pc, Reg};
 use rustc_hash::FxHashMap;
 
+use super::dead::remove_dead_values;
 use crate::Result;
 use crate::instruction::VReg;
 use crate::reader::reject;
@@ -42,7 +43,8 @@ impl Registers {
     /// The first `arguments` registers keep their numbers.
     pub fn finish(&self, mut code: Code, arguments: usize, budget: &mut Budget) -> Result<Code> {
         code.registers = self.owners.len() as Reg;
-        let liveness = remove_dead_values(&mut code, budget)?;
+        remove_dead_values(&mut code, budget)?;
+        let liveness = Liveness::new(&code);
 
         // A place shares one register among its kinds, unless two of them are ever needed at once.
         let mut is_split = vec![false; self.members.len()];
@@ -67,24 +69,6 @@ impl Registers {
         code.registers = count;
         remove_nops(&mut code);
         Ok(code)
-    }
-}
-
-/// Turns constants, moves and comparisons that nothing reads into `Nop`.
-fn remove_dead_values(code: &mut Code, budget: &mut Budget) -> Result<Liveness> {
-    loop {
-        budget.spend(code.ops.len() * (1 + usize::from(code.registers) / 64 + code.handlers.len() / 16))?;
-        let (liveness, mut freed_operands) = (Liveness::new(code), false);
-        for (op, next) in code.ops.iter_mut().zip(1..) {
-            if let Op::Const { dst, .. } | Op::Move { dst, .. } | Op::Compare { dst, .. } = *op
-                && !liveness.is_live(next, dst)
-            {
-                freed_operands |= !matches!(std::mem::replace(op, Op::Nop), Op::Const { .. });
-            }
-        }
-        if !freed_operands {
-            return Ok(liveness);
-        }
     }
 }
 

@@ -23,6 +23,9 @@ pub enum Key {
         is_put: bool,
     },
     Method(Call, u32),
+    /// An entry of the code's fields or methods, as a member of a superclass.
+    InheritedField(Index, RefType),
+    InheritedMethod(Index, RefType),
     /// By the offset of the instruction.
     Data(u32),
 }
@@ -76,7 +79,12 @@ impl Translator<'_> {
         index: u32,
     ) -> Result<Op> {
         let (file, key) = (self.file, Key::Field { index, is_static: object.is_none(), is_put });
-        let field = self.intern(key, |code| &mut code.fields, || file.field(index))?;
+        let mut field = self.intern(key, |code| &mut code.fields, || file.field(index))?;
+        if let Some(reg) = object
+            && let Some((class, member)) = self.as_inherited(self.code.fields[field as usize].clone(), reg)?
+        {
+            field = self.intern(Key::InheritedField(field, class), |code| &mut code.fields, || Ok(member))?;
+        }
         let MemberRef { class, name, descriptor, .. } = self.code.fields[field as usize].clone();
         let Some(kind) = Type::of(&descriptor).filter(|&actual| suits(access, actual)).map(Type::kind) else {
             return reject(format!(
@@ -103,6 +111,28 @@ impl Translator<'_> {
         let loaded = Value::of(&descriptor, &mut self.types);
         let dst = self.write(value, loaded)?;
         Ok(object.map_or(Op::GetStatic { kind, dst, field }, |object| Op::GetField { kind, dst, object, field }))
+    }
+
+    /// ART checks a receiver against the class that declares the member, and not the one that the reference
+    /// names. If only that lets the object in `reg` pass, returns the nearest superclass that the object belongs
+    /// to, and the reference as made through that class.
+    fn as_inherited(&mut self, member: MemberRef, reg: VReg) -> Result<Option<(RefType, MemberRef)>> {
+        let Value::Object(actual) = self.frame.get(reg) else { return Ok(None) };
+        let named = self.types.named(&member.class);
+        if member.class.starts_with('[') || self.types.is_assignable(actual, named) != Ok(false) {
+            return Ok(None);
+        }
+        let mut class = named;
+        while self.types.is_assignable(actual, class) == Ok(false) {
+            self.budget.spend(1 << 10)?;
+            let Some(parent) = self.types.facts(class)?.superclass else { return Ok(None) };
+            class = self.types.named(&parent);
+        }
+        let name = self.types.name(class).clone();
+        let hierarchy = &mut self.types.hierarchy;
+        let holder = hierarchy.holder(&member.class, &member.name, &member.descriptor)?;
+        let is_same = holder.is_some() && holder == hierarchy.holder(&name, &member.name, &member.descriptor)?;
+        Ok(is_same.then_some((class, MemberRef { class: name, ..member })))
     }
 
     /// Finds the register for the result of a call, taking in the `move-result` if one follows.
@@ -169,7 +199,12 @@ impl Translator<'_> {
             }
             Ok(member)
         };
-        let method = self.intern(Key::Method(call, index), |code| &mut code.methods, reference)?;
+        let mut method = self.intern(Key::Method(call, index), |code| &mut code.methods, reference)?;
+        if let (Call::Virtual, Some(&reg)) = (call, regs.first())
+            && let Some((class, member)) = self.as_inherited(self.code.methods[method as usize].clone(), reg)?
+        {
+            method = self.intern(Key::InheritedMethod(method, class), |code| &mut code.methods, || Ok(member))?;
+        }
         let MemberRef { class, name, descriptor, .. } = self.code.methods[method as usize].clone();
         let (owner, is_constructor) = (self.types.named(&class), call == Call::Direct && &*name == "<init>");
         if name.starts_with('<') && !is_constructor {

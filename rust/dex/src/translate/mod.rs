@@ -8,6 +8,7 @@
 //! constant is written in every kind that it could have. [`finish`] drops those that nothing reads
 //! and joins the registers again.
 
+mod dead;
 mod finish;
 mod frame;
 mod handlers;

@@ -13,7 +13,8 @@ use vm::class::Definition;
 use vm::native::Binding;
 use vm::{ClassRef, JResult, Lock, Obj, Root, Thread, args, natives};
 
-use super::{ciphers, define};
+use super::{ciphers, define, resources};
+use crate::lang::partial;
 
 const LAYER: &[u8] = include_bytes!("../../android/layer.dex");
 /// The one class of the layer that has natives, and so belongs to the boot loader.
@@ -44,9 +45,13 @@ pub fn add_to_class_path(t: &Thread, path: &str, container: Container) -> JResul
     // A JAR with no code of its own may name others in its manifest.
     let has_class_files = container.has_class_files || container.files.is_empty();
     let can_be_shadowed = class_path.has_class_files.fetch_or(has_class_files, Ordering::Relaxed) || has_class_files;
+    if class_path.layer.get().is_some() {
+        t.forget_dex_members();
+    }
     if container.files.is_empty() {
         return Ok(());
     }
+    resources::make_readable(t, &container)?;
     let record = t.system_loader()?;
     let loader = record.object(t).ok_or_else(|| t.throw_null_pointer())?;
     let to_url = "toFileURL(Ljava/lang/String;)Ljava/net/URL;";
@@ -66,7 +71,8 @@ fn activate(t: &Thread, class_path: &ClassPath) -> JResult<()> {
     if class_path.layer.set(layer).is_ok() {
         t.define_class(bridge, Definition::new(t.vm.classes.boot_loader()))?;
         t.vm.classes.advice.get_or_init(|| advice);
-        SEARCH.iter().chain(ciphers::INTERCEPTS).try_for_each(|binding| t.intercept(binding))?;
+        let bindings = [SEARCH, ciphers::INTERCEPTS, partial::INTERCEPTS];
+        bindings.into_iter().flatten().try_for_each(|binding| t.intercept(binding))?;
     }
     Ok(())
 }

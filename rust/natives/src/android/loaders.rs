@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use bytecode::Bytes;
-use dex::Container;
+use dex::{Container, Source};
 use vm::native::Binding;
 use vm::{ClassRef, JResult, Obj, Thread, natives};
 
@@ -13,19 +13,19 @@ use crate::system::policy;
 
 pub static NATIVES: &[Binding] = natives!("tierup/android/Dex" {
     "open(Ljava/lang/String;)J" => open,
-    "read([B)J" => |t: &Thread, array: Obj| keep(t, "buffer", super::read(Bytes::new(array.to_vec::<u8>()))),
+    "read([B)J" => |t: &Thread, array: Obj| keep(t, "buffer", super::read(Source::Memory(Bytes::new(array.to_vec::<u8>())))),
     "define(JLjava/lang/String;Ljava/lang/ClassLoader;)Ljava/lang/Class;" => define,
     "close(J)V" => Handles::<Container>::close,
 });
 
 fn open(t: &Thread, path: String) -> JResult<i64> {
     policy::check_read(t, Path::new(&path))?;
-    // Programs often write such a file, load it and then overwrite it, so it is copied, not mapped.
-    keep(t, &path, t.blocked(|| super::read(Bytes::new(std::fs::read(&path)?))))
+    keep(t, &path, t.blocked(|| super::open(Path::new(&path))))
 }
 
 fn keep(t: &Thread, source: &str, container: io::Result<Container>) -> JResult<i64> {
     let container = container.map_err(|error| t.throw("java/io/IOException", format!("{source}: {error}")))?;
+    super::resources::make_readable(t, &container)?;
     Ok(Handles::add(t, container))
 }
 

@@ -6,33 +6,40 @@
 mod ciphers;
 mod class_path;
 mod loaders;
+mod resources;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use bytecode::Bytes;
 pub use class_path::add_to_class_path;
-pub use dex::Container;
+pub use dex::{Archive, Container, Source};
 use vm::class::Definition;
 use vm::native::Binding;
 use vm::{ClassRef, JResult, Obj, Thread, args};
+
+use crate::lang::throw_not_found;
 
 pub static TABLES: &[&[Binding]] = &[loaders::NATIVES];
 
 /// Opens an entry of a class path. A malformed one is an error of the kind `InvalidData`.
 pub fn open(path: &Path) -> io::Result<Container> {
     let file = File::open(path)?;
-    if file.metadata()?.is_dir() {
-        return Ok(Container { files: Vec::new(), has_class_files: true });
+    let before = file.metadata()?;
+    if before.is_dir() {
+        return Ok(Container { has_class_files: true, ..Container::default() });
     }
-    // SAFETY: nothing read from the mapping is trusted, or assumed to stay as it was. As with any
-    // mapped file, it must not be truncated while it is in use.
-    read(Bytes::new(unsafe { memmap2::Mmap::map(&file) }?))
+    let container = read(Source::File(file.try_clone()?));
+    let version = |status: &Metadata| (status.len(), status.mtime(), status.mtime_nsec());
+    if version(&file.metadata()?) != version(&before) {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "it changed while it was being read"));
+    }
+    container
 }
 
-fn read(bytes: Bytes) -> io::Result<Container> {
-    Container::open(bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+fn read(source: Source) -> io::Result<Container> {
+    Container::read(source).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 
 /// Defines the class with this binary name if `container` has it, with the checks of `ClassLoader.defineClass`.
@@ -51,7 +58,11 @@ fn define(
     // These are private, so a subclass's methods of the same names do not count.
     let base = t.boot_class("java/lang/ClassLoader")?;
     let protection_domain: Option<Obj> = t.call(base.method_named(BEFORE), args![loader, t.string(name)?, domain])?;
-    let class = t.define_class(parsed, Definition { protection_domain, ..Definition::new(t.loader(Some(loader))?) })?;
+    let how = Definition { protection_domain, ..Definition::new(t.loader(Some(loader))?) };
+    let Ok(class) = t.define_class(parsed, how) else {
+        // On Android, a class whose superclass or interface is missing is not found.
+        return Err(throw_not_found(t, name, t.catch_only("java/lang/NoClassDefFoundError")?));
+    };
     t.call::<()>(base.method_named(AFTER), args![loader, class.mirror(t), protection_domain])?;
     Ok(Some(class))
 }

@@ -1,8 +1,10 @@
 //! `java.lang.Class`: names, subtyping and a class's relatives. Its members are in `reflect::members`.
 
+use std::ops::ControlFlow;
+
 use bytecode::{Access, Format, InnerClass, Name, Relations, Type};
 use vm::native::Binding;
-use vm::{Class, ClassRef, JResult, Obj, Thread, natives};
+use vm::{Class, ClassRef, JResult, Obj, Thread, Thrown, args, natives};
 
 use super::optional_string;
 use super::raw::Raw;
@@ -51,11 +53,34 @@ fn for_name(t: &Thread, name: String, initialize: bool, loader: Option<Obj>) -> 
     if !is_valid(&name) {
         return Err(t.throw("java/lang/ClassNotFoundException", name));
     }
-    let class = t.find_class(t.loader(loader)?, &name)?;
+    let class = match t.ask_loader(t.loader(loader)?, &name) {
+        // On Android, a class that cannot be loaded for whatever reason is not found.
+        Err(_) if is_called_from_dex(t) => {
+            let cause = t.catch_only("java/lang/LinkageError")?;
+            Err(throw_not_found(t, &name.replace('/', "."), cause))
+        }
+        outcome => outcome,
+    }?;
     if initialize {
         class.initialize(t)?;
     }
     Ok(class)
+}
+
+/// Whether the nearest frame outside the class library is of DEX code.
+fn is_called_from_dex(t: &Thread) -> bool {
+    let is_dex = t.walk(|frame| match frame.method.holder {
+        class if class.is_library => ControlFlow::Continue(()),
+        class => ControlFlow::Break(class.is_dex()),
+    });
+    is_dex == Some(true)
+}
+
+/// Throws a `ClassNotFoundException` that has a cause.
+pub(crate) fn throw_not_found(t: &Thread, name: &str, cause: Obj) -> Thrown {
+    let descriptor = "(Ljava/lang/String;Ljava/lang/Throwable;)V";
+    let create = |name| t.construct("java/lang/ClassNotFoundException", descriptor, args![name, cause]);
+    t.string(name).and_then(create).map_or_else(|thrown| thrown, |error| t.throw_object(error))
 }
 
 fn primitive_class(t: &Thread, name: String) -> JResult<ClassRef> {

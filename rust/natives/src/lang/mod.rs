@@ -19,6 +19,8 @@ pub(crate) mod thread;
 mod unsafe_access;
 mod unsafe_memory;
 
+pub(crate) use class::throw_not_found;
+pub(crate) use reflect::partial;
 use vm::native::Binding;
 use vm::{JResult, Obj, Thread, Thrown};
 

@@ -16,6 +16,7 @@ mod os;
 pub(crate) mod policy;
 mod preferences;
 mod process;
+mod rewritten;
 mod wait;
 mod zip;
 
@@ -52,6 +53,7 @@ pub static TABLES: &[&[Binding]] = &[
     preferences::NATIVES,
     process::handle::NATIVES,
     process::launch::NATIVES,
+    rewritten::NATIVES,
     zip::checksums::NATIVES,
     zip::deflater::NATIVES,
     zip::inflater::NATIVES,

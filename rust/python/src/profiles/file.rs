@@ -6,13 +6,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::ZlibDecoder;
+use natives::android::{Archive, Source};
 use serde::Deserialize;
 use vm::jit::{SavedMethod, SavedProfile, SavedSite};
-use zip::ZipArchive;
 
 // These four are as in `tierup._profile`.
 const HEADER: &[u8] = b"tierup profile 1\n";
@@ -67,12 +67,10 @@ fn parse(path: &Path) -> Option<Document> {
 }
 
 fn jar_checksum(path: &Path) -> Option<u32> {
-    // SAFETY: the mapping is only read, briefly. As with any mapped file, it must not be truncated meanwhile.
-    let bytes = unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?;
-    let mut archive = ZipArchive::new(Cursor::new(&bytes[..])).ok()?;
-    let line =
-        |index| archive.by_index_raw(index).ok().map(|entry| format!("{} {:08x}\n", entry.name(), entry.crc32()));
-    let mut lines = (0..).map_while(line).collect::<Vec<_>>();
+    let archive = Archive::open(Source::File(File::open(path).ok()?)).ok()?;
+    let mut lines = Vec::from_iter(
+        archive.entries().map(|entry| format!("{} {:08x}\n", String::from_utf8_lossy(entry.name), entry.crc())),
+    );
     lines.sort_unstable();
     Some(crc32fast::hash(lines.concat().as_bytes()))
 }

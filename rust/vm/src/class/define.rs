@@ -76,7 +76,7 @@ impl Class {
             nest_host: OnceLock::new(),
             own_anchor: None,
             progress: Lock::default(),
-            failures: Lock::default(),
+            resolutions: Lock::default(),
             synthetic: Lock::default(),
         })
     }
@@ -188,6 +188,9 @@ impl Thread {
         }
         self.vm.jit.class_added(self, class);
         self.vm.config.host.class_defined(self, class);
+        if class.is_generated() && !class.is_hidden {
+            self.forget_dex_members();
+        }
         match if class.is_hidden { class } else { how.loader.record(self, class)? } {
             // Threads may race to load a library class; the loser's copy stays unused.
             winner if winner == class || how.loader.is_boot() => Ok(winner),
@@ -203,6 +206,13 @@ impl Thread {
                     format!("loader {loader} attempted duplicate {kind} definition for {name}. ({name} is in {place})");
                 Err(self.throw("java/lang/LinkageError", message))
             }
+        }
+    }
+
+    /// Has reflection list the members of DEX classes anew, since a class that it missed may exist by now.
+    pub fn forget_dex_members(&self) {
+        for class in self.vm.classes.all().into_iter().filter(|class| class.is_dex()) {
+            self.scope(|t| class.mirror(t).set("reflectionData", None::<Obj>));
         }
     }
 

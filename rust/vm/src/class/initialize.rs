@@ -56,6 +56,10 @@ impl Hierarchy for Verification<'_> {
             access.contains(Access::PROTECTED) && !holder.is_in_package_of(&self.class)
         }))
     }
+
+    fn holder(&mut self, class: &str, name: &str, descriptor: &str) -> Result<Option<bytecode::Name>, ClassError> {
+        Ok(self.load(class)?.holder_of(name, descriptor).map(|holder| holder.name.clone()))
+    }
 }
 
 impl Class {

@@ -196,16 +196,28 @@ impl Thread {
         self.define_class(parsed, Definition::new(boot)).map(Some)
     }
 
+    /// Like [`Thread::ask_loader`], for the VM and its host. A DEX class whose parent is missing counts as
+    /// not found, but they get the error that names the parent.
+    pub fn find_class(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
+        self.ask_loader(loader, name).or_else(|_| {
+            let error = self.catch_only("java/lang/ClassNotFoundException")?;
+            let is_missing_parent = |cause: &Obj| {
+                self.vm.classes.advice.get().is_some() && &*cause.class().name == "java/lang/NoClassDefFoundError"
+            };
+            Err(self.throw_object(error.get::<Option<Obj>>("cause").filter(is_missing_parent).unwrap_or(error)))
+        })
+    }
+
     /// Loads a class or array class by its internal name, as `Class.forName` does: a missing one is
     /// a `ClassNotFoundException`.
-    pub fn find_class(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
+    pub fn ask_loader(&self, loader: LoaderRef, name: &str) -> JResult<ClassRef> {
         let missing = || self.throw("java/lang/ClassNotFoundException", name);
         if name.starts_with('[') {
             let element = name.trim_start_matches('[');
             let dimensions = name.len() - element.len();
             let class = match Type::of(element).filter(|_| dimensions <= u8::MAX.into()) {
                 Some(Type::Ref) if element.ends_with(';') && !element.starts_with("L[") => {
-                    self.find_class(loader, bytecode::class_name(element))?
+                    self.ask_loader(loader, bytecode::class_name(element))?
                 }
                 Some(primitive) if primitive != Type::Ref && element.len() == 1 => self.vm.known().class_of(primitive),
                 _ => return Err(missing()),

@@ -120,8 +120,8 @@ pub struct Class {
     /// For a hidden class that can die before its loader.
     own_anchor: Option<Anchor>,
     progress: Lock<initialize::Progress>,
-    /// Names that failed to resolve, and how.
-    failures: Lock<FxHashMap<Name, Root>>,
+    /// How the names of classes first resolved: to a class, or to an error.
+    resolutions: Lock<FxHashMap<Name, Result<ClassRef, Root>>>,
     #[expect(clippy::vec_box, reason = "methods must not move")]
     synthetic: Lock<Vec<Box<Method>>>,
 }

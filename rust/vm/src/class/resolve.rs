@@ -84,8 +84,9 @@ fn check_access(
     member: impl FnOnce() -> String,
 ) -> Result<(), LinkError> {
     let in_hierarchy = || {
-        from.is_subtype_of(holder)
-            && (access.contains(Access::STATIC) || named.is_subtype_of(from) || from.is_subtype_of(named))
+        // ART does not ask which class the reference names.
+        let is_related = from.is_dex() || named.is_subtype_of(from) || from.is_subtype_of(named);
+        from.is_subtype_of(holder) && (access.contains(Access::STATIC) || is_related)
     };
     let is_allowed = if access.contains(Access::PUBLIC) || std::ptr::eq(from, holder) || from.is_generated() {
         true
@@ -158,11 +159,12 @@ pub fn link_call(from: &Class, named: ClassRef, member: &MemberRef, kind: Invoke
         )));
     }
     let quoted = || format!("'{}'", source_form(&named.java_name(), &member.name, &member.descriptor));
-    let method = named
-        .find_method(&member.name, &member.descriptor)
-        .filter(|method| !method.is_constructor() || method.holder == named)
-        .or_else(|| named.stub_method(member, kind).filter(|method| !method.is_constructor() || method.holder == named))
-        .ok_or_else(|| LinkError { class: "java/lang/NoSuchMethodError", message: quoted() })?;
+    let method = if &*member.name == "<init>" {
+        find_constructor(from, named, member)
+    } else {
+        named.find_method(&member.name, &member.descriptor).or_else(|| named.stub_method(member, kind))
+    };
+    let method = method.ok_or_else(|| LinkError { class: "java/lang/NoSuchMethodError", message: quoted() })?;
     if !(named.is_array() && &*member.name == "clone") {
         check_access(from, &named, &method.holder, method.access, || format!("method '{}'", method.source_form()))?;
     }
@@ -170,6 +172,10 @@ pub fn link_call(from: &Class, named: ClassRef, member: &MemberRef, kind: Invoke
     if method.is_static() != (kind == InvokeKind::Static) {
         let expected = if method.is_static() { "Expecting non-static" } else { "Expected static" };
         return Err(LinkError::incompatible(format!("{expected} method {}", quoted())));
+    }
+    if kind == InvokeKind::Interface && from.is_dex() && method.holder.is_interface() {
+        // ART asks only that the receiver have the interface that declares the method.
+        return Ok(Target::of(method, method.holder));
     }
     if kind != InvokeKind::Special {
         return Ok(Target::of(method, named));
@@ -181,12 +187,33 @@ pub fn link_call(from: &Class, named: ClassRef, member: &MemberRef, kind: Invoke
     Ok(Target { method, dispatch: Dispatch::Direct, named, appendix: None })
 }
 
+/// For the name of an array class, that of its innermost element if that is a class. The array resolves only
+/// if that does.
+fn element_class(name: &str) -> Option<&str> {
+    name.strip_prefix('[')?.trim_start_matches('[').strip_prefix('L')?.strip_suffix(';')
+}
+
+/// In DEX a constructor is inherited as any other method is. But the class library's own are never passed
+/// over, since natives rely on what they set up.
+fn find_constructor(from: &Class, named: ClassRef, member: &MemberRef) -> Option<MethodRef> {
+    for class in named.lineage() {
+        if let Some(constructor) = class.declared_method(&member.name, &member.descriptor) {
+            return Some(constructor);
+        } else if class.is_stub() {
+            return class.stub_method(member, InvokeKind::Special);
+        } else if !from.is_dex() || class.is_library || class.is_interface() {
+            break;
+        }
+    }
+    None
+}
+
 impl Class {
     fn format(&self) -> Format {
         self.definition().map_or(Format::Generated, |definition| definition.format)
     }
 
-    fn is_dex(&self) -> bool {
+    pub fn is_dex(&self) -> bool {
         self.format() == Format::Dex
     }
 
@@ -235,27 +262,49 @@ impl Class {
 
     /// Like [`Class::resolve_class`], if that needs no loading and throws nothing.
     pub fn peek_class(&self, t: &Thread, name: &str) -> Option<ClassRef> {
+        if let Some(element) = element_class(name) {
+            self.peek_class(t, element)?;
+        }
         let class = if self.is_named(name) { ClassRef::new(self) } else { self.loader.peek(t, name)? };
-        let is_usable = self.has_module_access(&class) && !self.failures.lock().contains_key(name);
-        accessible_class(self, class).ok().filter(|_| is_usable)
+        let class = accessible_class(self, class).ok().filter(|class| self.has_module_access(class))?;
+        self.settle(name, Ok(class)).ok()
     }
 
-    /// Resolves a reference to a class. Once that has failed, it fails in the same way.
+    /// Resolves a reference to a class. The first outcome, be it a class or a `LinkageError`, is that of
+    /// every later attempt and of those under way (JVMS 5.4.3).
     pub fn resolve_class(&self, t: &Thread, name: &str) -> JResult<ClassRef> {
-        let earlier = self.failures.lock().get(name).and_then(|error| error.get(t));
-        if let Some(error) = earlier {
-            return Err(t.throw_again(error));
+        let throw_again = |error: Root| t.throw_again(error.get(t).expect("a failure has its error"));
+        let earlier = self.resolutions.lock().get(name).copied();
+        if let Some(outcome) = earlier {
+            return outcome.map_err(throw_again);
+        }
+        if let Some(element) = element_class(name) {
+            self.resolve_class(t, element)?;
         }
         let resolve = || {
             let class = accessible_class(self, self.load_named(t, name)?).map_err(|error| error.throw(t))?;
             self.check_module_access(t, &class).map(|()| class)
         };
-        t.uninterrupted(true, resolve).or_else(|_| {
-            let error = t.catch_only("java/lang/LinkageError")?;
-            let root = self.keep(t, Some(error))?;
-            self.failures.lock().insert(name.into(), root);
-            Err(t.throw_object(error))
-        })
+        if let Ok(class) = t.uninterrupted(true, resolve) {
+            return self.settle(name, Ok(class)).map_err(throw_again);
+        }
+        let error = t.catch_only("java/lang/LinkageError")?;
+        let own = self.keep(t, Some(error))?;
+        self.settle(name, Err(own))
+            .map_err(|first| if first == own { t.throw_object(error) } else { throw_again(first) })
+    }
+
+    /// Records how `name` resolved unless that is known already, and returns what counts.
+    fn settle(&self, name: &str, outcome: Result<ClassRef, Root>) -> Result<ClassRef, Root> {
+        let mut resolutions = self.resolutions.lock();
+        if let Some(&first) = resolutions.get(name) {
+            return first;
+        }
+        // A class that the boot loader has found cannot go missing for another thread.
+        if outcome.is_err() || !self.loader.is_boot() {
+            resolutions.insert(name.into(), outcome);
+        }
+        outcome
     }
 }
 

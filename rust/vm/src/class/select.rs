@@ -24,6 +24,15 @@ impl Class {
         })
     }
 
+    /// The class that declares the field or method that this one has or inherits.
+    pub(super) fn holder_of(&self, name: &str, descriptor: &str) -> Option<super::ClassRef> {
+        if descriptor.starts_with('(') {
+            self.find_method(name, descriptor).map(|method| method.holder)
+        } else {
+            self.find_field(name, descriptor).map(|field| field.holder)
+        }
+    }
+
     fn signature_polymorphic(&self, name: &str) -> Option<MethodRef> {
         let methods = if self.name.starts_with("java/lang/invoke/") { &*self.methods } else { &[] };
         methods.iter().find(|method| *method.name == *name && method.is_signature_polymorphic()).map(MethodRef::new)

@@ -13,16 +13,29 @@ use crate::jit::Hold;
 use crate::native::{Arguments, Binding, Function};
 use crate::{FromJava, IntoJava, JResult, Method, MethodRef, Obj, Role, Thread, Thrown, Value, arch, compiled, invoke};
 
+/// Sets a frame that Rust calls apart from the one below it. See [`Frame::is_callee`].
+const GAP: usize = align_of::<Frame>();
+
 /// Pushes a frame that is about to start.
 ///
 /// # Safety
 /// `arguments` are current values for the method's parameters.
 #[inline]
 pub(super) unsafe fn push(t: &Thread, method: MethodRef, arguments: impl Iterator<Item = u64>) -> *mut Frame {
+    // SAFETY: passed on.
+    unsafe { push_after(t, 0, method, arguments) }
+}
+
+/// Like [`push`], `gap` bytes past the end of the innermost frame.
+///
+/// # Safety
+/// As for [`push`].
+#[inline]
+unsafe fn push_after(t: &Thread, gap: usize, method: MethodRef, arguments: impl Iterator<Item = u64>) -> *mut Frame {
     let caller = t.frame.get();
     // SAFETY: the stack has a reserve beyond the last frame that was checked.
     unsafe {
-        let frame = (*caller).end;
+        let frame = (*caller).end.byte_add(gap);
         frame.write(Frame { caller, method: Some(method), ip: method.start.load(Ordering::Acquire), end: frame });
         (*frame).reserve(method.parameters.len() + 1);
         arguments.enumerate().for_each(|(index, bits)| *(*frame).registers().add(index) = bits);
@@ -199,13 +212,14 @@ impl Thread {
         self.check_stacks()?;
         // SAFETY: the arguments are current and of the right kinds, and so is the result.
         unsafe {
-            let frame = push(self, method, arguments.iter().map(|&argument| argument.into_bits()));
+            let frame = push_after(self, GAP, method, arguments.iter().map(|&argument| argument.into_bits()));
             let entry = method.entry();
             let bits = if entry == arch::interpreter_entry() || self.interpret_only.get() != 0 {
                 resume(self, frame)?
             } else {
-                self.frame.set((*frame).caller);
+                (*frame).hide();
                 let bits = compiled::call(self, method, entry, (*frame).registers());
+                self.frame.set((*frame).caller);
                 if self.has_exception() { Err(Thrown::pending()) } else { Ok(bits) }?
             };
             R::from_java(self, method.result.map(|ty| ty.kind()), bits)
@@ -230,7 +244,7 @@ impl Thread {
         self.check_stacks()?;
         // SAFETY: the arguments are current and of the right kinds, and so is the result.
         unsafe {
-            let frame = push(self, method, arguments.iter().map(|&argument| argument.into_bits()));
+            let frame = push_after(self, GAP, method, arguments.iter().map(|&argument| argument.into_bits()));
             (*frame).ip = start;
             R::from_java(self, method.result.map(|ty| ty.kind()), resume(self, frame)?)
         }

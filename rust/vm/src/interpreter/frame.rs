@@ -75,6 +75,13 @@ impl Frame {
         self.method.is_some() && !std::ptr::eq(self.ip, &instr::HIDDEN)
     }
 
+    /// Whether the frame below made this one by a call of its own. A frame that the VM calls on the way,
+    /// such as a class initialiser's, leaves a gap.
+    pub fn is_callee(&self) -> bool {
+        // SAFETY: a frame's caller outlives it.
+        unsafe { self.caller.as_ref() }.is_some_and(|caller| std::ptr::eq(caller.end, self))
+    }
+
     /// Whether the host is running the method. If it goes on to the body, that has a frame of its own.
     pub fn is_intercepted(&self) -> bool {
         std::ptr::eq(self.ip, &instr::INTERCEPTED)

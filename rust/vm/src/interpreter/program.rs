@@ -154,6 +154,10 @@ impl Hierarchy for LoadedOnly<'_> {
     fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> Result<bool, ClassError> {
         self.verification(class)?.is_foreign_protected(class, name, descriptor)
     }
+
+    fn holder(&mut self, class: &str, name: &str, descriptor: &str) -> Result<Option<bytecode::Name>, ClassError> {
+        self.verification(class)?.holder(class, name, descriptor)
+    }
 }
 
 fn first_two_references(arguments: impl Iterator<Item = (Kind, Reg)>) -> [Reg; 2] {

@@ -23,8 +23,6 @@ use crate::interpreter::Loaded;
 use crate::native::Function;
 use crate::{ClassRef, Field, Lock, Method, MethodRef, Obj, Role, Thread, arch, invoke};
 
-/// After a kind of speculation has failed at this many operations of a method, it is not tried there again.
-const FAILURES_PER_METHOD: usize = 8;
 /// After this many of a method's compilations have failed, its code no longer leaves out untaken branches.
 const FAILURES_FOR_CAUTION: u32 = 6;
 
@@ -35,6 +33,8 @@ pub struct Compilation<'t> {
     objects: Arc<Lock<Vec<Ref>>>,
     unloadable: RefCell<FxHashMap<ClassId, ObjectId>>,
     leaves: RefCell<FxHashSet<MethodId>>,
+    /// The speculations that the compiler was told had never failed.
+    pub guesses: RefCell<Vec<(MethodRef, Pc, Reason)>>,
     /// Whether to give up if the code would have to check that classes are initialised, and those classes.
     pub may_wait: bool,
     pub uninitialized: RefCell<Vec<ClassRef>>,
@@ -81,9 +81,18 @@ impl<'t> Compilation<'t> {
         state.known_objects.push(Arc::clone(&objects));
         let is_cautious = state.record(root).failures >= FAILURES_FOR_CAUTION;
         drop(state);
-        let (unloadable, leaves, profiles, uninitialized) = Default::default();
-        let compilation =
-            Compilation { t, is_cautious, objects, unloadable, leaves, profiles, may_wait: false, uninitialized };
+        let (unloadable, leaves, guesses, profiles, uninitialized) = Default::default();
+        let compilation = Compilation {
+            t,
+            is_cautious,
+            objects,
+            unloadable,
+            leaves,
+            guesses,
+            profiles,
+            may_wait: false,
+            uninitialized,
+        };
         compilation.name_method(root);
         compilation
     }
@@ -305,10 +314,10 @@ impl Env for Compilation<'_> {
         if self.is_cautious && reason == Reason::UntakenBranch {
             return true;
         }
-        let state = self.t.vm.jit.state.lock();
-        let Some(record) = state.records.get(&self.method_ref(method)) else { return false };
-        let mut traps = record.traps.iter().filter(|trap| trap.reason == reason);
-        traps.clone().filter(|trap| trap.count > 0).count() >= FAILURES_PER_METHOD || traps.any(|trap| trap.pc == pc)
+        let method = self.method_ref(method);
+        let has_trapped = self.t.vm.jit.state.lock().has_trapped(method, pc, reason);
+        self.guesses.borrow_mut().extend((!has_trapped).then_some((method, pc, reason)));
+        has_trapped
     }
 
     fn resolved_class(&self, method: MethodId, index: u32) -> Option<ClassId> {

@@ -8,7 +8,7 @@ use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, 
 use layout::{ClassId, Ref};
 
 use super::{Obj, Value};
-use crate::{ClassRef, JResult, Requests, Thread, args};
+use crate::{ClassRef, JResult, Requests, Thread, Thrown, args};
 
 /// As in HotSpot, the last two lengths are refused whatever the heap's size.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -50,7 +50,7 @@ impl Thread {
     #[cold]
     fn allocate_slowly(&self, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
         if self.stop_awaiting_allocation() && self.collect(Collection::Last) {
-            return Err(self.throw_out_of_memory());
+            return Err(self.throw_heap_exhausted());
         }
         if self.is_stress_collection_due() {
             self.collect_garbage();
@@ -60,7 +60,7 @@ impl Thread {
                 return Ok(memory);
             }
             if self.collect_garbage() {
-                return Err(self.throw_out_of_memory());
+                return Err(self.throw_heap_exhausted());
             }
             for collection in [Collection::Full, Collection::Last] {
                 if let Some(memory) = attempt() {
@@ -71,9 +71,25 @@ impl Thread {
             // Other threads may have used up the nursery again, which is no lack of memory.
             match attempt() {
                 Some(memory) => return Ok(memory),
-                None if self.refill(HEADER_SIZE, false).is_some() => return Err(self.throw_out_of_memory()),
+                None if self.refill(HEADER_SIZE, false).is_some() => return Err(self.throw_heap_exhausted()),
                 None => {}
             }
+        }
+    }
+
+    /// Throws an `OutOfMemoryError` with a stack trace. The collection that failed has emptied the nursery,
+    /// so there is room for one as a rule. If not, the error is the shared one, which has none.
+    fn throw_heap_exhausted(&self) -> Thrown {
+        let with_trace = |t: &Thread| {
+            let _ = t.throw_out_of_memory();
+            let error = t.clone_object(t.catch()?)?;
+            error.call::<Obj>("fillInStackTrace(I)Ljava/lang/Throwable;", args![0])?;
+            Ok(t.throw_object(error))
+        };
+        // The reserve is lent only once, so an allocation that fails in here gets the shared error.
+        match self.with_stack_reserve(|| self.scope(with_trace)) {
+            Some(Ok(thrown) | Err(thrown)) => thrown,
+            None => self.throw_out_of_memory(),
         }
     }
 

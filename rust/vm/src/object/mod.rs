@@ -3,6 +3,7 @@
 mod allocate;
 mod array;
 mod roots;
+mod spill;
 mod string;
 mod value;
 
@@ -12,6 +13,7 @@ use layout::Ref;
 pub use array::Element;
 pub(crate) use roots::{Anchor, Globals};
 pub use roots::{Global, Root};
+pub(crate) use spill::Spill;
 pub(crate) use string::Interned;
 pub use value::{FromJava, IntoJava, Plain, Value, load, store};
 
@@ -31,11 +33,18 @@ impl Thread {
     #[inline]
     pub unsafe fn handle(&self, object: Ref) -> Obj<'_> {
         let slot = self.handle_top.get();
-        assert!(slot < self.handle_end, "too many handles in one scope");
+        self.handle_top.set(slot.wrapping_add(1));
+        if slot >= self.handle_end {
+            return Obj { thread: self, slot: self.spilled_handles.put(self.handles_past_end(slot), object) };
+        }
         // SAFETY: the slot is within the handle stack.
         unsafe { slot.write(object) };
-        self.handle_top.set(slot.wrapping_add(1));
         Obj { thread: self, slot }
+    }
+
+    /// How many slots there are from the end of the handle stack up to `top`.
+    pub(crate) fn handles_past_end(&self, top: *mut Ref) -> usize {
+        top.addr().saturating_sub(self.handle_end.addr()) / size_of::<Ref>()
     }
 
     /// # Safety
@@ -67,7 +76,7 @@ impl<'t> Obj<'t> {
     /// The address, which holds until the next safepoint.
     #[inline]
     pub fn raw(self) -> Ref {
-        // SAFETY: the slot is in the thread's handle stack.
+        // SAFETY: the slot is in the thread's handle stack, or among those that have spilled.
         unsafe { *self.slot }
     }
 

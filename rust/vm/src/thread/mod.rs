@@ -63,6 +63,7 @@ pub struct Thread {
     pub(crate) interpret_only: Cell<u32>,
     pub(crate) handle_top: Cell<*mut Ref>,
     pub(crate) handle_end: *mut Ref,
+    pub(crate) spilled_handles: crate::object::Spill,
     pub vm: Arc<Vm>,
     /// Not zero, and unique among the VM's current threads.
     pub id: u32,
@@ -138,6 +139,7 @@ impl Thread {
                 interpret_only: Cell::new(0),
                 handle_top: Cell::new(handles),
                 handle_end: base.cast(),
+                spilled_handles: Default::default(),
                 vm: vm.clone(),
                 id,
                 stack_limit: Cell::new(0),
@@ -248,9 +250,11 @@ impl Thread {
     /// Visits the references that the thread holds outside its frames.
     pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&mut Ref)) {
         let base = self.memory.as_ptr().cast::<Ref>().cast_mut();
+        let top = self.handle_top.get();
+        self.spilled_handles.visit(self.handles_past_end(top), visit);
         // SAFETY: the world is stopped, and these handles have all been written.
         unsafe {
-            let handles = std::slice::from_raw_parts_mut(base, self.handle_top.get().offset_from_unsigned(base));
+            let handles = std::slice::from_raw_parts_mut(base, top.min(self.handle_end).offset_from_unsigned(base));
             handles.iter_mut().for_each(&mut *visit);
             visit(&mut *self.info.exception.as_ptr());
             visit(&mut *self.info.object.as_ptr());

@@ -2,7 +2,10 @@
 //!
 //! `Math`, unlike `StrictMath`, may be off by one unit in the last place if it stays monotonic. The C
 //! library's results are almost always correctly rounded, as HotSpot's are, so the two agree more
-//! often than either does with the Java bodies.
+//! often than either does with the Java bodies. Near the zeros and poles of the trigonometric
+//! functions, the `libm` crate takes over, which reduces an angle exactly.
+
+use std::ops::RangeInclusive;
 
 use vm::leaves;
 use vm::native::Binding;
@@ -35,7 +38,22 @@ macro_rules! unary {
     )*};
 }
 
-unary!(sin cos tan exp ln sqrt floor ceil round_ties_even);
+unary!(exp ln sqrt floor ceil round_ties_even);
+
+/// The C library reduces a large angle to about 93 bits after the point, too few if what is left is tiny.
+/// A result beyond this range shows an angle so near a multiple of pi/2, with a wide margin.
+const TRUSTED: RangeInclusive<f64> = 1e-6..=1e6;
+
+macro_rules! trigonometric {
+    ($($name:ident)*) => {$(
+        extern "C" fn $name(x: f64) -> f64 {
+            let result = x.$name();
+            if x.abs() < 1.0 || TRUSTED.contains(&result.abs()) { result } else { libm::$name(x) }
+        }
+    )*};
+}
+
+trigonometric!(sin cos tan);
 
 extern "C" fn pow(x: f64, y: f64) -> f64 {
     match () {

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
 
+use rustc_hash::FxHashMap;
 use vm::native::Binding;
 use vm::{Activation, JResult, Obj, Thread, World, args, natives, status};
 
@@ -33,8 +34,8 @@ pub static NATIVES: &[Binding] = natives!(
     "sun/management/ThreadImpl" {
         "getThreads()[Ljava/lang/Thread;" => all_threads,
         "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" => |t: &Thread, ids, depth, infos: Obj| {
-            let found = thread_infos(t, Some(ids), false, (), depth)?;
-            found.objects().enumerate().for_each(|(index, info)| infos.set_element(index, info));
+            let found = thread_infos(t, Some(ids), false, false, depth)?;
+            (0..found.length()).for_each(|index| t.scope(|_| infos.set_element(index, found.element(index))));
             Ok(())
         },
         "dumpThreads0([JZZI)[Ljava/lang/management/ThreadInfo;" => thread_infos,
@@ -80,25 +81,41 @@ fn status_of(thread: Obj) -> i32 {
     holder(thread).map_or(0, |holder| holder.get("threadStatus"))
 }
 
-fn find<'t>(threads: &[Obj<'t>], id: i64) -> Option<Obj<'t>> {
-    threads.iter().copied().find(|thread| thread.get::<i64>("tid") == id)
+fn id_of(thread: Obj) -> i64 {
+    thread.get("tid")
+}
+
+fn by_id<'t>(threads: &[Obj<'t>]) -> FxHashMap<i64, Obj<'t>> {
+    threads.iter().map(|&thread| (id_of(thread), thread)).collect()
 }
 
 /// Nanoseconds on a clock of the thread with this id, or of the current one for 0.
 fn time_of(t: &Thread, id: i64, clock: i32) -> i64 {
-    let other = || t.thread_of(find(&platform_threads(t), id)?).filter(|other| other.id != t.id).map(|it| it.os_id());
-    let is_current = id == 0 || t.object().is_some_and(|own| own.get::<i64>("tid") == id);
-    match if is_current { Some(Some(0)) } else { other() } {
-        Some(Some(os_id)) => read_clock(!os_id << 3 | clock).unwrap_or(UNKNOWN),
+    if id == 0 || t.object().is_some_and(|own| id_of(own) == id) {
+        return read_thread_clock(0, clock);
+    }
+    let thread = platform_threads(t).into_iter().find(|&thread| id_of(thread) == id);
+    time_of_thread(t, thread, clock)
+}
+
+fn times_of(t: &Thread, ids: Obj, times: Obj, clock: i32) -> JResult<()> {
+    let live = by_id(&platform_threads(t));
+    let time = |id: &i64| time_of_thread(t, live.get(id).copied(), clock);
+    times.write(0, &Vec::from_iter(ids.to_vec().iter().map(time)))
+}
+
+fn time_of_thread(t: &Thread, thread: Option<Obj>, clock: i32) -> i64 {
+    match thread.and_then(|thread| t.thread_of(thread)).map(|thread| thread.os_id()) {
+        Some(Some(os_id)) => read_thread_clock(os_id, clock),
         // It has started as far as Java can tell, but has not yet run.
         Some(None) => 0,
         None => UNKNOWN,
     }
 }
 
-fn times_of(t: &Thread, ids: Obj, times: Obj, clock: i32) -> JResult<()> {
-    ids.to_vec().into_iter().enumerate().for_each(|(index, id)| times.set_element(index, time_of(t, id, clock)));
-    Ok(())
+/// `os_id` is 0 for the calling thread.
+fn read_thread_clock(os_id: i32, clock: i32) -> i64 {
+    read_clock(!os_id << 3 | clock).unwrap_or(UNKNOWN)
 }
 
 /// What a thread waits for, and the thread that holds that.
@@ -121,12 +138,13 @@ fn wait_of<'t>(t: &'t Thread, world: &World, thread: Obj<'t>) -> Option<Wait<'t>
 /// The threads on cycles of waiting for monitors and, if asked, for `java.util.concurrent`'s locks.
 fn deadlocked(t: &Thread, with_synchronizers: bool) -> JResult<Option<Obj<'_>>> {
     let threads = platform_threads(t);
+    let places: FxHashMap<i64, usize> = threads.iter().map(|&thread| id_of(thread)).zip(0..).collect();
     let next: Vec<Option<usize>> = t.stop_world(|world| {
         let next = |&thread| {
             let wait = wait_of(t, world, thread)?;
             let is_parked = with_synchronizers && thread.get::<Option<Obj>>("parkBlocker") == Some(wait.lock);
             let is_stuck = is_parked || status_of(thread) == status::BLOCKED;
-            threads.iter().position(|&other| is_stuck && Some(other) == wait.owner)
+            places.get(&id_of(wait.owner.filter(|_| is_stuck)?)).copied()
         };
         threads.iter().map(next).collect()
     });
@@ -137,44 +155,94 @@ fn deadlocked(t: &Thread, with_synchronizers: bool) -> JResult<Option<Obj<'_>>> 
     (!stuck.is_empty()).then(|| t.object_array(&*t.boot_class("java/lang/Thread")?, stuck, Ok)).transpose()
 }
 
+/// A monitor that a thread holds, and the depth of the frame that took it.
+#[derive(Clone, Copy)]
+struct Held<'t> {
+    lock: Obj<'t>,
+    depth: i32,
+}
+
+/// A thread's monitors, innermost first, once for each frame among the first `frames` that took them. One
+/// that the VM or a deeper frame took comes last, with no depth.
+fn monitors_of<'t>(t: &'t Thread, world: &World, thread: &Thread, frames: usize) -> Vec<Held<'t>> {
+    // SAFETY: they come from handles, and the world is stopped.
+    let locks = Vec::from_iter(world.held_monitors(thread).iter().map(|lock| unsafe { t.handle(lock.raw()) }));
+    let mut held = Vec::new();
+    for (taken, depth) in world.locks_by_activation(thread, &locks).into_iter().take(frames).zip(0..) {
+        held.extend(taken.into_iter().map(|lock| Held { lock, depth }));
+    }
+    for lock in locks {
+        if !held.iter().any(|known| known.lock == lock) {
+            held.push(Held { lock, depth: UNKNOWN as i32 });
+        }
+    }
+    held
+}
+
+/// The locks of `java.util.concurrent` that have an owner, by its id. Only the lock knows, so this searches the heap.
+fn synchronizers_by_owner<'t>(t: &'t Thread, world: &World) -> FxHashMap<i64, Vec<Obj<'t>>> {
+    let mut owned = FxHashMap::<_, Vec<_>>::default();
+    let Some(ownable) = t.vm.classes.boot_loader().recorded(OWNABLE) else { return owned };
+    for lock in world.instances_of(&ownable) {
+        if let Some(owner) = lock.get::<Option<Obj>>("exclusiveOwnerThread") {
+            // SAFETY: it comes from a handle, and the world is stopped.
+            owned.entry(id_of(owner)).or_default().push(unsafe { t.handle(lock.raw()) });
+        }
+    }
+    owned
+}
+
 struct Snapshot<'t> {
     thread: Obj<'t>,
     status: i32,
     wait: Option<Wait<'t>>,
     frames: Vec<Activation>,
-    monitors: Vec<Obj<'t>>,
+    monitors: Vec<Held<'t>>,
+    synchronizers: Vec<Obj<'t>>,
 }
 
 /// A `ThreadInfo` for each id, null if it is not a live thread's, or one for every thread.
-fn thread_infos<'t>(t: &'t Thread, ids: Option<Obj>, with_monitors: bool, _locks: (), depth: i32) -> JResult<Obj<'t>> {
+fn thread_infos<'t>(
+    t: &'t Thread,
+    ids: Option<Obj>,
+    with_monitors: bool,
+    with_synchronizers: bool,
+    depth: i32,
+) -> JResult<Obj<'t>> {
     let live = platform_threads(t);
     let threads: Vec<Option<Obj>> = match ids {
-        Some(ids) => ids.to_vec().into_iter().map(|id| find(&live, id)).collect(),
+        Some(ids) => {
+            let live = by_id(&live);
+            ids.to_vec::<i64>().iter().map(|id| live.get(id).copied()).collect()
+        }
         None => live.iter().copied().map(Some).collect(),
     };
     let snapshots = t.stop_world(|world| {
+        let owned = if with_synchronizers { synchronizers_by_owner(t, world) } else { FxHashMap::default() };
         let take = |thread| {
             let mut frames = frames_of(world, thread, true)?;
             frames.truncate(depth as usize);
-            let held = if with_monitors { world.held_monitors(&*t.thread_of(thread)?) } else { Vec::new() };
-            // SAFETY: they come from handles, and the world is stopped.
-            let monitors = held.into_iter().map(|object| unsafe { t.handle(object.raw()) }).collect();
-            Some(Snapshot { thread, status: status_of(thread), wait: wait_of(t, world, thread), frames, monitors })
+            let record = t.thread_of(thread)?;
+            let monitors = if with_monitors { monitors_of(t, world, &record, frames.len()) } else { Vec::new() };
+            let synchronizers = owned.get(&id_of(thread)).cloned().unwrap_or_default();
+            let wait = wait_of(t, world, thread);
+            Some(Snapshot { thread, status: status_of(thread), wait, frames, monitors, synchronizers })
         };
         Vec::from_iter(threads.iter().map(|thread| thread.and_then(take)))
     });
     t.object_array(&*t.boot_class(THREAD_INFO)?, snapshots, |it| it.map(|it| thread_info(t, it)).transpose())
 }
 
-fn thread_info<'t>(t: &'t Thread, Snapshot { thread, status, wait, frames, monitors }: Snapshot) -> JResult<Obj<'t>> {
+fn thread_info<'t>(t: &'t Thread, snapshot: Snapshot) -> JResult<Obj<'t>> {
     let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
                       [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
+    let Snapshot { thread, status, wait, frames, monitors, synchronizers } = snapshot;
     let (lock, owner) = (wait.map(|wait| wait.lock), wait.and_then(|wait| wait.owner));
     let stack = backtrace::elements(t, &frames)?;
-    // Which frame took each lock is not known.
-    let depths = t.primitive_array(&vec![UNKNOWN as i32; monitors.len()])?;
-    let monitors = t.object_array(&t.vm.known().object, monitors, Ok)?;
+    let depths = t.primitive_array(&Vec::from_iter(monitors.iter().map(|held| held.depth)))?;
+    let monitors = t.object_array(&t.vm.known().object, monitors, |held| Ok(held.lock))?;
+    let synchronizers = t.object_array(&t.vm.known().object, synchronizers, Ok)?;
     let (count, time) = (UNKNOWN, UNKNOWN);
-    let values = args![thread, status, lock, owner, count, time, count, time, stack, monitors, depths, None];
+    let values = args![thread, status, lock, owner, count, time, count, time, stack, monitors, depths, synchronizers];
     t.construct(THREAD_INFO, descriptor, values)
 }

@@ -7,6 +7,7 @@ use bytecode::{Access, Bytes, Constant, Declaration, Metadata};
 use vm::native::Binding;
 use vm::{Class, ClassRef, Field, JResult, Method, MethodRef, Obj, Thread, Value, args, natives};
 
+use super::partial;
 use crate::lang::class::class_array;
 use crate::lang::{illegal_argument, optional_string};
 
@@ -72,7 +73,7 @@ fn bytes(t: &Thread, bytes: Option<Bytes>) -> JResult<Option<Obj<'_>>> {
 }
 
 /// The class that a descriptor means in `class`, which if hidden may mean itself.
-fn type_in(t: &Thread, class: &Class, descriptor: &str) -> JResult<ClassRef> {
+pub(super) fn type_in(t: &Thread, class: &Class, descriptor: &str) -> JResult<ClassRef> {
     if descriptor.starts_with('L') {
         class.load_named(t, bytecode::class_name(descriptor))
     } else {
@@ -85,6 +86,7 @@ fn declared_fields(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Ob
     class.link(t)?;
     let fields = class.fields.iter().filter(|field| !only_public || field.access.contains(Access::PUBLIC));
     let fields = Vec::from_iter(fields.filter_map(|field| Some((field.index?, field))));
+    let fields = partial::usable(t, &class, fields, |(_, field)| type_in(t, &class, &field.descriptor).map(drop))?;
     t.object_array(&*t.boot_class(FIELD)?, fields, |(index, field)| {
         let metadata = metadata(&class, Declaration::Field(index));
         let arguments = args![
@@ -119,6 +121,7 @@ fn executables<'t>(
     class.link(t)?;
     let is_wanted = |method: &Method| is_of_kind(method) && (!only_public || method.access.contains(Access::PUBLIC));
     let indexes = Vec::from_iter((0..class.methods.len()).filter(|&index| is_wanted(&class.methods[index])));
+    let indexes = partial::usable(t, &class, indexes, |&index| partial::load_types(t, &class.methods[index]))?;
     t.object_array(&*t.boot_class(kind)?, indexes, |index| executable(t, &class, index))
 }
 
@@ -127,7 +130,8 @@ fn executable<'t>(t: &'t Thread, class: &Class, index: usize) -> JResult<Obj<'t>
     let (method, metadata) = (&class.methods[index], metadata(class, Declaration::Method(index)));
     let parameters = bytecode::parameters(&method.descriptor).map(|descriptor| type_in(t, class, descriptor));
     let parameters = class_array(t, &parameters.collect::<JResult<Vec<_>>>()?)?;
-    let exceptions = metadata.exceptions.iter().map(|name| class.load_named(t, name));
+    let exceptions = partial::usable(t, class, metadata.exceptions, |name| class.load_named(t, name).map(drop))?;
+    let exceptions = exceptions.iter().map(|name| class.load_named(t, name));
     let common = args![
         class_array(t, &exceptions.collect::<JResult<Vec<_>>>()?)?,
         i32::from(method.access.bits()),
@@ -151,7 +155,11 @@ fn executable<'t>(t: &'t Thread, class: &Class, index: usize) -> JResult<Obj<'t>
 
 fn parameters<'t>(t: &'t Thread, this: Obj) -> JResult<Option<Obj<'t>>> {
     const PARAMETER: &str = "java/lang/reflect/Parameter";
-    let Some(parameters) = metadata_of(this, Declaration::Method).parameters else { return Ok(None) };
+    let metadata = metadata_of(this, Declaration::Method);
+    if metadata.has_bad_parameter_name {
+        return Err(illegal_argument(t, "Wrong type at constant pool index"));
+    }
+    let Some(parameters) = metadata.parameters else { return Ok(None) };
     let parameter = |(index, (name, flags)): (usize, (Option<bytecode::Name>, u16))| {
         let arguments = args![optional_string(t, name.as_deref())?, i32::from(flags), this, index as i32];
         t.construct(PARAMETER, "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V", arguments)

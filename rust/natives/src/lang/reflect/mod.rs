@@ -3,6 +3,7 @@
 pub mod array;
 pub mod call;
 pub mod members;
+pub mod partial;
 
 use bytecode::Type;
 use vm::Value;

@@ -1,0 +1,3 @@
+# Its superclass is final.
+.class public LMisfit;
+.super Ljava/lang/String;

@@ -1,0 +1,3 @@
+# Its superclass is missing.
+.class public LOrphan;
+.super Landroid/view/View;
