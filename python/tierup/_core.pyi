@@ -13,6 +13,7 @@ from ._proxies import JavaArray, JavaClass, JavaObject
 __all__ = [
     "PASSES",
     "VERSION",
+    "Archive",
     "Array",
     "Call",
     "Class",
@@ -68,6 +69,12 @@ class Machine:
 def usable_memory(uses_container: bool) -> int: ...
 def notify_of_halt(machine: Machine, pipe: int) -> None: ...
 def deliver_signal(machine: Machine, signal: int) -> None: ...
+
+@final
+class Archive:
+    def __new__(cls, path: str | PathLike[str]) -> Self: ...
+    def entries(self) -> list[tuple[str, int]]: ...
+    def read(self, name: str, limit: int) -> bytes | None: ...
 
 @final
 class Container:

@@ -70,10 +70,12 @@ def main(arguments: list[str]) -> int:
         print(line, file=sys.stderr)
     if launch.show_help or launch.show_version:
         return _inform(launch)
+    if launch.report or launch.stats:
+        from ._outputs import check_writable
+
+        check_writable(launch.report, launch.stats)
     if launch.report:
         __import__("tierup._report")  # a missing extra should not show only after the run
-    for path in filter(None, (launch.stats, launch.report)):
-        _check_writable(path)
     if launch.stack_size:
         _let_main_stack_grow(4 * launch.stack_size)
     _fill_standard_descriptors()
@@ -100,15 +102,6 @@ def _inform(launch: Launch) -> int:
             _show_settings(vm, launch)
     print(USAGE.rstrip() if launch.show_help else _VERSION)
     return 0
-
-
-def _check_writable(path: str) -> None:
-    """Raise now for a file that is written only at exit."""
-    if not os.path.lexists(path):
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
-        os.remove(path)
-    elif os.path.isfile(path) or os.path.isdir(path):
-        os.close(os.open(path, os.O_WRONLY))
 
 
 def _fill_standard_descriptors() -> None:

@@ -22,6 +22,7 @@ mod sizing;
 mod spaces;
 mod verify;
 mod views;
+mod walk;
 mod young;
 
 use std::io;

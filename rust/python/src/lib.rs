@@ -8,6 +8,7 @@
 //!
 //! So a running thread never waits for the GIL, and the GIL and the collector cannot deadlock.
 
+mod archive;
 mod argument;
 mod boxes;
 mod bridge;
@@ -17,9 +18,9 @@ mod candidate;
 mod class;
 mod container;
 mod convert;
+mod copies;
 mod cycles;
 mod exit;
-mod copies;
 mod failure;
 mod fit;
 mod fork;
@@ -57,6 +58,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     failure::import_errors(module.py());
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("ClassType", slots::class_type(module.py())?)?;
+    module.add_class::<archive::Archive>()?;
     module.add_class::<class::Class>()?;
     module.add_class::<container::Container>()?;
     module.add_class::<machine::Machine>()?;

@@ -21,6 +21,7 @@ mod os;
 pub(crate) mod policy;
 mod preferences;
 mod process;
+mod rewritten;
 mod signals;
 mod standard;
 mod time_zone;
@@ -67,6 +68,7 @@ pub static TABLES: &[&[Binding]] = &[
     process::launch::NATIVES,
     signals::NATIVES,
     time_zone::NATIVES,
+    rewritten::NATIVES,
     zip::checksums::NATIVES,
     zip::deflater::NATIVES,
     zip::inflater::NATIVES,

@@ -8,7 +8,7 @@ use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, 
 use layout::{ClassId, Ref};
 
 use super::{Obj, Value};
-use crate::{ClassRef, JResult, Requests, Thread, args};
+use crate::{ClassRef, JResult, Requests, Thread, Thrown, args};
 
 /// As in HotSpot, the last two lengths are refused whatever the heap's size.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -53,7 +53,7 @@ impl Thread {
             return Ok(memory);
         }
         let has_room = self.reclaim_from_host() && !self.collect(Collection::Last);
-        has_room.then(|| self.allocate_by_collecting(&attempt)).flatten().ok_or_else(|| self.throw_out_of_memory())
+        has_room.then(|| self.allocate_by_collecting(&attempt)).flatten().ok_or_else(|| self.throw_heap_exhausted())
     }
 
     /// Gives nothing if the heap is exhausted.
@@ -83,6 +83,22 @@ impl Thread {
                 None if self.refill(HEADER_SIZE, false).is_some() => return None,
                 None => {}
             }
+        }
+    }
+
+    /// Throws an `OutOfMemoryError` with a stack trace. The collection that failed has emptied the nursery,
+    /// so there is room for one as a rule. If not, the error is the shared one, which has none.
+    fn throw_heap_exhausted(&self) -> Thrown {
+        let with_trace = |t: &Thread| {
+            let _ = t.throw_out_of_memory();
+            let error = t.clone_object(t.catch()?)?;
+            error.call::<Obj>("fillInStackTrace(I)Ljava/lang/Throwable;", args![0])?;
+            Ok(t.throw_object(error))
+        };
+        // The reserve is lent only once, so an allocation that fails in here gets the shared error.
+        match self.with_stack_reserve(|| self.scope(with_trace)) {
+            Some(Ok(thrown) | Err(thrown)) => thrown,
+            None => self.throw_out_of_memory(),
         }
     }
 
