@@ -119,6 +119,11 @@ impl Host for Bridge {
         self.layers.class_defined(t, class);
     }
 
+    fn classes_unloading(&self, is_dead: &dyn Fn(ClassRef) -> bool) {
+        self.callbacks.forget(is_dead);
+        self.overrides.forget(is_dead);
+    }
+
     fn thread_ended(&self, t: &Thread) {
         Guest::dismiss(t, self);
     }

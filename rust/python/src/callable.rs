@@ -139,24 +139,32 @@ struct Table {
 
 struct Peer {
     object: WeakGlobal,
+    token: u64,
     result: Option<Generic>,
+}
+
+impl Peer {
+    /// The peer of a collected cycle outlives its callable a little, and another may have that one's address by now.
+    fn get<'t>(&self, t: &'t Thread) -> Option<Obj<'t>> {
+        self.object.get(t).filter(|_| Bridge::of(t).held.holds(self.token))
+    }
 }
 
 impl Table {
     fn find<'t>(&self, t: &'t Thread, key: (Identity, ClassRef), result: &Option<Generic>) -> Option<Obj<'t>> {
         let mut serving = self.peers.get(&key)?.iter().filter(|peer| result.is_none() || peer.result == *result);
-        serving.find_map(|peer| peer.object.get(t))
+        serving.find_map(|peer| peer.get(t))
     }
 
-    fn add(&mut self, key: (Identity, ClassRef), object: Obj, result: Option<Generic>) {
-        let is_alive = |peer: &mut Peer| object.thread().scope(|t| peer.object.get(t).is_some());
+    fn add(&mut self, t: &Thread, key: (Identity, ClassRef), new: Peer) {
+        let is_alive = |peer: &mut Peer| t.scope(|t| peer.get(t).is_some());
         if self.peers.len() > 2 * self.size_after_sweep + FEWEST_PEERS_TO_SWEEP {
             self.peers.retain(|_, peers| peers.iter_mut().any(is_alive));
             self.size_after_sweep = self.peers.len();
         }
         let peers = self.peers.entry(key).or_default();
         peers.retain(is_alive);
-        peers.push(Peer { object: WeakGlobal::new(object), result });
+        peers.push(new);
     }
 }
 
@@ -170,11 +178,11 @@ impl Callable {
             return Ok(known);
         }
         let peer = t.new_instance(class)?;
-        bridge.held.attach(peer, self.object.clone());
+        let token = bridge.held.attach(peer, self.object.clone());
         // Another thread may have been first meanwhile.
         let mut table = bridge.peers.0.lock();
         Ok(table.find(t, key, &result).unwrap_or_else(|| {
-            table.add(key, peer, result);
+            table.add(t, key, Peer { object: WeakGlobal::new(peer), token, result });
             peer
         }))
     }

@@ -16,7 +16,7 @@ use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::upcall::{Upcall, declared_items, returned, tuple};
 
-/// The classes made so far. Each stays loaded, and so do its interfaces.
+/// The classes made so far. Each lives as long as the loader of one of its interfaces.
 #[derive(Default)]
 pub struct Callbacks {
     classes: Lock<FxHashMap<Shape, ClassRef>>,
@@ -65,6 +65,10 @@ pub fn functional_method(t: &Thread, class: ClassRef) -> Option<MethodRef> {
 }
 
 impl Callbacks {
+    pub fn forget(&self, is_dead: &dyn Fn(ClassRef) -> bool) {
+        self.classes.lock().retain(|_, class| !is_dead(*class));
+    }
+
     fn class(&self, t: &Thread, types: &[Generic], names: Option<&[String]>) -> JResult<ClassRef> {
         let key = (types.to_vec(), names.map(<[_]>::to_vec));
         if let Some(&class) = self.classes.lock().get(&key) {
@@ -86,7 +90,6 @@ impl Callbacks {
             fields: Vec::new(),
             kind: HostClassKind::Hidden,
         })?;
-        t.vm.classes.boot_loader().keep(t, Some(class.mirror(t)))?;
         if let [interface] = types {
             Bridge::of(t).overrides.set_interface(class, interface.clone());
         }

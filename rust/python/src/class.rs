@@ -22,19 +22,30 @@ pub struct Class {
     /// As `Class.getName` gives it.
     #[pyo3(get)]
     name: String,
+    pub is_unloadable: bool,
     pub mirror: Global,
 }
 
 /// A class that stays loaded after its Java phase.
-pub struct Kept(ClassRef, String, Global);
+pub struct Kept {
+    class: ClassRef,
+    name: String,
+    is_unloadable: bool,
+    mirror: Global,
+}
 
 impl Class {
     pub fn keep(t: &Thread, class: ClassRef) -> Kept {
-        Kept(class, class.java_name(), Global::new(class.mirror(t)))
+        Kept {
+            class,
+            name: class.java_name(),
+            is_unloadable: class.is_unloadable(),
+            mirror: Global::new(class.mirror(t)),
+        }
     }
 
-    pub fn new(machine: Py<Machine>, Kept(class, name, mirror): Kept) -> Class {
-        Class { machine, class, name, mirror }
+    pub fn new(machine: Py<Machine>, Kept { class, name, is_unloadable, mirror }: Kept) -> Class {
+        Class { machine, class, name, is_unloadable, mirror }
     }
 }
 
@@ -76,26 +87,28 @@ impl Class {
         if let Some(proxy) = machine.proxy_class(slf.py(), class) {
             return Ok(proxy);
         }
-        machine.add_proxy_class(class, slf.py().import("tierup._proxies")?.call_method1("build", (slf,))?.cast_into()?)
+        machine
+            .add_proxy_class(slf.get(), slf.py().import("tierup._proxies")?.call_method1("build", (slf,))?.cast_into()?)
     }
 
     /// The public methods and fields, by name. The constructors are under `<init>`.
-    fn members<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (fields, groups) = self.machine.inspect(py, |_| {
-            let fields = supertypes(self.class).flat_map(|holder| &holder.get().fields);
+    fn members<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyDict>> {
+        let py = slf.py();
+        let class = slf.get().class;
+        let (fields, groups) = slf.get().machine.inspect(py, |_| {
+            let fields = supertypes(class).flat_map(|holder| &holder.get().fields);
             let fields = fields.filter(|field| field.access.contains(Access::PUBLIC) && field.index.is_some());
             let fields =
                 Vec::from_iter(fields.map(|field| (field.name.clone(), FieldRef::new(field), field.is_static())));
-            let groups =
-                public_methods(self.class).into_iter().map(|(name, methods)| Group::new(name, &methods, self.class));
+            let groups = public_methods(class).into_iter().map(|(name, methods)| Group::new(name, &methods, class));
             Ok((fields, Vec::from_iter(groups.map(|group| (group.signatures(), group)))))
         })?;
         let members = PyDict::new(py);
         for (name, field, is_static) in fields.into_iter().rev() {
-            members.set_item(&*name, Field::new(self.machine.clone_ref(py), self.class, field, is_static))?;
+            members.set_item(&*name, Field::new(slf, field, is_static))?;
         }
         for (doc, group) in groups {
-            members.set_item(group.name.clone(), Overloads::attribute(self.machine.bind(py), group, &doc)?)?;
+            members.set_item(group.name.clone(), Overloads::attribute(slf, group, &doc)?)?;
         }
         Ok(members)
     }

@@ -119,6 +119,7 @@ impl Argument {
     /// A number that two arguments share only if they fit each type equally well, loose fits aside.
     #[inline]
     pub fn shape(&self) -> Option<usize> {
+        const FIRST_CLASS: usize = 32;
         match self {
             Argument::Null => Some(0),
             Argument::Bool(_) => Some(1),
@@ -126,8 +127,7 @@ impl Argument {
             Argument::Float(_) => Some(4),
             Argument::Text(_) | Argument::Units(_) => Some(5),
             &Argument::Boxed(ty, _) => Some(6 + ty as usize),
-            // A class that has had a proxy is never unloaded.
-            Argument::Object(object) => Some(object.get().reference().class.address()),
+            Argument::Object(object) => Some(FIRST_CLASS + object.get().reference().class.serial),
             _ => None,
         }
     }

@@ -105,10 +105,15 @@ impl Held {
     }
 
     /// Like `tie`, for an instance of one of our classes, which remembers the token.
-    pub fn attach(&self, peer: Obj, object: Shared) {
+    pub fn attach(&self, peer: Obj, object: Shared) -> u64 {
         let token = self.tie(peer, object);
         self.table.lock().attached.insert(token);
         peer.set(PEER, token as i64);
+        token
+    }
+
+    pub fn holds(&self, token: u64) -> bool {
+        self.table.lock().objects.contains_key(&token)
     }
 
     /// The objects that may be let go a little before their peers, which then fail cleanly. Lent memory is not one.

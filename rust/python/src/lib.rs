@@ -44,6 +44,7 @@ mod overload;
 mod overrides;
 mod profiles;
 mod program;
+mod proxy_classes;
 mod signature;
 mod slots;
 mod streams;

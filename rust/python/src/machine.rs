@@ -12,7 +12,6 @@ use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 use pyo3::{PyTraverseError, PyVisit};
-use rustc_hash::FxHashMap;
 use vm::{BootError, ClassRef, Config, Stress, Thread, Vm, args};
 
 use crate::bridge::Bridge;
@@ -23,8 +22,10 @@ use crate::gil::GilCell;
 use crate::guest::{Guest, current_id};
 use crate::launcher::Flags;
 use crate::program;
+use crate::proxy_classes::{Entry, ProxyClasses};
 
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long closing waits for threads that are busy outside the VM, when Python is about to end them anyway.
+const PATIENCE_AT_EXIT: Duration = Duration::from_millis(200);
 
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Machine {
@@ -39,8 +40,7 @@ struct Open {
     owner: Py<PyAny>,
     /// A thread-local namespace with each Python thread's `Attachment`.
     attachments: Py<PyAny>,
-    /// Each proxy class keeps its Java class loaded.
-    proxy_classes: FxHashMap<ClassRef, Py<PyType>>,
+    proxy_classes: ProxyClasses,
 }
 
 /// The attributes of `_vm._Settings`.
@@ -113,13 +113,18 @@ impl Machine {
     }
 
     pub fn proxy_class<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<Bound<'py, PyType>> {
-        Some(self.open.borrow(py).as_ref()?.proxy_classes.get(&class)?.bind(py).clone())
+        self.open.borrow(py).as_ref()?.proxy_classes.get(py, class)
     }
 
     /// Returns the class's proxy class, which is `proxy` unless another thread was first.
-    pub fn add_proxy_class<'py>(&self, class: ClassRef, proxy: Bound<'py, PyType>) -> PyResult<Bound<'py, PyType>> {
-        let (py, new) = (proxy.py(), || proxy.clone().unbind());
-        self.with_open(py, |open| open.proxy_classes.entry(class).or_insert_with(new).bind(py).clone())
+    pub fn add_proxy_class<'py>(&self, class: &Class, proxy: Bound<'py, PyType>) -> PyResult<Bound<'py, PyType>> {
+        let py = proxy.py();
+        let entry = Entry::new(&proxy, class.is_unloadable)?;
+        if let Some(first) = self.proxy_class(py, class.class) {
+            return Ok(first);
+        }
+        self.with_open(py, |open| open.proxy_classes.insert(py, class.class, entry))?;
+        Ok(proxy)
     }
 }
 
@@ -209,7 +214,7 @@ impl Machine {
         descriptor_limit.inspect(|limit| limit.raise(&main.vm));
         let machine = Machine { bridge, open: GilCell::default() };
         *machine.open.borrow(py) =
-            Some(Open { vm: main.vm.clone(), owner, attachments, proxy_classes: FxHashMap::default() });
+            Some(Open { vm: main.vm.clone(), owner, attachments, proxy_classes: ProxyClasses::default() });
         machine.attach(py, Guest::new(main, true, true))?;
         let machine = Py::new(py, machine)?;
         *machine.get().bridge.machine.borrow(py) = Some(machine.clone_ref(py));
@@ -217,13 +222,15 @@ impl Machine {
     }
 
     /// Stops all threads and frees the VM, as soon as every call in progress has unwound.
-    fn close(&self, py: Python) {
+    #[pyo3(signature = (at_exit = false))]
+    fn close(&self, py: Python, at_exit: bool) {
+        let patience = if at_exit { PATIENCE_AT_EXIT } else { Vm::CLOSE_PATIENCE };
         let Some(open) = self.open.borrow(py).take() else { return };
         let guests = std::mem::take(&mut *self.bridge.guests.borrow(py));
         let this = self.bridge.machine.borrow(py).take();
         let have_threads_ended = py.detach(|| {
-            let have_ended = open.vm.close();
-            let deadline = Instant::now() + CLOSE_TIMEOUT;
+            let have_ended = open.vm.close_within(patience);
+            let deadline = Instant::now() + patience;
             while guests.values().any(|guest| guest.is_in_java()) && Instant::now() < deadline {
                 std::thread::sleep(Duration::from_micros(200));
             }
@@ -318,7 +325,7 @@ impl Machine {
         self.open.traverse(&visit, |open| {
             let Some(open) = open else { return Ok(()) };
             visit.call(&open.owner)?;
-            open.proxy_classes.values().try_for_each(|class| visit.call(class))
+            open.proxy_classes.traverse(&visit)
         })
     }
 }

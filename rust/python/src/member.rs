@@ -12,6 +12,7 @@ use vm::{ClassRef, FieldRef, JResult, MethodRef, Obj, Thread};
 
 use crate::argument::{Argument, Arguments};
 use crate::candidate::Candidate;
+use crate::class::Class;
 use crate::copies::Copies;
 use crate::failure::Outcome;
 use crate::generic::Generic;
@@ -22,7 +23,7 @@ use crate::overload::{Candidates, refuse};
 use crate::signature::{self, view_as};
 use crate::slots::{self, Definition};
 
-/// The methods of one name, whose class the machine's table of proxy classes keeps loaded.
+/// The methods of one name.
 pub struct Group {
     pub name: String,
     /// Whether all are static methods.
@@ -71,15 +72,18 @@ impl Group {
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Overloads {
     machine: Py<Machine>,
+    /// Keeps the methods loaded.
+    class: Py<Class>,
     pub group: Group,
     pub definition: Definition,
 }
 
 impl Overloads {
     /// The attribute of a proxy class for a group, whose signatures are `doc`.
-    pub fn attribute<'py>(machine: &Bound<'py, Machine>, group: Group, doc: &str) -> PyResult<Bound<'py, PyAny>> {
+    pub fn attribute<'py>(class: &Bound<'py, Class>, group: Group, doc: &str) -> PyResult<Bound<'py, PyAny>> {
         let (is_static, definition) = (group.is_static, Definition::new(&group.name, doc, group.is_static));
-        let methods = Bound::new(machine.py(), Overloads { machine: machine.clone().unbind(), group, definition })?;
+        let machine = class.get().machine.clone_ref(class.py());
+        let methods = Bound::new(class.py(), Overloads { machine, class: class.clone().unbind(), group, definition })?;
         if is_static { slots::function(&methods, &methods) } else { Ok(methods.into_any()) }
     }
 
@@ -163,6 +167,7 @@ impl Overloads {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.class)?;
         visit.call(&self.machine)
     }
 }
@@ -171,7 +176,7 @@ impl Overloads {
 pub struct Field {
     machine: Py<Machine>,
     /// The class that it is an attribute of, which declares it or inherits it.
-    owner: ClassRef,
+    owner: Py<Class>,
     field: FieldRef,
     #[pyo3(get)]
     is_static: bool,
@@ -187,8 +192,9 @@ struct FieldTypes {
 }
 
 impl Field {
-    pub fn new(machine: Py<Machine>, owner: ClassRef, field: FieldRef, is_static: bool) -> Field {
-        Field { machine, owner, field, is_static, types: OnceLock::new() }
+    pub fn new(owner: &Bound<Class>, field: FieldRef, is_static: bool) -> Field {
+        let machine = owner.get().machine.clone_ref(owner.py());
+        Field { machine, owner: owner.clone().unbind(), field, is_static, types: OnceLock::new() }
     }
 
     fn types(&self, t: &Thread) -> JResult<&FieldTypes> {
@@ -201,8 +207,8 @@ impl Field {
             _ => None,
         };
         let declared = match declared {
-            Some(ty) if ty.has_variables() && self.owner != holder => {
-                Some(ty.bind(&view_as(t, holder, holder)?, &view_as(t, self.owner, holder)?))
+            Some(ty) if ty.has_variables() && self.owner.get().class != holder => {
+                Some(ty.bind(&view_as(t, holder, holder)?, &view_as(t, self.owner.get().class, holder)?))
             }
             same => same,
         };
@@ -215,7 +221,7 @@ impl Field {
         let Argument::Object(receiver) = receiver else { return Ok(None) };
         let open = self.types(t)?.declared.as_ref().filter(|ty| ty.has_variables());
         let Some((ty, actual)) = open.zip(receiver.get().reference().declared.as_ref()) else { return Ok(None) };
-        Ok(Some(ty.bind(&view_as(t, self.owner, actual.class)?, actual)))
+        Ok(Some(ty.bind(&view_as(t, self.owner.get().class, actual.class)?, actual)))
     }
 
     fn name(&self) -> String {
@@ -285,6 +291,7 @@ impl Field {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.owner)?;
         visit.call(&self.machine)
     }
 }

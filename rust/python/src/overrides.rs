@@ -8,7 +8,6 @@ use vm::{ClassRef, JResult, Lock, MethodRef, Thread};
 use crate::generic::Generic;
 use crate::signature::{Signature, view_as};
 
-/// Its keys are of the host's classes, which stay loaded.
 #[derive(Default)]
 pub struct Overrides(Lock<Tables>);
 
@@ -36,6 +35,12 @@ impl Declared {
 }
 
 impl Overrides {
+    pub fn forget(&self, is_dead: &dyn Fn(ClassRef) -> bool) {
+        let mut tables = self.0.lock();
+        tables.interfaces.retain(|class, _| !is_dead(*class));
+        tables.methods.retain(|method, _| !is_dead(method.holder));
+    }
+
     pub fn set_interface(&self, class: ClassRef, interface: Generic) {
         self.0.lock().interfaces.insert(class, interface);
     }

@@ -114,6 +114,9 @@ impl World<'_> {
             *vm.collector.last_full.lock() = Some(started);
             let (classes, loaders) = &roots.dead;
             vm.jit.after_full_collection(self, classes);
+            if !classes.is_empty() {
+                vm.config.host.classes_unloading(&|class| classes.contains(&class));
+            }
             vm.classes.unload(vm, classes, loaders);
         }
         if vm.config.stress.gc {

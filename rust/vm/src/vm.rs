@@ -70,6 +70,9 @@ pub trait Host: Any + Send + Sync {
     /// A class is complete, and none of its code has run. This may be a safepoint, but must run no Java.
     fn class_defined(&self, _thread: &Thread, _class: ClassRef) {}
 
+    /// The classes for which `is_dead` holds are about to be freed. The world is stopped.
+    fn classes_unloading(&self, _is_dead: &dyn Fn(ClassRef) -> bool) {}
+
     /// A thread that Java started has run its last Java, and is blocked.
     fn thread_ended(&self, _thread: &Thread) {}
 

@@ -39,7 +39,9 @@ pub static NATIVES: &[Binding] = natives!(
 fn define(t: &Thread, name: Option<String>, bytes: Vec<u8>, how: Definition) -> JResult<ClassRef> {
     let name = name.map(|name| Name::from(name.replace('.', "/")));
     let is_trusted = how.loader.is_boot() || how.hidden.is_some_and(|hidden| hidden.is_privileged);
-    let mut class = classfile::parse(Bytes::new(bytes), is_trusted)
+    // A large class takes milliseconds, for which a collection should not have to wait.
+    let mut class = t
+        .blocked(|| classfile::parse(Bytes::new(bytes), is_trusted))
         .map_err(|error| t.throw_class_error(name.as_deref().unwrap_or("<Unknown>"), error))?;
     match name {
         Some(name) if how.hidden.is_some() => class.name = name,

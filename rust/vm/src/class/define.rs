@@ -56,6 +56,7 @@ impl Class {
             all_interfaces: Vec::new(),
             fields: Box::default(),
             methods: Box::default(),
+            serial: 0,
             is_hidden: false,
             is_library: loader.rank <= Rank::Platform,
             source: None,
@@ -257,6 +258,7 @@ impl Thread {
         if class.definition().is_none() {
             class.info().state.store(INITIALIZED, Ordering::Relaxed);
         }
+        class.serial = self.vm.classes.next_serial();
         let this = ClassRef::new(&class);
         // The first classes get their mirrors once `Class` itself is loaded.
         let mirror = self.vm.known.get().map(|_| self.create_mirror(this, how)).transpose()?;

@@ -23,44 +23,47 @@ pub(super) struct Progress {
     has_run: bool,
 }
 
-/// Answers a verifier as the loader of `class` would. A failure to load stays pending on the thread.
+/// Answers a verifier as the loader of `class` would, whether the thread is running or blocked. A failure to load stays
+/// pending on the thread.
 pub(crate) struct Verification<'t> {
     pub thread: &'t Thread,
     pub class: ClassRef,
 }
 
 impl Verification<'_> {
-    fn load(&self, name: &str) -> Result<ClassRef, ClassError> {
+    fn ask<R>(&self, name: &str, question: impl FnOnce(ClassRef) -> R) -> Result<R, ClassError> {
         // A verifier may carry on after a class that it could not get.
         let load = |t: &Thread| {
             t.has_exception().then(|| t.catch()).transpose()?;
             self.class.peek_class(t, name).map_or_else(|| self.class.load_named(t, name), Ok)
         };
-        self.thread.scope(load).map_err(|_| ClassError::Missing(name.into()))
+        self.thread.enter(|t| load(t).map(question)).map_err(|_| ClassError::Missing(name.into()))
     }
 }
 
 impl Hierarchy for Verification<'_> {
     fn class(&mut self, name: &str) -> Result<ClassFacts, ClassError> {
-        let class = self.load(name)?;
-        let superclass = class.superclass.map(|superclass| superclass.name.clone());
-        Ok(ClassFacts { superclass, is_interface: class.is_interface() })
+        self.ask(name, |class| {
+            let superclass = class.superclass.map(|superclass| superclass.name.clone());
+            ClassFacts { superclass, is_interface: class.is_interface() }
+        })
     }
 
     fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> Result<bool, ClassError> {
-        let class = self.load(class)?;
-        let member = if descriptor.starts_with('(') {
-            class.find_method(name, descriptor).map(|method| (method.access, method.holder))
-        } else {
-            class.find_field(name, descriptor).map(|field| (field.access, field.holder))
-        };
-        Ok(member.is_some_and(|(access, holder)| {
-            access.contains(Access::PROTECTED) && !holder.is_in_package_of(&self.class)
-        }))
+        self.ask(class, |class| {
+            let member = if descriptor.starts_with('(') {
+                class.find_method(name, descriptor).map(|method| (method.access, method.holder))
+            } else {
+                class.find_field(name, descriptor).map(|field| (field.access, field.holder))
+            };
+            member.is_some_and(|(access, holder)| {
+                access.contains(Access::PROTECTED) && !holder.is_in_package_of(&self.class)
+            })
+        })
     }
 
     fn holder(&mut self, class: &str, name: &str, descriptor: &str) -> Result<Option<bytecode::Name>, ClassError> {
-        Ok(self.load(class)?.holder_of(name, descriptor).map(|holder| holder.name.clone()))
+        self.ask(class, |class| class.holder_of(name, descriptor).map(|holder| holder.name.clone()))
     }
 }
 
@@ -88,7 +91,8 @@ impl Class {
         t.check_stacks()?;
         self.superclass.iter().chain(&self.interfaces).try_for_each(|parent| parent.link(t))?;
         if !self.loader.is_boot() {
-            self.with_hierarchy(t, |hierarchy| definition.body.verify(definition, hierarchy))?;
+            // A large class takes milliseconds, for which a collection should not have to wait.
+            self.with_hierarchy(t, |hierarchy| t.blocked(|| definition.body.verify(definition, hierarchy)))?;
             self.constrain_overrides().map_err(|error| error.throw(t))?;
         }
         let _ = self.info().state.compare_exchange(LOADED, LINKED, Ordering::Release, Ordering::Relaxed);

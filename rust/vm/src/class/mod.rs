@@ -91,6 +91,8 @@ pub struct Class {
     pub all_interfaces: Vec<ClassRef>,
     pub fields: Box<[Field]>,
     pub methods: Box<[Method]>,
+    /// Unlike its address and its id, this is never another class's, even after unloading.
+    pub serial: usize,
     pub is_hidden: bool,
     /// Whether the boot or platform loader defined it.
     pub is_library: bool,

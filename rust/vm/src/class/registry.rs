@@ -25,6 +25,7 @@ pub struct Classes {
     /// The size of a `java.lang.Class` without static fields.
     pub(super) mirror_size: AtomicU32,
     pub(super) hidden_count: AtomicUsize,
+    serial: AtomicUsize,
     unloadable: AtomicUsize,
     survivors: AtomicUsize,
     unloaded: AtomicUsize,
@@ -52,6 +53,10 @@ impl Classes {
 
     pub fn unloaded_count(&self) -> usize {
         self.unloaded.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn next_serial(&self) -> usize {
+        self.serial.fetch_add(1, Ordering::Relaxed)
     }
 
     pub(super) fn adopt(&self, class: Box<Class>) {

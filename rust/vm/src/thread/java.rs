@@ -23,7 +23,6 @@ pub mod status {
 const SMALLEST_STACK: usize = 1 << 20;
 const LARGEST_STACK: usize = 4 << 30;
 /// How long closing waits for threads that are stuck outside the VM.
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Vm {
     fn stack_size(&self, requested: usize) -> usize {
@@ -69,16 +68,23 @@ impl Vm {
         Ok(())
     }
 
+    /// How long closing waits for threads that are busy outside the VM.
+    pub const CLOSE_PATIENCE: Duration = Duration::from_secs(5);
+
     /// Stops every thread that the VM started. The memory is freed with the last reference to the
     /// VM, which each attached thread holds until it is detached and dropped.
     ///
     /// Returns whether they have all ended. One that has not may still use any memory that Java was given.
     pub fn close(&self) -> bool {
+        self.close_within(Vm::CLOSE_PATIENCE)
+    }
+
+    pub fn close_within(&self, patience: Duration) -> bool {
         self.terminate(Abort::Closed);
         self.jit.close();
         let dormant = std::mem::take(&mut *self.threads.dormant.lock());
         dormant.into_iter().filter_map(|id| self.thread(id)).for_each(|thread| self.threads.remove(&thread));
-        let deadline = Instant::now() + CLOSE_TIMEOUT;
+        let deadline = Instant::now() + patience;
         let mut have_ended = true;
         while let Some(handle) = { self.threads.spawned.lock().pop() } {
             let is_other = handle.thread().id() != std::thread::current().id();
