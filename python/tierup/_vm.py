@@ -43,7 +43,7 @@ _fork.register(_open_vms)
 def _close_all() -> None:
     # A Java thread that called Python during the interpreter's finalisation would hang or be killed.
     for vm in list(_open_vms):
-        vm.close()
+        vm._close(at_exit=True)
 
 
 class _Settings(Frozen):
@@ -202,10 +202,13 @@ class VM:
 
     def close(self) -> None:
         """Run Java's shutdown hooks for up to five seconds, stop all its threads and free everything."""
+        self._close(at_exit=False)
+
+    def _close(self, *, at_exit: bool) -> None:
         try:
             self._wind_down()
         finally:
-            self._machine.close()
+            self._machine.close(at_exit)
 
     def _wind_down(self) -> None:
         _open_vms.discard(self)

@@ -179,7 +179,9 @@ def test_the_saver_only_appends_to_text_rules(app):
 
 
 def test_an_unwritable_path_only_warns(app):
-    with pytest.warns(ProfileWarning, match="is not saved"), VM(app, profile="absent/p") as vm:
+    with pytest.warns(ProfileWarning, match="cannot be saved"):
+        vm = VM(app, profile="absent/p")
+    with pytest.warns(ProfileWarning, match="is not saved"), vm:
         assert vm.method("Trained.late")() == 7
 
 

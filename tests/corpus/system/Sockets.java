@@ -32,7 +32,7 @@ public class Sockets {
     static void whileWaiting(Callable<Object> wait, String inside, Closeable toClose) throws Exception {
         Thread waiter = new Thread(() -> show(wait));
         waiter.start();
-        while (!Arrays.stream(waiter.getStackTrace()).limit(1).anyMatch(frame -> frame.getMethodName().equals(inside))) Thread.sleep(5);
+        while (!Arrays.stream(waiter.getStackTrace()).limit(1).anyMatch(frame -> frame.isNativeMethod() && frame.getMethodName().equals(inside))) Thread.sleep(5);
         if (toClose == null) waiter.interrupt();
         else toClose.close();
         waiter.join();

@@ -139,15 +139,14 @@ impl Class {
         outcome.inspect(|()| t.vm.jit.class_initialized(t, ClassRef::new(self)))
     }
 
-    /// In the child of a fork. An initialiser that another thread was running counts as stopped.
+    /// In the child of a fork. An initialiser that another thread was running starts again: the child has no other way to the class.
     pub(crate) fn forget_threads_but(&self, t: &Thread) {
         if self.info().state.load(Ordering::Acquire) == INITIALIZING {
             let mut progress = self.progress.lock();
             progress.waiters.clear();
             if progress.initializer != t.id {
-                self.info()
-                    .state
-                    .store(if self.is_library || !progress.has_run { LINKED } else { FAILED }, Ordering::Release);
+                progress.has_run = false;
+                self.info().state.store(LINKED, Ordering::Release);
             }
         }
     }
