@@ -164,5 +164,10 @@ fn referents(object: &Bound<PyAny>) -> Vec<*mut PyObject> {
             traverse(object.as_ptr(), add, std::ptr::from_mut(&mut found).cast());
         }
     }
+    // A proxy also owns a reference to its class, which PyO3's traversal does not report.
+    let class = object.get_type_ptr().cast();
+    if object.is_instance_of::<Object>() && !found.contains(&class) {
+        found.push(class);
+    }
     found
 }
