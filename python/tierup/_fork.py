@@ -10,33 +10,35 @@ from ._errors import Error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable
 
-    from ._vm import VM
+    from ._saver import Saver
+
+    OpenMachines = dict[_core.Machine, Saver | None]
 
 
-def register(open_vms: Iterable[VM]) -> None:
-    forking: dict[int, list[VM]] = {}  # by thread
+def register(open_machines: Callable[[], OpenMachines]) -> None:
+    """Have each fork take care of the machines that are open at the time, and of their savers."""
+    forking: dict[int, OpenMachines] = {}  # by thread
 
     def before() -> None:
-        vms = forking[_thread.get_ident()] = list(open_vms)
-        threads = [name for vm in vms for name in _core.before_fork(vm._machine)]
-        for vm in vms:
-            if vm._saver:
-                vm._saver.suspend()
+        machines = forking[_thread.get_ident()] = open_machines()
+        threads = [name for machine in machines for name in _core.before_fork(machine)]
+        for saver in filter(None, machines.values()):
+            saver.suspend()
         if threads:
             _warn(f"these Java threads do not run in the child of this fork: {', '.join(threads)}")
 
     def after() -> None:
         failures = []
-        for vm in forking.pop(_thread.get_ident(), ()):
+        for machine, saver in forking.pop(_thread.get_ident(), {}).items():
             try:
-                _core.after_fork(vm._machine)
+                _core.after_fork(machine)
             except Error as error:
-                vm._machine.close()
+                machine.close()
                 failures.append(str(error))
-            if vm._saver:
-                vm._saver.resume()
+            if saver:
+                saver.resume()
         for failure in failures:
             _warn(failure)
 

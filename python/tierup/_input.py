@@ -9,7 +9,7 @@ import io
 import os
 import threading
 
-from ._streams import WAIT_MILLISECONDS, is_ready, raw_file
+from ._files import WAIT_MILLISECONDS, is_ready, raw_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

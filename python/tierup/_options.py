@@ -163,6 +163,13 @@ class JitOptions(Frozen):
         return f"JitOptions{'.art' if art else ''}({fields})"
 
 
+class OptionsInForce:
+    """The options that one VM's JIT has now. The VM shares this with `vm.jit`, which assigns others."""
+
+    def __init__(self, options: JitOptions) -> None:
+        self.options = options
+
+
 def _checked(name: str, value: Any) -> object:
     """Return one given option in its own type, judged apart from the others."""
     match name:

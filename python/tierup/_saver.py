@@ -12,19 +12,33 @@ from ._errors import ClosedError, ProfileWarning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ._options import SaverOptions
+    from ._profile.live import Profiler
     from ._profile.writer import Writer
-    from ._vm import VM
 
 
 class Saver:
-    """Precompiles from a file, and merges what the VM sees into it: now and then if enough is new, and at `close`."""
+    """Precompiles from a file, and merges what the VM sees into it: now and then if enough is new, and at `close`.
+
+    `profiler` returns the VM's, and is called only when there is work for it.
+    """
 
     def __init__(
-        self, vm: VM, path: str, file: _core.ProfileFile | None, options: SaverOptions, *, in_background: bool
+        self,
+        machine: _core.Machine,
+        profiler: Callable[[], Profiler],
+        path: str,
+        file: _core.ProfileFile | None,
+        options: SaverOptions,
+        *,
+        in_background: bool,
     ) -> None:
-        self._vm, self._path, self._options = vm, os.path.abspath(path), options
-        self._core = _core.Profiles(vm._machine)
+        self._profiler = profiler
+        self._path = os.path.abspath(path)
+        self._options = options
+        self._core = _core.Profiles(machine)
         self._writer: Writer | None = None
         self._file = file
         if self._file:
@@ -52,7 +66,7 @@ class Saver:
         if not self._writer:
             from ._profile.writer import Writer
 
-            profiler = self._vm._profiles()
+            profiler = self._profiler()
             self._writer = Writer(profiler, self._path, self._options)
             if precompile or self._file:
                 profiler.give(self._writer.saved, precompile=precompile)

@@ -9,13 +9,14 @@ import codecs
 import io
 import sys
 
+from ._files import is_ready, raw_file
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TextIO
 
     from ._input import Input
 
-WAIT_MILLISECONDS = 25
 # A pipe that has any room takes this much without blocking.
 _PIPE_BYTES = 4096
 _NAMES = ("stdin", "stdout", "stderr")
@@ -76,20 +77,3 @@ class Streams:
         if descriptor:
             stream.flush()
         return file.fileno()
-
-
-def raw_file(stream: object) -> io.FileIO | None:
-    """Return the file under a stream such as `open` gives. Other streams may do anything, whatever their `fileno`."""
-    if not isinstance(stream, io.TextIOWrapper):
-        return None
-    file = getattr(stream.buffer, "raw", stream.buffer)
-    return file if type(file) is io.FileIO else None
-
-
-def is_ready(file: io.FileIO, *, for_writing: bool) -> bool:
-    """Wait briefly until the file can be read or written without blocking."""
-    import select
-
-    watcher = select.poll()
-    watcher.register(file, select.POLLOUT if for_writing else select.POLLIN)
-    return bool(watcher.poll(WAIT_MILLISECONDS))

@@ -9,23 +9,30 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterable, Mapping
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from . import _core
-from ._lookup import descriptor_of, find_class
-
-if TYPE_CHECKING:
-    from ._vm import VM
+from ._lookup import Lookup, descriptor_of
 
 C = TypeVar("C", bound=type)
 
 
 class Stub:
-    """What `VM.stub` returns. As a class decorator, it gives the stub its members."""
+    """What `VM.stub` returns. As a class decorator, it gives the stub its members.
+
+    `stubs` is shared by all the stubs of a VM, and has the newest one of each Python class.
+    """
 
     def __init__(
-        self, vm: VM, name: str, cls: type | None, is_interface: bool, extends: Iterable[str], fields: Mapping[str, str]
+        self,
+        lookup: Lookup,
+        stubs: dict[type, Stub],
+        name: str,
+        cls: type | None,
+        is_interface: bool,
+        extends: Iterable[str],
+        fields: Mapping[str, str],
     ) -> None:
         if cls is not None and not isinstance(cls, type):
             raise TypeError(f"cls must be a class, not {cls!r}")
@@ -33,11 +40,14 @@ class Stub:
         if not all(name.split(".")) or set(name) & set("[;"):
             raise ValueError(f"{name!r} is no class name")
         internal = name.replace(".", "/")
-        if vm._machine.find_class(internal):
+        if lookup.machine.find_class(internal):
             raise ValueError(f"{name} is not missing: use hook() to change its methods")
         if is_interface and fields:
             raise ValueError("an interface has no instance fields")
-        self._vm, self._name, self._is_interface = vm, name, is_interface
+        self._lookup = lookup
+        self._stubs = stubs
+        self._name = name
+        self._is_interface = is_interface
         self._cls: type | None = None
         # The stub that its Python class had already, if it stands in for several.
         self._sibling: Stub | None = None
@@ -45,19 +55,20 @@ class Stub:
         self._by_class: WeakKeyDictionary[type, Stub] = WeakKeyDictionary()
         # The classes made for instances that need more than one stub, or an interface, by their supertypes.
         self._combined: dict[tuple[str, ...], Stub] = {}
-        supertypes = [find_class(vm, parent) for parent in dict.fromkeys(extends)]
+        supertypes = [lookup.find_class(parent) for parent in dict.fromkeys(extends)]
         declared = [(field, descriptor_of(kind)) for field, kind in fields.items()]
-        self._java_class = _core.define_stub(vm._machine, internal, is_interface, supertypes, declared, self)
+        self._java_class = _core.define_stub(lookup.machine, internal, is_interface, supertypes, declared, self)
         # The Java instance of each Python one that Java has seen, by `id`. The first keeps the second alive.
         self._instances: dict[int, Any] = {}
-        self._weak_reference = vm.load_class("java.lang.ref.WeakReference")
+        self._weak_reference = lookup.find_class("java.lang.ref.WeakReference", verify=True).proxy_class()
         if cls is not None:
             self(cls)
 
     def __call__(self, cls: C) -> C:
         if self._cls is not cls:
-            self._sibling = self._vm._stubs.get(cls)
-        self._cls, self._vm._stubs[cls] = cls, self
+            self._sibling = self._stubs.get(cls)
+        self._cls = cls
+        self._stubs[cls] = self
         self._override(cls)
         return cls
 
@@ -108,7 +119,7 @@ class Stub:
         """Find or make the Java class that has all the stubs of a Python class and its bases as supertypes."""
         stubs = []
         for base in cls.__mro__:
-            stub = self._vm._stubs.get(base)
+            stub = self._stubs.get(base)
             while stub is not None and stub not in stubs:
                 stubs.append(stub)
                 stub = stub._sibling
@@ -124,8 +135,8 @@ class Stub:
         supertypes = (superclass._name, *interfaces) if superclass else tuple(interfaces)
         if supertypes not in self._combined:
             names = (f"{supertypes[0]}$Python{number}" for number in count(1))
-            name = next(name for name in names if not self._vm._machine.find_class(name.replace(".", "/")))
-            self._combined[supertypes] = Stub(self._vm, name, None, False, supertypes, {})
+            name = next(name for name in names if not self._lookup.machine.find_class(name.replace(".", "/")))
+            self._combined[supertypes] = Stub(self._lookup, self._stubs, name, None, False, supertypes, {})
         return self._combined[supertypes]
 
     def _attach(self, instance: _core.Object | None, peer: object) -> object:

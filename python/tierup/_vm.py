@@ -10,7 +10,7 @@ from _weakrefset import WeakSet
 from . import _classpath, _core, _fork
 from ._errors import BudgetExceeded, ClosedError, JavaExit
 from ._frozen import Frozen
-from ._options import JitOptions, SaverOptions
+from ._options import JitOptions, OptionsInForce, SaverOptions
 from ._sizes import GB, SMALLEST_HEAP, default_heap, format_size, parse_size
 
 TYPE_CHECKING = False
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ._heap import HeapStats
     from ._jit import CodeCache, Jit
     from ._launch import Flags
+    from ._lookup import Lookup
     from ._method import Method
     from ._profile import Profile
     from ._profile.live import Profiler
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 _SHUTDOWN_SECONDS = 5.0
 
 _open_vms: WeakSet[VM] = WeakSet()
-_fork.register(_open_vms)
+_fork.register(lambda: {vm._machine: vm._saver for vm in list(_open_vms)})
 
 
 @atexit.register
@@ -83,6 +84,7 @@ class VM:
         seed: Decides identity hashes, and when `stress` strikes.
     """
 
+    _machine: _core.Machine
     # The launcher's VM uses the process's descriptors, and like `java` passes over a damaged JAR.
     _is_launcher = False
     _flags: Flags | None = None
@@ -139,9 +141,10 @@ class VM:
         )
         # These run at `close`, last first, while the VM can still be inspected.
         self._on_close: list[Callable[[], object]] = []
+        # The core looks here too, for the Java instance of a stub's Python object.
         self._stubs: dict[type, Stub] = {}
         self._machine = _core.Machine.boot(self, settings)
-        self._jit_options = jit
+        self._in_force = OptionsInForce(jit)
         self._on_close.append(self._dump_if_asked)
         _open_vms.add(self)
         for entry, container in containers:
@@ -152,8 +155,15 @@ class VM:
             from ._saver import Saver
 
             in_background = self._is_launcher and jit.background and jit.compile_threshold > 0
-            self._saver = Saver(self, os.fspath(profile), reader.finish(), saver, in_background=in_background)
+            self._saver = Saver(
+                self._machine, self._profiles, os.fspath(profile), reader.finish(), saver, in_background=in_background
+            )
             self._on_close.append(self._saver.close)
+
+    def _lookup(self) -> Lookup:
+        from ._lookup import Lookup
+
+        return Lookup(self._machine, self._classpath)
 
     def _profiles(self) -> Profiler:
         from ._profile.live import Profiler
@@ -169,7 +179,7 @@ class VM:
             profiler.give(profiler.read_files(paths))
 
     def _dump_if_asked(self) -> None:
-        if self._jit_options.dump_on_close:
+        if self._in_force.options.dump_on_close:
             print(self.jit.dump(), file=sys.stderr)
 
     def _entries(self, paths: Iterable[StrPath]) -> tuple[str, ...]:
@@ -186,14 +196,14 @@ class VM:
         """The just-in-time compiler."""
         from ._jit import Jit
 
-        return Jit(self)
+        return Jit(self._machine, self._in_force, self._saver)
 
     @property
     def code_cache(self) -> CodeCache:
         """Where compiled code and method profiles are."""
         from ._jit import CodeCache
 
-        return CodeCache(self)
+        return CodeCache(self._machine)
 
     @property
     def closed(self) -> bool:
@@ -248,25 +258,20 @@ class VM:
 
     def load_class(self, name: str) -> JavaClass:
         """Return the class `a.B` or `a.B.Inner` as a Python class. It is initialised when it is first used."""
-        from ._lookup import find_class
-
-        return find_class(self, name, verify=True).proxy_class()
+        return self._lookup().find_class(name, verify=True).proxy_class()
 
     def method(self, name: str) -> Method:
         """Return the method `a.B.m`, `a.B.m(I)V` or `La/B;->m(I)V`, even a private one."""
-        from ._lookup import find_method
         from ._method import Method
 
-        return Method(*find_method(self, name))
+        return Method(*self._lookup().find_method(name))
 
     def run_main(self, name: str, *args: StrPath) -> int:
         """Run a program, wait for its threads that are no daemons, and return its exit status.
 
         An uncaught exception raises `JavaException`. `System.exit` ends the VM, though its statistics stay readable.
         """
-        from ._lookup import find_class
-
-        main_class = find_class(self, name, verify=True).name.replace(".", "/")
+        main_class = self._lookup().find_class(name, verify=True).name.replace(".", "/")
         try:
             return self._machine.run_main(main_class, [os.fspath(argument) for argument in args], False)
         except JavaExit as ending:
@@ -274,10 +279,8 @@ class VM:
 
     def array(self, type: str | JavaClass, length_or_values: int | Iterable[Any]) -> JavaArray:
         """Return a new array whose elements are of `type`, such as "double", "int[]" or "java.lang.String"."""
-        from ._lookup import find_class
-
         if isinstance(type, str):
-            array_class = find_class(self, f"{type}[]")
+            array_class = self._lookup().find_class(f"{type}[]")
         else:
             array_class = type._java_class.relative(type.class_.arrayType().getName().replace(".", "/"))
         is_lazy = hasattr(length_or_values, "__next__") or isinstance(length_or_values, _core.Object | set | frozenset)
@@ -299,7 +302,7 @@ class VM:
         """Return a page of charts of what the JIT has done, which a notebook shows, and write it to `path`."""
         from ._report import report
 
-        page = report(self)
+        page = report(self.jit, self.code_cache, self.heap_stats(), _core.Profiles(self._machine))
         if path is not None:
             with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(page.html)
@@ -339,7 +342,8 @@ class VM:
         """
         from ._stubs import Stub
 
-        return Stub(self, name, cls, interface, [extends] if isinstance(extends, str) else extends, fields or {})
+        supertypes = [extends] if isinstance(extends, str) else extends
+        return Stub(self._lookup(), self._stubs, name, cls, interface, supertypes, fields or {})
 
     def trace(self, pattern: str, function: Callable[[TraceEvent], object], instructions: bool = False) -> Handle:
         """Call `function(event)` as methods whose `a.B.m` matches a glob pattern start, return and throw."""

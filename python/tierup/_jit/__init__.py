@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from .. import _core
 from .._errors import ClosedError
-from .._options import JitOptions
+from .._options import JitOptions, OptionsInForce
 from . import explain
 from .results import CodeCacheStats, CodeEntry, Event, JitStats, Pause, code_entry, event
 
 if TYPE_CHECKING:
-    from .._vm import VM
+    from .._saver import Saver
 
 
 @contextmanager
@@ -30,14 +30,16 @@ def switched(switch: Callable[[bool], None]) -> Iterator[None]:
 class Jit:
     """A VM's just-in-time compiler."""
 
-    def __init__(self, vm: VM) -> None:
-        self._vm = vm
-        self._core = _core.Jit(vm._machine)
+    def __init__(self, machine: _core.Machine, in_force: OptionsInForce, saver: Saver | None) -> None:
+        self._in_force = in_force
+        self._saver = saver
+        self._cache = CodeCache(machine)
+        self._core = _core.Jit(machine)
 
     @property
     def options(self) -> JitOptions:
         """The options in force. All but the capacities can be assigned; code that they exclude is then discarded."""
-        return self._vm._jit_options
+        return self._in_force.options
 
     @options.setter
     def options(self, options: JitOptions) -> None:
@@ -50,7 +52,7 @@ class Jit:
         if any(getattr(options, name) != capacity for name, capacity in capacities.items()):
             options = options.replace(**capacities)
         self._core.set_options(options)
-        self._vm._jit_options = options
+        self._in_force.options = options
 
     def wait(self) -> None:
         """Wait until nothing is queued or being compiled. Raises `Error` while the JIT is paused."""
@@ -85,8 +87,8 @@ class Jit:
 
     def dump(self) -> str:
         """Return a summary: what was compiled and at what cost, deoptimizations, refusals, and the code cache."""
-        cache = self._vm.code_cache
-        saver = [f"saver: {self._vm._saver}"] if self._vm._saver else []
+        cache = self._cache
+        saver = [f"saver: {self._saver}"] if self._saver else []
         return "\n".join([*explain.dump(self.options, self.stats(), cache.stats(), cache.entries()), *saver])
 
     def __repr__(self) -> str:
@@ -96,8 +98,8 @@ class Jit:
 class CodeCache:
     """Where a VM's compiled code and method profiles are. `address in cache` asks about its code half."""
 
-    def __init__(self, vm: VM) -> None:
-        self._core = _core.Jit(vm._machine)
+    def __init__(self, machine: _core.Machine) -> None:
+        self._core = _core.Jit(machine)
 
     @property
     def capacity(self) -> int:

@@ -4,16 +4,14 @@ import html
 from collections import Counter
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 import jinja2
 
 from .. import _core
+from .._heap import HeapStats
+from .._jit import CodeCache, Jit
 from .._jit.results import EventKind
 from . import charts
-
-if TYPE_CHECKING:
-    from .._vm import VM
 
 _ROWS = 25
 
@@ -31,24 +29,27 @@ class Report:
         return frame.format(html.escape(self.html))
 
 
-def report(vm: "VM") -> Report:
+def report(jit: Jit, code_cache: CodeCache, heap: HeapStats, profiles: _core.Profiles) -> Report:
     # All at once, since the compiler goes on while the charts are drawn.
-    entries, jit, cache = vm.code_cache.entries(), vm.jit.stats(), vm.code_cache.stats()
-    events, pauses, heap = vm.jit.events(), vm.jit.pauses(), vm.heap_stats()
+    entries = code_cache.entries()
+    stats = jit.stats()
+    cache = code_cache.stats()
+    events = jit.events()
+    pauses = jit.pauses()
     end = max([0.001, *(event.time for event in events[-1:]), *(pause.time for pause in pauses[-1:])]) * 1.02
     deoptimizations = [event for event in events if event.kind == EventKind.DEOPTIMIZE]
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     page = template.render(
-        options=vm.jit.options,
-        jit=jit,
+        options=jit.options,
+        jit=stats,
         cache=cache,
         heap=heap,
         timeline=charts.timeline(events, end),
         cache_chart=charts.cache(events, cache.code_bytes + cache.data_bytes, cache.capacity, end),
         pause_chart=charts.pauses(pauses, end),
-        hottest=_samples(vm).most_common(_ROWS),
+        hottest=_samples(profiles).most_common(_ROWS),
         code={entry.method: entry for entry in sorted(entries, key=lambda e: not e.osr) if entry.valid},
         compilations=Counter(event.method for event in events if event.kind in (EventKind.COMPILE, EventKind.OSR)),
         deoptimized=Counter(event.method for event in deoptimizations),
@@ -59,9 +60,9 @@ def report(vm: "VM") -> Report:
     return Report(page)
 
 
-def _samples(vm: "VM") -> Counter[str]:
+def _samples(profiles: _core.Profiles) -> Counter[str]:
     """Return the entries and branches that each method's profile has counted."""
-    methods, _, _ = _core.Profiles(vm._machine).export(None)
+    methods, _, _ = profiles.export(None)
     return Counter(
         {
             name: sum(sum(site[0]) for place, site in sites if place.startswith(("entry", "branch@", "switch@")))
