@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tierup import Collection, JitOptions, Tier
+from tierup import Collection, JitOptions, Tier, _core
 from tierup._sizes import format_size, parse_size
 
 
@@ -20,6 +20,10 @@ def test_defaults():
     assert (options.sample_batch, options.initial_capacity, options.max_capacity) == (128, 1 << 20, 64 << 20)
     assert options.collection is Collection.AGING
     assert options.max_tier is Tier.OPTIMIZED
+
+
+def test_what_is_derived_from_the_cores_defaults_is_the_cores_default_too():
+    assert JitOptions().as_dict() == _core.JIT_DEFAULTS | {"dump_on_close": False}
 
 
 def test_art_defaults():

@@ -76,8 +76,8 @@ class HotSpotOptions:
 
     def largest_heap(self) -> int | None:
         """Return the size for a command line that does not give one, unless it is the default."""
-        uses_container = self._flags.get("uses_container", True)
-        if uses_container and not (self._memory or self._percentages or self._initial_heap):
+        uses_container = self._flags.get("uses_container")
+        if uses_container is None and not (self._memory or self._percentages or self._initial_heap):
             return None
         return max(default_heap(self._memory, uses_container=uses_container, **self._percentages), self._initial_heap)
 

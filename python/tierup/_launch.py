@@ -16,14 +16,14 @@ MODULE_FLAGS = {
 
 
 class Flags(Frozen):
-    """What only the launcher asks of the core, which documents the fields."""
+    """What only the launcher asks of the core, which documents the fields and has the default for each `None`."""
 
     arguments: tuple[str, ...] = ()
     processors: int | None = None
-    uses_container: bool = True
-    system_assertions: bool = False
-    explicit_collections: bool = True
-    trace_depth: int = 1024
+    uses_container: bool | None = None
+    system_assertions: bool | None = None
+    explicit_collections: bool | None = None
+    trace_depth: int | None = None
     on_out_of_memory: str | None = None
     exits_on_out_of_memory: bool = False
     crashes_on_out_of_memory: bool = False

@@ -11,7 +11,7 @@ import os
 from ._errors import Error
 from ._launch import MODULE_FLAGS, Flags, add_module_option
 from ._launch import Launch as Launch
-from ._options import JitOptions, SaverOptions
+from ._options import STRESS_MODES, JitOptions, SaverOptions
 from ._sizes import parse_size
 
 TYPE_CHECKING = False
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._hotspot import HotSpotOptions
-
-STRESS_MODES = ("gc", "deopt", "code-cache", "verify")
 
 _JIT_FLAGS = {
     "-Xusejit": "enabled",

@@ -1,13 +1,14 @@
 """The JIT's options and their normalisation, which follows ART's.
 
 An instance remembers what was given apart from what was derived, so a changed or unpickled copy derives afresh.
-The core receives only normalised values and checks nothing again.
+The defaults are the core's. It receives only normalised values and checks nothing again.
 """
 
 from __future__ import annotations
 
+from ._core import JIT_DEFAULTS
 from ._frozen import Frozen
-from ._sizes import GB, KB, MB, format_size, parse_size
+from ._sizes import GB, KB, format_size, parse_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,24 +21,11 @@ if TYPE_CHECKING:
 _COUNTER_MAX = 65_535
 _CAPACITY_UNIT = 8 * KB  # one page of code and one of data
 
-_DEFAULTS: dict[str, Any] = {
-    "enabled": True,
-    "warmup_threshold": 256,
-    "compile_threshold": 2048,
-    "sample_batch": 128,
-    "initial_capacity": 1 * MB,
-    "max_capacity": 64 * MB,
-    "collection": "aging",
-    "background": True,
-    "threads": 1,
-    "thread_priority": 9,
-    "max_tier": "optimized",
-    "only": (),
-    "exclude": (),
-    "disabled_passes": (),
-    "perf_map": False,
-    "dump_on_close": False,
-}
+STRESS_MODES = ("gc", "deopt", "code-cache", "verify")
+
+# Unless they are given, these follow from other options.
+_DERIVED = ("profiling", "osr_threshold", "priority_thread_weight", "invoke_transition_weight")
+_DEFAULTS = {name: value for name, value in JIT_DEFAULTS.items() if name not in _DERIVED} | {"dump_on_close": False}
 _ART_DEFAULTS = _DEFAULTS | {
     "warmup_threshold": 5120,
     "compile_threshold": 10_240,

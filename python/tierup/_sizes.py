@@ -34,7 +34,11 @@ def format_size(size: int) -> str:
 
 
 def default_heap(
-    memory: int | None = None, *, uses_container: bool = True, percentage: float = 25, small_percentage: float = 50
+    memory: int | None = None,
+    *,
+    uses_container: bool | None = None,
+    percentage: float = 25,
+    small_percentage: float = 50,
 ) -> int:
     """Return HotSpot's choice of the largest heap for so much memory, by default what the process may use."""
     memory = memory or usable_memory(uses_container)

@@ -10,7 +10,7 @@ from _weakrefset import WeakSet
 from . import _classpath, _core, _fork
 from ._errors import BudgetExceeded, ClosedError, JavaExit
 from ._frozen import Frozen
-from ._options import JitOptions, OptionsInForce, SaverOptions
+from ._options import STRESS_MODES, JitOptions, OptionsInForce, SaverOptions
 from ._sizes import GB, SMALLEST_HEAP, default_heap, format_size, parse_size
 
 TYPE_CHECKING = False
@@ -133,7 +133,7 @@ class VM:
             stack_size=min(parse_size(stack_size or 0, "stack_size"), GB),
             assertions=bool(assertions),
             flags=self._flags,
-            stress=_choices("stress", stress, ("gc", "deopt", "code-cache", "verify")),
+            stress=_choices("stress", stress, STRESS_MODES),
             deny=_choices("deny", deny, ("files", "network", "processes")),
             seed=int(seed),
             jit=Frozen(**vars(jit)),  # with plain strings for the enumerations

@@ -11,15 +11,15 @@ use vm::AfterOutOfMemory;
 
 use crate::machine::{Enter, Machine};
 
-/// The attributes of `_flags.Flags`.
+/// The attributes of `_launch.Flags`. What is `None` takes the default of [`vm::Flags`].
 #[derive(FromPyObject)]
 pub struct Flags {
     arguments: Option<Vec<String>>,
     processors: Option<u32>,
-    uses_container: bool,
-    system_assertions: bool,
-    explicit_collections: bool,
-    trace_depth: usize,
+    uses_container: Option<bool>,
+    system_assertions: Option<bool>,
+    explicit_collections: Option<bool>,
+    trace_depth: Option<usize>,
     on_out_of_memory: Option<String>,
     exits_on_out_of_memory: bool,
     crashes_on_out_of_memory: bool,
@@ -38,20 +38,21 @@ impl Flags {
 
 impl From<Flags> for vm::Flags {
     fn from(flags: Flags) -> vm::Flags {
+        let default = vm::Flags::default();
         let after_out_of_memory = if flags.crashes_on_out_of_memory {
             AfterOutOfMemory::Crash
         } else if flags.exits_on_out_of_memory {
             AfterOutOfMemory::Exit
         } else {
-            AfterOutOfMemory::Throw
+            default.after_out_of_memory
         };
         vm::Flags {
             arguments: flags.arguments,
             processors: flags.processors,
-            uses_container: flags.uses_container,
-            system_assertions: flags.system_assertions,
-            explicit_collections: flags.explicit_collections,
-            trace_depth: flags.trace_depth,
+            uses_container: flags.uses_container.unwrap_or(default.uses_container),
+            system_assertions: flags.system_assertions.unwrap_or(default.system_assertions),
+            explicit_collections: flags.explicit_collections.unwrap_or(default.explicit_collections),
+            trace_depth: flags.trace_depth.unwrap_or(default.trace_depth),
             on_out_of_memory: flags.on_out_of_memory,
             after_out_of_memory,
         }
@@ -71,8 +72,8 @@ impl HaltNotice {
 
 /// The bytes of memory that the process may use.
 #[pyfunction]
-fn usable_memory(uses_container: bool) -> u64 {
-    natives::memory(uses_container)
+fn usable_memory(uses_container: Option<bool>) -> u64 {
+    natives::memory(uses_container.unwrap_or(vm::Flags::default().uses_container))
 }
 
 /// Has a zero byte written to an open pipe when Java halts.

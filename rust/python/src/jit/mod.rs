@@ -1,5 +1,6 @@
 //! The JIT's options, controls and reports. `tierup._jit` gives the reports their classes.
 
+mod defaults;
 mod profile;
 mod reports;
 
@@ -17,6 +18,7 @@ use crate::method::Method;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("PASSES", PASSES)?;
+    module.add("JIT_DEFAULTS", defaults::of_jit(module.py())?)?;
     module.add_class::<Jit>()
 }
 

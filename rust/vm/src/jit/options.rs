@@ -1,4 +1,4 @@
-//! The JIT's options. They arrive normalised: the Python package checks and derives them.
+//! The JIT's options and their defaults. Others arrive normalised: the Python package checks and derives them.
 
 use std::ffi::CString;
 
@@ -40,7 +40,7 @@ pub struct Options {
     pub perf_map: bool,
 }
 
-/// For a VM that is started from Rust.
+/// `JitOptions` in Python starts from these too.
 impl Default for Options {
     fn default() -> Options {
         Options {
@@ -57,7 +57,7 @@ impl Default for Options {
             collection: Policy::Aging,
             background: true,
             threads: 1,
-            thread_priority: 0,
+            thread_priority: 9,
             max_tier: Tier::Optimized,
             only: Vec::new(),
             exclude: Vec::new(),
