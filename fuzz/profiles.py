@@ -11,7 +11,7 @@ import atheris
 
 with atheris.instrument_imports(include=["tierup._profile"]):
     from tierup import ProfileError
-    from tierup._profile import Profile, containers, formats
+    from tierup._profile import Profile, containers, formats, native
     from tierup._profile.data import Dropped
 
 APP = Path(__file__).parent.parent / "tests/profiles/app"
@@ -33,6 +33,9 @@ class Stored:
 
 
 def exercise(data: bytes) -> None:
+    if data.startswith(native.MAGIC):  # the core inflates this format, and has no stand-in
+        first_line, newline, body = data.partition(b"\n")
+        data = first_line + newline + deflate(body)
     for classpath in (), app:
         with suppress(ProfileError):
             profile = Profile._of(formats.decode(data, "input"), classpath)
@@ -45,7 +48,9 @@ with tempfile.TemporaryDirectory() as scratch:
         for name in "classes.dex", "classes2.dex":
             archive.write(APP / name, name)
     app = containers.open_all(apk)
-    zlib.compress, zlib.decompressobj = lambda data, level=0: data, Stored
+    deflate = zlib.compress
+    zlib.compress = lambda data, level=0: data
+    zlib.decompressobj = Stored
     sample = Profile._of(formats.decode(RULES, "rules"), app)
     for format in formats.ProfileFormat:
         Path(sys.argv[1], format).write_bytes(sample._encode(format, Dropped()))

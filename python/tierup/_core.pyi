@@ -11,7 +11,13 @@ from ._options import JitOptions
 from ._proxies import JavaArray, JavaClass, JavaObject
 
 __all__ = [
+    "JIT_DEFAULTS",
     "PASSES",
+    "PROFILE_LIBRARY",
+    "PROFILE_MAGIC",
+    "PROFILE_MAX_BYTES",
+    "PROFILE_MAX_ENTRIES",
+    "PROFILE_VERSION",
     "VERSION",
     "Archive",
     "Array",
@@ -19,6 +25,7 @@ __all__ = [
     "Class",
     "ClassType",
     "Container",
+    "DexTables",
     "Field",
     "Jit",
     "Machine",
@@ -33,17 +40,25 @@ __all__ = [
     "after_fork",
     "attach_peer",
     "before_fork",
+    "class_checksum",
     "define_stub",
+    "deliver_signal",
+    "jar_checksum",
+    "list_class",
     "new_byte_buffer",
     "new_implementation",
+    "notify_of_halt",
     "override_in_stub",
     "peer_of",
     "read_manifest",
+    "read_profile",
     "remove_layer",
+    "usable_memory",
 ]
 
 VERSION: str
 PASSES: list[str]
+JIT_DEFAULTS: dict[str, Any]
 
 @final
 class Machine:
@@ -66,7 +81,7 @@ class Machine:
     def gc(self) -> None: ...
     def heap_stats(self) -> tuple[int, int, int, float, float]: ...
 
-def usable_memory(uses_container: bool) -> int: ...
+def usable_memory(uses_container: bool | None) -> int: ...
 def notify_of_halt(machine: Machine, pipe: int) -> None: ...
 def deliver_signal(machine: Machine, signal: int) -> None: ...
 
@@ -236,6 +251,26 @@ class ProfileReader:
     def __new__(cls, path: str, classpath: tuple[str, ...]) -> Self: ...
     def finish(self) -> ProfileFile | None: ...
 
+PROFILE_MAGIC: bytes
+PROFILE_VERSION: int
+PROFILE_LIBRARY: str
+PROFILE_MAX_BYTES: int
+PROFILE_MAX_ENTRIES: int
+
+@final
+class DexTables:
+    def __new__(cls, data: bytes) -> Self: ...
+    def checksum(self) -> int: ...
+    def types(self) -> list[str]: ...
+    def methods(self) -> list[tuple[int, str]]: ...
+    def class_defs(self) -> list[int]: ...
+    def defined_methods(self) -> list[int]: ...
+    def virtual_calls(self, method: int) -> dict[int, int]: ...
+
+def read_profile(data: bytes) -> dict[str, Any]: ...
+def list_class(data: bytes) -> tuple[str, list[str]] | None: ...
+def jar_checksum(path: str) -> int: ...
+def class_checksum(directory: str, name: str) -> int | None: ...
 def before_fork(machine: Machine) -> list[str]: ...
 def after_fork(machine: Machine) -> None: ...
 def read_manifest(path: str) -> bytes | None: ...

@@ -164,6 +164,23 @@ def test_damage_raises_only_profile_errors(samples, format, changes):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b'"order":[]', b'"order":[["app.apk","a.B.m()V"]]', "the order names an absent method"),
+        (b'"order"', b'"other"', "missing field `order`"),
+        (b'"method_ids":0', b'"method_ids":65537', "more than 65536 methods"),
+        (b'"class_defs":[]', b'"class_defs":[-1]', "integer `-1`"),
+        (b'"app.Main"]', b"7]", "expected a string"),
+        (b"[1,{}]", b"[8,{}]", "unknown flags 8"),
+    ],
+)
+def test_malformed_contents_are_explained(samples, old, new, cause):
+    first_line, _, body = samples["tierup"].partition(b"\n")
+    with pytest.raises(ProfileDataError, match=f"input: its contents are malformed .*{cause}"):
+        load(first_line + b"\n" + zlib.compress(zlib.decompress(body).replace(old, new)))
+
+
+@pytest.mark.parametrize(
     ("make", "message"),
     [
         (lambda: bytes(33 << 20), "larger than the limit of 32 MB"),

@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+import zlib
 
 import pytest
 from hypothesis import given, settings
@@ -131,6 +132,30 @@ def test_in_a_directory_only_the_profiled_classes_count(rules, directory):
     main.write_bytes(main.read_bytes().replace(b"mixed", b"fixed"))
     check = profile.check(directory)
     assert (check.changed, check.stale) == ((str(directory.absolute()),), ("app.Main.mixed()I",))
+
+
+@pytest.mark.parametrize(("stored", "name"), [(b"gr??e.txt", "gr??e.txt"), (b"gr\x94\xe1e.txt", "größe.txt")])
+def test_a_jars_checksum_is_over_its_decoded_names(rules, jar, stored, name):
+    with zipfile.ZipFile(jar, "a") as archive:
+        archive.writestr("gr??e.txt", "")
+    jar.write_bytes(jar.read_bytes().replace(b"gr??e.txt", stored))
+    with zipfile.ZipFile(jar) as archive:
+        listing = "".join(sorted(f"{entry.filename} {entry.CRC:08x}\n" for entry in archive.infolist()))
+    assert name in listing
+    assert f"{zlib.crc32(listing.encode()):08x}" in rules("Lapp/Main;", jar).dump()
+
+
+def test_a_container_whose_name_is_not_unicode_keeps_its_key(rules, jar):
+    profile = rules("Lapp/Main;", jar.rename("caf\udce9.jar"))
+    profile.save("saved")
+    assert list(Profile.load("saved")._contents.sections) == ["caf\udce9.jar"]
+
+
+def test_a_bad_class_file_is_named(rules, directory):
+    main = directory / "app/Main.class"
+    main.write_bytes(main.read_bytes()[:100])
+    with pytest.raises(FormatError, match=r"classes: .*app/Main\.class: Truncated"):
+        rules("Lapp/Main;", directory)
 
 
 def test_bad_containers_are_named(rules, tmp_path):

@@ -1,30 +1,26 @@
 """The entries of a class path as profiles see them: a key, a checksum, and the classes and methods defined there.
 
-Opening one reads only what its checksum needs. Its classes are listed when they are first asked for.
+The core parses and sums the files. Opening one reads only what its checksum needs. Its classes are listed when
+they are first asked for.
 """
 
 import errno
 import glob
 import os
 import re
-import struct
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from .._core import Archive
+from .. import _core
 from .._errors import FormatError
-from .dex import DexTables, decode_name
-from .names import split_method
+from .names import class_name, split_method
 
 StrPath = str | os.PathLike[str]
 
 _MAX_ENTRY_BYTES = 256 << 20
-# The bytes after the tag of each kind of constant but text.
-_CONSTANT_SIZES = dict.fromkeys((7, 8, 16, 19, 20), 2) | dict.fromkeys((3, 4, 9, 10, 11, 12, 17, 18), 4)
-_CONSTANT_SIZES |= {5: 8, 6: 8, 15: 3}
 
 
 class Container:
@@ -48,10 +44,9 @@ class Container:
 
 
 class Jar(Container):
-    def __init__(self, path: str, entries: dict[str, int]) -> None:
-        listing = "".join(sorted(f"{name} {crc:08x}\n" for name, crc in entries.items()))
-        super().__init__(path, zlib.crc32(listing.encode()))
-        self.entries = entries
+    def __init__(self, path: str, entries: Iterable[str]) -> None:
+        super().__init__(path, _core.jar_checksum(path))
+        self.entries = frozenset(entries)
 
     def _list(self) -> Iterator[tuple[str, list[str]]]:
         with zipfile.ZipFile(self.path) as archive:
@@ -59,37 +54,49 @@ class Jar(Container):
                 if entry.filename.endswith(".class") and not entry.filename.endswith("module-info.class"):
                     if entry.file_size > _MAX_ENTRY_BYTES:
                         raise _too_large(entry.filename)
-                    yield _list_class(archive.read(entry))
+                    yield from _list_class(entry.filename, archive.read(entry))
 
 
 class Directory(Container):
     def _list(self) -> Iterator[tuple[str, list[str]]]:
         for name in glob.glob("**/*.class", root_dir=self.path, recursive=True):
-            with open(os.path.join(self.path, name), "rb") as file:
-                yield _list_class(file.read())
+            if not name.endswith("module-info.class"):
+                with open(os.path.join(self.path, name), "rb") as file:
+                    yield from _list_class(name, file.read())
 
     def class_checksum(self, name: str) -> int | None:
-        path = os.path.join(self.path, *name.replace("/", ".").split(".")) + ".class"
-        if not os.path.isfile(path):
-            return None
-        with open(path, "rb") as file:
-            return zlib.crc32(file.read())
+        return _core.class_checksum(self.path, name)
+
+
+class DexNames:
+    """The names behind a DEX file's indexes."""
+
+    def __init__(self, tables: _core.DexTables) -> None:
+        self._tables = tables
+        self.types = [class_name(descriptor) for descriptor in tables.types()]
+        self.methods = [f"{self.types[owner]}.{member}" for owner, member in tables.methods()]
+        self.class_defs = [self.types[index] for index in tables.class_defs()]
+        self.defined_methods = {self.methods[index]: index for index in tables.defined_methods()}
+
+    def virtual_calls(self, method: str) -> dict[int, str]:
+        """Return the class that each virtual or interface call in a method declares, by its offset."""
+        if method not in self.defined_methods:
+            return {}
+        calls = self._tables.virtual_calls(self.defined_methods[method])
+        return {offset: self.types[declared] for offset, declared in calls.items()}
 
 
 class Dex(Container):
-    def __init__(self, path: str, checksum: int, entry: str | None) -> None:
-        super().__init__(path, checksum, "" if entry in (None, "classes.dex") else f"!{entry}")
-        self.entry = entry
+    """`read` returns the file's tables, and is called when they are first needed."""
+
+    def __init__(self, path: str, checksum: int, read: Callable[[], _core.DexTables], suffix: str = "") -> None:
+        super().__init__(path, checksum, suffix)
+        self._read = read
 
     @cached_property
-    def tables(self) -> DexTables:
+    def tables(self) -> DexNames:
         with _reading(self.path):
-            if self.entry is None:
-                with open(self.path, "rb") as file:
-                    return DexTables(file.read())
-            if (data := Archive(self.path).read(self.entry, _MAX_ENTRY_BYTES)) is None:
-                raise _too_large(self.entry)
-            return DexTables(data)
+            return DexNames(self._read())
 
     def virtual_calls(self, method: str) -> dict[int, str]:
         with _reading(self.path):
@@ -97,7 +104,7 @@ class Dex(Container):
 
     def _list(self) -> Iterable[tuple[str, list[str]]]:
         classes: dict[str, list[str]] = {name: [] for name in self.tables.class_defs}
-        for method in self.tables.code:
+        for method in self.tables.defined_methods:
             classes.setdefault(split_method(method)[0], []).append(method)
         return classes.items()
 
@@ -126,21 +133,29 @@ def _open(path: str) -> list[Container]:
     if os.path.isdir(path):
         return [Directory(path, None)]
     with _reading(path), open(path, "rb") as file:
-        header = file.read(12)
-        if header.startswith(b"dex\n"):
-            return [Dex(path, struct.unpack_from("<I", header, 8)[0], None)]
-        dex_files = {name: crc for name, crc in Archive(path).entries() if re.fullmatch(r"classes\d*\.dex", name)}
-        if dex_files:
-            return [Dex(path, dex_files[name], name) for name in sorted(dex_files, key=lambda name: (len(name), name))]
-        with zipfile.ZipFile(file) as archive:
-            return [Jar(path, {entry.filename: entry.CRC for entry in archive.infolist()})]
+        if file.peek(4).startswith(b"dex\n"):
+            tables = _core.DexTables(file.read())
+            return [Dex(path, tables.checksum(), lambda: tables)]
+        crcs = dict(_core.Archive(path).entries())
+        dex_files = [name for name in crcs if re.fullmatch(r"classes\d*\.dex", name)]
+        dex_files.sort(key=lambda name: (len(name), name))
+        return [_zipped_dex(path, name, crcs[name]) for name in dex_files] or [Jar(path, crcs)]
+
+
+def _zipped_dex(path: str, entry: str, crc: int) -> Dex:
+    def read() -> _core.DexTables:
+        if (data := _core.Archive(path).read(entry, _MAX_ENTRY_BYTES)) is None:
+            raise _too_large(entry)
+        return _core.DexTables(data)
+
+    return Dex(path, crc, read, suffix="" if entry == "classes.dex" else f"!{entry}")
 
 
 @contextmanager
 def _reading(path: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, LookupError, ValueError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, RuntimeError) as error:
         raise FormatError(f"{path}: truncated or malformed ({error})") from None
 
 
@@ -148,29 +163,13 @@ def _too_large(name: str) -> ValueError:
     return ValueError(f"{name} is larger than the limit of {_MAX_ENTRY_BYTES >> 20} MB")
 
 
-def _list_class(data: bytes) -> tuple[str, list[str]]:
-    """Return a class file's name and methods."""
-
-    def u16(offset: int) -> int:
-        return data[offset] << 8 | data[offset + 1]
-
-    def text(index: int) -> str:
-        start = constants[index]
-        return decode_name(data[start + 2 : start + 2 + u16(start)])
-
-    constants, at = [0], 10
-    while len(constants) < u16(8):
-        tag = data[at]
-        constants += [at + 1] * (2 if tag in (5, 6) else 1)  # a long or a double takes two indexes
-        at += 1 + (2 + u16(at + 1) if tag == 1 else _CONSTANT_SIZES[tag])
-    owner = text(u16(constants[u16(at + 2)])).replace("/", ".")
-    at += 8 + 2 * u16(at + 6)
-
-    for _ in "fields", "methods":
-        count, members, at = u16(at), [], at + 2
-        for _member in range(count):
-            members.append(f"{owner}.{text(u16(at + 2))}{text(u16(at + 4))}")
-            attributes, at = u16(at + 6), at + 8
-            for _attribute in range(attributes):
-                at += 6 + (u16(at + 2) << 16 | u16(at + 4))
-    return owner, members
+def _list_class(file_name: str, data: bytes) -> Iterator[tuple[str, list[str]]]:
+    """Yield a class file's name and methods, unless it is for a Java that the VM cannot run."""
+    try:
+        listing = _core.list_class(data)
+    except ValueError as error:
+        raise ValueError(f"{file_name}: {error}") from None
+    if listing:
+        internal_name, members = listing
+        owner = internal_name.replace("/", ".")
+        yield owner, [f"{owner}.{member}" for member in members]

@@ -11,8 +11,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from .. import _core
 from .._errors import ProfileDataError, ProfileMismatchError
 
 HOT, STARTUP, POST_STARTUP = 1, 2, 4
@@ -20,16 +21,16 @@ FLAG_LETTERS = {"H": HOT, "S": STARTUP, "P": POST_STARTUP}
 
 LOOSE = ""
 """The key of rules that belong to no container yet."""
-LIBRARY = "modules"
+LIBRARY = _core.PROFILE_LIBRARY
 """The key of the class library."""
 
 MANY = "*"
 """In place of a class: a value has had several."""
 CACHE_ROWS = 5
 
-MAX_BYTES = 32 << 20
+MAX_BYTES = _core.PROFILE_MAX_BYTES
 """The limit on a file, and on its contents once inflated."""
-MAX_ENTRIES = 1_000_000
+MAX_ENTRIES = _core.PROFILE_MAX_ENTRIES
 """The limit on methods, classes and sites together."""
 
 Dropped = Counter[str]
@@ -69,6 +70,21 @@ class Site(NamedTuple):
                 for (a, a_null), (b, b_null) in zip_longest(self.values, other.values, fillvalue=("", False))
             ),
         )
+
+
+def sites_from_core(sites: list[tuple[str, dict[str, Any]]]) -> dict[str, Site]:
+    """Return a method's sites by place. The core gives each as a dict of its fields."""
+    return {
+        place: Site(
+            tuple(fields["counts"]),
+            tuple(fields["classes"]),
+            fields["overflow"],
+            fields["null_seen"],
+            fields["missing_types"],
+            tuple(fields["values"]),
+        )
+        for place, fields in sites
+    }
 
 
 def inline_cache(classes: list[str]) -> Site:

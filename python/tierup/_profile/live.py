@@ -7,13 +7,12 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 from .. import _core
 from .._errors import ClosedError, Error, FormatError, JavaExit, ProfileWarning
 from . import binding, formats, names
 from .containers import Container, Directory, Jar, open_all
-from .data import HOT, LIBRARY, Contents, Section, Site
+from .data import HOT, LIBRARY, Contents, Section, sites_from_core
 from .profile import Profile
 
 
@@ -100,7 +99,7 @@ class Profiler:
                 section.classes.add(name)
         for index, (name, flags, sites) in enumerate(methods):
             if home := homes.get(names.split_method(name)[0]):
-                contents.sections[home].add_method(name, flags, {place: _site(*site) for place, site in sites})
+                contents.sections[home].add_method(name, flags, sites_from_core(sites))
                 contents.order += [(home, name)] * (index < ordered)
         for container in self.containers:
             if container.key in contents.sections:
@@ -115,7 +114,3 @@ def _defines(container: Container) -> Callable[[str], bool]:
     if isinstance(container, Jar):
         return lambda name: f"{name.replace('.', '/')}.class" in container.entries
     return container.definitions.__contains__
-
-
-def _site(counts: Any, classes: Any, overflow: int, null_seen: bool, missing_types: bool, values: Any) -> Site:
-    return Site(tuple(counts), tuple(classes), overflow, null_seen, missing_types, tuple(values))

@@ -65,7 +65,7 @@ def _samples(profiles: _core.Profiles) -> Counter[str]:
     methods, _, _ = profiles.export(None)
     return Counter(
         {
-            name: sum(sum(site[0]) for place, site in sites if place.startswith(("entry", "branch@", "switch@")))
+            name: sum(sum(site["counts"]) for place, site in sites if place.startswith(("entry", "branch@", "switch@")))
             for name, _, sites in methods
             if sites
         }

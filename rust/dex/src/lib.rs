@@ -14,11 +14,13 @@ mod file;
 mod instruction;
 mod null_message;
 mod reader;
+mod tables;
 mod translate;
 mod value;
 
 pub use archive::{Archive, Entry, Source};
 pub use container::{Container, ContainerError};
 pub use file::{DexError, DexFile};
+pub use tables::{MethodId, Tables};
 
 type Result<T, E = bytecode::ClassError> = std::result::Result<T, E>;

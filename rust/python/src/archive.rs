@@ -13,7 +13,7 @@ use pyo3::types::PyBytes;
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Archive(android::Archive);
 
-fn to_python(error: io::Error) -> PyErr {
+pub fn to_python(error: io::Error) -> PyErr {
     if error.raw_os_error().is_some() { error.into() } else { PyValueError::new_err(error.to_string()) }
 }
 

@@ -68,13 +68,11 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<method::Method>()?;
     module.add_class::<object::Array>()?;
     module.add_class::<object::Object>()?;
-    module.add_class::<profiles::ProfileFile>()?;
-    module.add_class::<profiles::ProfileReader>()?;
-    module.add_class::<profiles::Profiles>()?;
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     callback::register(module)?;
     fork::register(module)?;
     launcher::register(module)?;
+    profiles::register(module)?;
     stub::register(module)?;
     layers::register(module)?;
     jit::register(module)

@@ -1,84 +1,49 @@
 //! The short way from a profile's file to the VM, for the usual case: a whole file in our own format,
 //! whose JARs and directories are all on the class path and unchanged.
 //!
-//! Python's reader would cost a short run more than the profile gains. It still judges every other
+//! Importing `tierup._profile` would cost a short run more than the profile gains. It still judges every other
 //! case, so whatever is in doubt here gives `None`.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::ZlibDecoder;
-use natives::android::{Archive, Source};
-use serde::Deserialize;
-use vm::jit::{SavedMethod, SavedProfile, SavedSite};
+use vm::jit::{SavedMethod, SavedProfile};
 
-// These four are as in `tierup._profile`.
-const HEADER: &[u8] = b"tierup profile 1\n";
-const LIBRARY: &str = "modules";
-const MAX_BYTES: u64 = 32 << 20;
-const MAX_ENTRIES: usize = 1_000_000;
-
-#[derive(Deserialize)]
-struct Document {
-    containers: BTreeMap<String, Section>,
-    order: Vec<(String, String)>,
-}
-
-#[derive(Deserialize)]
-struct Section {
-    checksum: Option<u32>,
-    class_checksums: HashMap<String, u32>,
-    classes: Vec<String>,
-    methods: BTreeMap<String, (u8, BTreeMap<String, SavedSite>)>,
-}
+use super::checksums;
+use super::document::{Document, LIBRARY, MAX_BYTES, Method, Section};
+use super::text::Text;
 
 pub fn read(path: &Path, classpath: &[PathBuf]) -> Option<SavedProfile> {
-    let document = parse(path)?;
-    let jars = Vec::from_iter(classpath.iter().filter_map(|entry| jar_checksum(entry)));
-    let is_current = |(key, section): (&String, &Section)| match section.checksum {
-        Some(checksum) => jars.contains(&checksum),
-        None => key == LIBRARY || classpath.iter().any(|entry| is_directory_of(entry, key, section)),
+    path.metadata().ok().filter(|status| status.is_file() && status.len() <= MAX_BYTES as u64)?;
+    let document = Document::read(&std::fs::read(path).ok()?).ok()?;
+    let jars = Vec::from_iter(classpath.iter().filter_map(|entry| checksums::of_jar(entry).ok()));
+    let is_current = |(key, section): &(Text, Section)| match (section.checksum, key.as_str()) {
+        (Some(checksum), _) => jars.contains(&checksum),
+        (None, Some(LIBRARY)) => true,
+        (None, Some(key)) => classpath.iter().any(|entry| is_directory_of(entry, key, section)),
+        (None, None) => false,
     };
     if !document.containers.iter().all(is_current) {
         return None;
     }
 
-    let (mut methods, mut classes) = (Vec::new(), Vec::new());
-    for section in document.containers.into_values() {
-        classes.extend(section.classes);
-        let method = |(name, (flags, sites))| SavedMethod { name, flags, sites: Vec::from_iter(sites) };
-        methods.extend(section.methods.into_iter().map(method));
+    let mut methods = Vec::new();
+    let mut classes = Vec::new();
+    for (_, section) in document.containers {
+        classes.extend(section.classes.into_iter().map(String::from));
+        methods.extend(section.methods.into_iter().map(|(name, method)| saved_method(name, method)));
     }
-    let entries = classes.len() + methods.iter().map(|method| 1 + method.sites.len()).sum::<usize>();
-    let order = Vec::from_iter(document.order.into_iter().map(|(_, method)| method));
-    (entries <= MAX_ENTRIES).then(|| SavedProfile::arrange(methods, &order, classes))
+    let order = Vec::from_iter(document.order.into_iter().map(|(_, method)| method.into()));
+    Some(SavedProfile::arrange(methods, &order, classes))
 }
 
-fn parse(path: &Path) -> Option<Document> {
-    let status = path.metadata().ok()?;
-    let file = (status.is_file() && status.len() <= MAX_BYTES).then(|| std::fs::read(path).ok())??;
-    let (mut stream, mut text) = (ZlibDecoder::new(file.strip_prefix(HEADER)?), String::new());
-    stream.by_ref().take(MAX_BYTES).read_to_string(&mut text).ok()?;
-    // The parser's memory is bounded before it runs.
-    let is_whole = stream.get_ref().is_empty() && text.bytes().filter(|&byte| byte == b'"').count() <= 8 * MAX_ENTRIES;
-    is_whole.then(|| serde_json::from_str(&text).ok())?
-}
-
-fn jar_checksum(path: &Path) -> Option<u32> {
-    let archive = Archive::open(Source::File(File::open(path).ok()?)).ok()?;
-    let mut lines = Vec::from_iter(
-        archive.entries().map(|entry| format!("{} {:08x}\n", String::from_utf8_lossy(entry.name), entry.crc())),
-    );
-    lines.sort_unstable();
-    Some(crc32fast::hash(lines.concat().as_bytes()))
+pub fn saved_method(name: Text, Method { flags, sites }: Method) -> SavedMethod {
+    let sites = sites.into_iter().map(|(place, site)| (place.into(), site.into()));
+    SavedMethod { name: name.into(), flags, sites: sites.collect() }
 }
 
 fn is_directory_of(entry: &Path, key: &str, section: &Section) -> bool {
-    let is_unchanged = |(class, &checksum): (&String, &u32)| {
-        let path = entry.join(format!("{}.class", class.replace('.', "/").trim_start_matches('/')));
-        path.is_file() && std::fs::read(path).is_ok_and(|bytes| crc32fast::hash(&bytes) == checksum)
+    let is_unchanged = |(class, checksum): &(Text, u32)| {
+        class.as_str().and_then(|class| checksums::of_class(entry, class).ok()?) == Some(*checksum)
     };
     let is_named = std::path::absolute(entry).is_ok_and(|path| path.file_name().is_some_and(|name| name == key));
     is_named && entry.is_dir() && section.class_checksums.iter().all(is_unchanged)

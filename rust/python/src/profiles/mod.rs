@@ -1,6 +1,11 @@
-//! Hands profiles, as plain data, between a VM and `tierup._profile`.
+//! Reads profiles and what they describe, and hands them, as plain data, between a VM and `tierup._profile`.
 
+mod checksums;
+mod definitions;
+mod document;
 mod file;
+mod site;
+mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,16 +13,63 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::{PyTraverseError, PyVisit, import_exception};
 use vm::Thread;
-use vm::jit::{SavedMethod, SavedProfile, SavedSite};
+use vm::jit::{SavedMethod, SavedProfile};
 
+use self::document::{Document, Method, ReadError};
+use self::site::Site;
+use self::text::Text;
 use crate::machine::{Enter, Machine};
 
+import_exception!(tierup._errors, ProfileDataError);
+import_exception!(tierup._errors, ProfileVersionError);
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("PROFILE_MAGIC", document::MAGIC)?;
+    module.add("PROFILE_VERSION", document::VERSION)?;
+    module.add("PROFILE_LIBRARY", document::LIBRARY)?;
+    module.add("PROFILE_MAX_BYTES", document::MAX_BYTES)?;
+    module.add("PROFILE_MAX_ENTRIES", document::MAX_ENTRIES)?;
+    module.add_class::<definitions::DexTables>()?;
+    module.add_class::<ProfileFile>()?;
+    module.add_class::<ProfileReader>()?;
+    module.add_class::<Profiles>()?;
+    module.add_function(wrap_pyfunction!(class_checksum, module)?)?;
+    module.add_function(wrap_pyfunction!(definitions::list_class, module)?)?;
+    module.add_function(wrap_pyfunction!(jar_checksum, module)?)?;
+    module.add_function(wrap_pyfunction!(read_profile, module)?)
+}
+
+/// The contents of a file in our own format.
+#[pyfunction]
+fn read_profile(py: Python, data: &[u8]) -> PyResult<Document> {
+    py.detach(|| Document::read(data)).map_err(|error| match error {
+        ReadError::Version(_) => ProfileVersionError::new_err(error.to_string()),
+        _ => ProfileDataError::new_err(error.to_string()),
+    })
+}
+
+/// Raises `ValueError` for a damaged file.
+#[pyfunction]
+fn jar_checksum(path: PathBuf) -> PyResult<u32> {
+    checksums::of_jar(&path).map_err(crate::archive::to_python)
+}
+
+/// `None` if the directory has no such class.
+#[pyfunction]
+fn class_checksum(directory: PathBuf, name: Text) -> PyResult<Option<u32>> {
+    Ok(checksums::of_class(&directory, &String::from(name))?)
+}
+
 /// Name, flags and sites.
-type MethodRow = (String, u8, Vec<(String, SavedSite)>);
+type MethodRow = (Text, u8, Vec<(Text, Site)>);
 /// The methods, how many of them lead in the order of compilation, and the classes, each with whether it is the library's.
 type Exported = (Vec<MethodRow>, usize, Vec<(String, bool)>);
+
+fn method_row(SavedMethod { name, flags, sites }: SavedMethod) -> MethodRow {
+    (name.into(), flags, sites.into_iter().map(|(place, site)| (place.into(), site.into())).collect())
+}
 
 /// A profile that needs none of Python's checks and conversions.
 #[pyclass(frozen, module = "tierup._core")]
@@ -58,8 +110,9 @@ impl Profiles {
 
     fn export(&self, py: Python, hot_at_startup: Option<u64>) -> PyResult<Exported> {
         let profile = self.0.inspect(py, |t| Ok(t.vm.jit.export_profile(t, samples(hot_at_startup))))?;
-        let methods = profile.methods.into_iter().map(|method| (method.name, method.flags, method.sites));
-        Ok((methods.collect(), profile.ordered, profile.classes))
+        let methods = profile.methods.into_iter().map(method_row);
+        let classes = profile.classes.into_iter().map(|class| (class.name, class.is_library));
+        Ok((methods.collect(), profile.ordered, classes.collect()))
     }
 
     fn precompile(
@@ -69,8 +122,8 @@ impl Profiles {
         order: Vec<String>,
         classes: Vec<String>,
     ) -> PyResult<usize> {
-        let methods = methods.into_iter().map(|(name, flags, sites)| SavedMethod { name, flags, sites }).collect();
-        let profile = SavedProfile::arrange(methods, &order, classes);
+        let methods = methods.into_iter().map(|(name, flags, sites)| file::saved_method(name, Method { flags, sites }));
+        let profile = SavedProfile::arrange(methods.collect(), &order, classes);
         self.0.enter(py, |t| Ok(t.vm.jit.import_profile(t, &profile)?))
     }
 

@@ -53,7 +53,7 @@ pub(crate) use self::hotness::MethodState;
 pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, Policy};
 pub use self::record::{Hold, Trap};
-pub use self::saved::{SavedMethod, SavedProfile, SavedSite};
+pub use self::saved::{SavedClass, SavedMethod, SavedProfile, SavedRow, SavedSite, SavedValue};
 use crate::{BootError, Config, Lock, MethodRef};
 
 /// A frame that has left compiled code. `Reason::Invalidated` means that the code was not at fault.

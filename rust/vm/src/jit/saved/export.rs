@@ -7,7 +7,9 @@ use layout::ClassId;
 use layout::site::Reason;
 use rustc_hash::FxHashMap;
 
-use super::{HOT, POST_STARTUP, SITE_CLASS, STARTUP, SavedMethod, SavedProfile, SavedSite, has_lasting_name, sites};
+use super::{
+    HOT, POST_STARTUP, SITE_CLASS, STARTUP, SavedClass, SavedMethod, SavedProfile, SavedSite, has_lasting_name, sites,
+};
 use crate::jit::Jit;
 use crate::jit::record::Record;
 use crate::{ClassRef, MethodRef, Thread};
@@ -37,7 +39,7 @@ fn traps(method: MethodRef, record: &Record) -> impl Iterator<Item = (String, Sa
     // What was unresolved says nothing of another run.
     record.traps.iter().filter(|trap| trap.reason != Reason::Unresolved).map(move |trap| {
         let place = format!("{}@{}", trap.reason.name(), method.source_offset(trap.pc));
-        (place, (vec![trap.count], Vec::new(), 0, false, false, Vec::new()))
+        (place, SavedSite { counts: vec![trap.count], ..SavedSite::default() })
     })
 }
 
@@ -79,10 +81,14 @@ impl Jit {
             }
         }
         methods.sort_by_key(|(rank, _)| rank.unwrap_or(u64::MAX));
+        let saved_class = |class: &ClassRef| SavedClass {
+            name: names[&class.id()].clone(),
+            is_library: class.innermost().is_library,
+        };
         SavedProfile {
             ordered: methods.iter().filter(|(rank, _)| rank.is_some()).count(),
             methods: methods.into_iter().map(|(_, method)| method).collect(),
-            classes: classes.iter().map(|class| (names[&class.id()].clone(), class.innermost().is_library)).collect(),
+            classes: classes.iter().map(saved_class).collect(),
         }
     }
 }

@@ -118,8 +118,8 @@ impl Importer<'_> {
         if saved.sites.is_empty() {
             return Ok(None);
         }
-        for (_, (_, rows, .., values)) in &saved.sites {
-            let names = rows.iter().map(|row| &row.0).chain(values.iter().map(|value| &value.0));
+        for (_, site) in &saved.sites {
+            let names = site.rows.iter().map(|row| &row.class).chain(site.values.iter().map(|value| &value.class));
             names.filter(|name| !matches!(&name[..], "" | "*")).try_for_each(|name| self.class(name).map(drop))?;
         }
         let profile = sites::restore(code, &saved.sites, &|name| Some((*self.classes.get(name)?)?.id()));
@@ -140,8 +140,8 @@ impl Jit {
         }
         let used = profile.methods.iter().map(SavedMethod::class).collect();
         let mut importer = Importer { t, loader: t.system_loader()?, classes: FxHashMap::default(), used };
-        for (name, _) in &profile.classes {
-            importer.class(name)?;
+        for class in &profile.classes {
+            importer.class(&class.name)?;
         }
         let mut wanted = Vec::new();
         for (index, saved) in profile.methods.iter().enumerate().filter(|(_, saved)| saved.flags & HOT != 0) {

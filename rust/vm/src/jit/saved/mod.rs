@@ -1,6 +1,6 @@
 //! Profiles that outlast a run: taking them out of the VM by name, and precompiling from them.
 //!
-//! The files are Python's business. Only classes that are never unloaded take part, so nothing here
+//! The files are the host's business. Only classes that are never unloaded take part, so nothing here
 //! is weak. A saved profile reaches the compiler only as counts and as guarded guesses, which is why
 //! a wrong one can cost time but not correctness.
 
@@ -41,9 +41,39 @@ fn has_lasting_name(class: &Class) -> bool {
         || innermost.definition().is_some_and(|it| it.format == Format::Generated))
 }
 
-/// Counts, rows of class and count, overflow, null seen, missing types, and values (a class and null
-/// seen), as docs/profiles.md has them.
-pub type SavedSite = (Vec<u32>, Vec<(String, u32)>, u32, bool, bool, Vec<(String, bool)>);
+/// What one place in a method has seen. docs/profiles.md says what each kind of site keeps in each field.
+#[derive(Default)]
+pub struct SavedSite {
+    pub counts: Vec<u32>,
+    /// Sorted by class.
+    pub rows: Vec<SavedRow>,
+    /// How often the class was none of the rows.
+    pub overflow: u32,
+    pub null_seen: bool,
+    /// Whether ART saw a class that it could not name.
+    pub missing_types: bool,
+    pub values: Vec<SavedValue>,
+}
+
+/// How often a receiver, or the operand of a type check, was of one class.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct SavedRow {
+    pub class: String,
+    pub count: u32,
+}
+
+/// What a parameter, an argument or a result has been.
+pub struct SavedValue {
+    /// Its one class, `*` if it has had several, or empty if it has had none.
+    pub class: String,
+    pub null_seen: bool,
+}
+
+pub struct SavedClass {
+    pub name: String,
+    /// Known only in a profile that this VM exported.
+    pub is_library: bool,
+}
 
 pub struct SavedMethod {
     /// `a.B.m(I)V`.
@@ -63,8 +93,7 @@ pub struct SavedProfile {
     /// The first `ordered` are in the order of their compilation.
     pub methods: Vec<SavedMethod>,
     pub ordered: usize,
-    /// Each with whether it is the class library's.
-    pub classes: Vec<(String, bool)>,
+    pub classes: Vec<SavedClass>,
 }
 
 impl SavedProfile {
@@ -74,12 +103,14 @@ impl SavedProfile {
         let rank = |method: &SavedMethod| ranks.get(&*method.name).copied().filter(|_| method.flags & HOT != 0);
         methods.sort_by(|one, other| one.name.cmp(&other.name));
         methods.sort_by_cached_key(|method| {
-            let samples = method.sites.iter().map(|(_, site)| site.0.iter().copied().map(u64::from).sum::<u64>()).max();
+            let samples =
+                method.sites.iter().map(|(_, site)| site.counts.iter().copied().map(u64::from).sum::<u64>()).max();
             (rank(method).unwrap_or(usize::MAX), Reverse(samples))
         });
         let ordered = methods.iter().take_while(|method| rank(method).is_some()).count();
         classes.sort();
-        SavedProfile { methods, ordered, classes: classes.into_iter().map(|name| (name, false)).collect() }
+        let classes = classes.into_iter().map(|name| SavedClass { name, is_library: false });
+        SavedProfile { methods, ordered, classes: classes.collect() }
     }
 }
 
@@ -113,7 +144,7 @@ impl Default for Saved {
             waiting: FxHashMap::default(),
             held: Some(Vec::new()),
             started: Instant::now(),
-            startup_time: Duration::from_secs(5),
+            startup_time: Duration::MAX,
         }
     }
 }
@@ -125,7 +156,7 @@ impl Saved {
 }
 
 impl Jit {
-    /// Sets how long start-up lasts if [`Jit::boot_completed`] does not end it.
+    /// Has start-up end after this long. Otherwise only [`Jit::boot_completed`] ends it.
     pub fn set_startup_time(&self, time: Duration) {
         self.state.lock().saved.startup_time = time;
     }

@@ -23,8 +23,9 @@ impl Jit {
     ) -> bool {
         let seen = self.export(t, hot_at_startup, false);
         let flags = FxHashMap::from_iter(known.methods.iter().map(|method| (&*method.name, method.flags)));
-        let classes = FxHashSet::from_iter(known.classes.iter().map(|(name, _)| &**name));
-        let library = FxHashSet::from_iter(seen.classes.iter().filter(|class| class.1).map(|(name, _)| &**name));
+        let classes = FxHashSet::from_iter(known.classes.iter().map(|class| &*class.name));
+        let library =
+            FxHashSet::from_iter(seen.classes.iter().filter(|class| class.is_library).map(|class| &*class.name));
 
         // Verifying a class loads others, but does not link them.
         let is_programs =

@@ -7,7 +7,7 @@ use compiler::profile::{ClassCounts, MethodProfile, Seen, SiteProfile, ValueProf
 use layout::ClassId;
 use rustc_hash::FxHashMap;
 
-use super::SavedSite;
+use super::{SavedRow, SavedSite, SavedValue};
 use crate::profile::{CellKind, ROWS};
 
 const ENTRY: &str = "entry";
@@ -24,28 +24,37 @@ fn kind_name(kind: CellKind) -> &'static str {
     }
 }
 
+fn has_run(site: &SavedSite) -> bool {
+    site.counts.iter().any(|&count| count > 0) || !site.rows.is_empty() || site.overflow > 0 || site.null_seen
+}
+
 /// Leaves out the sites that never ran. A class with no lasting name counts as one of many.
 pub fn save(
     code: &Code,
     profile: &MethodProfile,
     name: &dyn Fn(ClassId) -> Option<String>,
 ) -> Vec<(String, SavedSite)> {
-    let value = |value: &ValueProfile| match value.class {
-        Seen::Nothing => (String::new(), value.null_seen),
-        Seen::One(class) => (name(class).unwrap_or_else(|| MANY.to_owned()), value.null_seen),
-        Seen::Many => (MANY.to_owned(), value.null_seen),
+    let value = |value: &ValueProfile| {
+        let class = match value.class {
+            Seen::Nothing => String::new(),
+            Seen::One(class) => name(class).unwrap_or_else(|| MANY.to_owned()),
+            Seen::Many => MANY.to_owned(),
+        };
+        SavedValue { class, null_seen: value.null_seen }
     };
     let site = |counts: Vec<u32>, classes: &ClassCounts, values: &[ValueProfile]| -> SavedSite {
-        let (mut rows, mut overflow) = (Vec::new(), classes.overflow);
+        let mut rows = Vec::new();
+        let mut overflow = classes.overflow;
         for &(class, count) in &classes.rows {
             match name(class) {
-                Some(name) => rows.push((name, count)),
+                Some(class) => rows.push(SavedRow { class, count }),
                 None => overflow = overflow.saturating_add(count),
             }
         }
         rows.sort();
         let used = values.iter().rposition(|value| *value != ValueProfile::default()).map_or(0, |last| last + 1);
-        (counts, rows, overflow, classes.null_seen, false, values[..used].iter().map(value).collect())
+        let values = values[..used].iter().map(value).collect();
+        SavedSite { counts, rows, overflow, null_seen: classes.null_seen, missing_types: false, values }
     };
 
     let none = &ClassCounts::default();
@@ -60,7 +69,7 @@ pub fn save(
             }
             SiteProfile::TypeCheck(classes) => site(Vec::new(), classes, &[]),
         };
-        if saved.0.iter().any(|&count| count > 0) || !saved.1.is_empty() || saved.2 > 0 || saved.3 {
+        if has_run(&saved) {
             sites.push((format!("{}@{}", kind_name(kind), code.offsets[pc as usize]), saved));
         }
     }
@@ -69,19 +78,19 @@ pub fn save(
 
 /// Ignores the sites that fit no operation. A class that is not found counts as one of many.
 pub fn restore(code: &Code, sites: &[(String, SavedSite)], find: &dyn Fn(&str) -> Option<ClassId>) -> MethodProfile {
-    let count = |site: &SavedSite, index: usize| site.0.get(index).copied().unwrap_or(0);
+    let count = |site: &SavedSite, index: usize| site.counts.get(index).copied().unwrap_or(0);
     let value = |site: &SavedSite, index: usize| {
-        site.5.get(index).map_or_else(ValueProfile::default, |(name, null_seen)| ValueProfile {
-            class: if name.is_empty() { Seen::Nothing } else { find(name).map_or(Seen::Many, Seen::One) },
+        site.values.get(index).map_or_else(ValueProfile::default, |SavedValue { class, null_seen }| ValueProfile {
+            class: if class.is_empty() { Seen::Nothing } else { find(class).map_or(Seen::Many, Seen::One) },
             null_seen: *null_seen,
         })
     };
-    let classes = |(_, rows, overflow, null_seen, missing_types, _): &SavedSite| {
-        let overflow = (*overflow).max(u32::from(*missing_types));
-        let mut classes = ClassCounts { rows: Vec::new(), overflow, null_seen: *null_seen };
-        for (name, count) in rows {
-            let count = if *count == 0 { UNCOUNTED } else { *count };
-            match find(name) {
+    let classes = |site: &SavedSite| {
+        let overflow = site.overflow.max(u32::from(site.missing_types));
+        let mut classes = ClassCounts { rows: Vec::new(), overflow, null_seen: site.null_seen };
+        for row in &site.rows {
+            let count = if row.count == 0 { UNCOUNTED } else { row.count };
+            match find(&row.class) {
                 Some(class) => add_row(&mut classes, class, count),
                 None => classes.overflow = classes.overflow.saturating_add(count),
             }
