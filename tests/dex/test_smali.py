@@ -40,14 +40,14 @@ def vm(mode):
 def test_case(vm, mode, name):
     method = vm.method(name)
     is_refused = "VerifyError" in CASES[name][0][2]
-    for _ in range(300 if "eager" in mode and not is_refused else 2):
+    for _ in range(300 if mode in ("eager", "stress") and not is_refused else 2):
         for arguments, verb, expected in CASES[name]:
             if verb == "->":
                 assert method(*eval(arguments)) == eval(expected)
             else:
                 with pytest.raises(tierup.JavaException, match=f"^{re.escape(expected)}"):
                     method(*eval(arguments))
-    if mode in ("first_use", "eager") and not is_refused:
+    if mode != "interpreted" and not is_refused:
         assert any(event.kind == "compile" and str(method) == str(event.method) for event in vm.jit.events())
 
 

@@ -14,6 +14,9 @@ RECORD = BUILT / "sources.json"
 # D8 3.3 turns a reference to a private interface method into code that no verifier accepts, and stops at a record
 # of the class library.
 NOT_DESUGARED = {"CallSites", "Sockets"}
+# Cases whose output shows the classes that desugaring makes, and the lines that HotSpot prints for those.
+SHOW_DESUGARING = {"Lambdas", "Management", "Serialization", "StackTraces", "ThreadLifecycle"}
+DESUGARED_OUTPUT = BUILT / "desugared-output.json"
 
 LAYER = ROOT / "rust/natives/android/layer.dex"
 # Each file that is built from a folder of its own, and that folder.
