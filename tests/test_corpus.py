@@ -2,18 +2,21 @@
 
 import difflib
 import hashlib
+import io
 import itertools
+import re
 
 import pytest
 
+import tierup
 from support import engines
 from support.corpus import CASES
+from tierup import _launcher
 
 
-def run_and_compare(case, mode):
-    """Return the JIT's statistics."""
+def run_and_compare(case, flags):
     status, stdout = case.expected()
-    arguments = [*engines.MODES[mode], *case.arguments()]
+    arguments = [*flags, *case.arguments()]
     outcome = engines.tierup(*arguments)
 
     if (outcome.status, outcome.stdout) != (status, stdout):
@@ -23,26 +26,47 @@ def run_and_compare(case, mode):
         report = [
             f"exit status {outcome.status}, HotSpot's {status}: python -m tierup run {' '.join(map(str, arguments))}",
             *itertools.islice(diff, 30),
-            outcome.stderr[:3000],
+            re.sub(r"^\[jit .*\n", "", outcome.stderr, flags=re.MULTILINE)[:3000],
         ]
         pytest.fail("\n".join(report), pytrace=False)
     assert outcome.stats["jit"]["failed"] == 0  # which counts what the IR checker finds
-    return outcome.stats["jit"]
+    return outcome
 
 
 @pytest.mark.parametrize("mode", engines.MODES)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_corpus(case, mode):
-    jit = run_and_compare(case, mode)
+    # A case may well end before a background thread has compiled anything. The next test steers that.
+    must_compile = mode not in ("interpreted", "default")
+    must_compile_its_own = must_compile and case.group == "jit"
+    outcome = run_and_compare(case, engines.MODES[mode] + (["--log-jit"] if must_compile_its_own else []))
+    jit = outcome.stats["jit"]
     if mode == "interpreted":
         assert jit["compiled"] == 0
-    elif mode != "default":
+    if must_compile:
         assert jit["compiled"] > 0
-    elif case.group == "jit":  # other cases may well end before the background thread has compiled
-        # On a busy machine so may these. Every attempt must give the right output.
-        assert jit["compiled"] or any(run_and_compare(case, mode)["compiled"] for _ in range(10))
+    if must_compile_its_own:
+        assert re.search(rf"\] (compile|osr) +{case.name}[.$]", outcome.stderr)
     if mode == "eager":
         assert [count for count in case.directive("reaches") if not jit[count]] == []
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.group == "jit"], ids=lambda case: case.name)
+def test_code_from_the_background_runs_by_default(case):
+    """The first run queues the case's hot methods. However slow the compiler's thread, the second calls their code."""
+    max_heap = _launcher.parse([*case.directive("flags"), case.name]).max_heap
+    stdout = io.StringIO()
+    with tierup.VM(*case.classpath_in_turn(), max_heap=max_heap, stdout=stdout) as vm:
+        assert vm.run_main("InTurn", case.name) == 0
+        vm.jit.wait()
+        ready = [entry.method for entry in vm.code_cache.entries() if entry.valid and not entry.osr]
+        assert vm.run_main("InTurn", case.name) == 0
+        # Code that has been deoptimized is no longer ready, but a frame was in it.
+        left = [event.method for event in vm.jit.events() if event.kind == "deoptimize"]
+        assert vm.jit.options.background
+        assert vm.jit.stats().failed == 0
+    assert stdout.getvalue() == case.expected_twice()
+    assert any(re.match(rf"{case.name}[.$]", method) for method in ready + left)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.group == "java25"], ids=lambda case: case.name)
