@@ -1,5 +1,9 @@
-"""The packages are whole: installed far from the checkout, with no Java on the PATH, the wheel runs a JAR."""
+"""The packages are whole: installed far from the checkout, with no Java on the PATH, the wheel runs a JAR.
 
+`TIERUP_WHEEL` names a wheel that is already built.
+"""
+
+import os
 import subprocess
 import sys
 import tarfile
@@ -34,12 +38,19 @@ def test_the_sdist_has_all_that_a_build_reads(tmp_path):
     assert {str(file.relative_to(ROOT)) for pattern in patterns for file in ROOT.glob(pattern)} - packed == set()
 
 
-@pytest.mark.timeout(1200)
-def test_installed_wheel_runs_a_jar(tmp_path):
+@pytest.fixture
+def wheel(tmp_path):
+    if "TIERUP_WHEEL" in os.environ:
+        return Path(os.environ["TIERUP_WHEEL"])
     # The dev profile, so that cargo reuses the build under test.
     build = [sys.executable, "-m", "maturin", "build", "--locked", "--profile", "dev", "--out", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)
-    (wheel,) = tmp_path.glob("tierup-*-cp311-abi3-*.whl")
+    return next(tmp_path.glob("*.whl"))
+
+
+@pytest.mark.timeout(1200)
+def test_installed_wheel_runs_a_jar(wheel, tmp_path):
+    assert wheel.match("tierup-*-cp311-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = {Path(name).name for name in archive.namelist()}
     assert {"py.typed", "_core.pyi", "page.html", "LICENSE", "THIRD-PARTY.md"} <= names

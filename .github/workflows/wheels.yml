@@ -54,3 +54,4 @@ jobs:
           python -m pip install --upgrade 'pip>=25.1'
           pip install --group dev "$(echo dist/*.whl)[all]"
       - run: pytest --numprocesses auto tests/api tests/manual tests/test_examples.py
+      - run: pytest --numprocesses auto tests/test_corpus.py -k default
