@@ -53,6 +53,14 @@ def test_samples(name, folder):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_readmes_first_example_needs_no_file_and_prints_what_it_shows(tmp_path):
+    first_two = re.findall(r"^```(\w+)\n(.*?)^```$", PAGES["README.md"].read_text("utf-8"), re.MULTILINE | re.DOTALL)[
+        :2
+    ]
+    blocks = dict(first_two)
+    assert subprocess.check_output([sys.executable, "-c", blocks["python"]], cwd=tmp_path, text=True) == blocks["text"]
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
