@@ -113,7 +113,8 @@ impl fmt::Display for Code {
         for handler in &self.handlers {
             let class = handler.class.map_or("any", |index| &self.classes[index as usize]);
             let offset = |pc: Pc| self.offsets[pc as usize];
-            let (first, last) = (offset(handler.start), offset(handler.end - 1));
+            let first = offset(handler.start);
+            let last = offset(handler.end - 1);
             writeln!(out, "catch {class} in {first}..={last} goto {}", offset(handler.target))?;
         }
         Ok(())

@@ -50,7 +50,8 @@ impl<'a> RefTypes<'a> {
         if let Some(&known) = self.classes.get(name) {
             return known;
         }
-        let (name, new) = (Name::from(name), RefType(self.entries.len() as u32));
+        let name = Name::from(name);
+        let new = RefType(self.entries.len() as u32);
         self.entries.push(Entry::Class(name.clone()));
         self.classes.insert(name, new);
         new
@@ -123,7 +124,8 @@ impl<'a> RefTypes<'a> {
         // A chain longer than the number of known types can only be a cycle.
         while class != ancestor && steps <= self.entries.len() && !self.name(class).starts_with('[') {
             let Some(parent) = self.facts(class)?.superclass else { break };
-            (class, steps) = (self.named(&parent), steps + 1);
+            class = self.named(&parent);
+            steps = steps + 1;
         }
         Ok(class == ancestor)
     }

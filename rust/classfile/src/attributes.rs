@@ -107,13 +107,17 @@ pub struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn read(reader: &mut Reader<'a>) -> Result<Body<'a>> {
-        let (max_stack, max_locals, length) = (reader.u16()?.into(), reader.u16()?.into(), reader.u32()?);
+        let max_stack = reader.u16()?.into();
+        let max_locals = reader.u16()?.into();
+        let length = reader.u32()?;
         if !(1..=0xffff).contains(&length) {
             return malformed(format!("Invalid method Code length {length}"));
         }
         let code = reader.take(length as usize)?;
         let catches = reader.list(|reader| {
-            let (start, end, target) = (reader.u16()?.into(), reader.u16()?.into(), reader.u16()?.into());
+            let start = reader.u16()?.into();
+            let end = reader.u16()?.into();
+            let target = reader.u16()?.into();
             if start >= end || end > length || target >= length {
                 return malformed("Illegal exception table range");
             }
@@ -168,8 +172,10 @@ impl ClassFile {
         self.attributes(body.attributes, |name, mut reader| {
             if name == b"LocalVariableTable" {
                 variables.extend(reader.list(|reader| {
-                    let (start, length) = (u32::from(reader.u16()?), u32::from(reader.u16()?));
-                    let (name, descriptor) = (self.pool.name(reader.u16()?)?, self.pool.name(reader.u16()?)?);
+                    let start = u32::from(reader.u16()?);
+                    let length = u32::from(reader.u16()?);
+                    let name = self.pool.name(reader.u16()?)?;
+                    let descriptor = self.pool.name(reader.u16()?)?;
                     Ok(Variable { scope: start..start + length, name, descriptor, slot: reader.u16()? })
                 })?);
             }
@@ -185,7 +191,8 @@ impl ClassFile {
             Declaration::Method(index) => self.methods.get(index),
             Declaration::RecordComponent(index) => self.record_components.get(index),
         };
-        let (pool, mut metadata) = (&self.pool, Metadata::default());
+        let pool = &self.pool;
+        let mut metadata = Metadata::default();
         let Some(&position) = position else { return Ok(metadata) };
         let is_method = matches!(declaration, Declaration::Method(_));
         self.attributes(position, |name, mut reader| {

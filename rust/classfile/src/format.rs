@@ -89,7 +89,8 @@ impl ClassFile {
     }
 
     fn check_entry(&self, index: u16) -> Result<()> {
-        let (pool, kind) = (&self.pool, self.pool.tag(index));
+        let pool = &self.pool;
+        let kind = self.pool.tag(index);
         let introduced = match kind {
             tag::DYNAMIC => 55,
             tag::METHOD_HANDLE.. => 51,
@@ -112,7 +113,8 @@ impl ClassFile {
             tag::NAME_AND_TYPE => _ = pool.name_and_type(index)?,
             tag::METHOD_TYPE => check_method_signature("type", pool.name(entry.u16()?)?)?,
             tag::FIELD | tag::METHOD | tag::INTERFACE_METHOD | tag::DYNAMIC | tag::INVOKE_DYNAMIC => {
-                let (first, (name, descriptor)) = (entry.u16()?, pool.signature(index)?);
+                let first = entry.u16()?;
+                let (name, descriptor) = pool.signature(index)?;
                 match kind {
                     tag::FIELD | tag::DYNAMIC => check_field_signature(name, descriptor)?,
                     _ => check_method_signature(name, descriptor)?,
@@ -129,7 +131,8 @@ impl ClassFile {
                 }
             }
             tag::METHOD_HANDLE => {
-                let (reference, member) = (entry.u8()?, entry.u16()?);
+                let reference = entry.u8()?;
+                let member = entry.u16()?;
                 let is_legal = match (reference, pool.tag(member)) {
                     (1..=4, tag::FIELD) => return Ok(()),
                     (5..=8, tag::METHOD) | (9, tag::INTERFACE_METHOD) => true,
@@ -215,7 +218,8 @@ impl ClassFile {
 
     fn has_legal_flags(&self, method: &MethodDef, in_interface: bool) -> bool {
         let access = method.access;
-        let (mut required, mut forbidden) = (Access::empty(), Access::empty());
+        let mut required = Access::empty();
+        let mut forbidden = Access::empty();
         if access.contains(Access::ABSTRACT) {
             let strict = if self.major < 61 { Access::STRICT } else { Access::empty() };
             forbidden |= Access::FINAL | Access::NATIVE | Access::PRIVATE | Access::STATIC;

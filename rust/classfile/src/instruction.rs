@@ -114,7 +114,8 @@ impl Listing {
     pub fn new(body: &Body) -> Result<Listing> {
         let mut reader = Reader::new(body.code, 0);
         let capacity = body.code.len() / 2 + 2;
-        let (mut instructions, mut offsets) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let mut instructions = Vec::with_capacity(capacity);
+        let mut offsets = Vec::with_capacity(capacity);
         while reader.position < body.code.len() {
             let offset = reader.position as u32;
             offsets.push(offset);
@@ -202,7 +203,8 @@ fn decode(reader: &mut Reader) -> Result<Instruction> {
         132 => Increment(slot(reader)?, (reader.u8()? as i8).into()),
         133..=144 => {
             // Each numeric kind converts to the three others, in order.
-            let (from, other) = ((opcode - 133) / 3, (opcode - 133) % 3);
+            let from = (opcode - 133) / 3;
+            let other = (opcode - 133) % 3;
             Convert(KINDS[from], ELEMENTS[other + usize::from(other >= from)])
         }
         145..=147 => Convert(Kind::Int, ELEMENTS[opcode - 140]),
@@ -217,7 +219,8 @@ fn decode(reader: &mut Reader) -> Result<Instruction> {
         169 => Ret(slot(reader)?),
         170..=171 => {
             reader.take(reader.position.next_multiple_of(4) - reader.position)?;
-            let (default, first) = (far(reader)?, reader.u32()? as i32);
+            let default = far(reader)?;
+            let first = reader.u32()? as i32;
             let cases: Box<[_]> = if opcode == 170 {
                 (first..=reader.u32()? as i32).map(|key| Ok((key, far(reader)?))).collect::<Result<_>>()?
             } else {

@@ -33,7 +33,8 @@ struct Explainer<'a> {
 
 pub fn explain(file: &ClassFile, method: &MethodDef, index: usize, offset: u32) -> Option<String> {
     let body = file.body(index).ok()?;
-    let (listing, variables) = (Listing::new(&body).ok()?, file.variables(&body).ok()?);
+    let listing = Listing::new(&body).ok()?;
+    let variables = file.variables(&body).ok()?;
     let failed = listing.offsets.binary_search(&offset).ok()?;
     let mut states = vec![None; listing.offsets.len()];
     states[0] = Some(State::default());
@@ -85,7 +86,8 @@ impl Explainer<'_> {
             I::Jsr(_) | I::New(_) => (0, 1),
             I::Switch { .. } | I::Throw | I::MonitorEnter | I::MonitorExit => (1, 0),
             I::Field { index, is_static, is_put } => {
-                let (object, value) = (usize::from(!is_static), width(descriptor(index)?));
+                let object = usize::from(!is_static);
+                let value = width(descriptor(index)?);
                 if is_put { (object + value, 0) } else { (object, value) }
             }
             I::Invoke { kind, index, .. } => call(index, usize::from(kind != InvokeKind::Static))?,
@@ -97,8 +99,10 @@ impl Explainer<'_> {
     }
 
     fn after(&self, index: usize) -> Option<State> {
-        let (instruction, mut state) = (&self.listing.instructions[index], self.states[index].clone()?);
-        let ((popped, pushed), sources) = (self.effect(instruction)?, &mut state.sources);
+        let instruction = &self.listing.instructions[index];
+        let mut state = self.states[index].clone()?;
+        let (popped, pushed) = self.effect(instruction)?;
+        let sources = &mut state.sources;
         sources.truncate(sources.len().checked_sub(popped)?);
         sources.extend(std::iter::repeat_n(Some(index), pushed));
         match *instruction {
@@ -118,7 +122,8 @@ impl Explainer<'_> {
 
     /// Sweeps the code in order until the state before instruction `goal` is known.
     fn sweep(&mut self, goal: usize) {
-        let (mut progress, mut slots) = (true, 0);
+        let mut progress = true;
+        let mut slots = 0;
         while std::mem::take(&mut progress) {
             for (index, instruction) in self.listing.instructions.iter().enumerate() {
                 if slots > MAX_SLOTS || (index == goal && self.states[goal].is_some()) {

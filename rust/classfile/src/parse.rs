@@ -26,7 +26,8 @@ pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
     if magic != 0xCAFE_BABE {
         return malformed(format!("Incompatible magic value {magic}"));
     }
-    let (minor, major) = (reader.u16()?, reader.u16()?);
+    let minor = reader.u16()?;
+    let major = reader.u16()?;
     check_version(major, minor, trusted)?;
     let pool = Pool::read(&bytes, &mut reader)?;
     let (fields, methods, record_components) = Default::default();
@@ -143,8 +144,10 @@ impl ClassFile {
 
     fn class_attributes(&mut self, reader: &mut Reader) -> Result<Declarations> {
         self.class = reader.position;
-        let (pool, mut extras) = (&self.pool, Declarations::default());
-        let (mut bootstraps, mut components) = (Vec::new(), Vec::new());
+        let pool = &self.pool;
+        let mut extras = Declarations::default();
+        let mut bootstraps = Vec::new();
+        let mut components = Vec::new();
         for_each_attribute(pool, self.major, reader, |name, mut reader| {
             let relations = &mut extras.relations;
             match name {
@@ -154,7 +157,8 @@ impl ClassFile {
                 b"PermittedSubclasses" => relations.permitted_subclasses = Some(self.classes(&mut reader)?),
                 b"InnerClasses" => relations.inner_classes = reader.list(|reader| self.inner_class(reader))?,
                 b"EnclosingMethod" => {
-                    let (class, method) = (pool.class(reader.u16()?)?.clone(), reader.u16()?);
+                    let class = pool.class(reader.u16()?)?.clone();
+                    let method = reader.u16()?;
                     let method = (method != 0).then(|| pool.name_and_type(method)).transpose()?;
                     let method = method.map(|(name, descriptor)| (name.clone(), descriptor.clone()));
                     relations.enclosing_method = Some(EnclosingMethod { class, method });
@@ -181,7 +185,8 @@ impl ClassFile {
             }
             Ok(())
         })?;
-        (self.pool.bootstraps, self.record_components) = (bootstraps, components);
+        self.pool.bootstraps = bootstraps;
+        self.record_components = components;
         Ok(extras)
     }
 

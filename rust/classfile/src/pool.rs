@@ -138,7 +138,8 @@ impl Pool {
     }
 
     pub fn member(&self, index: u16) -> Result<MemberRef> {
-        let (class, (name, descriptor)) = (self.owner(index)?.clone(), self.signature(index)?);
+        let class = self.owner(index)?.clone();
+        let (name, descriptor) = self.signature(index)?;
         let interface = (self.tag(index) != tag::FIELD).then(|| self.tag(index) == tag::INTERFACE_METHOD);
         Ok(MemberRef { class, name: name.clone(), descriptor: descriptor.clone(), interface })
     }

@@ -32,9 +32,11 @@ fn measure(methods: usize) -> [f64; 2] {
 
 fn main() {
     let best = |methods| (0..9).map(|_| measure(methods)).fold([f64::MAX; 2], |a, b| [a[0].min(b[0]), a[1].min(b[1])]);
-    let (few, many) = (best(3_000), best(30_000));
+    let few = best(3_000);
+    let many = best(30_000);
     for (index, name) in ["commit", "lookup"].into_iter().enumerate() {
-        let (few, many) = (few[index], many[index]);
+        let few = few[index];
+        let many = many[index];
         println!("{name}: {few:.1} ns with 3,000 methods, {many:.1} ns with 30,000, ratio {:.2}", many / few);
     }
 }

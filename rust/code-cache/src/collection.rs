@@ -46,7 +46,8 @@ impl<T> Collection<'_, T> {
         let mut owners = Vec::new();
         for offset in state.methods.extract_if(state.frozen.., is_dead) {
             let entry = entry(offset);
-            let (size, (data, data_size)) = (entry.code().len(), entry.data_block());
+            let size = entry.code().len();
+            let (data, data_size) = entry.data_block();
             cache.owners.set(offset, size, false);
             // SAFETY: the caller's promise; these are the blocks that `reserve` allocated.
             unsafe {

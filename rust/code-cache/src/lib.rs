@@ -86,7 +86,8 @@ impl<T> CodeCache<T> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, rule));
         }
         let half = max_capacity / 2;
-        let (reservation, writable) = (Mapping::new(max_capacity)?, Mapping::new(half)?);
+        let reservation = Mapping::new(max_capacity)?;
+        let writable = Mapping::new(half)?;
         // SAFETY: each gets a half of its own, and `set_limits` keeps it inside.
         let (code, data) =
             unsafe { (Mspace::new(writable.start, Backing::File), Mspace::new(reservation.start, Backing::Private)) };

@@ -44,7 +44,8 @@ impl Mapping {
         let Mapping { start, bytes } = file.0;
         assert!(offset + bytes <= self.bytes);
         let protection = PROT_READ | if view == View::Executable { PROT_EXEC } else { PROT_WRITE };
-        let (address, flags) = ((self.start + offset) as *mut libc::c_void, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        let address = (self.start + offset) as *mut libc::c_void;
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         // SAFETY: the range is inside this mapping, and the caller gives it up. Remapping none of a
         // shared mapping makes a second view of it.
         let is_shown = unsafe {
@@ -105,7 +106,8 @@ impl Backing {
     /// # Safety
     /// They are mapped writable with this backing, and their contents are no longer needed.
     pub unsafe fn release(self, range: Range<usize>) {
-        let (start, end) = (range.start.next_multiple_of(PAGE), range.end / PAGE * PAGE);
+        let start = range.start.next_multiple_of(PAGE);
+        let end = range.end / PAGE * PAGE;
         let advice = match self {
             Backing::Private => libc::MADV_DONTNEED,
             Backing::File => libc::MADV_REMOVE,

@@ -14,7 +14,8 @@ const MB: usize = 1 << 20;
 /// Adds a function of `size` bytes that returns `value`, which is also its owner and fills its tables.
 fn add(cache: &CodeCache<u32>, value: u32, size: usize, tables: usize) -> Option<(usize, Arc<u32>)> {
     let mut reservation = cache.reserve(size, tables)?;
-    let (address, owner) = (reservation.address(), Arc::new(value));
+    let address = reservation.address();
+    let owner = Arc::new(value);
     // nop ...; mov eax, value; ret
     reservation.code().fill(0x90);
     reservation.code()[size - 6..].copy_from_slice(&[&[0xb8][..], &value.to_le_bytes(), &[0xc3]].concat());
@@ -123,7 +124,8 @@ impl Model {
         assert!(blocks.is_sorted_by(|low, high| low.0 + low.1 < high.0), "blocks overlap");
 
         let stats = cache.stats();
-        let (used, needed) = (stats.code_bytes + stats.data_bytes, blocks.iter().map(|block| block.1).sum::<usize>());
+        let used = stats.code_bytes + stats.data_bytes;
+        let needed = blocks.iter().map(|block| block.1).sum::<usize>();
         assert!(needed <= used && used <= needed + 56 * blocks.len());
         assert!(stats.code_bytes <= stats.code_footprint && stats.code_footprint <= stats.capacity / 2);
         assert!(stats.data_bytes <= stats.data_footprint && stats.data_footprint <= stats.capacity / 2);
@@ -213,7 +215,8 @@ fn in_child(cache: &CodeCache<u32>, child: impl FnOnce() -> bool) -> bool {
 #[test]
 fn forks_freeze_new_code_up_to_a_quarter_and_then_copy_it() {
     let cache = CodeCache::new(64 * KB, 64 * KB).unwrap();
-    let (mut addresses, mut frozen) = (Vec::new(), Vec::new());
+    let mut addresses = Vec::new();
+    let mut frozen = Vec::new();
     for value in 0..6 {
         addresses.push(add(&cache, value, 100, 8).unwrap().0);
         for _ in 0..2 {

@@ -44,7 +44,9 @@ impl Compiler {
     }
 
     fn run(&mut self, env: &dyn Env, request: &Request) -> Result<Compiled, Refusal> {
-        let (world, switches, mut report) = (world::World::new(env), passes::Switches::new(request), Report::default());
+        let world = world::World::new(env);
+        let switches = passes::Switches::new(request);
+        let mut report = Report::default();
         let build::Built { mut graph, assumptions, inlining } =
             report.time("build", || build::build(&world, request, switches))?;
         if env.is_premature() {

@@ -67,7 +67,8 @@ pub struct AnnotationSet<'a> {
 
 impl<'a> AnnotationSet<'a> {
     fn read(file: &'a DexFile, offset: u32) -> Result<Self> {
-        let (mut set, mut reader) = (AnnotationSet { file, runtime: Vec::new(), system: Vec::new() }, file.at(offset));
+        let mut set = AnnotationSet { file, runtime: Vec::new(), system: Vec::new() };
+        let mut reader = file.at(offset);
         for _ in 0..if offset == 0 { 0 } else { reader.u32()? } {
             let mut item = file.at(reader.u32()?);
             match (item.u8()?, Annotation::read(&mut item, 0)?) {
@@ -130,11 +131,13 @@ impl<'a> AnnotationSet<'a> {
         let mut outer = self.system("EnclosingClass", "value").map(|class| self.class(class)).transpose()?;
         if let Some(&Value::Method(index)) = self.system("EnclosingMethod", "value") {
             let method = self.file.method(index)?;
-            let (class, method) = (method.class, Some((method.name, method.descriptor)));
+            let class = method.class;
+            let method = Some((method.name, method.descriptor));
             relations.enclosing_method = Some(EnclosingMethod { class, method });
         }
         if let Some(name) = self.system("InnerClass", "name") {
-            let (simple_name, access) = (self.text(name)?, flags(self.system("InnerClass", "accessFlags")));
+            let simple_name = self.text(name)?;
+            let access = flags(self.system("InnerClass", "accessFlags"));
             // An anonymous class is no member, even if no method encloses it.
             if let Some(class) = outer.take_if(|_| simple_name.is_none()) {
                 relations.enclosing_method = Some(EnclosingMethod { class, method: None });
@@ -144,7 +147,8 @@ impl<'a> AnnotationSet<'a> {
         }
         for inner in self.classes("MemberClasses", "value")? {
             // Only the member itself records its name and flags.
-            let (simple_name, outer) = (inner.rsplit(['$', '/']).next().map(Name::from), Some(this.clone()));
+            let simple_name = inner.rsplit(['$', '/']).next().map(Name::from);
+            let outer = Some(this.clone());
             relations.inner_classes.push(InnerClass { inner, outer, simple_name, access: Access::empty() });
         }
         Ok(relations)

@@ -36,12 +36,16 @@ pub struct DexClass {
 
 pub fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
     let mut entry = file.entry(Section::Class, index)?;
-    let (name, flags, superclass) = (file.class_name(entry.u32()?)?, entry.u32()?, file.class_name(entry.u32()?)?);
+    let name = file.class_name(entry.u32()?)?;
+    let flags = entry.u32()?;
+    let superclass = file.class_name(entry.u32()?)?;
     let interfaces = file.type_list(entry.u32()?)?.into_iter().map(|index| file.class_name(index));
     let interfaces: Vec<Name> = interfaces.collect::<Result<_>>()?;
     let source_file =
         Some(entry.u32()?).filter(|&index| index != NO_INDEX).map(|index| file.name(index)).transpose()?;
-    let (annotations, data, initial_values) = (entry.u32()?, entry.u32()?, entry.u32()?);
+    let annotations = entry.u32()?;
+    let data = entry.u32()?;
+    let initial_values = entry.u32()?;
 
     let mut body =
         DexClass { file: file.clone(), annotations, fields: Vec::new(), methods: Vec::new(), pool: Pool::default() };
@@ -123,7 +127,8 @@ fn check(class: &ClassDef) -> Result<()> {
 
 impl DexClass {
     fn read_members(&mut self, class: &str, mut data: Reader) -> Result<(Vec<FieldDef>, Vec<MethodDef>)> {
-        let (mut fields, mut methods) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut methods = Vec::new();
         let own = |member: MemberRef| match member {
             member if &*member.class == class => Ok((member.name, member.descriptor)),
             member => malformed(format!("{member} is declared outside its class")),
@@ -133,7 +138,8 @@ impl DexClass {
             let mut index = 0u32;
             for _ in 0..count {
                 index = index.wrapping_add(data.unsigned()?);
-                let (flags, hints) = (data.unsigned()?, Hints::empty());
+                let flags = data.unsigned()?;
+                let hints = Hints::empty();
                 if list < 2 {
                     let (name, descriptor) = own(self.file.field(index)?)?;
                     let access = Access::from_bits_retain((flags & FIELD_FLAGS) as u16);
@@ -141,7 +147,8 @@ impl DexClass {
                     self.fields.push(index);
                     continue;
                 }
-                let ((name, descriptor), code) = (own(self.file.method(index)?)?, data.unsigned()?);
+                let (name, descriptor) = own(self.file.method(index)?)?;
+                let code = data.unsigned()?;
                 let mut access = Access::from_bits_retain((flags & METHOD_FLAGS) as u16);
                 if flags & DECLARED_SYNCHRONIZED != 0 {
                     access |= Access::SYNCHRONIZED;

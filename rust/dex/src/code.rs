@@ -29,8 +29,12 @@ pub type Catch = (Option<u32>, u32);
 impl<'a> CodeItem<'a> {
     pub fn read(file: &'a DexFile, offset: u32) -> Result<CodeItem<'a>> {
         let mut reader = file.at(offset);
-        let (registers, ins, _outs, count) = (reader.u16()?, reader.u16()?, reader.u16()?, reader.u16()?);
-        let (debug_info, length) = (reader.u32()?, reader.u32()? as usize);
+        let registers = reader.u16()?;
+        let ins = reader.u16()?;
+        let _outs = reader.u16()?;
+        let count = reader.u16()?;
+        let debug_info = reader.u32()?;
+        let length = reader.u32()? as usize;
         let instructions = reader.take(2 * length)?;
         reader.take(if count > 0 { length % 2 * 2 } else { 0 })?;
         let tries = reader.list(count.into(), |reader| {
@@ -64,7 +68,9 @@ impl<'a> CodeItem<'a> {
     /// Runs the debug information's state machine for its offsets and line numbers.
     pub fn lines(&self) -> Result<Vec<(u32, u32)>> {
         let Some(mut reader) = self.debug_info.clone() else { return Ok(Vec::new()) };
-        let (mut lines, mut offset, mut line) = (Vec::new(), 0u32, reader.unsigned()?);
+        let mut lines = Vec::new();
+        let mut offset = 0u32;
+        let mut line = reader.unsigned()?;
         let mut operands = reader.unsigned()?;
         loop {
             (0..operands).try_for_each(|_| reader.unsigned().map(drop))?;

@@ -49,7 +49,8 @@ impl Container {
         let archive = Archive::open(source)?;
         let is_dex = |entry: &Entry| entry.name.starts_with(b"classes") && entry.name.ends_with(b".dex");
         let entries: FxHashMap<_, _> = archive.entries().filter(is_dex).map(|entry| (entry.name, entry)).collect();
-        let (mut files, mut allowance) = (Vec::new(), MAX_INFLATED);
+        let mut files = Vec::new();
+        let mut allowance = MAX_INFLATED;
         for number in 1.. {
             let name = if number == 1 { "classes.dex".to_owned() } else { format!("classes{number}.dex") };
             let Some(&entry) = entries.get(name.as_bytes()) else { break };

@@ -67,7 +67,8 @@ pub struct DexFile {
 impl DexFile {
     /// Opens a file. From version 041 on, one file can hold several.
     pub fn parse(bytes: Bytes) -> Result<Vec<Arc<DexFile>>, DexError> {
-        let (mut files, mut header) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut header = 0;
         loop {
             let (end, container_end) = Self::extent(&bytes, header)?;
             files.push(Arc::new(Self::open(bytes.clone(), header)?));
@@ -103,7 +104,8 @@ impl DexFile {
 
     fn open(bytes: Bytes, header: usize) -> Result<DexFile> {
         let mut reader = Reader::new(&bytes, header + 52);
-        let (mut map, mut sections) = (Reader::new(&bytes, reader.u32()? as usize), [(0, 0); 8]);
+        let mut map = Reader::new(&bytes, reader.u32()? as usize);
+        let mut sections = [(0, 0); 8];
         for section in &mut sections[..Section::CallSite as usize] {
             *section = (reader.u32()?, reader.u32()?);
         }
@@ -160,7 +162,8 @@ impl DexFile {
     }
 
     pub(crate) fn entry(&self, section: Section, index: u32) -> Result<Reader<'_>> {
-        let ((count, offset), (name, size)) = (self.sections[section as usize], Section::ENTRIES[section as usize]);
+        let (count, offset) = self.sections[section as usize];
+        let (name, size) = Section::ENTRIES[section as usize];
         if index >= count {
             return malformed(format!("{name} index {index} is out of range"));
         }
@@ -208,7 +211,9 @@ impl DexFile {
     /// The method descriptor of a prototype.
     pub(crate) fn prototype(&self, index: u32) -> Result<Name> {
         let mut entry = self.entry(Section::Prototype, index)?;
-        let (_shorty, result, parameters) = (entry.u32()?, entry.u32()?, self.type_list(entry.u32()?)?);
+        let _shorty = entry.u32()?;
+        let result = entry.u32()?;
+        let parameters = self.type_list(entry.u32()?)?;
         if parameters.len() > 255 {
             return malformed(format!("prototype {index} has too many parameters"));
         }
@@ -223,14 +228,16 @@ impl DexFile {
 
     pub(crate) fn field(&self, index: u32) -> Result<MemberRef> {
         let mut entry = self.entry(Section::Field, index)?;
-        let (class, descriptor) = (self.class_name(entry.u16()?.into())?, self.descriptor(entry.u16()?.into())?);
+        let class = self.class_name(entry.u16()?.into())?;
+        let descriptor = self.descriptor(entry.u16()?.into())?;
         let name = checked(self.name(entry.u32()?)?, bytecode::is_simple_name, "field name")?;
         Ok(MemberRef { class, name, descriptor, interface: None })
     }
 
     pub(crate) fn method(&self, index: u32) -> Result<MemberRef> {
         let mut entry = self.entry(Section::Method, index)?;
-        let (class, descriptor) = (self.class_name(entry.u16()?.into())?, self.prototype(entry.u16()?.into())?);
+        let class = self.class_name(entry.u16()?.into())?;
+        let descriptor = self.prototype(entry.u16()?.into())?;
         let is_legal =
             |name: &str| bytecode::is_method_name(name) && (!name.starts_with('<') || descriptor.ends_with(")V"));
         let name = checked(self.name(entry.u32()?)?, is_legal, "method name")?;
@@ -241,7 +248,8 @@ impl DexFile {
         /// The class file's reference kind for each type of handle.
         const KINDS: [u8; 9] = [4, 2, 3, 1, 6, 5, 8, 7, 9];
         let mut entry = self.entry(Section::MethodHandle, index)?;
-        let (form, member) = (entry.u32()? as u16, entry.u16()?.into());
+        let form = entry.u32()? as u16;
+        let member = entry.u16()?.into();
         let Some(&kind) = KINDS.get(usize::from(form)) else { return malformed(format!("unknown handle type {form}")) };
         let member = if kind <= 4 { self.field(member)? } else { self.method(member)? };
         if kind > 4 && (&*member.name == "<clinit>" || (&*member.name == "<init>") != (kind == 8)) {

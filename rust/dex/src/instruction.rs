@@ -156,7 +156,8 @@ impl<'a> Decoder<'a> {
 
     /// The pool index and the registers of a call. `first` is the byte after the opcode.
     fn arguments(&mut self, first: u32, is_range: bool) -> Result<(u32, Arguments)> {
-        let (index, registers) = (self.unit()?, self.unit()?);
+        let index = self.unit()?;
+        let registers = self.unit()?;
         if is_range {
             return Ok((index, (registers..registers + first).collect()));
         } else if first >> 4 > 5 {
@@ -188,8 +189,10 @@ impl<'a> Decoder<'a> {
     fn instruction(&mut self) -> Result<Instruction<'a>> {
         use Instruction::*;
         // The second byte is either one operand or two of four bits.
-        let (opcode, aa) = (self.byte()? as usize, self.byte()?);
-        let (a, b) = (aa & 15, aa >> 4);
+        let opcode = self.byte()? as usize;
+        let aa = self.byte()?;
+        let a = aa & 15;
+        let b = aa >> 4;
         Ok(match opcode {
             0x00 if (1..=3).contains(&aa) => return reject("control reaches a payload"),
             0x00 => Nop,
@@ -223,7 +226,8 @@ impl<'a> Decoder<'a> {
             }
             0x26 => {
                 let mut payload = self.payload(0x300)?;
-                let (width, count) = (usize::from(payload.u16()?), payload.u32()? as usize);
+                let width = usize::from(payload.u16()?);
+                let count = payload.u32()? as usize;
                 FillArray { array: aa, width, bytes: payload.take(width * count)? }
             }
             0x27 => Throw(aa),
@@ -243,7 +247,8 @@ impl<'a> Decoder<'a> {
                 If { condition: CONDITIONS[opcode - 0x38], lhs: aa, rhs: Source::Literal(0), target: self.near()? }
             }
             0x44..=0x6d => {
-                let (access, is_put) = (ACCESSES[(opcode - 0x44) % 7], (opcode - 0x44) / 7 % 2 == 1);
+                let access = ACCESSES[(opcode - 0x44) % 7];
+                let is_put = (opcode - 0x44) / 7 % 2 == 1;
                 match opcode {
                     ..0x52 => Element { access, is_put, value: aa, array: self.byte()?, index: self.byte()? },
                     0x52..0x60 => Field { access, is_put, value: a, object: Some(b), field: self.unit()? },
@@ -262,7 +267,8 @@ impl<'a> Decoder<'a> {
             }
             0x81..=0x8c => {
                 // Each numeric kind converts to the three others, in order.
-                let (from, other) = ((opcode - 0x81) / 3, (opcode - 0x81) % 3);
+                let from = (opcode - 0x81) / 3;
+                let other = (opcode - 0x81) % 3;
                 Convert { from: KINDS[from], to: NUMBERS[other + usize::from(other >= from)], dst: a, src: b }
             }
             0x8d..=0x8f => Convert { from: Kind::Int, to: NUMBERS[opcode - 0x89], dst: a, src: b },
@@ -279,7 +285,8 @@ impl<'a> Decoder<'a> {
                     ..0xd8 => (OPERATORS[opcode - 0xd0], a, b, self.short()?),
                     _ => (OPERATORS[opcode - 0xd8], aa, self.byte()?, (self.byte()? as i8).into()),
                 };
-                let (src, literal) = (Source::Reg(src), Source::Literal(literal));
+                let src = Source::Reg(src);
+                let literal = Source::Literal(literal);
                 // The only subtraction with a literal is the reversed one.
                 let (lhs, rhs) = if op == BinaryOp::Sub { (literal, src) } else { (src, literal) };
                 Binary { op, kind: Kind::Int, dst, lhs, rhs }

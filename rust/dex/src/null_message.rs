@@ -19,7 +19,8 @@ pub fn explain(file: &DexFile, code: &CodeItem, offset: u32) -> Option<String> {
         }
         Instruction::Field { is_put, object: Some(_), field, .. } => {
             let field = file.field(field).ok()?;
-            let (ty, owner) = (source_name(&field.descriptor), class(&field.class));
+            let ty = source_name(&field.descriptor);
+            let owner = class(&field.class);
             format!("{} field '{ty} {owner}.{}' on a null object reference", verb(is_put), field.name)
         }
         Instruction::Invoke { call, method, .. } => {
@@ -32,7 +33,8 @@ pub fn explain(file: &DexFile, code: &CodeItem, offset: u32) -> Option<String> {
                 Call::Direct => "direct",
                 Call::Interface => "interface",
             };
-            let (result, owner) = (source_name(bytecode::result(&method.descriptor)), class(&method.class));
+            let result = source_name(bytecode::result(&method.descriptor));
+            let owner = class(&method.class);
             let parameters = bytecode::parameters(&method.descriptor).map(source_name).collect::<Vec<_>>().join(", ");
             format!("invoke {call} method '{result} {owner}.{}({parameters})' on a null object reference", method.name)
         }

@@ -36,7 +36,8 @@ pub struct Annotation {
 
 impl Annotation {
     pub fn read(reader: &mut Reader, depth: usize) -> Result<Annotation> {
-        let (class, count) = (reader.unsigned()?, reader.unsigned()?);
+        let class = reader.unsigned()?;
+        let count = reader.unsigned()?;
         let elements = reader.list(count, |reader| Ok((reader.unsigned()?, Value::read(reader, depth + 1)?)))?;
         Ok(Annotation { class, elements })
     }
@@ -62,7 +63,8 @@ impl Value {
             return malformed("encoded values are nested too deeply");
         }
         let head = reader.u8()?;
-        let (form, size) = (head & 0x1f, usize::from(head >> 5) + 1);
+        let form = head & 0x1f;
+        let size = usize::from(head >> 5) + 1;
         let ty = match form {
             0x00 => Type::Byte,
             0x02 => Type::Short,
@@ -81,7 +83,8 @@ impl Value {
             return malformed("an encoded value is too wide for its type");
         }
         let bits = reader.take(size)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let (index, unused) = (bits as u32, 64 - 8 * size);
+        let index = bits as u32;
+        let unused = 64 - 8 * size;
         Ok(match form {
             0x03 => Value::Number(ty, bits),
             // A floating-point number leaves out its low bytes, an integer its high ones.
@@ -120,7 +123,8 @@ fn class_constant(file: &DexFile, index: u32) -> Result<Constant> {
         return file.class_name(index).map(Constant::Class);
     }
     let signature = "(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/Class;)Ljava/lang/Class;";
-    let (class, name) = ("java/lang/invoke/ConstantBootstraps".into(), "primitiveClass".into());
+    let class = "java/lang/invoke/ConstantBootstraps".into();
+    let name = "primitiveClass".into();
     let member = bytecode::MemberRef { class, name, descriptor: signature.into(), interface: Some(false) };
     let method = Constant::MethodHandle { kind: 6, member };
     let bootstrap =

@@ -61,8 +61,8 @@ impl World {
                 class.body.metadata(Declaration::Method(index));
                 class.body.explain_null(&class, index, 2);
                 if !method.access.intersects(Access::ABSTRACT | Access::NATIVE) {
-                    let (outcome, name) =
-                        (class.body.translate(&class, index, self), format!("{name}.{}", method.name));
+                    let outcome = class.body.translate(&class, index, self);
+                    let name = format!("{name}.{}", method.name);
                     if let Ok(code) = &outcome {
                         let kinds: Vec<_> = method.argument_kinds().collect();
                         code.check(&kinds).unwrap_or_else(|fault| panic!("{name}: {fault}\n{code}"));
@@ -104,7 +104,9 @@ fn constants_become_immediates_or_take_the_kinds_of_their_uses() {
 
 #[test]
 fn damage_never_panics_and_what_verifies_is_sound() {
-    let (mut world, mut state, mut rejected) = (World::new(), 7u64, 0);
+    let mut world = World::new();
+    let mut state = 7u64;
+    let mut rejected = 0;
     let mut random = |below: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) as usize % below
@@ -149,7 +151,9 @@ fn a_version_041_container_holds_several_files() {
     // Two new headers share the tables of an old file, each with a part of its classes.
     let mut bytes = fixture("app.dex");
     let word = |bytes: &[u8], at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap());
-    let (size, classes, class_table) = (bytes.len() as u32, word(&bytes, 96), word(&bytes, 100));
+    let size = bytes.len() as u32;
+    let classes = word(&bytes, 96);
+    let class_table = word(&bytes, 100);
     // The longer header needs the room of the string table's start, so that table moves to the end.
     let strings = bytes[0x70..][..4 * word(&bytes, 56) as usize].to_vec();
     let old_header = bytes[..0x78].to_vec();

@@ -96,7 +96,8 @@ impl Arena {
 
     pub fn free(&mut self, object: Ref, poison: Option<u8>) {
         let size = self.blocks.remove(&object.0).expect("only blocks are freed");
-        let (mut start, mut end) = (object.0, object.0 + size);
+        let mut start = object.0;
+        let mut end = object.0 + size;
         if let Some(poison) = poison {
             // SAFETY: the block is this arena's, and dead.
             unsafe { fill(start..end, poison) };

@@ -91,7 +91,8 @@ impl Heap {
             state.views.with_lodgers_forwarded(|| scavenger.run(roots, [&state.pinned, &state.large], kept))
         };
         let cost = scavenger.overhead + scavenger.to.used().len() + (scavenger.old.top - state.old.top);
-        (state.old, state.survivors) = (scavenger.old, scavenger.to);
+        state.old = scavenger.old;
+        state.survivors = scavenger.to;
         for object in take(&mut state.young_large) {
             if spaces.is_young_large(object) {
                 spaces.set_young_large(object, false);
@@ -149,7 +150,8 @@ impl Heap {
         spaces.marks.clear();
         spaces.cards.clean_all();
         state.survivors = Bump::empty(state.survivors.start);
-        (state.young_large_bytes, state.is_short_of_room) = (0, false);
+        state.young_large_bytes = 0;
+        state.is_short_of_room = false;
 
         self.vacate(state, state.old.top..old.end.max(state.old.top));
         pending
@@ -187,7 +189,8 @@ impl Heap {
 
     /// Makes eden empty, and gives back the nursery's pages beyond its present size.
     pub(crate) fn reopen_eden(&self, state: &mut State, last_top: usize, trim: bool) {
-        let (spaces, size) = (&self.spaces, state.sizing.eden);
+        let spaces = &self.spaces;
+        let size = state.sizing.eden;
         let moves_on = state.poison.is_some() && last_top < spaces.eden.start + POISONED_STRETCH;
         let start = if moves_on { last_top.next_multiple_of(CARD) } else { spaces.eden.start };
         let start = state.views.lodgers.last().map_or(start, |highest| start.max(highest.end.next_multiple_of(CARD)));

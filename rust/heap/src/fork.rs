@@ -14,7 +14,8 @@ use crate::sizing::SMALL_EDEN;
 impl Heap {
     /// No thread may allocate until [`Heap::after_fork`].
     pub fn prepare_fork(&self) {
-        let (state, spaces) = (self.state.lock(), &self.spaces);
+        let state = self.state.lock();
+        let spaces = &self.spaces;
         let survivors = spaces.survivors.iter().map(|space| {
             let top = if space.start == state.survivors.start { state.survivors.top } else { space.start };
             top..space.end

@@ -45,7 +45,9 @@ impl Bitmap {
     /// Marks the words of an unmarked object, or unmarks those of a marked one.
     #[inline(always)]
     pub unsafe fn flip(&self, object: Ref, size: usize) {
-        let (mut entry, mut first, mut words) = (self.0.entry(object.0), bit_index(object.0), size / WORD);
+        let mut entry = self.0.entry(object.0);
+        let mut first = bit_index(object.0);
+        let mut words = size / WORD;
         // SAFETY: the table covers the object.
         unsafe {
             while first + words > 64 {

@@ -48,7 +48,8 @@ impl Mapping {
     }
 
     fn advise(&self, range: Range<usize>, advice: i32) {
-        let (start, end) = (range.start.next_multiple_of(PAGE), range.end / PAGE * PAGE);
+        let start = range.start.next_multiple_of(PAGE);
+        let end = range.end / PAGE * PAGE;
         if start < end {
             assert!(self.start <= start && end <= self.start + self.bytes);
             // SAFETY: the pages are this mapping's, which is only accessed through raw pointers.

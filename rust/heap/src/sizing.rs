@@ -72,7 +72,8 @@ impl Sizing {
                 self.spent = 0;
                 eden *= 2;
             } else if self.cheap_collections == CHEAP_COLLECTIONS_TO_SHRINK {
-                (self.cheap_collections, self.spent) = (0, 0);
+                self.cheap_collections = 0;
+                self.spent = 0;
                 eden /= 2;
             }
         }
@@ -95,7 +96,8 @@ impl Sizing {
 
     /// For a process that has yet to touch the pages of its eden.
     pub fn restart(&mut self, tenured: usize) {
-        (self.cheap_collections, self.spent) = (0, 0);
+        self.cheap_collections = 0;
+        self.spent = 0;
         self.resize(SMALL_EDEN, tenured);
     }
 

@@ -67,7 +67,8 @@ fn describe(object: Object, slot: Slot) -> String {
 
 impl<'a> Verifier<'a> {
     fn parse_old_space(&mut self) -> Result<(), String> {
-        let (mut next, top) = (Ref(self.state.old.start), self.state.old.top);
+        let mut next = Ref(self.state.old.start);
+        let top = self.state.old.top;
         while next.0 < top {
             let object = self.object(next, top).map_err(|fault| format!("the old object {:#x} {fault}", next.0))?;
             let end = next.0 + object.size();

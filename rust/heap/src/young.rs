@@ -75,7 +75,8 @@ unsafe fn copy_object(from: Ref, to: Ref, size: usize) {
 impl<'a> Scavenger<'a> {
     /// Prepares to fill `capacity` bytes of survivor space number `to`.
     pub fn new(spaces: &'a Spaces, to: usize, capacity: usize, old: Bump, discovered: Discovered) -> Self {
-        let (eden, [low, high]) = (spaces.eden.clone(), &spaces.survivors);
+        let eden = spaces.eden.clone();
+        let [low, high] = &spaces.survivors;
         let start = spaces.survivors[to].start;
         Scavenger {
             spaces,
@@ -166,7 +167,8 @@ impl<'a> Scavenger<'a> {
 
     #[inline(always)]
     fn scan(&mut self, object: Object, window: Range<usize>) {
-        let (floor, stack) = (self.young_floor, &mut self.stack);
+        let floor = self.young_floor;
+        let stack = &mut self.stack;
         object.for_each_slot_near(window, |slot| {
             // SAFETY: it is a slot of the object.
             let target = unsafe { *slot };

@@ -32,7 +32,9 @@ pub enum Place {
 
 /// The place of each argument of a Java call, the receiver first.
 pub fn places(kinds: impl IntoIterator<Item = Kind>) -> impl Iterator<Item = Place> {
-    let (mut integers, mut floats, mut overflow) = (0..INTEGER_ARGUMENTS, 0..FLOAT_ARGUMENTS, 0..);
+    let mut integers = 0..INTEGER_ARGUMENTS;
+    let mut floats = 0..FLOAT_ARGUMENTS;
+    let mut overflow = 0..;
     kinds.into_iter().map_while(move |kind| {
         let register =
             if kind.is_float() { floats.next().map(Place::Float) } else { integers.next().map(Place::Integer) };

@@ -20,7 +20,8 @@ fn write_number(bytes: &mut Vec<u8>, mut number: u32) {
 
 #[inline]
 fn read_number(bytes: &mut &[u8]) -> u32 {
-    let (mut number, mut shift) = (0, 0);
+    let mut number = 0;
+    let mut shift = 0;
     while let Some(&byte) = bytes.split_off_first() {
         number |= u32::from(byte & !MORE) << shift;
         if byte < MORE {

@@ -94,7 +94,8 @@ pub fn translate(file: &ClassFile, class: &ClassDef, method: usize) -> Result<Co
 
 impl Translator<'_> {
     fn take_lock(&mut self, class: &ClassDef, is_static: bool) -> Result<()> {
-        let (kind, dst) = (Kind::Ref, self.out.allocate(false)?);
+        let kind = Kind::Ref;
+        let dst = self.out.allocate(false)?;
         if is_static {
             self.out.code.constants.push(Constant::Class(class.name.clone()));
             self.out.emit(Op::LoadConstant { kind, dst, constant: 0 });
@@ -143,7 +144,8 @@ impl Translator<'_> {
 
     fn block(&mut self) -> Result<()> {
         let block = &self.blocks[self.current];
-        let (mut index, first_op) = (block.start, self.out.code.ops.len());
+        let mut index = block.start;
+        let first_op = self.out.code.ops.len();
         self.addresses = block.addresses.iter().copied().filter(|&(place, _)| place < ON_STACK).collect();
         self.out.enter(&block.stack);
 
@@ -186,7 +188,8 @@ impl Translator<'_> {
 
     /// Translates a store, and says whether it changed the return addresses, which ends the block.
     fn store(&mut self, kind: Kind, slot: u16) -> Result<bool> {
-        let (depth, known) = (self.out.below(kind.width())?, self.addresses.len());
+        let depth = self.out.below(kind.width())?;
+        let known = self.addresses.len();
         self.addresses.retain(|&(place, _)| place.wrapping_sub(slot.into()) >= kind.width() as u32);
         if let Slot::Address(address) = self.out.slots()[depth] {
             self.out.truncate(depth);
@@ -207,7 +210,8 @@ impl Translator<'_> {
     fn lay_out(mut self, prologue: usize) -> Result<Code> {
         let mut order: Vec<usize> = (0..self.blocks.len()).collect();
         order.sort_by_key(|&number| (&self.blocks[number].addresses, self.blocks[number].start));
-        let (ops, offsets) = (std::mem::take(&mut self.out.code.ops), std::mem::take(&mut self.out.code.offsets));
+        let ops = std::mem::take(&mut self.out.code.ops);
+        let offsets = std::mem::take(&mut self.out.code.offsets);
         let code = &mut self.out.code;
         (code.ops, code.offsets) = (Vec::with_capacity(ops.len()), Vec::with_capacity(ops.len()));
         code.ops.extend_from_slice(&ops[..prologue]);
@@ -215,7 +219,8 @@ impl Translator<'_> {
 
         // The rows of the exception table, then a last row for the method's own lock.
         let mut covered: Vec<(usize, Pc, Range<Pc>)> = Vec::new();
-        let (lock_row, unlock) = (self.body.catches.len(), self.blocks.len());
+        let lock_row = self.body.catches.len();
+        let unlock = self.blocks.len();
         let mut positions = vec![0; unlock + 1];
         for (place, &number) in order.iter().enumerate() {
             let block = &self.blocks[number];

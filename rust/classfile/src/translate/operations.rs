@@ -31,7 +31,8 @@ impl Translator<'_> {
     /// Translates instruction `index`, and returns the next one unless that ended the block.
     pub(super) fn instruction(&mut self, index: usize) -> Result<Option<usize>> {
         use Instruction as I;
-        let (listing, out) = (self.listing, &mut self.out);
+        let listing = self.listing;
+        let out = &mut self.out;
         match *listing.get(index)? {
             I::Nop => {}
             I::Const(kind, bits) => out.push(Slot::Const(kind, bits)),
@@ -84,7 +85,8 @@ impl Translator<'_> {
     fn operation(&mut self, instruction: &Instruction) -> Result<Op> {
         use Instruction as I;
         use Kind::{Int, Ref};
-        let (pool, out) = (&self.file.pool, &mut self.out);
+        let pool = &self.file.pool;
+        let out = &mut self.out;
         Ok(match *instruction {
             I::ArrayLoad(element) => {
                 let [array, index] = out.pop([Ref, Int])?;
@@ -221,7 +223,8 @@ impl Translator<'_> {
     /// Pops the two operands that start at depth `base`. If they `commute`, a constant on the left
     /// changes sides, which the last result reports.
     fn operands(&mut self, base: usize, kind: Kind, commute: bool) -> Result<(Reg, Operand, bool)> {
-        let (left, right) = (base, base + kind.width());
+        let left = base;
+        let right = base + kind.width();
         let exchange = commute && self.out.immediate(left).is_some() && self.out.immediate(right).is_none();
         let (left, right) = if exchange { (right, left) } else { (left, right) };
         let operands = (self.out.register(left)?, self.out.operand(right)?, exchange);
@@ -255,7 +258,8 @@ impl Translator<'_> {
             && !self.file.trusted
             && !self.fits(self.out.slots()[self.out.below(1)?], to)
         {
-            let ([src], dst) = (self.out.pop([Kind::Int])?, self.out.result(Kind::Int)?);
+            let [src] = self.out.pop([Kind::Int])?;
+            let dst = self.out.result(Kind::Int)?;
             self.out.emit(Op::narrow(to, dst, src));
         }
         let value = kind.map(|kind| self.out.pop([kind]).map(|[reg]| (kind, reg))).transpose()?;

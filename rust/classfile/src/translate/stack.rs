@@ -78,7 +78,8 @@ impl Emitter {
 
     /// An unused temporary: the home of `depth` if possible, else one that is no slot's home.
     fn temporary(&mut self, depth: usize) -> Result<Reg> {
-        let (mut reg, mut next) = (self.home(depth)?, self.slots.len());
+        let mut reg = self.home(depth)?;
+        let mut next = self.slots.len();
         while self.is_named(reg) {
             reg = self.home(next)?;
             next += 1;
@@ -245,7 +246,8 @@ impl Emitter {
 
     /// Pops a value into a local. `is_protected` says whether a handler can see the locals.
     pub fn store(&mut self, kind: Kind, slot: u16, is_protected: bool) -> Result<()> {
-        let (depth, dst) = (self.below(kind.width())?, self.local(slot)?);
+        let depth = self.below(kind.width())?;
+        let dst = self.local(slot)?;
         let value = self.slots[depth];
         match value {
             Slot::Reg(_, src) if src == dst => {}

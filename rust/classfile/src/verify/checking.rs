@@ -18,7 +18,9 @@ impl Verifier<'_, '_> {
         let map = self.stack_map(arguments)?;
         let mut declared = map.iter().peekable();
         let to_handler = |this: &mut Self, target, frame: &Frame| this.check_edge(&map, target, frame);
-        let (listing, mut is_reached, mut locals_changed) = (self.listing, true, true);
+        let listing = self.listing;
+        let mut is_reached = true;
+        let mut locals_changed = true;
         for (index, instruction) in listing.instructions.iter().enumerate() {
             self.offset = listing.offsets[index];
             if let Some((_, frame)) = declared.next_if(|&&(at, _)| at == index) {
@@ -42,7 +44,8 @@ impl Verifier<'_, '_> {
             }
             let frame = std::mem::take(&mut self.frame);
             instruction.targets().try_for_each(|target| self.check_edge(&map, listing.index(target), &frame))?;
-            (self.frame, is_reached) = (frame, instruction.falls_through());
+            self.frame = frame;
+            is_reached = instruction.falls_through();
         }
         if is_reached { reject("control falls off the end of the code") } else { Ok(()) }
     }
@@ -56,7 +59,8 @@ impl Verifier<'_, '_> {
         let declared = &map[found].1;
         self.budget.spend(declared.size() / 4)?;
         if frame.stack.len() != declared.stack.len() {
-            let (actual, wanted) = (frame.stack.len(), declared.stack.len());
+            let actual = frame.stack.len();
+            let wanted = declared.stack.len();
             return reject(format!("the stack has {actual} slots, but the frame for offset {offset} has {wanted}"));
         }
         if frame.must_construct && !declared.must_construct {
@@ -99,7 +103,8 @@ impl Verifier<'_, '_> {
                 }
                 _ => {}
             }
-            let (offset, frame) = (next + u32::from(delta), Frame::new(&locals, &stack));
+            let offset = next + u32::from(delta);
+            let frame = Frame::new(&locals, &stack);
             next = offset + 1;
             self.budget.keep(frame.bytes())?;
             if frame.locals.len() > self.body.max_locals || frame.stack.len() > self.body.max_stack {

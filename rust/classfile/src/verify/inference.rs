@@ -39,7 +39,9 @@ impl Verifier<'_, '_> {
 
     /// Runs from instruction `start` to the next place where frames join.
     fn follow(&mut self, flow: &mut Flow, start: usize, has_subroutines: bool) -> Result<()> {
-        let (listing, mut index, mut locals_changed) = (self.listing, start, true);
+        let listing = self.listing;
+        let mut index = start;
+        let mut locals_changed = true;
         loop {
             let instruction = listing.get(index)?;
             self.offset = listing.offsets[index];

@@ -13,7 +13,8 @@ impl Verifier<'_, '_> {
     pub(super) fn field(&mut self, index: u16, is_static: bool, is_put: bool) -> Result<()> {
         self.expect_entry(index, &[tag::FIELD], "a field")?;
         let (name, descriptor) = self.file.pool.signature(index)?;
-        let (owner, value) = (self.types.named(self.file.pool.owner(index)?), Value::of(descriptor, self.types));
+        let owner = self.types.named(self.file.pool.owner(index)?);
+        let value = Value::of(descriptor, self.types);
         if self.types.name(owner).starts_with('[') {
             return reject("an array has no fields");
         }
@@ -81,15 +82,18 @@ impl Verifier<'_, '_> {
 
     /// Says whether the call was to a constructor, which changes the locals.
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16, slots: u8) -> Result<bool> {
-        let (pool, this) = (&self.file.pool, self.types.this);
+        let pool = &self.file.pool;
+        let this = self.types.this;
         let tags: &[u8] = match kind {
             InvokeKind::Interface => &[tag::INTERFACE_METHOD],
             InvokeKind::Static | InvokeKind::Special if self.file.major >= 52 => &[tag::METHOD, tag::INTERFACE_METHOD],
             _ => &[tag::METHOD],
         };
         self.expect_entry(index, tags, "a method that this instruction can call")?;
-        let (owner_name, (name, descriptor)) = (pool.owner(index)?, pool.signature(index)?);
-        let (owner, taken) = (self.types.named(owner_name), self.pop_arguments(descriptor)?);
+        let owner_name = pool.owner(index)?;
+        let (name, descriptor) = pool.signature(index)?;
+        let owner = self.types.named(owner_name);
+        let taken = self.pop_arguments(descriptor)?;
         match kind {
             InvokeKind::Special if &**name == "<init>" => return self.construct(owner, descriptor).map(|()| true),
             _ if name.starts_with('<') => return reject(format!("this instruction cannot call {name}")),
@@ -132,7 +136,8 @@ impl Verifier<'_, '_> {
             _ => return self.mismatch("an uninitialized object on the stack", object),
         };
         if !is_right {
-            let (owner, class) = (self.types.describe(owner), self.types.describe(class));
+            let owner = self.types.describe(owner);
+            let class = self.types.describe(class);
             return reject(format!("a constructor of {owner} cannot initialize {class}"));
         }
         self.frame.replace(object, Value::Object(class));

@@ -48,7 +48,8 @@ pub fn verify(file: &ClassFile, class: &ClassDef, hierarchy: &mut dyn Hierarchy)
 }
 
 fn verify_method(file: &ClassFile, class: &ClassDef, index: usize, types: &mut RefTypes, infer: bool) -> Result<()> {
-    let (method, body) = (&class.methods[index], &file.body(index)?);
+    let method = &class.methods[index];
+    let body = &file.body(index)?;
     let listing = &Listing::new(body).map_err(|error| error.in_method(class, method, None))?;
     let (caught, offset, frame) = Default::default();
     let mut verifier =

@@ -37,12 +37,14 @@ impl Verifier<'_, '_> {
             I::ArrayLength => self.pop_array(None).map(|_| self.push(Value::INT))?,
             I::Pop(count) => self.group(0, count).map(|base| self.frame.stack.truncate(base))?,
             I::Dup { count, under } => {
-                let (top, base) = (self.group(0, count)?, self.group(count, under)?);
+                let top = self.group(0, count)?;
+                let base = self.group(count, under)?;
                 self.frame.stack.extend_from_within(top..);
                 self.frame.stack[base..].rotate_right(count);
             }
             I::Swap => {
-                let (top, base) = (self.group(0, 1)?, self.group(1, 1)?);
+                let top = self.group(0, 1)?;
+                let base = self.group(1, 1)?;
                 self.frame.stack.swap(top, base);
             }
             I::Binary(op, kind) => self.compute(&[if op.is_shift() { Kind::Int } else { kind }, kind], kind)?,
@@ -225,7 +227,8 @@ impl Verifier<'_, '_> {
     }
 
     fn new_object(&mut self, index: u16) -> Result<()> {
-        let (class, object) = (self.class_operand(index)?, Value::Uninitialized(self.offset));
+        let class = self.class_operand(index)?;
+        let object = Value::Uninitialized(self.offset);
         if self.types.name(class).starts_with('[') {
             return reject("new cannot make an array");
         }

@@ -135,7 +135,9 @@ fn classes_are_loaded_only_to_decide_an_assignment() {
 
 #[test]
 fn random_stack_code_with_subroutines_keeps_the_invariant() {
-    let (mut library, mut state, mut accepted) = (Library::open(), 1u64, 0);
+    let mut library = Library::open();
+    let mut state = 1u64;
+    let mut accepted = 0;
     let mut random = |below: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) as usize % below
@@ -155,7 +157,8 @@ fn random_stack_code_with_subroutines_keeps_the_invariant() {
             });
         }
         code.extend([177, 0, 0]);
-        let (start, target) = (3 * random(count) as u16, 3 * (1 + random(count + 1)) as u16);
+        let start = 3 * random(count) as u16;
+        let target = 3 * (1 + random(count + 1)) as u16;
         let catches = [[start, start + 6, target]];
         accepted += library.link(class(49, STATIC, "(I[IJ)V", &code, &catches[..random(2)])).iter().count();
     }

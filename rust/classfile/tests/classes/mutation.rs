@@ -16,7 +16,9 @@ const SUBJECTS: [&str; 6] = [
 
 /// Changes a few bytes of each subject many times, and counts the mutants that verify and that do not.
 fn mutate(major: Option<u8>) -> (usize, usize) {
-    let (mut library, mut state, mut counts) = (Library::open(), 0x9e37_79b9_7f4a_7c15_u64, (0, 0));
+    let mut library = Library::open();
+    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
+    let mut counts = (0, 0);
     let mut random = |below: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) as usize % below

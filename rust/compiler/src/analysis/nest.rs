@@ -34,7 +34,8 @@ impl Nest {
     pub fn new(count: usize, successor: impl Fn(usize, usize) -> Option<usize>) -> Nest {
         let mut preds = vec![SmallVec::<[u32; 4]>::new(); count];
         let mut descendants = vec![UNREACHED..UNREACHED; count];
-        let (mut preorder, mut postorder) = (vec![0], Vec::with_capacity(count));
+        let mut preorder = vec![0];
+        let mut postorder = Vec::with_capacity(count);
         let mut stack = vec![(0, 0)];
         descendants[0].start = 0;
         while let Some((vertex, edge)) = stack.pop() {
@@ -61,7 +62,9 @@ impl Nest {
             if !preds[header].iter().any(|pred| inside(&pred)) {
                 continue;
             }
-            let (id, mut size, mut is_innermost) = (loops.len(), 0, true);
+            let id = loops.len();
+            let mut size = 0;
+            let mut is_innermost = true;
             work.push(header as u32);
             while let Some(vertex) = work.pop() {
                 if std::mem::replace(&mut visited_by[vertex as usize], id) != id {

@@ -109,7 +109,8 @@ impl Builder<'_> {
         let mut is_complete = rest == 0 && total >= ENOUGH_SAMPLES.into() && self.may_speculate(Reason::UnexpectedType);
         // With more than two receivers, a test pays only if it lets the target be inlined.
         let few = rest == 0 && receivers.len() <= 2;
-        let (mut tested, mut remaining) = (0, total);
+        let mut tested = 0;
+        let mut remaining = total;
         receivers.retain(|&(_, target, count)| {
             let call = Call { share: count as f32 / total as f32, ..call };
             let keep = few
@@ -117,18 +118,18 @@ impl Builder<'_> {
                     && count as f32 >= LIKELY_RECEIVER * remaining as f32
                     && self.consider_inlining(target, call).is_ok();
             if keep {
-                (tested, remaining) = (tested + 1, remaining - count);
+                tested = tested + 1;
+                remaining = remaining - count;
             } else {
-                (is_complete, rest) = (false, rest + count);
+                is_complete = false;
+                rest = rest + count;
             }
             keep
         });
         let mut remaining = total;
         for (class, target, count) in receivers {
-            let (cond, call) = (
-                Cond::exactly(receiver, class, OnNull::Impossible),
-                Call { share: count as f32 / total as f32, ..call },
-            );
+            let cond = Cond::exactly(receiver, class, OnNull::Impossible);
+            let call = Call { share: count as f32 / total as f32, ..call };
             if is_complete && count == remaining {
                 self.guard(cond, Reason::UnexpectedType)?;
                 return self.call_method(target, call, returns);
@@ -256,8 +257,10 @@ impl Builder<'_> {
 
     /// The address of the receiver's methods for `interface`.
     fn interface_methods(&mut self, receiver: Value, interface: ClassId) -> Step<Value> {
-        let (class, wanted) = (self.class_of(receiver), self.graph().class_id(interface));
-        let (base, id) = (self.folder.graph.long(self.world.addresses.class_base as i64), self.zero_extend(class));
+        let class = self.class_of(receiver);
+        let wanted = self.graph().class_id(interface);
+        let base = self.folder.graph.long(self.world.addresses.class_base as i64);
+        let id = self.zero_extend(class);
         let record = self.binary(Binary::Add, base, id);
         let mut field =
             |offset, ty| self.load(ir::Access::new(Region::Fixed, ty, Mode::Plain, offset), &[record], Stamp::ANY);
@@ -274,7 +277,8 @@ impl Builder<'_> {
                 Stamp::ANY,
             )
         };
-        let (found, methods) = (column(offset_of!(InterfaceRow, interface)), column(offset_of!(InterfaceRow, methods)));
+        let found = column(offset_of!(InterfaceRow, interface));
+        let methods = column(offset_of!(InterfaceRow, methods));
         self.guard(Cond::equal(found, wanted), Reason::ClassCast)?;
         let methods = self.zero_extend(methods);
         Ok(self.binary(Binary::Add, record, methods))
@@ -328,7 +332,8 @@ impl Builder<'_> {
             Work::Product(first, second) => (Binary::Mul, [first, second]),
         };
         let [x, y] = operands.map(|index| self.unary(Unary::Convert, Kind::Long, args[index]));
-        let (work, most) = (self.binary(op, x, y), self.graph().long(limit.most));
+        let work = self.binary(op, x, y);
+        let most = self.graph().long(limit.most);
         !Cond::less(most, work)
     }
 

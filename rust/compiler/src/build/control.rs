@@ -77,7 +77,8 @@ impl Builder<'_> {
             (0..).zip(&first.values).map(|(index, &value)| if is_live(index) { value } else { NULL }).collect();
         for (index, inputs) in columns {
             let args: Vec<Value> = inputs.iter().map(|input| input.0).collect();
-            let (variable, kind) = (self.frame().variable(index), self.graph().kind(args[0]));
+            let variable = self.frame().variable(index);
+            let kind = self.graph().kind(args[0]);
             values[index] = self.graph().add_phi(block, variable, kind, &args);
             self.folder.graph[values[index]].stamp = Stamp::of_alternatives(inputs, self.world);
         }
@@ -150,19 +151,22 @@ impl Builder<'_> {
     fn build_loop(&mut self, source: &Source, id: usize) -> Step {
         let flow = source.flow();
         let span = flow.nest.loops[id].span.clone();
-        let (first, rest) = (flow.nest.order[span.start] as usize, span.start + 1..span.end);
+        let first = flow.nest.order[span.start] as usize;
+        let rest = span.start + 1..span.end;
         if flow.nest.order[rest.clone()].iter().any(|&block| !self.frame().pending[block as usize].is_empty()) {
             self.sweep(source, rest.clone());
         }
         self.gather(source, first)?;
 
-        let (preheader, header) = (self.path().block, self.graph().add_block());
+        let preheader = self.path().block;
+        let header = self.graph().add_block();
         self.graph().jump(preheader, header);
         self.folder.scope.attach(header, [preheader]);
         self.folder.scope.enter(header);
         let mut phis = Vec::new();
         for reg in source.body.liveness().live(self.frame().pc).filter(|&reg| flow.assigned[id][usize::from(reg)]) {
-            let (variable, initial) = (self.frame().variable(reg.into()), self.get(reg));
+            let variable = self.frame().variable(reg.into());
+            let initial = self.get(reg);
             let kind = self.graph().kind(initial);
             let phi = self.graph().add_phi(header, variable, kind, &[initial]);
             self.set(reg, phi);
@@ -308,7 +312,8 @@ impl Builder<'_> {
             successors[index].1 += count as f32;
             keys.extend((index > 0).then_some((value, index as u32)));
         }
-        let (here, several) = (self.path(), successors.len() > 1);
+        let here = self.path();
+        let several = successors.len() > 1;
         if several {
             let index = self.graph().switches.len() as u32;
             self.graph().switches.push(keys);

@@ -139,7 +139,8 @@ impl Builder<'_> {
     /// Jumps to the handler for an exception that is not null, in whichever frame has one.
     pub(super) fn throw(&mut self, exception: Value) -> Ended {
         for depth in (0..self.frames.len()).rev() {
-            let (source, pc) = (self.frames[depth].source.clone(), self.frames[depth].pc);
+            let source = self.frames[depth].source.clone();
+            let pc = self.frames[depth].pc;
             for handler in source.body.code.handlers_at(pc) {
                 let (caught, missed) = match handler.class.map(|index| self.world.env.resolved_class(source.id, index))
                 {

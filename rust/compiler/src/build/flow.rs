@@ -46,7 +46,8 @@ impl Flow {
         let mut assigned = vec![vec![false; code.registers.into()]; nest.loops.len()];
         for (found, assigned) in nest.loops.iter().zip(&mut assigned) {
             for &block in &nest.order[found.span.clone()] {
-                let (start, end) = (starts[block as usize], starts[block as usize + 1]);
+                let start = starts[block as usize];
+                let end = starts[block as usize + 1];
                 let written = code.ops[start as usize..end as usize].iter().filter_map(|op| Some(op.definition()?.1));
                 let caught = code.handlers.iter().filter(|handler| handler.target == start);
                 written

@@ -131,7 +131,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn record(&mut self, callee: MethodId, inlined: bool, reason: &'static str) {
-        let (frame, depth) = (self.frame(), self.frames.len() as u32 - 1);
+        let frame = self.frame();
+        let depth = self.frames.len() as u32 - 1;
         self.inlining.push(InlineDecision { caller: frame.source.id, pc: frame.pc, callee, depth, inlined, reason });
     }
 }
@@ -140,7 +141,8 @@ impl Builder<'_> {
 fn reached_size(source: &Source) -> usize {
     let code = &source.body.code;
     let mut reached = vec![false; code.ops.len()];
-    let (mut work, mut size) = (vec![0], 0);
+    let mut work = vec![0];
+    let mut size = 0;
     while let Some(pc) = work.pop() {
         if std::mem::replace(&mut reached[pc as usize], true) {
             continue;

@@ -240,7 +240,8 @@ impl Builder<'_> {
 
     /// 1 if `cond` holds, and else 0.
     fn boolean(&mut self, cond: Cond) -> Value {
-        let (one, zero) = (self.int(1), self.int(0));
+        let one = self.int(1);
+        let zero = self.int(0);
         self.select(cond, one, zero)
     }
 
@@ -250,7 +251,8 @@ impl Builder<'_> {
 
     /// The state in which the frame at `depth` is the innermost.
     fn state_up_to(&mut self, depth: usize, resume: Resume, on_throw: OnThrow) -> StateId {
-        let (outer, inner) = (&self.frames[..depth], &self.frames[depth]);
+        let outer = &self.frames[..depth];
+        let inner = &self.frames[depth];
         let mut registers: Vec<_> = outer.iter().flat_map(|frame| &frame.suspended).copied().collect();
         let outer_count = registers.len();
         match resume {

@@ -67,7 +67,8 @@ impl Builder<'_> {
         self.world.env.note_uninitialized(class);
         let record = self.folder.graph.long((self.world.addresses.class_base + class.0 as usize) as i64);
         let access = Access::new(Region::Any, Type::Boolean, Mode::Opaque, offset_of!(ClassInfo, state));
-        let (state, done) = (self.load(access, &[record], Stamp::ANY), self.int(INITIALIZED.into()));
+        let state = self.load(access, &[record], Stamp::ANY);
+        let done = self.int(INITIALIZED.into());
         let (ready, waiting) = self.fork(Cond::equal(state, done), 1.0 - RARELY);
         let id = self.graph().class_id(class);
         let initialize = Node::new(Op::Runtime(RuntimeCall::InitializeClass), None, &[id]);
@@ -184,7 +185,8 @@ impl Builder<'_> {
             && !self.stamp(value).is_within(Stamp::range(0, 1))
             && let Some(booleans) = self.world.library_class("[Z")
         {
-            let (one, all) = (self.int(1), self.int(-1));
+            let one = self.int(1);
+            let all = self.int(-1);
             let mask = self.select(Cond::exactly(array, booleans, OnNull::Impossible), one, all);
             value = self.binary(Binary::And, value, mask);
         }
@@ -213,7 +215,8 @@ impl Builder<'_> {
         }
         let (present, absent) = self.fork(Cond::non_null(value), 0.9);
         let checked = self.follow(present).and_then(|()| {
-            let (array_class, value_class) = (self.class_of(array), self.class_of(value));
+            let array_class = self.class_of(array);
+            let value_class = self.class_of(value);
             let element = self.load_class_info(array_class, offset_of!(ClassInfo, element), Type::Int);
             check(self, Cond::new(Test::Subtype, value_class, element)).map(|()| self.path())
         });
@@ -221,7 +224,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn fill_array(&mut self, array: Value, data: &ArrayData) -> Step {
-        let (length, needed) = (self.checked_length(array)?, self.int(data.length as i32));
+        let length = self.checked_length(array)?;
+        let needed = self.int(data.length as i32);
         self.guard(!Cond::less(length, needed), Reason::BoundsCheck)?;
         let mut offset = 0;
         for ty in [Type::Long, Type::Byte] {

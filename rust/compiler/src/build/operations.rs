@@ -10,7 +10,8 @@ use crate::world::Source;
 
 impl Builder<'_> {
     pub(super) fn operation(&mut self, source: &Source, pc: Pc) -> Step {
-        let (env, code) = (self.world.env, &source.body.code);
+        let env = self.world.env;
+        let code = &source.body.code;
         let op = &code.ops[pc as usize];
         let class = |this: &mut Self, index| this.resolved(env.resolved_class(source.id, index));
         let field = |this: &mut Self| this.resolved(env.resolved_field(source.id, pc));

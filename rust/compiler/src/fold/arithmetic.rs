@@ -48,7 +48,8 @@ fn evaluate_unary(op: Unary, from: Kind, to: Kind, x: i64) -> Option<i64> {
 /// An `Int` result may need wrapping. Doubles are wide enough to round a float operation correctly.
 fn evaluate_binary(op: Binary, kind: Kind, x: i64, y: i64) -> Option<i64> {
     if kind.is_float() {
-        let (x, y) = (to_float(kind, x), to_float(kind, y));
+        let x = to_float(kind, x);
+        let y = to_float(kind, y);
         return match op {
             Binary::Add => from_float(kind, x + y),
             Binary::Sub => from_float(kind, x - y),
@@ -79,7 +80,8 @@ fn evaluate_binary(op: Binary, kind: Kind, x: i64, y: i64) -> Option<i64> {
 
 impl Folder<'_> {
     pub(super) fn fold_unary(&mut self, op: Unary, node: &mut Node) -> Option<Value> {
-        let (x, kind) = (node.args[0], node.kind?);
+        let x = node.args[0];
+        let kind = node.kind?;
         let from = self.graph.kind(x);
         if let Some(bits) = self.graph.as_constant(x) {
             return evaluate_unary(op, from, kind, bits).map(|bits| self.graph.constant(kind, bits));
@@ -104,7 +106,8 @@ impl Folder<'_> {
         if !kind.is_float() && op.commutes() && self.graph.as_constant(node.args[0]).is_some() {
             node.args.swap(0, 1);
         }
-        let (x, y) = (node.args[0], node.args[1]);
+        let x = node.args[0];
+        let y = node.args[1];
         match (self.graph.as_constant(x), self.graph.as_constant(y)) {
             (Some(x), Some(y)) => evaluate_binary(op, kind, x, y).map(|bits| self.graph.constant(kind, bits)),
             (_, Some(bits)) if kind.is_float() => {
@@ -130,7 +133,8 @@ impl Folder<'_> {
 
     /// The value and the count, if `op` joins opposite shifts of one value that together rotate it.
     fn as_rotation(&self, op: Binary, left: Value, right: Value) -> Option<[Value; 2]> {
-        let (left, right) = (&self.graph[left], &self.graph[right]);
+        let left = &self.graph[left];
+        let right = &self.graph[right];
         if (left.op, right.op) != (Op::Binary(Binary::Shl), Op::Binary(Binary::Ushr)) || left.args[0] != right.args[0] {
             return None;
         }
@@ -141,7 +145,8 @@ impl Folder<'_> {
             (Op::Binary(Binary::Sub), &[whole, count]) => count == b && is_whole(whole),
             _ => false,
         };
-        let (a, b) = (left.args[1], right.args[1]);
+        let a = left.args[1];
+        let b = right.args[1];
         // With a count of zero the halves overlap, which only `Or` tolerates.
         let rotates = match self.graph.as_constant(a).zip(self.graph.as_constant(b)) {
             Some((a, b)) => {
@@ -157,7 +162,8 @@ impl Folder<'_> {
             Binary::Xor if x == y => Some(self.graph.constant(kind, 0)),
             Binary::And | Binary::Or if x == y => Some(x),
             Binary::Sub => {
-                let ((left, a), (right, b)) = (self.graph.as_sum(x), self.graph.as_sum(y));
+                let (left, a) = self.graph.as_sum(x);
+                let (right, b) = self.graph.as_sum(y);
                 if left == right {
                     return Some(self.graph.constant(kind, a.wrapping_sub(b)));
                 }
@@ -166,7 +172,8 @@ impl Folder<'_> {
                 position.filter(|_| sum.op == Op::Binary(Binary::Add)).map(|position| sum.args[1 - position])
             }
             Binary::Min | Binary::Max => {
-                let (left, right) = (self.stamp(x), self.stamp(y));
+                let left = self.stamp(x);
+                let right = self.stamp(y);
                 let ordered = (x == y || left.hi <= right.lo).then_some((x, y));
                 let (least, most) = ordered.or((right.hi <= left.lo).then_some((y, x)))?;
                 Some(if op == Binary::Min { least } else { most })
@@ -176,7 +183,8 @@ impl Folder<'_> {
     }
 
     fn fold_with_constant(&mut self, op: Binary, node: &mut Node, constant: i64) -> Option<Value> {
-        let (x, kind) = (node.args[0], node.kind?);
+        let x = node.args[0];
+        let kind = node.kind?;
         let mask = if kind == Kind::Int { 31 } else { 63 };
         let log = (constant > 0 && constant.count_ones() == 1).then(|| i64::from(constant.trailing_zeros()));
         let inner = &self.graph[x];
@@ -217,7 +225,9 @@ impl Folder<'_> {
 
     /// The order of two constants, which is `None` if either is NaN.
     pub(super) fn order_of_constants(&self, x: Value, y: Value) -> Option<Option<Ordering>> {
-        let (kind, x, y) = (self.graph.kind(x), self.graph.as_constant(x)?, self.graph.as_constant(y)?);
+        let kind = self.graph.kind(x);
+        let x = self.graph.as_constant(x)?;
+        let y = self.graph.as_constant(y)?;
         Some(if kind.is_float() { to_float(kind, x).partial_cmp(&to_float(kind, y)) } else { Some(x.cmp(&y)) })
     }
 }

@@ -73,7 +73,8 @@ impl Folder<'_> {
                 Some(Cond::exactly(node.args[0], ClassId(constant as u32), OnNull::Impossible))
             }
             Op::Compare(unordered) => {
-                let (x, y) = (node.args[0], node.args[1]);
+                let x = node.args[0];
+                let y = node.args[1];
                 // Float tests are false for NaN, so describe the outcome that NaN does not have.
                 let negated = holds(unordered.into());
                 let is_float = self.graph.kind(x).is_float();
@@ -148,7 +149,8 @@ impl Folder<'_> {
         if a == b || is_distinct(a) && is_distinct(b) {
             return Some(a == b);
         }
-        let (first, second) = (self.stamp(a), self.stamp(b));
+        let first = self.stamp(a);
+        let second = self.stamp(b);
         let classes_differ = first.exact && second.exact && first.class != second.class;
         (first.non_null && (b == NULL || classes_differ) || second.non_null && (a == NULL || classes_differ))
             .then_some(false)
@@ -168,18 +170,21 @@ impl Folder<'_> {
         if addend == 0 {
             return (value, 0);
         }
-        let (range, limits) = (self.stamp(base), Stamp::of_kind(self.graph.kind(value)));
+        let range = self.stamp(base);
+        let limits = Stamp::of_kind(self.graph.kind(value));
         let moved = range.lo.checked_add(addend).zip(range.hi.checked_add(addend));
         if moved.is_some_and(|(lo, hi)| Stamp::range(lo, hi).is_within(limits)) { (base, addend) } else { (value, 0) }
     }
 
     fn less(&self, a: Value, b: Value) -> Option<bool> {
-        let (first, second) = (self.stamp(a), self.stamp(b));
+        let first = self.stamp(a);
+        let second = self.stamp(b);
         if first.hi < second.lo || first.lo >= second.hi {
             return Some(first.hi < second.lo);
         }
         // a < b is x - y < slack.
-        let ((x, p), (y, q)) = (self.as_exact_sum(a), self.as_exact_sum(b));
+        let (x, p) = self.as_exact_sum(a);
+        let (y, q) = self.as_exact_sum(b);
         let slack = q.checked_sub(p)?;
         if x == y {
             return Some(slack > 0);
@@ -220,7 +225,8 @@ impl Folder<'_> {
             return;
         }
         let Cond { test, a, b, expect } = cond;
-        let (first, second) = (self.stamp(a), self.stamp(b));
+        let first = self.stamp(a);
+        let second = self.stamp(b);
         match (test, expect) {
             (Test::Equal, false) if b == NULL => return self.refine(a, Stamp::NON_NULL),
             (Test::Equal, true) if self.graph.kind(a) == Kind::Ref && (first.non_null || second.non_null) => {
@@ -233,8 +239,8 @@ impl Folder<'_> {
                 self.refine(b, first);
             }
             (Test::Equal, false) if second.lo == second.hi && first.lo < first.hi => {
-                let (lo, hi) =
-                    (first.lo + i64::from(first.lo == second.lo), first.hi - i64::from(first.hi == second.lo));
+                let lo = first.lo + i64::from(first.lo == second.lo);
+                let hi = first.hi - i64::from(first.hi == second.lo);
                 self.refine(a, Stamp::range(lo, hi));
             }
             (Test::Less, true) => {
@@ -259,7 +265,9 @@ impl Folder<'_> {
     }
 
     pub(super) fn fold_select(&mut self, node: &mut Node) -> Option<Value> {
-        let (mut cond, first, second) = (node.cond()?, node.args[2], node.args[3]);
+        let mut cond = node.cond()?;
+        let first = node.args[2];
+        let second = node.args[3];
         if let Some(holds) = if first == second { Some(true) } else { self.decide(&mut cond) } {
             return Some(if holds { first } else { second });
         }

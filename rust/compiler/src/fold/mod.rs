@@ -132,7 +132,8 @@ impl<'a> Folder<'a> {
             let input = |&phi: &Value| self.graph.resolve(self.graph[phi].args[index]);
             phis.iter().map(input).map(|input| (input, self.stamp(input))).collect::<Vec<_>>()
         };
-        let (initials, nexts) = (inputs(preheader, 0), inputs(latch, 1));
+        let initials = inputs(preheader, 0);
+        let nexts = inputs(latch, 1);
         for ((phi, initial), next) in phis.into_iter().zip(initials).zip(nexts) {
             let mut stamp = Stamp::of_alternatives([initial, next], self.world);
             match self.as_exact_sum(next.0) {

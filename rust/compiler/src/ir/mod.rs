@@ -282,7 +282,8 @@ impl Graph {
     /// Ends `from` with a branch to two new blocks: for when `cond` holds, and for when it does not.
     pub fn branch(&mut self, from: BlockId, cond: Cond, chance: f32) -> (BlockId, BlockId) {
         self.append(from, Node::new(Op::Branch(cond.test), None, &[cond.a, cond.b]));
-        let (yes, no) = (self.add_block(), self.add_block());
+        let yes = self.add_block();
+        let no = self.add_block();
         (self[yes].chance, self[no].chance) = (chance, 1.0 - chance);
         for to in if cond.expect { [yes, no] } else { [no, yes] } {
             self.link(from, to);

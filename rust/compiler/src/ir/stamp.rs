@@ -121,7 +121,8 @@ impl Stamp {
                 }
             }
             Op::Select(_) => {
-                let (first, second) = (of(node.args[2]).wide(), of(node.args[3]).wide());
+                let first = of(node.args[2]).wide();
+                let second = of(node.args[3]).wide();
                 (first.0.min(second.0), first.1.max(second.1))
             }
             Op::Compare(_) => (-1, 1),
@@ -139,7 +140,8 @@ impl Stamp {
 
 /// The range of the mathematical result. The caller discards one that would wrap.
 fn binary_range(op: Binary, kind: Kind, left: Stamp, right: Stamp) -> Option<(i128, i128)> {
-    let ((a, b), (c, d)) = (left.wide(), right.wide());
+    let (a, b) = left.wide();
+    let (c, d) = right.wide();
     let bits = if kind == Kind::Int { 32 } else { 64 };
     let count = (c == d).then_some((c & (bits - 1)) as u32);
     let span = |corners: [i128; 4]| Some((corners.into_iter().min()?, corners.into_iter().max()?));

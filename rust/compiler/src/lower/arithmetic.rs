@@ -14,7 +14,8 @@ extern "C" fn float_remainder(x: f32, y: f32) -> f32 {
 
 extern "C" fn double_remainder(x: f64, y: f64) -> f64 {
     // Scripting languages take remainders of whole numbers this way, and `fmod` goes bit by bit.
-    let (whole_x, whole_y) = (x as u64, y as u64);
+    let whole_x = x as u64;
+    let whole_y = y as u64;
     let are_whole = whole_x as f64 == x && whole_y as f64 == y && (whole_x | whole_y) >> f64::MANTISSA_DIGITS == 0;
     if are_whole && whole_x != 0 && whole_y != 0 { (whole_x % whole_y) as f64 } else { x % y }
 }
@@ -27,7 +28,8 @@ impl Lowering<'_> {
 
     pub(super) fn unary(&mut self, op: Unary, node: &Node) -> clif::Value {
         let [x] = self.operands(node);
-        let (from, to) = (self.type_of(x), node.kind.map_or(types::INVALID, clif_type));
+        let from = self.type_of(x);
+        let to = node.kind.map_or(types::INVALID, clif_type);
         let ins = self.at.ins();
         let result = match op {
             Unary::Negate if from.is_float() => ins.fneg(x),
@@ -105,7 +107,8 @@ impl Lowering<'_> {
     }
 
     fn divide(&mut self, op: Binary, node: &Node, x: clif::Value, y: clif::Value) -> clif::Value {
-        let (dividend, divisor) = (self.graph[node.args[0]].stamp, self.graph[node.args[1]].stamp);
+        let dividend = self.graph[node.args[0]].stamp;
+        let divisor = self.graph[node.args[1]].stamp;
         if let Some(constant) = self.graph.as_constant(node.args[1]).filter(|constant| constant.unsigned_abs() > 1) {
             let magnitude = self.divide_by_constant(x, constant.unsigned_abs(), dividend.lo < 0);
             let quotient = if constant < 0 { self.at.ins().ineg(magnitude) } else { magnitude };
@@ -128,7 +131,8 @@ impl Lowering<'_> {
             return self.at.ins().sdiv(x, y);
         }
         // The machine faults on the one quotient that overflows.
-        let (negate, (join, result)) = (self.new_block(true), self.new_join(self.type_of(x)));
+        let negate = self.new_block(true);
+        let (join, result) = self.new_join(self.type_of(x));
         let is_minus_one = self.at.ins().icmp_imm_s(IntCC::Equal, y, -1);
         self.leave_if(is_minus_one, negate);
         let quotient = self.at.ins().sdiv(x, y);

@@ -152,7 +152,9 @@ fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
 
 /// Jump tables and constants lie among the instructions, and are decoded as far as they go.
 pub fn disassemble(code: &[u8]) -> String {
-    let (decoder, mut text, mut offset) = (InstDecoder::default(), String::new(), 0);
+    let decoder = InstDecoder::default();
+    let mut text = String::new();
+    let mut offset = 0;
     while offset < code.len() {
         // The shortest prefix that decodes is the instruction.
         let mut lengths = 1..=(code.len() - offset).min(15);

@@ -50,7 +50,8 @@ struct Targets {
 
 impl Lowering<'_> {
     pub(super) fn terminator(&mut self, block: BlockId, value: Value) {
-        let (node, succs) = (&self.graph[value], &self.graph[block].succs);
+        let node = &self.graph[value];
+        let succs = &self.graph[block].succs;
         match node.op {
             Op::Jump => self.jump_to(block, succs[0]),
             Op::Branch(test) => {
@@ -104,11 +105,13 @@ impl Lowering<'_> {
             }
             return self.jump(targets[0], &[]);
         }
-        let (first, last) = (i64::from(cases[0].0), i64::from(cases[cases.len() - 1].0));
+        let first = i64::from(cases[0].0);
+        let last = i64::from(cases[cases.len() - 1].0);
         let most = MAX_TABLE_SPREAD * cases.len() as i64 + 64;
         if last - first >= most {
             let (lower, upper) = cases.split_at(cases.len() / 2);
-            let (pivot, lower_block) = (self.int(upper[0].0 as u32), self.new_block(false));
+            let pivot = self.int(upper[0].0 as u32);
+            let lower_block = self.new_block(false);
             let is_lower = self.at.ins().icmp(IntCC::SignedLessThan, key, pivot);
             self.leave_if(is_lower, lower_block);
             self.switch(key, upper, targets);
@@ -131,7 +134,8 @@ impl Lowering<'_> {
 
     pub(super) fn guard(&mut self, test: Test, expect: bool, trap: Trap, value: Value) {
         let [a, b] = self.operands(&self.graph[value]);
-        let (next, exit) = (self.new_block(false), self.new_block(true));
+        let next = self.new_block(false);
+        let exit = self.new_block(true);
         let (yes, no) = if expect { (next, exit) } else { (exit, next) };
         self.test(test, a, b, Targets { yes, no, yes_is_next: expect });
         self.at.goto_bottom(exit);
@@ -153,7 +157,9 @@ impl Lowering<'_> {
         if let Some(flag) = self.flag(test, a, b, true) {
             return self.at.ins().select(flag, first, second);
         }
-        let (yes, no, (join, result)) = (self.new_block(false), self.new_block(false), self.new_join(ty));
+        let yes = self.new_block(false);
+        let no = self.new_block(false);
+        let (join, result) = self.new_join(ty);
         self.test(test, a, b, Targets { yes, no, yes_is_next: true });
         for (block, value) in [(yes, first), (no, second)] {
             self.at.goto_bottom(block);
@@ -211,7 +217,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn class_record(&mut self, id: clif::Value) -> clif::Value {
-        let (base, id) = (self.long(self.world.addresses.class_base as i64), self.widen(id));
+        let base = self.long(self.world.addresses.class_base as i64);
+        let id = self.widen(id);
         self.at.ins().iadd(base, id)
     }
 
@@ -239,7 +246,8 @@ impl Lowering<'_> {
         }
         match test {
             Test::Class { class, .. } => {
-                let (found, wanted) = (self.load(types::I32, a, CLASS_OFFSET), self.class_id(class));
+                let found = self.load(types::I32, a, CLASS_OFFSET);
+                let wanted = self.class_id(class);
                 self.test_subtype(found, wanted, targets);
             }
             _ => self.test_subtype(a, b, targets),
@@ -250,11 +258,13 @@ impl Lowering<'_> {
     fn test_subtype(&mut self, class: clif::Value, of: clif::Value, Targets { yes, no, .. }: Targets) {
         let same = self.at.ins().icmp(IntCC::Equal, class, of);
         self.leave_if(same, yes);
-        let (record, wanted) = (self.class_record(class), self.class_record(of));
+        let record = self.class_record(class);
+        let wanted = self.class_record(of);
         let offset = self.load(types::I32, wanted, offset_of!(ClassInfo, check_offset));
         let entry = self.indexed(record, offset, 0);
         let found = self.load(types::I32, entry, 0);
-        let (in_display, slow) = (self.at.ins().icmp(IntCC::Equal, found, of), self.new_block(true));
+        let in_display = self.at.ins().icmp(IntCC::Equal, found, of);
+        let slow = self.new_block(true);
         self.at.ins().brif(in_display, yes, &[], slow, &[]);
 
         self.at.goto_bottom(slow);

@@ -123,7 +123,8 @@ impl Lowering<'_> {
 
     /// Sends the edges into an empty block straight on to the next, so that they are adapted only once.
     fn bypass(&mut self, block: BlockId, next: BlockId, mut arrivals: Vec<Arrival>) {
-        let (live, phis) = (&self.liveness.live_in[block], &self.graph[block].phis);
+        let live = &self.liveness.live_in[block];
+        let phis = &self.graph[block].phis;
         let column = |value: Value| {
             let through = live.binary_search_by_key(&value, |live| live.value).ok();
             (value, through.or_else(|| Some(live.len() + phis.iter().position(|&phi| phi == value)?)))
@@ -154,7 +155,8 @@ impl Lowering<'_> {
     /// Ends an edge. Every load comes before the stores, which may overwrite the homes of dying values.
     fn conform(&mut self, arrival: &Arrival, meeting: &Meeting) {
         self.restore(arrival);
-        let (mut args, mut stores) = (Vec::new(), Vec::new());
+        let mut args = Vec::new();
+        let mut stores = Vec::new();
         for (column, &source) in meeting.columns.iter().zip(&arrival.sources) {
             if column.is_passed {
                 let register = self.operand(source.0);
@@ -171,7 +173,9 @@ impl Lowering<'_> {
     }
 
     fn choose_for_merge(&self, block: BlockId, live: Live, index: usize, arrivals: &[Arrival]) -> Choice {
-        let (mut total, mut loads, mut stores) = (0.0, 0.0, 0.0);
+        let mut total = 0.0;
+        let mut loads = 0.0;
+        let mut stores = 0.0;
         for arrival in arrivals {
             let (source, place) = arrival.sources[index];
             total += arrival.frequency;
@@ -179,7 +183,9 @@ impl Lowering<'_> {
             stores += if self.is_delivered(live.value, (source, place)) { 0.0 } else { arrival.frequency };
         }
         // Work on some edges pays if otherwise it is likely to be done after the merge, for all of them.
-        let (loads, stores, demand) = (loads / total, stores / total, self.demands[block][index]);
+        let loads = loads / total;
+        let stores = stores / total;
+        let demand = self.demands[block][index];
         let wants_register = live.is_operand && loads <= (EAGERNESS * demand.register).max(MINORITY);
         let at_home = stores <= (EAGERNESS * demand.home).max(MINORITY)
             || !wants_register && stores + demand.register <= loads + demand.home;
@@ -188,9 +194,11 @@ impl Lowering<'_> {
     }
 
     fn choose_for_loop(&self, found: &Loop, values: &[Live], entry: &Arrival) -> Vec<Choice> {
-        let (graph, blocks) = (self.graph, self.cfg.blocks(found));
+        let graph = self.graph;
+        let blocks = self.cfg.blocks(found);
         let mut weights = FxHashMap::<Value, f32>::default();
-        let (mut calls, mut has_safepoint) = (0.0, false);
+        let mut calls = 0.0;
+        let mut has_safepoint = false;
         for &block in blocks {
             let frequency = self.cfg.frequency[block];
             for &value in &graph[block].nodes {
@@ -211,7 +219,8 @@ impl Lowering<'_> {
         let mut free = if calls > 0.0 && blocks.len() > LARGE_LOOP { LARGE_LOOP_REGISTERS } else { LOOP_REGISTERS };
         let mut choices = vec![(false, true, false); values.len()];
         for index in ranking {
-            let (kind, place) = (graph.kind(values[index].value), entry.sources[index].1);
+            let kind = graph.kind(values[index].value);
+            let place = entry.sources[index].1;
             let is_phi = index >= self.liveness.live_in[blocks[0]].len();
             let free = &mut free[usize::from(kind.is_float())];
             let is_worth_it = weight(index) > calls.max(SELDOM * iterations) || is_short && (is_phi || !place.at_home);

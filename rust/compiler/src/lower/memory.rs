@@ -77,8 +77,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_place(&mut self, access: Access, node: &Node) {
-        let (place, value) = (&node.args[..node.args.len() - 1], node.args[node.args.len() - 1]);
-        let (register, address) = (self.operand(value), self.address(access, place));
+        let place = &node.args[..node.args.len() - 1];
+        let value = node.args[node.args.len() - 1];
+        let register = self.operand(value);
+        let address = self.address(access, place);
         let ty = clif::Type::int_with_byte_size(access.ty.size() as u16).unwrap_or(types::I64);
         if access.mode == Mode::Volatile {
             // An exchange is a cheaper full fence than `mfence`.
@@ -115,13 +117,15 @@ impl Lowering<'_> {
     }
 
     fn mark_card(&mut self, slot: clif::Value) {
-        let (card, dirty) = (self.card(slot), self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
+        let card = self.card(slot);
+        let dirty = self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD));
         self.store(dirty, card, 0);
     }
 
     pub(super) fn atomic(&mut self, op: Atomic, access: Access, node: &Node) -> clif::Value {
         let address = self.address(access, &node.args[..2]);
-        let (address, operand) = (self.displaced(address), self.operand(node.args[2]));
+        let address = self.displaced(address);
+        let operand = self.operand(node.args[2]);
         let ty = self.type_of(operand);
         let old = match op {
             Atomic::CompareExchange => {
@@ -139,7 +143,8 @@ impl Lowering<'_> {
 
     pub(super) fn fence(&mut self, full: bool) {
         if full {
-            let (thread, zero) = (self.at.ins().get_pinned_reg(types::I64), self.long(0));
+            let thread = self.at.ins().get_pinned_reg(types::I64);
+            let zero = self.long(0);
             let scratch = self.displaced((thread, offset_of!(ThreadInfo, result) as i32));
             self.at.ins().atomic_rmw(types::I64, TRUSTED, AtomicRmwOp::Add, scratch, zero);
         }
@@ -149,7 +154,8 @@ impl Lowering<'_> {
         let node = &self.graph[value];
         let [source, from, target, to, bytes] = self.operands(node);
         self.vacate_registers(value);
-        let (source, target) = (self.at.ins().iadd(source, from), self.at.ins().iadd(target, to));
+        let source = self.at.ins().iadd(source, from);
+        let target = self.at.ins().iadd(target, to);
         if ty == Type::Ref && !self.fresh.contains(&node.args[2]) {
             self.mark_cards(target, bytes);
         }
@@ -160,8 +166,10 @@ impl Lowering<'_> {
         // Starting one byte early keeps both ends inside the array when nothing is copied.
         let before = self.at.ins().iadd_imm_s(target, -1);
         let end = self.at.ins().iadd(before, bytes);
-        let (first, last) = (self.card(before), self.card(end));
-        let ((marking, card), done) = (self.new_join(types::I64), self.new_block(false));
+        let first = self.card(before);
+        let last = self.card(end);
+        let (marking, card) = self.new_join(types::I64);
+        let done = self.new_block(false);
         self.jump(marking, &[first]);
         self.at.goto_bottom(marking);
         let dirty = self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD));
@@ -175,9 +183,11 @@ impl Lowering<'_> {
 
     /// A zeroed small object with its class set. `size` emits the size, once for each path.
     fn allocate(&mut self, class: clif::Value, size: impl Fn(&mut Self) -> clif::Value) -> clif::Value {
-        let (refill, (join, object)) = (self.new_block(true), self.new_join(types::I64));
+        let refill = self.new_block(true);
+        let (join, object) = self.new_join(types::I64);
         let thread = self.at.ins().get_pinned_reg(types::I64);
-        let (top, bytes) = (self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.top)), size(self));
+        let top = self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.top));
+        let bytes = size(self);
         let new_top = self.at.ins().iadd(top, bytes);
         let end = self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.end));
         let is_full = self.at.ins().icmp(IntCC::UnsignedGreaterThan, new_top, end);
@@ -202,7 +212,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn new_array(&mut self, ty: Type, value: Value) -> clif::Value {
-        let (node, shift) = (&self.graph[value], element_shift(ty));
+        let node = &self.graph[value];
+        let shift = element_shift(ty);
         let [class, length] = self.operands(node);
         if let Some(constant) = self.graph.as_constant(node.args[1]).filter(|_| node.state.is_none()) {
             let array = self.allocate(class, |this| this.long(array_size(constant as usize, shift) as i64));
@@ -210,7 +221,8 @@ impl Lowering<'_> {
             self.fresh.push(value);
             return array;
         }
-        let (rejoin, slow) = (self.begin_rejoin(value), self.new_block(true));
+        let rejoin = self.begin_rejoin(value);
+        let slow = self.new_block(true);
         let longest = (MAX_SMALL_SIZE - ELEMENTS_OFFSET) >> shift;
         let is_large = self.at.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, length, longest as i64);
         self.leave_if(is_large, slow);
@@ -225,7 +237,8 @@ impl Lowering<'_> {
 
     pub(super) fn new_box(&mut self, class: ClassId, ty: Type, offset: u16, size: u16, node: &Node) -> clif::Value {
         let [lowest, highest] = [2, 3].map(|index| self.graph.as_constant(node.args[index]).unwrap_or(0));
-        let (cached, (join, result)) = (self.new_block(false), self.new_join(types::I64));
+        let cached = self.new_block(false);
+        let (join, result) = self.new_join(types::I64);
         let value = self.operand(node.args[0]);
         let index = self.at.ins().iadd_imm_s(value, -lowest);
         let is_cached = self.at.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, index, highest - lowest);
@@ -258,8 +271,11 @@ impl Lowering<'_> {
 
     pub(super) fn lock(&mut self, node: Value) {
         let [object] = self.operands(&self.graph[node]);
-        let (rejoin, held, slow) = (self.begin_rejoin(node), self.new_block(false), self.new_block(true));
-        let (word, mine) = (self.load(types::I32, object, STATUS_OFFSET), self.lock_word());
+        let rejoin = self.begin_rejoin(node);
+        let held = self.new_block(false);
+        let slow = self.new_block(true);
+        let word = self.load(types::I32, object, STATUS_OFFSET);
+        let mine = self.lock_word();
         self.leave_if(word, held);
         let found = self.at.ins().atomic_cas(TRUSTED, object, word, mine);
         self.leave_if(found, slow);
@@ -275,8 +291,11 @@ impl Lowering<'_> {
 
     pub(super) fn unlock(&mut self, node: Value) {
         let [object] = self.operands(&self.graph[node]);
-        let (rejoin, nested, slow) = (self.begin_rejoin(node), self.new_block(false), self.new_block(true));
-        let (word, mine) = (self.load(types::I32, object, STATUS_OFFSET), self.lock_word());
+        let rejoin = self.begin_rejoin(node);
+        let nested = self.new_block(false);
+        let slow = self.new_block(true);
+        let word = self.load(types::I32, object, STATUS_OFFSET);
+        let mine = self.lock_word();
         let differs = self.at.ins().icmp(IntCC::NotEqual, word, mine);
         self.leave_if(differs, nested);
         let unlocked = self.int(0);
@@ -292,7 +311,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn start_locked(&mut self, count: u32, node: &Node) {
-        let ([object], mine) = (self.operands(node), self.lock_word());
+        let [object] = self.operands(node);
+        let mine = self.lock_word();
         let word = self.at.ins().iadd_imm_s(mine, i64::from((count - 1) * status::COUNT_ONE));
         self.store(word, object, STATUS_OFFSET);
     }

@@ -184,7 +184,8 @@ impl Lowering<'_> {
         }
         for &value in &self.graph[ENTRY].nodes {
             let Op::Parameter(index) = self.graph[value].op else { continue };
-            let (index, ty) = (usize::from(index), clif_type(self.graph.kind(value)));
+            let index = usize::from(index);
+            let ty = clif_type(self.graph.kind(value));
             let register = match (request.osr.and(received.first().copied().flatten()), arguments.get(index)) {
                 (Some(registers), _) => Some(self.load(ty, registers, index * size_of::<u64>())),
                 (None, Some(&ArgumentPlace::Overflow(index))) => Some(self.load_thread(ty, overflow_offset(index))),

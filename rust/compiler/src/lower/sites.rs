@@ -86,7 +86,8 @@ impl Lowering<'_> {
 
     /// Makes `call` a site, at which `at_home` are in their slots.
     fn describe(&mut self, call: clif::Inst, state: StateId, on_throw: OnThrow, at_home: &[Value]) {
-        let (graph, state) = (self.graph, &self.graph[state]);
+        let graph = self.graph;
+        let state = &self.graph[state];
         let references = at_home.iter().filter(|&&value| graph.kind(value) == Kind::Ref);
         let references = references.map(|&value| self.homes.slot(value)).collect();
         state.objects.iter().for_each(|object| self.depend_on(object.class));
@@ -146,7 +147,8 @@ impl Lowering<'_> {
             let call = self.call_leaf(address, &args, node.kind);
             return self.at.func.dfg.inst_results(call).first().copied();
         }
-        let (state, live) = (self.state_of(value), self.homes.live_after.remove(&value).unwrap_or_default());
+        let state = self.state_of(value);
+        let live = self.homes.live_after.remove(&value).unwrap_or_default();
         let at_home = self.send_home(state, live.iter().map(|live| live.value));
         let mut args: Vec<_> = node.args.iter().map(|&arg| self.argument(arg)).collect();
         let call = if let Op::Runtime(call) = node.op {
@@ -203,7 +205,8 @@ impl Lowering<'_> {
         operands: &[clif::Value],
     ) -> Option<clif::Value> {
         self.at.goto_bottom(slow);
-        let (graph, state) = (self.graph, self.state_of(rejoin.node));
+        let graph = self.graph;
+        let state = self.state_of(rejoin.node);
         let live = self.homes.live_after.remove(&rejoin.node).unwrap_or_default();
         let at_home =
             self.send_home(state, live.iter().map(|live| live.value).filter(|&value| graph.kind(value) == Kind::Ref));
@@ -221,7 +224,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn poll(&mut self, at_entry: bool, node: Value) {
-        let (rejoin, slow) = (self.begin_rejoin(node), self.new_block(true));
+        let rejoin = self.begin_rejoin(node);
+        let slow = self.new_block(true);
         let (cc, bound) = match at_entry {
             true => (IntCC::UnsignedLessThan, self.at.ins().get_stack_pointer(types::I64)),
             false => (IntCC::SignedLessThan, self.long(0)),
@@ -240,7 +244,8 @@ impl Lowering<'_> {
             self.tables.traps.push(trap);
             self.tables.traps.len() as u32 - 1
         });
-        let (state, mut index) = (self.state_of(node), self.long(index.into()));
+        let state = self.state_of(node);
+        let mut index = self.long(index.into());
         if self.exit_counts[state] > 1 {
             let places: Vec<Place> = self.graph[state].values().map(|value| self.places[value]).collect();
             let suits =

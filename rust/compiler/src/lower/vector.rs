@@ -33,8 +33,10 @@ impl Lowering<'_> {
         let mut args: Vec<_> = node.args.iter().map(|&arg| self.operand(arg)).collect();
         let initial = kernel.reduction.and_then(|_| args.pop());
         let [.., start, end] = args[..] else { unreachable!("a kernel has bounds") };
-        let (entered, body, after, done) =
-            (self.new_block(false), self.new_block(false), self.new_block(false), self.new_block(false));
+        let entered = self.new_block(false);
+        let body = self.new_block(false);
+        let after = self.new_block(false);
+        let done = self.new_block(false);
         let skipped: Vec<clif::BlockArg> = initial.into_iter().map(Into::into).collect();
         let is_empty = self.at.ins().icmp(IntCC::Equal, start, end);
         self.at.ins().brif(is_empty, done, &skipped, entered, &[]);
@@ -44,7 +46,8 @@ impl Lowering<'_> {
         let fixed: Vec<_> =
             kernel.steps.iter().map(|&(step, kind)| self.prepare_step(kernel, step, kind, &args, start)).collect();
         let count = self.at.ins().isub(end, start);
-        let (count, mut entry) = (self.widen(count), vec![self.long(0)]);
+        let count = self.widen(count);
+        let mut entry = vec![self.long(0)];
         if let Some(((op, _), initial)) = kernel.reduction.zip(initial) {
             // Adding must count the initial value once; the other operations are idempotent.
             let ty = vector_type(kernel, node.kind?);
@@ -69,10 +72,8 @@ impl Lowering<'_> {
             }
         }
         carried[0] = self.at.ins().iadd_imm_u(carried[0], kernel.stride() as i64);
-        let (goes_on, again) = (
-            self.at.ins().icmp(IntCC::NotEqual, carried[0], count),
-            carried.iter().map(|&value| value.into()).collect::<Vec<_>>(),
-        );
+        let goes_on = self.at.ins().icmp(IntCC::NotEqual, carried[0], count);
+        let again = carried.iter().map(|&value| value.into()).collect::<Vec<_>>();
         self.at.ins().brif(goes_on, body, &again, after, &[]);
 
         self.at.goto_bottom(after);
@@ -99,7 +100,8 @@ impl Lowering<'_> {
     ) -> clif::Value {
         match step {
             Lanewise::Splat(index) => {
-                let (ty, scalar) = (vector_type(kernel, kind.unwrap_or(Kind::Int)), args[index]);
+                let ty = vector_type(kernel, kind.unwrap_or(Kind::Int));
+                let scalar = args[index];
                 let lane = if self.type_of(scalar) == ty.lane_type() {
                     scalar
                 } else {
@@ -189,7 +191,8 @@ impl Lowering<'_> {
         }
         let halves = |this: &mut Self| {
             let little_endian = clif::MemFlagsData::new().with_endianness(clif::Endianness::Little);
-            let (from, bytes) = (this.type_of(x), this.at.ins().bitcast(types::I8X16, little_endian, x));
+            let from = this.type_of(x);
+            let bytes = this.at.ins().bitcast(types::I8X16, little_endian, x);
             let swap = this.at.func.dfg.immediates.push((8..16).chain(0..8).collect::<Vec<u8>>().into());
             let swapped = this.at.ins().shuffle(bytes, bytes, swap);
             [x, this.at.ins().bitcast(from, little_endian, swapped)]

@@ -12,7 +12,8 @@ pub fn parameter_effects(graph: &Graph) -> ParameterEffects {
         _ => 0,
     };
     let bits = |values: &[Value]| values.iter().fold(0, |bits, &value| bits | bit(value));
-    let (mut modified, mut escaped) = (0, 0);
+    let mut modified = 0;
+    let mut escaped = 0;
     for &value in graph.blocks.values().flat_map(|block| block.phis.iter().chain(&block.nodes)) {
         let args = &graph[value].args[..];
         let (changes, leaks) = match graph[value].op {
@@ -31,7 +32,8 @@ pub fn parameter_effects(graph: &Graph) -> ParameterEffects {
             }
             _ => (0, 0),
         };
-        (modified, escaped) = (modified | changes, escaped | leaks);
+        modified = modified | changes;
+        escaped = escaped | leaks;
     }
     ParameterEffects { modified, escaped }
 }

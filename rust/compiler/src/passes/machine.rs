@@ -26,7 +26,8 @@ struct Fitter<'a> {
 
 pub fn run(graph: &mut Graph) -> bool {
     let cfg = Cfg::new(graph);
-    let (mut uses, mut is_operand) = (SecondaryMap::new(), SecondaryMap::new());
+    let mut uses = SecondaryMap::new();
+    let mut is_operand = SecondaryMap::new();
     for &value in graph.blocks.values().flat_map(|block| block.phis.iter().chain(&block.nodes)) {
         let is_access = matches!(graph[value].op, Op::Load(_) | Op::Store(_));
         for (index, &arg) in graph[value].args.iter().enumerate() {
@@ -67,7 +68,8 @@ impl Fitter<'_> {
                 self.index(value, access)?;
             }
             Op::Binary(Binary::And) => {
-                let (loaded, mask) = (node.args[0], constant?);
+                let loaded = node.args[0];
+                let mask = constant?;
                 let Op::Load(access) = &mut self.graph[loaded].op else { return None };
                 access.ty = match (access.ty, mask, self.uses[loaded]) {
                     (Type::Byte, 0xff, 1) => Type::Boolean,
@@ -79,8 +81,9 @@ impl Fitter<'_> {
             }
             // A shift and an addition have less latency.
             Op::Binary(Binary::Mul) if !node.kind?.is_float() => {
-                let (x, kind, factor) =
-                    (node.args[0], node.kind?, constant.filter(|factor| (3..1 << 30).contains(factor))?);
+                let x = node.args[0];
+                let kind = node.kind?;
+                let factor = constant.filter(|factor| (3..1 << 30).contains(factor))?;
                 let (op, power) = [(Binary::Add, factor - 1), (Binary::Sub, factor + 1)]
                     .into_iter()
                     .find(|way| way.1.count_ones() == 1)?;
@@ -96,7 +99,8 @@ impl Fitter<'_> {
                     .graph
                     .as_constant(remainder.args[1])
                     .filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
-                let (x, kind) = (remainder.args[0], remainder.kind?);
+                let x = remainder.args[0];
+                let kind = remainder.kind?;
                 let mask = self.graph.constant(kind, divisor - 1);
                 self.graph[value].args[0] = self.emit(Op::Binary(Binary::And), kind, &[x, mask]);
             }
@@ -131,7 +135,8 @@ impl Fitter<'_> {
         // A sum that is needed anyway, say by a range check, is as good an index as its operand.
         // An `Int` index is not negative, so adding a positive constant cannot have wrapped.
         let (base, addend) = self.graph.as_sum(index);
-        let (is_natural, is_wide) = (self.graph[base].stamp.lo >= 0, self.graph.kind(index) == Kind::Long);
+        let is_natural = self.graph[base].stamp.lo >= 0;
+        let is_wide = self.graph.kind(index) == Kind::Long;
         let splits = !self.is_operand[index]
             && addend.unsigned_abs() < MAX_ADDEND as u64
             && (addend > 0 || is_natural || is_wide);

@@ -57,7 +57,8 @@ fn strip_length(graph: &Graph, blocks: &[BlockId]) -> i64 {
 
 /// `span` is how far the variable moves in a strip.
 fn fits_in_one_strip(graph: &Graph, counted: &Counted, span: i64) -> bool {
-    let (first, limit) = (graph[counted.initial].stamp, graph[counted.limit].stamp);
+    let first = graph[counted.initial].stamp;
+    let limit = graph[counted.limit].stamp;
     let (low, high) = if counted.step > 0 { (first, limit) } else { (limit, first) };
     let may_go_all_round = counted.bound == Bound::Unequal && low.hi > high.lo;
     high.hi - low.lo <= span.abs() && !may_go_all_round
@@ -121,7 +122,8 @@ impl Strips {
 
     /// Puts the outer loop's header before the loop's own. Its phis take back the inner ones.
     fn surround(&self, graph: &mut Graph) -> BlockId {
-        let (preheader, outer) = (graph[self.header].preds[0], graph.add_block());
+        let preheader = graph[self.header].preds[0];
+        let outer = graph.add_block();
         graph[preheader].succs[0] = outer;
         graph[outer].preds.push(preheader);
         graph.append(outer, Node::new(Op::Jump, None, &[]));
@@ -141,7 +143,8 @@ impl Strips {
     fn strip_limit(&self, graph: &mut Graph, outer: BlockId) -> Value {
         let Counted { variable, limit, step, bound, .. } = self.counted;
         let start = graph[variable].args[0];
-        let (span, length) = (graph.int(self.span as i32), graph.int(self.span.abs() as i32));
+        let span = graph.int(self.span as i32);
+        let length = graph.int(self.span.abs() as i32);
         let wide_span = graph.long(self.span);
         let mut insert =
             |op, kind, args: &[Value]| graph.insert_before_terminator(outer, Node::new(op, Some(kind), args));

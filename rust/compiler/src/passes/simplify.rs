@@ -120,7 +120,8 @@ impl Simplifier<'_> {
 
     /// Tracks a node's effect on memory. Gives a replacement if it is a load or store that is not needed.
     fn access(&mut self, value: Value, node: &mut Node) -> Option<Value> {
-        let (graph, is_on) = (&*self.folder.graph, self.folder.switches.is_on(Pass::Memory));
+        let graph = &*self.folder.graph;
+        let is_on = self.folder.switches.is_on(Pass::Memory);
         match node.op {
             Op::Load(access) if is_on && access.is_tracked() => {
                 if let Some(known) = self.memory.get(access, &node.args) {

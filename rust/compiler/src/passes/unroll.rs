@@ -32,7 +32,8 @@ pub fn run(graph: &mut Graph) -> bool {
 }
 
 fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<usize> {
-    let (blocks, mut size) = (cfg.blocks(found), 0);
+    let blocks = cfg.blocks(found);
+    let mut size = 0;
     for &block in blocks {
         if graph[block].terminator() != counted.test
             && graph[block].succs.iter().any(|&succ| !cfg.contains(found, succ))
@@ -48,7 +49,8 @@ fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<u
             };
         }
     }
-    let (iterations, entries) = (cfg.frequency[blocks[0]], cfg.frequency[graph[blocks[0]].preds[0]]);
+    let iterations = cfg.frequency[blocks[0]];
+    let entries = cfg.frequency[graph[blocks[0]].preds[0]];
     let most = (BUDGET / size).min((iterations / entries / MIN_TRIPS) as usize).min(MAX_FACTOR);
     let suits = counted.step.abs() < 1 << 16 && iterations >= MIN_FREQUENCY;
     (suits && most >= 2).then(|| 1 << most.ilog2())
@@ -107,7 +109,8 @@ fn shortened_limit(graph: &mut Graph, preheader: BlockId, counted: &Counted, fac
     let inclusive = if counted.bound == Bound::Inclusive { counted.step.signum() } else { 0 };
     let ints = Stamp::of_kind(Kind::Int);
     let (clamp, extreme) = if counted.step > 0 { (Binary::Max, ints.lo) } else { (Binary::Min, ints.hi) };
-    let (margin, extreme) = (graph.long(inclusive - (factor - 1) * counted.step), graph.long(extreme));
+    let margin = graph.long(inclusive - (factor - 1) * counted.step);
+    let extreme = graph.long(extreme);
     let mut insert =
         |op, kind, args: &[Value]| graph.insert_before_terminator(preheader, Node::new(op, Some(kind), args));
     let wide = insert(Op::Unary(Unary::Convert), Kind::Long, &[counted.limit]);

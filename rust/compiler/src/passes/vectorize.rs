@@ -61,8 +61,10 @@ impl Plan<'_> {
     }
 
     fn analyse(&mut self) -> Option<()> {
-        let (graph, blocks) = (self.graph, self.cfg.blocks(self.found));
-        let (header, counted) = (blocks[0], self.counted);
+        let graph = self.graph;
+        let blocks = self.cfg.blocks(self.found);
+        let header = blocks[0];
+        let counted = self.counted;
         let trips = self.cfg.frequency[header] / self.cfg.frequency[graph[header].preds[0]];
         if counted.step != 1 || counted.bound == Bound::Inclusive || trips < MIN_TRIPS {
             return None;
@@ -73,9 +75,11 @@ impl Plan<'_> {
                 Op::Load(access) | Op::Store(access)
                     if access.is_tracked() && access.region == Region::Elements(access.ty) =>
                 {
-                    let (stream, stores) = (self.stream(node.args[0], node.args[1])?, node.kind.is_none());
+                    let stream = self.stream(node.args[0], node.args[1])?;
+                    let stores = node.kind.is_none();
                     self.parts.accesses.push((stream, access.ty, stores));
-                    let (array, start) = (self.input(stream.0), stream.1.map(|start| self.input(start)));
+                    let array = self.input(stream.0);
+                    let start = stream.1.map(|start| self.input(start));
                     let place = Elements { ty: access.ty, array, start, offset: stream.2 as i32 };
                     if stores { Lanewise::Store(place, self.step(node.args[2])?) } else { Lanewise::Load(place) }
                 }
@@ -86,7 +90,8 @@ impl Plan<'_> {
             self.push(value, step);
         }
         for &phi in graph[header].phis.iter().filter(|&&phi| phi != counted.variable) {
-            let (next, kind) = (&graph[graph[phi].args[1]], graph.kind(phi));
+            let next = &graph[graph[phi].args[1]];
+            let kind = graph.kind(phi);
             let Op::Binary(op @ (Binary::Add | Binary::And | Binary::Or | Binary::Xor | Binary::Min | Binary::Max)) =
                 next.op
             else {
@@ -136,7 +141,9 @@ impl Plan<'_> {
         if let (Op::Binary(Binary::Add), &[a, b]) = (self.graph[base].op, &self.graph[base].args[..]) {
             let (moving, fixed) = if self.is_invariant(b) { (a, b) } else { (b, a) };
             let (variable, more) = self.graph.as_sum(moving);
-            (base, offset, start) = (variable, offset + more, Some(fixed));
+            base = variable;
+            offset = offset + more;
+            start = Some(fixed);
         }
         let is_regular = base == self.counted.variable && offset.abs() < 1 << 20;
         (is_regular && start.into_iter().chain([array]).all(|value| self.is_invariant(value)))
@@ -161,7 +168,8 @@ impl Plan<'_> {
         if let Some(&step) = self.parts.steps_of.get(&value) {
             return Some(step);
         }
-        let (node, kind) = (&self.graph[value], self.graph.kind(value));
+        let node = &self.graph[value];
+        let kind = self.graph.kind(value);
         let step = match node.op {
             _ if kind == Kind::Ref || self.parts.kernel.steps.len() > MAX_STEPS => return None,
             _ if self.is_invariant(value) => Lanewise::Splat(self.input(value)),
@@ -208,7 +216,8 @@ fn conflicts(accesses: &[(Stream, Type, bool)]) -> impl Iterator<Item = (Stream,
 
 fn apply(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, parts: Parts) {
     let preheader = graph[cfg.blocks(found)[0]].preds[0];
-    let (start, stride) = (graph[counted.variable].args[0], parts.kernel.stride());
+    let start = graph[counted.variable].args[0];
+    let stride = parts.kernel.stride();
     let whole_strides = graph.int(-(stride as i32));
     let mut insert = |op, kind, args: &[Value]| graph.insert_before_terminator(preheader, Node::new(op, kind, args));
     // The distance is unsigned, so it is right even if it exceeds the largest `int`.

@@ -34,7 +34,8 @@ pub fn code(ops: Vec<Op>) -> Code {
 }
 
 pub fn request() -> Request {
-    let (method, tier) = (MethodId(0), Tier::Optimized);
+    let method = MethodId(0);
+    let tier = Tier::Optimized;
     Request { method, tier, osr: None, disabled_passes: Vec::new(), check: true, listing: Some(Stage::Ir) }
 }
 

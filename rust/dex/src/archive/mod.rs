@@ -56,7 +56,8 @@ impl Source {
                 bytes.slice(start as usize..(start + count) as usize).ok_or_else(|| damaged("it ends early"))
             }
             Source::File(file) => {
-                let (mut file, mut contents) = (file, Vec::new());
+                let mut file = file;
+                let mut contents = Vec::new();
                 contents.try_reserve_exact(count as usize)?;
                 file.seek(SeekFrom::Start(start))?;
                 file.take(count).read_to_end(&mut contents)?;
@@ -195,7 +196,8 @@ impl Archive {
 
     /// Unpacks an entry. Its size is believed only up to a point, and its checksum is left to the caller.
     pub fn read(&self, entry: Entry) -> io::Result<Bytes> {
-        let (start, extent) = (self.data_start(entry)?, entry.extent());
+        let start = self.data_start(entry)?;
+        let extent = entry.extent();
         if !self.is_deflated(entry)? {
             return self.source.read(start, extent.size);
         }
@@ -231,9 +233,13 @@ impl Archive {
 
 /// The whole records of the directory that the end record at `place` describes.
 fn read_directory(source: &Source, end: &[u8], mut place: u64) -> io::Result<Option<Directory>> {
-    let (mut count, mut size, mut offset) = (number(end, 10..12), number(end, 12..16), number(end, 16..20));
+    let mut count = number(end, 10..12);
+    let mut size = number(end, 12..16);
+    let mut offset = number(end, 16..20);
     if let Some((start, long)) = read_long_end(source, place)? {
-        (count, size, offset) = (number(&long, 32..40), number(&long, 40..48), number(&long, 48..56));
+        count = number(&long, 32..40);
+        size = number(&long, 40..48);
+        offset = number(&long, 48..56);
         place = start;
     }
     let Some(slack) = place.checked_sub(size).and_then(|start| start.checked_sub(offset)) else { return Ok(None) };
@@ -241,9 +247,12 @@ fn read_directory(source: &Source, end: &[u8], mut place: u64) -> io::Result<Opt
     for prefix in [slack, 0] {
         if size == 0 || source.has_at(prefix + offset, RECORD)? {
             let directory = source.read(prefix + offset, size)?;
-            let (mut rest, mut found, mut length) = (&directory[..], 0, 0);
+            let mut rest = &directory[..];
+            let mut found = 0;
+            let mut length = 0;
             while Entry::take(&mut rest).is_some() {
-                (found, length) = (found + 1, directory.len() - rest.len());
+                found = found + 1;
+                length = directory.len() - rest.len();
             }
             if found >= count || length == directory.len() {
                 let has_odd_end = prefix != slack || length != directory.len() || found < count;

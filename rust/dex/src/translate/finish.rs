@@ -55,7 +55,8 @@ impl Registers {
                     self.members[group].iter().flatten().any(|&reg| reg != dst && liveness.is_live(next, reg));
             }
         }
-        let (mut numbers, mut count) = (vec![None; self.owners.len()], 0);
+        let mut numbers = vec![None; self.owners.len()];
+        let mut count = 0;
         let mut number = |reg: Reg| {
             let group = self.owners[usize::from(reg)];
             let shared = self.members[group].iter().flatten().min().filter(|_| !is_split[group]);
@@ -73,11 +74,13 @@ impl Registers {
 }
 
 fn remove_nops(code: &mut Code) {
-    let (mut positions, mut kept) = (Vec::with_capacity(code.ops.len() + 1), 0);
+    let mut positions = Vec::with_capacity(code.ops.len() + 1);
+    let mut kept = 0;
     for pc in 0..code.ops.len() {
         positions.push(kept as Pc);
         if code.ops[pc] != Op::Nop {
-            (code.ops[kept], code.offsets[kept]) = (code.ops[pc], code.offsets[pc]);
+            code.ops[kept] = code.ops[pc];
+            code.offsets[kept] = code.offsets[pc];
             kept += 1;
         }
     }
@@ -87,7 +90,8 @@ fn remove_nops(code: &mut Code) {
     code.offsets.truncate(kept);
     code.resolve_labels(|pc| positions[pc as usize]);
     code.handlers.retain_mut(|handler| {
-        (handler.start, handler.end) = (positions[handler.start as usize], positions[handler.end as usize]);
+        handler.start = positions[handler.start as usize];
+        handler.end = positions[handler.end as usize];
         handler.start < handler.end
     });
 }

@@ -116,7 +116,8 @@ impl Frame {
     /// Writes a register or a pair, and says whether it is inside the frame.
     #[must_use]
     pub fn set(&mut self, reg: VReg, value: Value) -> bool {
-        let (low, high) = (reg as usize, reg as usize + usize::from(value.is_wide()));
+        let low = reg as usize;
+        let high = reg as usize + usize::from(value.is_wide());
         if high >= self.values.len() {
             return false;
         }

@@ -63,8 +63,9 @@ impl Translator<'_> {
     /// Translates an instruction with its exception edges, and says whether control continues.
     pub(super) fn covered_instruction(&mut self, instruction: &Instruction) -> Result<bool> {
         let block = self.item.try_at(self.offset).filter(|_| !matches!(instruction, Instruction::Return(_)));
-        let (before, locks, first) =
-            (block.map(|block| (block, self.frame.clone())), self.frame.locks, self.code.ops.len());
+        let before = block.map(|block| (block, self.frame.clone()));
+        let locks = self.frame.locks;
+        let first = self.code.ops.len();
         let continues = self.instruction(instruction)?;
         self.cover_with_locks(first, locks);
         if let Some((block, before)) = before.filter(|_| self.code.ops[first..].iter().any(Op::can_throw)) {
@@ -119,7 +120,8 @@ impl Translator<'_> {
     pub(super) fn add_unlocking(&mut self) -> Result<()> {
         let mut spans = std::mem::take(&mut self.coverage.locks);
         let Some(deepest) = spans.iter().map(|&(depth, _)| depth).max() else { return Ok(()) };
-        let (first, src) = (self.code.ops.len() as Pc, self.registers.get(Place::Scratch(0), Kind::Ref)?);
+        let first = self.code.ops.len() as Pc;
+        let src = self.registers.get(Place::Scratch(0), Kind::Ref)?;
         for level in 0..deepest {
             let object = self.registers.get(Place::Lock(level), Kind::Ref)?;
             self.emit(Op::MonitorExit { object });

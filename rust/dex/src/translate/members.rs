@@ -65,7 +65,8 @@ impl Translator<'_> {
             Loadable::MethodHandle => (value::Value::MethodHandle(index), "java/lang/invoke/MethodHandle"),
             Loadable::MethodType => (value::Value::MethodType(index), "java/lang/invoke/MethodType"),
         };
-        let (file, class) = (self.file, self.types.named(class));
+        let file = self.file;
+        let class = self.types.named(class);
         let constant = self.intern(Key::Constant(what, index), |code| &mut code.constants, || value.constant(file))?;
         Ok(Op::LoadConstant { kind: Kind::Ref, dst: self.write(dst, Value::Object(class))?, constant })
     }
@@ -78,7 +79,8 @@ impl Translator<'_> {
         object: Option<VReg>,
         index: u32,
     ) -> Result<Op> {
-        let (file, key) = (self.file, Key::Field { index, is_static: object.is_none(), is_put });
+        let file = self.file;
+        let key = Key::Field { index, is_static: object.is_none(), is_put };
         let mut field = self.intern(key, |code| &mut code.fields, || file.field(index))?;
         if let Some(reg) = object
             && let Some((class, member)) = self.as_inherited(self.code.fields[field as usize].clone(), reg)?
@@ -174,7 +176,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn invoke_custom(&mut self, index: u32, regs: &[VReg]) -> Result<Op> {
-        let (bootstrap, site) = (self.file.call_site(index)?, self.code.call_sites.len() as Index);
+        let bootstrap = self.file.call_site(index)?;
+        let site = self.code.call_sites.len() as Index;
         self.budget.spend(bootstrap.arguments.len())?;
         let (args, result) = self.call(None, &bootstrap.descriptor, regs)?;
         self.code.call_sites.push(bootstrap);
@@ -188,7 +191,8 @@ impl Translator<'_> {
             Call::Virtual | Call::Polymorphic(_) => (InvokeKind::Virtual, Some(false)),
             Call::Interface => (InvokeKind::Interface, Some(true)),
         };
-        let (file, class) = (self.file, self.class);
+        let file = self.file;
+        let class = self.class;
         let reference = || {
             let mut member = MemberRef { interface, ..file.method(index)? };
             match (call, &class.superclass) {
@@ -206,11 +210,13 @@ impl Translator<'_> {
             method = self.intern(Key::InheritedMethod(method, class), |code| &mut code.methods, || Ok(member))?;
         }
         let MemberRef { class, name, descriptor, .. } = self.code.methods[method as usize].clone();
-        let (owner, is_constructor) = (self.types.named(&class), call == Call::Direct && &*name == "<init>");
+        let owner = self.types.named(&class);
+        let is_constructor = call == Call::Direct && &*name == "<init>";
         if name.starts_with('<') && !is_constructor {
             return reject(format!("this instruction cannot call {name}"));
         }
-        let (mut receiver, mut constructed) = (None, None);
+        let mut receiver = None;
+        let mut constructed = None;
         if call != Call::Static {
             let Some(&reg) = regs.split_off_first() else { return reject("the call has no receiver") };
             if is_constructor {
@@ -248,7 +254,8 @@ impl Translator<'_> {
                 Ok(Some(parent)) if !self.types.name(skipped).starts_with("java/") => self.types.named(&parent),
                 Err(ClassError::Missing(_)) => return self.read_as(reg, class, owner).map(|_| class),
                 _ => {
-                    let (owner, class) = (self.types.describe(owner), self.types.describe(class));
+                    let owner = self.types.describe(owner);
+                    let class = self.types.describe(class);
                     return reject(format!("a constructor of {owner} cannot initialize {class}"));
                 }
             };

@@ -117,7 +117,8 @@ impl Translator<'_> {
         self.add_unlocking()?;
         // Line numbers are a courtesy, and obfuscators damage them on purpose.
         self.code.lines = self.item.lines().unwrap_or_default();
-        let (code, arguments) = (std::mem::take(&mut self.code), self.method.argument_kinds().count());
+        let code = std::mem::take(&mut self.code);
+        let arguments = self.method.argument_kinds().count();
         self.registers.finish(code, arguments, &mut self.budget)
     }
 
@@ -134,7 +135,8 @@ impl Translator<'_> {
 
     /// Sets up the frame on entry. The arguments become the first registers of the result.
     fn enter(&mut self) -> Result<()> {
-        let (item, method) = (self.item, self.method);
+        let item = self.item;
+        let method = self.method;
         let slots: usize = method.argument_kinds().map(|kind| kind.width()).sum();
         if slots != item.ins.into() || item.ins > item.registers {
             return reject("the argument registers disagree with the prototype");
@@ -172,7 +174,8 @@ impl Translator<'_> {
                 if !instruction.falls_through() {
                     break;
                 }
-                (offset, is_leader) = (next, matches!(instruction, Instruction::Switch { .. }));
+                offset = next;
+                is_leader = matches!(instruction, Instruction::Switch { .. });
             }
         }
         Ok(())
@@ -180,7 +183,8 @@ impl Translator<'_> {
 
     /// Checks and emits the instructions from the leader `start` up to the next one.
     fn block(&mut self, start: u32) -> Result<()> {
-        (self.next, self.fact) = (start, Fact::None);
+        self.next = start;
+        self.fact = Fact::None;
         self.frame.clone_from(&self.frames[&start]);
         loop {
             self.budget.spend(8)?;

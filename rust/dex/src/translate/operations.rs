@@ -57,12 +57,14 @@ impl Translator<'_> {
                 Op::MonitorExit { object: self.read(object, Kind::Ref)? }
             }
             I::CheckCast { object, class } => {
-                let (src, (class, ty)) = (self.read_object(object, RefType::OBJECT)?, self.class_operand(class)?);
+                let src = self.read_object(object, RefType::OBJECT)?;
+                let (class, ty) = self.class_operand(class)?;
                 self.write(object, Value::Object(ty))?;
                 Op::CheckCast { src, class }
             }
             I::InstanceOf { dst, object, class } => {
-                let (src, (class, ty)) = (self.read_object(object, RefType::OBJECT)?, self.class_operand(class)?);
+                let src = self.read_object(object, RefType::OBJECT)?;
+                let (class, ty) = self.class_operand(class)?;
                 let alias = if let Fact::Copied { dst, src } = fact
                     && dst == object
                 {
@@ -78,7 +80,8 @@ impl Translator<'_> {
             }
             I::New { dst, class } => self.new_object(dst, class)?,
             I::NewArray { dst, length, class } => {
-                let (length, (class, ty)) = (self.read(length, Kind::Int)?, self.array_operand(class)?);
+                let length = self.read(length, Kind::Int)?;
+                let (class, ty) = self.array_operand(class)?;
                 Op::NewArray { dst: self.write(dst, Value::Object(ty))?, class, length }
             }
             I::FilledNewArray { class, ref elements } => self.filled_array(class, elements)?,
@@ -95,13 +98,15 @@ impl Translator<'_> {
             }
             I::Goto(target) => self.flow_to(target).map(|()| Op::Goto { target })?,
             I::Switch { src, ref cases } => {
-                let (src, table) = (self.read(src, Kind::Int)?, self.code.switches.len() as Index);
+                let src = self.read(src, Kind::Int)?;
+                let table = self.code.switches.len() as Index;
                 instruction.targets().chain([self.next]).try_for_each(|target| self.flow_to(target))?;
                 self.code.switches.push(SwitchTable { cases: cases.clone(), default: self.next });
                 Op::Switch { src, table }
             }
             I::Compare { kind, unordered, dst, lhs, rhs } => {
-                let (lhs, operand) = (self.read(lhs, kind)?, self.operand(Source::Reg(rhs), kind)?);
+                let lhs = self.read(lhs, kind)?;
+                let operand = self.operand(Source::Reg(rhs), kind)?;
                 if kind == Kind::Long {
                     self.fact = Fact::Compared { result: dst, lhs, rhs: operand };
                 }
@@ -122,8 +127,8 @@ impl Translator<'_> {
                 let exchange =
                     op.commutes() && self.immediate(rhs, kind).is_none() && self.immediate(lhs, kind).is_some();
                 let (lhs, rhs) = if exchange { (rhs, lhs) } else { (lhs, rhs) };
-                let (lhs, rhs) =
-                    (self.in_register(lhs, kind)?, self.operand(rhs, if op.is_shift() { Kind::Int } else { kind })?);
+                let lhs = self.in_register(lhs, kind)?;
+                let rhs = self.operand(rhs, if op.is_shift() { Kind::Int } else { kind })?;
                 Op::Binary { op, kind, dst: self.write(dst, Value::Number(kind))?, lhs, rhs }
             }
         };
@@ -172,7 +177,8 @@ impl Translator<'_> {
             return reject("the constructor returns without calling another");
         }
         let (Some((_, reg)), Some(ty)) = (value, Type::of(declared)) else { return Ok(Op::Return { value: None }) };
-        let ((kind, mut src), found) = (self.read_typed(reg, declared)?, self.frame.get(reg));
+        let (kind, mut src) = self.read_typed(reg, declared)?;
+        let found = self.frame.get(reg);
         // Callers rely on a narrow result being in its range.
         if ty.size() < 4 && !found.is_bit() && !matches!(found, Value::Const(value) if ty.holds(value)) {
             let dst = self.registers.get(Place::Scratch(1), kind)?;
@@ -266,8 +272,8 @@ impl Translator<'_> {
             _ => access,
         };
         let (array, ty) = self.read_array(array, |element| element == actual && suits(access, element))?;
-        let (index, element) =
-            (self.read(index, Kind::Int)?, if actual == Type::Boolean { Type::Byte } else { actual });
+        let index = self.read(index, Kind::Int)?;
+        let element = if actual == Type::Boolean { Type::Byte } else { actual };
         let Some(ty) = ty else {
             // This always throws, and nothing says which kind its value would have.
             let dst = self.registers.get(Place::Scratch(1), element.kind())?;

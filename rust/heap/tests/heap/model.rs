@@ -141,7 +141,8 @@ impl Model {
 
     /// What a collection must keep, and enqueue, if it takes `assumed` to be live.
     fn predict(&mut self, assumed: Vec<Id>, kind: Collection) -> (BTreeSet<Id>, BTreeSet<Id>) {
-        let (mut live, mut pending) = (BTreeSet::new(), BTreeSet::new());
+        let mut live = BTreeSet::new();
+        let mut pending = BTreeSet::new();
         let mut next: Vec<Id> = self.roots.iter().flatten().copied().chain(assumed).collect();
         let mut is_last_round = false;
         loop {
@@ -190,7 +191,8 @@ impl Model {
     }
 
     fn compare(&self, id: Id) {
-        let (node, object) = (&self.nodes[id], self.address(Some(id)));
+        let node = &self.nodes[id];
+        let object = self.address(Some(id));
         assert_eq!(read::<u32>(object, STATUS_OFFSET), (id as u32) << PAYLOAD_SHIFT | HASHED);
         assert_eq!(read::<ClassId>(object, CLASS_OFFSET), node.class.id());
         assert_eq!(node.fixed_at.unwrap_or(object), object);

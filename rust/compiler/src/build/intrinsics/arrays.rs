@@ -88,7 +88,8 @@ impl Builder<'_> {
             }
             return;
         }
-        let (shift, header) = (self.int(element_shift(ty).into()), self.graph().long(ELEMENTS_OFFSET as i64));
+        let shift = self.int(element_shift(ty).into());
+        let header = self.graph().long(ELEMENTS_OFFSET as i64);
         let [from, to, bytes] = [from, to, count].map(|elements| {
             let elements = self.zero_extend(elements);
             self.binary(Binary::Shl, elements, shift)
@@ -106,14 +107,17 @@ impl Builder<'_> {
         length: Value,
         [source, from, count]: [Value; 3],
     ) -> Outcome {
-        let (copy, zero) = (self.new_array(ty, class, length, Resume::Before)?, self.int(0));
+        let copy = self.new_array(ty, class, length, Resume::Before)?;
+        let zero = self.int(0);
         self.copy_elements(ty, [source, from, copy, zero, count]);
         Ok(copy)
     }
 
     pub(super) fn clone_array(&mut self, array: Value) -> Outcome {
         let (ty, _) = self.element_of(array).ok_or(Stop::Declined)?;
-        let (class, length, zero) = (self.class_of(array), self.length(array), self.int(0));
+        let class = self.class_of(array);
+        let length = self.length(array);
+        let zero = self.int(0);
         let copy = self.copy_to_new_array(ty, class, length, [array, zero, length])?;
         self.folder.graph[copy].stamp = self.stamp(array);
         Ok(copy)
@@ -137,7 +141,8 @@ impl Builder<'_> {
         let available = self.length(source);
         self.require(!Cond::below(available, from))?;
         self.require(!Cond::less(to, from))?;
-        let (length, available) = (self.binary(Binary::Sub, to, from), self.binary(Binary::Sub, available, from));
+        let length = self.binary(Binary::Sub, to, from);
+        let available = self.binary(Binary::Sub, available, from);
         let count = self.binary(Binary::Min, length, available);
         let copy = self.copy_to_new_array(Type::Ref, class, length, [source, from, count])?;
         self.folder.graph[copy].stamp.class.get_or_insert(objects);

@@ -41,7 +41,8 @@ impl Builder<'_> {
         returns: &mut Vec<Edge>,
     ) -> Step {
         let class = self.world.class(method.holder);
-        let (name, descriptor) = (&*method.name, &*method.descriptor);
+        let name = &*method.name;
+        let descriptor = &*method.descriptor;
         let outcome = match &*class.name {
             "java/lang/Math" | "java/lang/StrictMath" => self.math(name, method, args),
             "java/lang/Integer" | "java/lang/Long" | "java/lang/Short" | "java/lang/Character" if name == "valueOf" => {

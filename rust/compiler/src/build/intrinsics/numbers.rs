@@ -75,7 +75,8 @@ impl Builder<'_> {
     /// `valueOf` as one node, so that unboxing can see through it. Its own code names the cache.
     pub(super) fn boxed(&mut self, id: MethodId, method: &MethodFacts, args: &[Value]) -> Outcome {
         let describe = |this: &mut Self| {
-            let (world, class) = (this.world, method.holder);
+            let world = this.world;
+            let class = method.holder;
             let &[value] = args else { return None };
             let ty = Type::of(&method.descriptor[1..]).filter(|&ty| ty != Type::Ref)?;
             let is_cache = |op: &Bytecode| matches!(op, Bytecode::GetStatic { kind: Kind::Ref, .. });
@@ -89,7 +90,8 @@ impl Builder<'_> {
             let highest = lowest + i64::from(world.env.array_length(cache)) - 1;
             let (_, field) = world.env.instance_fields(class).into_iter().find(|field| &*field.0 == "value")?;
             let op = Op::Box { class, ty, offset: field.offset as u16, size: world.class(class).instance_size? as u16 };
-            let (value, graph) = (this.narrow(ty, value), this.graph());
+            let value = this.narrow(ty, value);
+            let graph = this.graph();
             let args = [
                 value,
                 graph.object(world, cache),

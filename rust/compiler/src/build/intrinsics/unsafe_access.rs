@@ -54,13 +54,16 @@ impl Builder<'_> {
         }
         let (action, ty, mode) =
             parse(name).filter(|_| descriptor.starts_with("(Ljava/lang/Object;J")).ok_or(Stop::Declined)?;
-        let (base, offset, operands) = (args[1], args[2], &args[3..]);
+        let base = args[1];
+        let offset = args[2];
+        let operands = &args[3..];
         let raw = Access::new(Region::Any, ty, Mode::Volatile, 0);
         let is_word = matches!(ty, Type::Int | Type::Long | Type::Ref);
         match (action, operands) {
             (Action::Get, []) => {
                 let (access, place) = self.unsafe_place(base, offset, ty, mode);
-                let (value, zero) = (self.load(access, &place, Stamp::ANY), self.int(0));
+                let value = self.load(access, &place, Stamp::ANY);
+                let zero = self.int(0);
                 Ok(if ty == Type::Boolean { self.boolean(!Cond::equal(value, zero)) } else { value })
             }
             (Action::Put, &[value]) => {

@@ -273,7 +273,8 @@ impl Walk<'_> {
             };
             for mut field in fields {
                 let initial = self.field_value(&contents, field.offset, field.access.ty);
-                let (initial, kind) = (self.materialize(preheader, initial), field.access.ty.kind());
+                let initial = self.materialize(preheader, initial);
+                let kind = field.access.ty.kind();
                 field.value = self.graph.add_phi(header, variable(object, field.offset), kind, &[initial]);
                 contents.fields.retain(|other| other.offset != field.offset);
                 contents.fields.push(field);

@@ -87,9 +87,11 @@ pub fn run(graph: &mut Graph, world: &World) -> bool {
         return false;
     }
     let cfg = Cfg::new(graph);
-    let (liveness, mut escapes) = (Liveness::new(graph, &cfg), FxHashSet::default());
+    let liveness = Liveness::new(graph, &cfg);
+    let mut escapes = FxHashSet::default();
     for attempt in 1.. {
-        let (original, known) = ((!cfg.loops().is_empty()).then(|| graph.clone()), escapes.len());
+        let original = (!cfg.loops().is_empty()).then(|| graph.clone());
+        let known = escapes.len();
         let mut walk = Walk {
             graph,
             world,
@@ -264,7 +266,8 @@ impl Walk<'_> {
             Object::Real(real) => return *real,
             Object::Virtual(contents) => contents.clone(),
         };
-        let (mut allocation, is_box) = (self.allocations[&value].clone(), self.is_box(value));
+        let mut allocation = self.allocations[&value].clone();
+        let is_box = self.is_box(value);
         if is_box {
             allocation.args[0] = contents.fields[0].value;
         }
@@ -295,7 +298,8 @@ impl Walk<'_> {
 
     /// A state like `original` that names real objects directly, and describes the virtual ones.
     fn describe(&mut self, block: BlockId, original: StateId) -> StateId {
-        let (graph, heap) = (&*self.graph, &self.heaps[block]);
+        let graph = &*self.graph;
+        let heap = &self.heaps[block];
         if !graph[original].values().any(|value| graph[graph.resolve(value)].op == Op::Virtual) {
             return original;
         }
@@ -318,7 +322,8 @@ impl Walk<'_> {
             reached.get(state.objects.len()).and_then(|&object| Some((object, heap.contents(object)?)))
         {
             let fields = contents.fields.iter().map(|field| (field.offset, name(field.value, &mut reached))).collect();
-            let (class, length) = (self.class_of(object), self.length_of(object).unwrap_or(0) as u32);
+            let class = self.class_of(object);
+            let length = self.length_of(object).unwrap_or(0) as u32;
             let args = &self.allocations[&object].args;
             let cache = self.is_box(object).then(|| graph.as_object(args[1]).zip(graph.as_constant(args[2]))).flatten();
             state.objects.push(VirtualState { object, class, length, locks: contents.locks, fields, cache });

@@ -42,7 +42,8 @@ pub fn run(graph: &mut Graph, world: &World, switches: Switches, speculate: bool
     for found in cfg.loops() {
         let header = cfg.blocks(found)[0];
         let poll = graph[header].nodes.iter().copied().find(|&value| graph[value].op == Op::Poll { at_entry: false });
-        let (preheader, poll) = (graph[header].preds[0], poll.filter(|_| speculate));
+        let preheader = graph[header].preds[0];
+        let poll = poll.filter(|_| speculate);
         let mut motion = Motion {
             graph,
             world,
@@ -110,7 +111,8 @@ impl Motion<'_> {
     }
 
     fn hoist(&mut self) {
-        let (writes, trap) = (loop_writes(self.graph, self.cfg, self.found), self.trap(Reason::HoistedCheck));
+        let writes = loop_writes(self.graph, self.cfg, self.found);
+        let trap = self.trap(Reason::HoistedCheck);
         let mut tested = FxHashSet::<Value>::default();
         for &block in self.cfg.blocks(self.found) {
             let frequency = self.cfg.frequency[block];

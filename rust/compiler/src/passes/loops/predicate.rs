@@ -51,7 +51,8 @@ impl Motion<'_> {
         let checks = self.checks(&counted, trap);
         if !counted.is_finite(self.graph) && (self.found.is_innermost || !checks.is_empty()) {
             let safe = counted.safe_limits();
-            let (lowest, highest) = (self.graph.int(safe.lo as i32), self.graph.int(safe.hi as i32));
+            let lowest = self.graph.int(safe.lo as i32);
+            let highest = self.graph.int(safe.hi as i32);
             let wraps =
                 if counted.step > 0 { Cond::less(highest, counted.limit) } else { Cond::less(counted.limit, lowest) };
             self.guard(!wraps, trap);
@@ -88,8 +89,10 @@ impl Motion<'_> {
     /// has a trap of its own, and stays if a branch on the variable may be what protects it.
     fn checks(&mut self, counted: &Counted, trap: Trap) -> Vec<Check> {
         let limits = [0, i32::MIN, i32::MAX].map(|limit| self.graph.int(limit));
-        let (latch, test_block) = (self.graph[self.header].preds[1], self.block_of[counted.test]);
-        let (mut checks, mut branches_on_variable) = (Vec::new(), false);
+        let latch = self.graph[self.header].preds[1];
+        let test_block = self.block_of[counted.test];
+        let mut checks = Vec::new();
+        let mut branches_on_variable = false;
         for &block in self.cfg.blocks(self.found).iter().filter(|&&block| self.cfg.dominates(test_block, block)) {
             let always = self.cfg.dominates(block, latch);
             let often = self.cfg.frequency[block] >= SOMETIMES * self.cfg.frequency[self.header];
@@ -137,7 +140,8 @@ impl Motion<'_> {
     /// The least and greatest values of the variable, which does not wrap. If the
     /// loop is not entered they are far out on the wrong sides, so that every range check passes.
     fn extremes(&mut self, counted: &Counted, trap: Trap) -> (Value, Value) {
-        let (first, limit) = (self.widen(counted.initial), self.widen(counted.limit));
+        let first = self.widen(counted.initial);
+        let limit = self.widen(counted.limit);
         let ascends = counted.step > 0;
         let beyond = |a, b| if ascends { Cond::less(b, a) } else { Cond::less(a, b) };
         if counted.bound == Bound::Unequal {
