@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bitflags::bitflags;
 
-use crate::{Code, Constant, Name};
+use crate::{Code, Constant, Kind, Name, Type};
 
 /// A shared, immutable run of bytes: a view of a mapped file or of a buffer.
 #[derive(Clone)]
@@ -263,5 +263,13 @@ pub trait ClassBody: Send + Sync {
     /// The message for a `NullPointerException` that the instruction at a source offset raised.
     fn explain_null(&self, _class: &ClassDef, _method: usize, _offset: u32) -> Option<String> {
         None
+    }
+}
+
+impl MethodDef {
+    /// What each argument register holds on entry, the receiver's included.
+    pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> {
+        let receiver = (!self.access.contains(Access::STATIC)).then_some(Kind::Ref);
+        receiver.into_iter().chain(crate::parameters(&self.descriptor).filter_map(Type::of).map(Type::kind))
     }
 }

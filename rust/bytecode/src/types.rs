@@ -23,6 +23,11 @@ impl Kind {
     pub const fn is_float(self) -> bool {
         matches!(self, Kind::Float | Kind::Double)
     }
+
+    /// How many slots or registers a value takes in the source formats.
+    pub const fn width(self) -> usize {
+        if matches!(self, Kind::Long | Kind::Double) { 2 } else { 1 }
+    }
 }
 
 /// What a field or an array element holds.
@@ -103,6 +108,17 @@ impl Type {
             Type::Float => "java/lang/Float",
             Type::Double => "java/lang/Double",
             Type::Ref => "java/lang/Object",
+        }
+    }
+
+    /// Whether `value` is in the range of this type, which an `Int` register represents.
+    pub fn holds(self, value: i32) -> bool {
+        match self {
+            Type::Boolean => matches!(value, 0 | 1),
+            Type::Byte => i8::try_from(value).is_ok(),
+            Type::Char => u16::try_from(value).is_ok(),
+            Type::Short => i16::try_from(value).is_ok(),
+            _ => true,
         }
     }
 }

@@ -9,12 +9,8 @@ use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Ref;
-
-/// The byte offset of a class's record in the class space. No class has id 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[repr(transparent)]
-pub struct ClassId(pub u32);
+pub use crate::object::ClassId;
+use crate::object::Ref;
 
 /// The address of a method's [`MethodInfo`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,14 +3,16 @@
 //!
 //! Offsets come from the `repr(C)` structs here, through `offset_of!`. No logic of either side
 //! belongs in this crate.
+//!
+//! The modules, each using only those before it: [`object`] (headers and references), [`class`] (class and method
+//! records), [`thread`], [`site`] (frames at safepoints) and [`call`] (calling conventions).
 
 pub mod call;
 pub mod class;
 pub mod object;
 pub mod site;
-mod site_table;
 pub mod thread;
 
-pub use class::{ClassId, ClassInfo, MethodInfo, Shape};
-pub use object::Ref;
+pub use class::{ClassInfo, MethodInfo, Shape};
+pub use object::{ClassId, Ref};
 pub use thread::ThreadInfo;

@@ -5,7 +5,12 @@
 
 use std::sync::atomic::AtomicU32;
 
-use crate::ClassId;
+use serde::{Deserialize, Serialize};
+
+/// The byte offset of a class's record in the class space. No class has id 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct ClassId(pub u32);
 
 pub const ALIGNMENT: usize = 8;
 pub const STATUS_OFFSET: usize = 0;

@@ -2,10 +2,25 @@
 //!
 //! A `Code` is self-contained. It has no subroutines, and a synchronized method locks and unlocks
 //! by explicit operations, so a frame is nothing but its registers and its position.
+//!
+//! Operations name entries of the tables, and the tables name operations, so `op` is part of this module. The other
+//! files each give `Code` the methods for one subject.
+
+mod check;
+mod cleanup;
+mod disassemble;
+mod edit;
+mod liveness;
+mod locks;
+mod op;
 
 use std::sync::Arc;
 
-use crate::{Args, Index, Kind, Name, Op, Pc, Reg};
+pub use cleanup::Sequel;
+pub use liveness::Liveness;
+pub use op::{Args, BinaryOp, Condition, Index, InvokeKind, Op, Operand, Pc, Reg};
+
+use crate::{Kind, Name};
 
 /// A symbolic reference to a field or a method.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@
 //! references; then the serialised state. Every exception and collection reads the first three, so
 //! they are read in place.
 
-use crate::site::{OnThrow, Position, Site, Slot, State};
+use super::record::{OnThrow, Position, Site, Slot, State};
 
 const ON_THROW: [OnThrow; 3] = [OnThrow::Unwind, OnThrow::Catch, OnThrow::Deoptimize];
 const MORE: u8 = 0x80;
@@ -101,7 +101,7 @@ fn after_list(mut bytes: &[u8], width: u32) -> &[u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::site::{Location, Resume};
+    use crate::site::record::{Location, Resume};
 
     #[test]
     fn a_site_reads_back() {

@@ -1,6 +1,6 @@
 //! What both front ends need in order to build operations and to finish them afterwards.
 
-use crate::{Access, BinaryOp, Code, Condition, Kind, MethodDef, Op, Operand, Pc, Reg, Type};
+use crate::{BinaryOp, Code, Condition, Kind, Op, Operand, Pc, Reg, Type};
 
 impl BinaryOp {
     pub const fn commutes(self) -> bool {
@@ -117,33 +117,5 @@ impl Code {
             .flat_map(|table| table.cases.iter_mut().map(|(_, target)| target).chain([&mut table.default]));
         let handlers = self.handlers.iter_mut().map(|handler| &mut handler.target);
         jumps.chain(cases).chain(handlers).for_each(|target| *target = position(*target));
-    }
-}
-
-impl MethodDef {
-    /// What each argument register holds on entry, the receiver's included.
-    pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> {
-        let receiver = (!self.access.contains(Access::STATIC)).then_some(Kind::Ref);
-        receiver.into_iter().chain(crate::parameters(&self.descriptor).filter_map(Type::of).map(Type::kind))
-    }
-}
-
-impl Kind {
-    /// How many slots or registers a value takes in the source formats.
-    pub const fn width(self) -> usize {
-        if matches!(self, Kind::Long | Kind::Double) { 2 } else { 1 }
-    }
-}
-
-impl Type {
-    /// Whether `value` is in the range of this type, which an `Int` register represents.
-    pub fn holds(self, value: i32) -> bool {
-        match self {
-            Type::Boolean => matches!(value, 0 | 1),
-            Type::Byte => i8::try_from(value).is_ok(),
-            Type::Char => u16::try_from(value).is_ok(),
-            Type::Short => i16::try_from(value).is_ok(),
-            _ => true,
-        }
     }
 }

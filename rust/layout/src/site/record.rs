@@ -1,16 +1,10 @@
-//! The tables that describe a compiled method's frame at each call that is a safepoint.
-//!
-//! At such a call, every live reference and every value of the frame state is in a stack slot. The
-//! collector updates the slots, and compiled code reloads references from them. The runtime can
-//! also abandon the frame at any site, by redirecting the return address, and continue it in the
-//! interpreter; compiled code therefore never tests whether it is still valid.
+//! What is recorded about one site, and about the method that has it, before it is packed.
 
 use bytecode::{Pc, Reg};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::class::{ClassId, MethodId};
-pub use crate::site_table::{SiteTable, SiteView, encode};
 
 /// A stack slot of 8 bytes, this many words below the frame pointer.
 pub type Slot = u32;
