@@ -4,16 +4,30 @@
 //! Old versions get the allowances that HotSpot gives them.
 
 use bytecode::{
-    Access, Constant, Declaration, FieldDef, Kind, MethodDef, Type, is_class_name, is_field_descriptor,
-    is_method_descriptor, is_method_name, is_simple_name,
+    Access, Constant, Declaration, FieldDef, Kind, MethodDef, Name, Relations, Type, is_class_name,
+    is_field_descriptor, is_method_descriptor, is_method_name, is_simple_name,
 };
 use rustc_hash::FxHashSet;
 
-use crate::attributes::Body;
-use crate::parse::Declarations;
+use crate::attributes::{Body, for_each_attribute};
+
+use crate::file::ClassFile;
 use crate::pool::tag;
-use crate::reader::{Reader, malformed};
-use crate::{ClassFile, Result};
+use crate::reader::{Reader, Result, malformed};
+
+/// A definition that does not own its file yet, so that the two can be checked together.
+#[derive(Default)]
+pub struct Declarations {
+    pub name: Name,
+    pub access: Access,
+    pub superclass: Option<Name>,
+    pub interfaces: Vec<Name>,
+    pub fields: Vec<FieldDef>,
+    pub methods: Vec<MethodDef>,
+    pub source_file: Option<Name>,
+    pub relations: Relations,
+    pub record_components: Option<Vec<(Name, Name)>>,
+}
 
 const VISIBILITY: Access = Access::PUBLIC.union(Access::PRIVATE).union(Access::PROTECTED);
 
@@ -59,44 +73,56 @@ fn check_method_signature(name: &str, descriptor: &str) -> Result<()> {
     Ok(())
 }
 
-impl ClassFile {
-    pub(crate) fn check_format(&self, class: &Declarations) -> Result<()> {
-        (1..self.pool.count()).try_for_each(|index| self.check_entry(index))?;
-        self.pool.bootstraps.iter().try_for_each(|&position| self.check_bootstrap(self.pool.reader(position)))?;
+pub fn check(file: &ClassFile, class: &Declarations) -> Result<()> {
+    Checker { file }.check_all(class)
+}
+
+struct Checker<'a> {
+    file: &'a ClassFile,
+}
+
+impl Checker<'_> {
+    fn check_all(&self, class: &Declarations) -> Result<()> {
+        (1..self.file.pool.count()).try_for_each(|index| self.check_entry(index))?;
+        self.file
+            .pool
+            .bootstraps
+            .iter()
+            .try_for_each(|&position| self.check_bootstrap(self.file.pool.reader(position)))?;
         self.check_class(class)?;
         let is_interface = class.access.contains(Access::INTERFACE);
         let mut seen = FxHashSet::default();
         for (index, field @ FieldDef { name, descriptor, .. }) in class.fields.iter().enumerate() {
             self.check_field(field, is_interface)?;
             require!(seen.insert((name, descriptor)), "Duplicate field name {name:?} with signature {descriptor:?}");
-            self.check_attributes(self.fields[index], Declaration::Field(index))?;
+            self.check_attributes(self.file.fields[index], Declaration::Field(index))?;
         }
         for (index, method @ MethodDef { name, descriptor, .. }) in class.methods.iter().enumerate() {
             self.check_method(index, method, is_interface)?;
             require!(seen.insert((name, descriptor)), "Duplicate method name {name:?} with signature {descriptor:?}");
-            self.check_attributes(self.methods[index], Declaration::Method(index))?;
+            self.check_attributes(self.file.methods[index], Declaration::Method(index))?;
         }
         for (index, (name, descriptor)) in class.record_components.iter().flatten().enumerate() {
             check_field_signature(name, descriptor)?;
-            self.check_attributes(self.record_components[index], Declaration::RecordComponent(index))?;
+            self.check_attributes(self.file.record_components[index], Declaration::RecordComponent(index))?;
         }
-        self.check_attributes(self.class, Declaration::Class)
+        self.check_attributes(self.file.class, Declaration::Class)
     }
 
     /// `set` from version `major` on, and nothing before.
     fn since(&self, major: u16, set: Access) -> Access {
-        if self.major >= major { set } else { Access::empty() }
+        if self.file.major >= major { set } else { Access::empty() }
     }
 
     fn check_entry(&self, index: u16) -> Result<()> {
-        let pool = &self.pool;
-        let kind = self.pool.tag(index);
+        let pool = &self.file.pool;
+        let kind = self.file.pool.tag(index);
         let introduced = match kind {
             tag::DYNAMIC => 55,
             tag::METHOD_HANDLE.. => 51,
             _ => 0,
         };
-        require!(self.major >= introduced, "Class file version does not support constant tag {kind}");
+        require!(self.file.major >= introduced, "Class file version does not support constant tag {kind}");
         let mut entry = pool.entry(index, &[kind])?;
         match kind {
             tag::UTF8 => {
@@ -136,7 +162,7 @@ impl ClassFile {
                 let is_legal = match (reference, pool.tag(member)) {
                     (1..=4, tag::FIELD) => return Ok(()),
                     (5..=8, tag::METHOD) | (9, tag::INTERFACE_METHOD) => true,
-                    (6 | 7, tag::INTERFACE_METHOD) => self.major >= 52,
+                    (6 | 7, tag::INTERFACE_METHOD) => self.file.major >= 52,
                     _ => false,
                 };
                 let is_legal = is_legal && pool.signature(member)?.0.starts_with('<') == (reference == 8);
@@ -148,10 +174,10 @@ impl ClassFile {
     }
 
     fn check_bootstrap(&self, mut reader: Reader) -> Result<()> {
-        self.pool.entry(reader.u16()?, &[tag::METHOD_HANDLE])?;
+        self.file.pool.entry(reader.u16()?, &[tag::METHOD_HANDLE])?;
         for argument in reader.list(Reader::u16)? {
             let is_loadable =
-                matches!(self.pool.tag(argument), tag::INTEGER..=tag::STRING | tag::METHOD_HANDLE..=tag::DYNAMIC);
+                matches!(self.file.pool.tag(argument), tag::INTEGER..=tag::STRING | tag::METHOD_HANDLE..=tag::DYNAMIC);
             require!(is_loadable, "Bootstrap argument {argument} is not a loadable constant");
         }
         Ok(())
@@ -221,20 +247,22 @@ impl ClassFile {
         let mut required = Access::empty();
         let mut forbidden = Access::empty();
         if access.contains(Access::ABSTRACT) {
-            let strict = if self.major < 61 { Access::STRICT } else { Access::empty() };
+            let strict = if self.file.major < 61 { Access::STRICT } else { Access::empty() };
             forbidden |= Access::FINAL | Access::NATIVE | Access::PRIVATE | Access::STATIC;
             forbidden |= self.since(49, Access::SYNCHRONIZED | strict);
         }
         if in_interface {
             forbidden |= Access::FINAL | Access::NATIVE | self.since(49, Access::PROTECTED | Access::SYNCHRONIZED);
-            if self.major < 52 {
+            if self.file.major < 52 {
                 required = Access::PUBLIC | Access::ABSTRACT;
             } else if !access.contains(Access::PRIVATE) {
                 required = Access::PUBLIC;
             }
         }
         match &*method.name {
-            "<clinit>" => return access.contains(Access::STATIC) && (self.major < 51 || &*method.descriptor == "()V"),
+            "<clinit>" => {
+                return access.contains(Access::STATIC) && (self.file.major < 51 || &*method.descriptor == "()V");
+            }
             "<init>" if in_interface => return false,
             "<init>" => {
                 forbidden |= Access::STATIC | Access::FINAL | Access::SYNCHRONIZED | Access::NATIVE | Access::ABSTRACT;
@@ -255,7 +283,10 @@ impl ClassFile {
         );
         let slots: usize = method.argument_kinds().map(Kind::width).sum();
         require!(slots <= 255, "Too many arguments in the signature of method {name}");
-        match (self.attribute(self.methods[index], b"Code")?, access.intersects(Access::ABSTRACT | Access::NATIVE)) {
+        match (
+            self.file.attribute(self.file.methods[index], b"Code")?,
+            access.intersects(Access::ABSTRACT | Access::NATIVE),
+        ) {
             (None, true) => Ok(()),
             (None, false) => malformed(format!("Absent Code attribute in method {name}")),
             (Some(_), true) => malformed(format!("Code attribute in native or abstract method {name}")),
@@ -269,13 +300,13 @@ impl ClassFile {
         body.catches
             .iter()
             .filter(|catch| catch.class != 0)
-            .try_for_each(|catch| self.pool.class(catch.class).map(drop))?;
-        crate::attributes::for_each_attribute(&self.pool, self.major, &mut reader, |_, _| Ok(()))?;
+            .try_for_each(|catch| self.file.pool.class(catch.class).map(drop))?;
+        for_each_attribute(&self.file.pool, self.file.major, &mut reader, |_, _| Ok(()))?;
         require!(reader.range().is_empty(), "Wrong Code attribute length in method {name}");
         self.check_table(body.attributes)?;
-        let is_inside = self.lines(&body)?.last().is_none_or(|&(offset, _)| (offset as usize) < body.code.len());
+        let is_inside = self.file.lines(&body)?.last().is_none_or(|&(offset, _)| (offset as usize) < body.code.len());
         require!(is_inside, "Invalid pc in LineNumberTable of method {name}");
-        for variable in self.variables(&body)? {
+        for variable in self.file.variables(&body)? {
             check_field_signature(variable.name, variable.descriptor)?;
             let width = Type::of(variable.descriptor).map_or(1, |ty| ty.kind().width());
             let is_inside = (variable.scope.start as usize) < body.code.len()
@@ -289,7 +320,7 @@ impl ClassFile {
     /// Checks the attribute table at `position` for repeats and for wrong sizes.
     fn check_table(&self, position: usize) -> Result<()> {
         let mut seen = 0u32;
-        self.attributes(position, |name, mut contents| {
+        self.file.attributes(position, |name, mut contents| {
             let shown = name.escape_ascii();
             if let Ok(index) = SINGLE.binary_search_by(|single| single.as_bytes().cmp(name)) {
                 require!(seen & 1 << index == 0, "Multiple {shown} attributes");
@@ -312,6 +343,6 @@ impl ClassFile {
 
     fn check_attributes(&self, position: usize, declaration: Declaration) -> Result<()> {
         self.check_table(position)?;
-        self.read_metadata(declaration).map(drop)
+        self.file.read_metadata(declaration).map(drop)
     }
 }

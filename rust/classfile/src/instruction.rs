@@ -2,9 +2,8 @@
 
 use bytecode::{BinaryOp, ClassError, Condition, InvokeKind, Kind, Type};
 
-use crate::Result;
 use crate::attributes::Body;
-use crate::reader::Reader;
+use crate::reader::{Reader, Result};
 
 /// Jump targets are absolute offsets. Other 16-bit operands are pool indexes or local slots.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,8 +5,8 @@
 
 use bytecode::{Access, InvokeKind, Kind, MethodDef, Type};
 
-use crate::ClassFile;
 use crate::attributes::Variable;
+use crate::file::ClassFile;
 use crate::instruction::{Instruction, Listing};
 use crate::pool::Pool;
 

@@ -2,13 +2,13 @@
 
 use bytecode::{
     Access, Bytes, ClassDef, ClassError, EnclosingMethod, FieldDef, Format, Hints, InnerClass, MethodDef, Name,
-    Relations,
 };
 
 use crate::attributes::{for_each_attribute, hints};
+use crate::file::ClassFile;
+use crate::format::{self, Declarations};
 use crate::pool::Pool;
-use crate::reader::{Reader, malformed};
-use crate::{ClassFile, Result};
+use crate::reader::{Reader, Result, malformed};
 
 /// The class file version of Java 25.
 const NEWEST: u16 = 69;
@@ -39,17 +39,17 @@ pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
     }
     let name = file.pool.class(reader.u16()?)?.clone();
     let superclass = file.pool.optional_class(reader.u16()?)?;
-    let interfaces = file.classes(&mut reader)?;
-    let fields = reader.list(|reader| file.field(reader))?;
-    let methods = reader.list(|reader| file.method(reader))?;
-    let extras = file.class_attributes(&mut reader)?;
+    let interfaces = read_classes(&file, &mut reader)?;
+    let fields = reader.list(|reader| read_field(&mut file, reader))?;
+    let methods = reader.list(|reader| read_method(&mut file, reader))?;
+    let extras = read_class_attributes(&mut file, &mut reader)?;
     if !reader.range().is_empty() {
         return malformed(format!("Extra bytes at the end of class file {name}"));
     }
     let access = class_access(flags & CLASS_FLAGS, major);
     let class = Declarations { name, access, superclass, interfaces, fields, methods, ..extras };
     if !trusted {
-        file.check_format(&class).or_else(|error| malformed(format!("{error} in class file {}", class.name)))?;
+        format::check(&file, &class).or_else(|error| malformed(format!("{error} in class file {}", class.name)))?;
     }
     Ok(ClassDef {
         format: Format::ClassFile { major, minor },
@@ -83,119 +83,103 @@ fn class_access(flags: u16, major: u16) -> Access {
     if major < 50 && access.contains(Access::INTERFACE) { access | Access::ABSTRACT } else { access }
 }
 
-/// A definition that does not own its file yet, so that the two can be checked together.
-#[derive(Default)]
-pub struct Declarations {
-    pub name: Name,
-    pub access: Access,
-    pub superclass: Option<Name>,
-    pub interfaces: Vec<Name>,
-    pub fields: Vec<FieldDef>,
-    pub methods: Vec<MethodDef>,
-    pub source_file: Option<Name>,
-    pub relations: Relations,
-    pub record_components: Option<Vec<(Name, Name)>>,
+fn read_classes(file: &ClassFile, reader: &mut Reader) -> Result<Vec<Name>> {
+    reader.list(|reader| file.pool.class(reader.u16()?).cloned())
 }
 
-impl ClassFile {
-    fn classes(&self, reader: &mut Reader) -> Result<Vec<Name>> {
-        reader.list(|reader| self.pool.class(reader.u16()?).cloned())
-    }
+fn read_name_and_descriptor(file: &ClassFile, reader: &mut Reader) -> Result<(Name, Name)> {
+    Ok((file.pool.name(reader.u16()?)?.clone(), file.pool.name(reader.u16()?)?.clone()))
+}
 
-    fn name_and_descriptor(&self, reader: &mut Reader) -> Result<(Name, Name)> {
-        Ok((self.pool.name(reader.u16()?)?.clone(), self.pool.name(reader.u16()?)?.clone()))
-    }
-
-    fn field(&mut self, reader: &mut Reader) -> Result<FieldDef> {
-        let access = Access::from_bits_retain(reader.u16()? & FIELD_FLAGS);
-        let (name, descriptor) = self.name_and_descriptor(reader)?;
-        let mut field = FieldDef { name, descriptor, access, hints: Hints::empty(), initial: None };
-        self.fields.push(reader.position);
-        for_each_attribute(&self.pool, self.major, reader, |name, mut contents| {
-            match name {
-                b"ConstantValue" if access.contains(Access::STATIC) => {
-                    field.initial = Some(self.pool.constant(contents.u16()?)?);
-                }
-                b"RuntimeVisibleAnnotations" => field.hints = hints(&self.pool, contents),
-                _ => {}
+fn read_field(file: &mut ClassFile, reader: &mut Reader) -> Result<FieldDef> {
+    let access = Access::from_bits_retain(reader.u16()? & FIELD_FLAGS);
+    let (name, descriptor) = read_name_and_descriptor(file, reader)?;
+    let mut field = FieldDef { name, descriptor, access, hints: Hints::empty(), initial: None };
+    file.fields.push(reader.position);
+    for_each_attribute(&file.pool, file.major, reader, |name, mut contents| {
+        match name {
+            b"ConstantValue" if access.contains(Access::STATIC) => {
+                field.initial = Some(file.pool.constant(contents.u16()?)?);
             }
-            Ok(())
-        })?;
-        Ok(field)
-    }
-
-    fn method(&mut self, reader: &mut Reader) -> Result<MethodDef> {
-        let mut access = Access::from_bits_retain(reader.u16()? & METHOD_FLAGS);
-        let (name, descriptor) = self.name_and_descriptor(reader)?;
-        if &*name == "<clinit>" {
-            // Its other flags mean nothing, and before Java 7 neither did this one.
-            access = if self.major < 51 { Access::STATIC } else { access & Access::STATIC };
+            b"RuntimeVisibleAnnotations" => field.hints = hints(&file.pool, contents),
+            _ => {}
         }
-        let mut method = MethodDef { name, descriptor, access, hints: Hints::empty() };
-        self.methods.push(reader.position);
-        for_each_attribute(&self.pool, self.major, reader, |name, contents| {
-            if name == b"RuntimeVisibleAnnotations" {
-                method.hints = hints(&self.pool, contents);
-            }
-            Ok(())
-        })?;
-        Ok(method)
-    }
+        Ok(())
+    })?;
+    Ok(field)
+}
 
-    fn class_attributes(&mut self, reader: &mut Reader) -> Result<Declarations> {
-        self.class = reader.position;
-        let pool = &self.pool;
-        let mut extras = Declarations::default();
-        let mut bootstraps = Vec::new();
-        let mut components = Vec::new();
-        for_each_attribute(pool, self.major, reader, |name, mut reader| {
-            let relations = &mut extras.relations;
-            match name {
-                b"SourceFile" => extras.source_file = Some(pool.name(reader.u16()?)?.clone()),
-                b"NestHost" => relations.nest_host = Some(pool.class(reader.u16()?)?.clone()),
-                b"NestMembers" => relations.nest_members = self.classes(&mut reader)?,
-                b"PermittedSubclasses" => relations.permitted_subclasses = Some(self.classes(&mut reader)?),
-                b"InnerClasses" => relations.inner_classes = reader.list(|reader| self.inner_class(reader))?,
-                b"EnclosingMethod" => {
-                    let class = pool.class(reader.u16()?)?.clone();
-                    let method = reader.u16()?;
-                    let method = (method != 0).then(|| pool.name_and_type(method)).transpose()?;
-                    let method = method.map(|(name, descriptor)| (name.clone(), descriptor.clone()));
-                    relations.enclosing_method = Some(EnclosingMethod { class, method });
-                }
-                b"BootstrapMethods" => {
-                    bootstraps = reader.list(|reader| {
-                        let position = reader.position;
-                        let count = reader.u32()? as u16;
-                        reader.take(2 * usize::from(count)).map(|_| position)
-                    })?;
-                }
-                b"Record" => {
-                    extras.record_components = Some(reader.list(|reader| {
-                        let component = self.name_and_descriptor(reader)?;
-                        components.push(reader.position);
-                        for_each_attribute(pool, self.major, reader, |_, _| Ok(())).map(|()| component)
-                    })?);
-                }
-                _ => return Ok(()),
-            }
-            // Compilers older than Java 5 left stray bytes in `InnerClasses`.
-            if !reader.range().is_empty() && (self.major >= 49 || name != b"InnerClasses") {
-                return malformed(format!("Wrong {} attribute length", name.escape_ascii()));
-            }
-            Ok(())
-        })?;
-        self.pool.bootstraps = bootstraps;
-        self.record_components = components;
-        Ok(extras)
+fn read_method(file: &mut ClassFile, reader: &mut Reader) -> Result<MethodDef> {
+    let mut access = Access::from_bits_retain(reader.u16()? & METHOD_FLAGS);
+    let (name, descriptor) = read_name_and_descriptor(file, reader)?;
+    if &*name == "<clinit>" {
+        // Its other flags mean nothing, and before Java 7 neither did this one.
+        access = if file.major < 51 { Access::STATIC } else { access & Access::STATIC };
     }
+    let mut method = MethodDef { name, descriptor, access, hints: Hints::empty() };
+    file.methods.push(reader.position);
+    for_each_attribute(&file.pool, file.major, reader, |name, contents| {
+        if name == b"RuntimeVisibleAnnotations" {
+            method.hints = hints(&file.pool, contents);
+        }
+        Ok(())
+    })?;
+    Ok(method)
+}
 
-    fn inner_class(&self, reader: &mut Reader) -> Result<InnerClass> {
-        Ok(InnerClass {
-            inner: self.pool.class(reader.u16()?)?.clone(),
-            outer: self.pool.optional_class(reader.u16()?)?,
-            simple_name: self.pool.optional_name(reader.u16()?)?,
-            access: class_access(reader.u16()? & INNER_CLASS_FLAGS, self.major),
-        })
-    }
+fn read_class_attributes(file: &mut ClassFile, reader: &mut Reader) -> Result<Declarations> {
+    file.class = reader.position;
+    let pool = &file.pool;
+    let mut extras = Declarations::default();
+    let mut bootstraps = Vec::new();
+    let mut components = Vec::new();
+    for_each_attribute(pool, file.major, reader, |name, mut reader| {
+        let relations = &mut extras.relations;
+        match name {
+            b"SourceFile" => extras.source_file = Some(pool.name(reader.u16()?)?.clone()),
+            b"NestHost" => relations.nest_host = Some(pool.class(reader.u16()?)?.clone()),
+            b"NestMembers" => relations.nest_members = read_classes(file, &mut reader)?,
+            b"PermittedSubclasses" => relations.permitted_subclasses = Some(read_classes(file, &mut reader)?),
+            b"InnerClasses" => relations.inner_classes = reader.list(|reader| read_inner_class(file, reader))?,
+            b"EnclosingMethod" => {
+                let class = pool.class(reader.u16()?)?.clone();
+                let method = reader.u16()?;
+                let method = (method != 0).then(|| pool.name_and_type(method)).transpose()?;
+                let method = method.map(|(name, descriptor)| (name.clone(), descriptor.clone()));
+                relations.enclosing_method = Some(EnclosingMethod { class, method });
+            }
+            b"BootstrapMethods" => {
+                bootstraps = reader.list(|reader| {
+                    let position = reader.position;
+                    let count = reader.u32()? as u16;
+                    reader.take(2 * usize::from(count)).map(|_| position)
+                })?;
+            }
+            b"Record" => {
+                extras.record_components = Some(reader.list(|reader| {
+                    let component = read_name_and_descriptor(file, reader)?;
+                    components.push(reader.position);
+                    for_each_attribute(pool, file.major, reader, |_, _| Ok(())).map(|()| component)
+                })?);
+            }
+            _ => return Ok(()),
+        }
+        // Compilers older than Java 5 left stray bytes in `InnerClasses`.
+        if !reader.range().is_empty() && (file.major >= 49 || name != b"InnerClasses") {
+            return malformed(format!("Wrong {} attribute length", name.escape_ascii()));
+        }
+        Ok(())
+    })?;
+    file.pool.bootstraps = bootstraps;
+    file.record_components = components;
+    Ok(extras)
+}
+
+fn read_inner_class(file: &ClassFile, reader: &mut Reader) -> Result<InnerClass> {
+    Ok(InnerClass {
+        inner: file.pool.class(reader.u16()?)?.clone(),
+        outer: file.pool.optional_class(reader.u16()?)?,
+        simple_name: file.pool.optional_name(reader.u16()?)?,
+        access: class_access(reader.u16()? & INNER_CLASS_FLAGS, file.major),
+    })
 }

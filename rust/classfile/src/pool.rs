@@ -6,8 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytecode::{Bootstrap, Bytes, Constant, MemberRef, Name, decode_name, decode_text};
 
-use crate::Result;
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 pub mod tag {
     pub const UTF8: u8 = 1;

@@ -7,9 +7,9 @@
 use bytecode::Budget;
 use rustc_hash::FxHashSet;
 
-use crate::Result;
 use crate::attributes::Body;
 use crate::instruction::{Instruction, Listing};
+use crate::reader::Result;
 
 /// The pairs of instruction index and local slot from which a `ret` may read that slot.
 #[derive(Default)]

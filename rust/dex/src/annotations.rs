@@ -8,10 +8,8 @@ use std::sync::{Mutex, PoisonError};
 
 use bytecode::{Access, Bytes, Constant, Declaration, EnclosingMethod, InnerClass, Metadata, Name, Relations, Type};
 
-use crate::Result;
-use crate::class::DexClass;
 use crate::file::{DexFile, Section};
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 use crate::value::{Annotation, Value, number};
 
 const RUNTIME: u8 = 1;
@@ -78,10 +76,6 @@ impl<'a> AnnotationSet<'a> {
             }
         }
         Ok(set)
-    }
-
-    pub fn of_class(class: &'a DexClass) -> Result<Self> {
-        Self::read(&class.file, if class.annotations == 0 { 0 } else { class.file.at(class.annotations).u32()? })
     }
 
     fn element<'v>(&self, annotation: &'v Annotation, name: &str) -> Option<&'v Value> {
@@ -190,7 +184,8 @@ fn unexpected<T>() -> Result<T> {
 
 /// Writes annotations as JVMS 4.7.16 gives them.
 struct Encoder<'a> {
-    class: &'a DexClass,
+    file: &'a DexFile,
+    pool: &'a Pool,
     bytes: Vec<u8>,
 }
 
@@ -202,11 +197,11 @@ impl Encoder<'_> {
     }
 
     fn entry(&mut self, entry: Entry) -> Result<()> {
-        self.u16(self.class.pool.add(entry))
+        self.u16(self.pool.add(entry))
     }
 
     fn descriptor(&mut self, index: u32) -> Result<()> {
-        self.entry(Entry::String(self.class.file.descriptor_index(index)?))
+        self.entry(Entry::String(self.file.descriptor_index(index)?))
     }
 
     fn set(&mut self, set: &AnnotationSet) -> Result<()> {
@@ -234,7 +229,7 @@ impl Encoder<'_> {
             Value::String(index) => self.tagged(b's').entry(Entry::String(index)),
             Value::Type(index) => self.tagged(b'c').descriptor(index),
             Value::Field(index) => {
-                let mut field = self.class.file.entry(Section::Field, index)?;
+                let mut field = self.file.entry(Section::Field, index)?;
                 self.tagged(b'e').descriptor(field.u32()? >> 16)?;
                 self.entry(Entry::String(field.u32()?))
             }
@@ -248,37 +243,52 @@ impl Encoder<'_> {
     }
 }
 
-impl DexClass {
+/// Where the annotations of one class and of its members are.
+pub struct Directory<'a> {
+    pub file: &'a DexFile,
+    /// Of the `annotations_directory_item`, or 0 if the class has none.
+    pub offset: u32,
+    pub pool: &'a Pool,
+}
+
+impl<'a> Directory<'a> {
+    pub fn of_class(&self) -> Result<AnnotationSet<'a>> {
+        let set = if self.offset == 0 { 0 } else { self.file.at(self.offset).u32()? };
+        AnnotationSet::read(self.file, set)
+    }
+
     fn encode(&self, write: impl FnOnce(&mut Encoder) -> Result<()>) -> Result<Option<Bytes>> {
-        let mut encoder = Encoder { class: self, bytes: Vec::new() };
+        let mut encoder = Encoder { file: self.file, pool: self.pool, bytes: Vec::new() };
         write(&mut encoder).map(|()| Some(Bytes::new(encoder.bytes)))
     }
 
     /// The offset that a list of the directory gives for a member, or 0.
     fn look_up(&self, list: List, member: Option<u32>) -> Result<u32> {
-        if self.annotations == 0 {
+        if self.offset == 0 {
             return Ok(0);
         }
-        let mut directory = self.file.at(self.annotations);
+        let mut directory = self.file.at(self.offset);
         let sizes = &directory.list(4, Reader::u32)?[1..];
         directory.take(sizes[..list as usize].iter().map(|&size| 8 * size as usize).sum())?;
         for _ in 0..sizes[list as usize] {
-            if let (true, offset) = (Some(directory.u32()?) == member, directory.u32()?) {
+            let listed = directory.u32()?;
+            let offset = directory.u32()?;
+            if Some(listed) == member {
                 return Ok(offset);
             }
         }
         Ok(0)
     }
 
-    pub(crate) fn read_metadata(&self, declaration: Declaration) -> Result<Metadata> {
-        let listed = |list, member| AnnotationSet::read(&self.file, self.look_up(list, member)?);
-        let method =
-            if let Declaration::Method(index) = declaration { self.methods.get(index).map(|m| m.0) } else { None };
+    /// `member` is the index of the field or method in the file's table.
+    pub fn metadata(&self, declaration: Declaration, member: Option<u32>) -> Result<Metadata> {
+        let listed = |list, member| AnnotationSet::read(self.file, self.look_up(list, member)?);
+        let method = member.filter(|_| matches!(declaration, Declaration::Method(_)));
         let set = match declaration {
-            Declaration::Class => AnnotationSet::of_class(self)?,
-            Declaration::Field(index) => listed(List::Fields, self.fields.get(index).copied())?,
+            Declaration::Class => self.of_class()?,
+            Declaration::Field(_) => listed(List::Fields, member)?,
             Declaration::Method(_) => listed(List::Methods, method)?,
-            Declaration::RecordComponent(index) => AnnotationSet::of_class(self)?.component(index),
+            Declaration::RecordComponent(index) => self.of_class()?.component(index),
         };
         let mut metadata = Metadata {
             signature: set.system("Signature", "value").map(|pieces| set.signature(pieces)).transpose()?,
@@ -304,13 +314,13 @@ impl DexClass {
         let Ok(count) = u8::try_from(sets.u32()?) else { return malformed("too many annotated parameters") };
         self.encode(|encoder| {
             encoder.bytes.push(count);
-            (0..count).try_for_each(|_| encoder.set(&AnnotationSet::read(&self.file, sets.u32()?)?))
+            (0..count).try_for_each(|_| encoder.set(&AnnotationSet::read(self.file, sets.u32()?)?))
         })
     }
 
     /// The defaults of all elements lie in one annotation on their class.
     fn annotation_default(&self, method: u32) -> Result<Option<Bytes>> {
-        let set = AnnotationSet::of_class(self)?;
+        let set = self.of_class()?;
         let Some(Value::Annotation(defaults)) = set.system("AnnotationDefault", "value") else { return Ok(None) };
         set.element(defaults, &self.file.method(method)?.name)
             .map_or(Ok(None), |value| self.encode(|encoder| encoder.value(value)))

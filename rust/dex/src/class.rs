@@ -8,11 +8,10 @@ use bytecode::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::Result;
-use crate::annotations::{AnnotationSet, Pool};
+use crate::annotations::{self, Directory, Pool};
 use crate::code::CodeItem;
 use crate::file::{DexFile, Section};
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 use crate::value::{Value, read_array};
 
 const NO_INDEX: u32 = u32::MAX;
@@ -23,18 +22,30 @@ const METHOD_FLAGS: u32 = 0x1dff;
 const DECLARED_SYNCHRONIZED: u32 = 0x2_0000;
 
 /// Where the rest of a class is in its file.
-pub struct DexClass {
-    pub file: Arc<DexFile>,
+struct DexClass {
+    file: Arc<DexFile>,
     /// The offset of the annotations directory, or 0.
-    pub annotations: u32,
+    annotations: u32,
     /// The index of each field in the file's table.
-    pub fields: Vec<u32>,
-    /// The index of each method in the file's table, and the offset of its code.
-    pub methods: Vec<(u32, u32)>,
-    pub pool: Pool,
+    fields: Vec<u32>,
+    methods: Vec<DexMethod>,
+    pool: Pool,
 }
 
-pub fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
+struct DexMethod {
+    /// In the file's table.
+    index: u32,
+    /// The offset of its code, or 0.
+    code: u32,
+}
+
+/// Reads the class with this internal name, if the file defines it.
+pub fn find_class(file: &Arc<DexFile>, name: &str) -> Option<Result<ClassDef>> {
+    let class = read(file, file.class_index(name)?);
+    Some(class.or_else(|error| malformed(format!("{error} in DEX class {name}"))))
+}
+
+fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
     let mut entry = file.entry(Section::Class, index)?;
     let name = file.class_name(entry.u32()?)?;
     let flags = entry.u32()?;
@@ -57,7 +68,7 @@ pub fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
         }
     }
     let access = Access::from_bits_retain((flags & CLASS_FLAGS) as u16);
-    let set = AnnotationSet::of_class(&body)?;
+    let set = body.directory().of_class()?;
     let class = ClassDef {
         format: Format::Dex,
         access: access | if access.contains(Access::INTERFACE) { Access::ABSTRACT } else { Access::SUPER },
@@ -126,6 +137,10 @@ fn check(class: &ClassDef) -> Result<()> {
 }
 
 impl DexClass {
+    fn directory(&self) -> Directory<'_> {
+        Directory { file: &self.file, offset: self.annotations, pool: &self.pool }
+    }
+
     fn read_members(&mut self, class: &str, mut data: Reader) -> Result<(Vec<FieldDef>, Vec<MethodDef>)> {
         let mut fields = Vec::new();
         let mut methods = Vec::new();
@@ -157,7 +172,7 @@ impl DexClass {
                     return malformed(format!("the flags of method {name}{descriptor} disagree with its code"));
                 }
                 methods.push(MethodDef { name, descriptor, access, hints });
-                self.methods.push((index, code));
+                self.methods.push(DexMethod { index, code });
             }
         }
         Ok((fields, methods))
@@ -165,7 +180,7 @@ impl DexClass {
 
     fn code(&self, method: usize) -> Result<CodeItem<'_>> {
         match self.methods.get(method) {
-            Some(&(_, offset @ 1..)) => CodeItem::read(&self.file, offset),
+            Some(&DexMethod { code: offset @ 1.., .. }) => CodeItem::read(&self.file, offset),
             _ => malformed("the method has no code"),
         }
     }
@@ -182,7 +197,12 @@ impl ClassBody for DexClass {
     }
 
     fn metadata(&self, declaration: Declaration) -> Metadata {
-        self.read_metadata(declaration).unwrap_or_else(|_| crate::annotations::damaged())
+        let member = match declaration {
+            Declaration::Field(index) => self.fields.get(index).copied(),
+            Declaration::Method(index) => self.methods.get(index).map(|method| method.index),
+            Declaration::Class | Declaration::RecordComponent(_) => None,
+        };
+        self.directory().metadata(declaration, member).unwrap_or_else(|_| annotations::damaged())
     }
 
     fn pool_entry(&self, index: u32) -> Option<Constant> {

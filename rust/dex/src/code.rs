@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::file::DexFile;
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 /// Offsets into the code count 16-bit units.
 pub struct CodeItem<'a> {

@@ -7,7 +7,9 @@ use bytecode::{Bytes, ClassDef};
 use rustc_hash::FxHashMap;
 
 use crate::archive::{Archive, Entry, Source};
-use crate::{DexError, DexFile, Result};
+use crate::class::find_class;
+use crate::file::{DexError, DexFile};
+use crate::reader::Result;
 
 /// What all the DEX files of one zip may inflate to. The largest apps have a few hundred megabytes.
 const MAX_INFLATED: u64 = 1 << 30;
@@ -69,7 +71,7 @@ impl Container {
 
     /// The first definition of the class with this internal name.
     pub fn find_class(&self, name: &str) -> Option<Result<ClassDef>> {
-        self.files.iter().find_map(|file| file.find_class(name))
+        self.files.iter().find_map(|file| find_class(file, name))
     }
 }
 

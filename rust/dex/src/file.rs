@@ -5,11 +5,10 @@
 
 use std::sync::Arc;
 
-use bytecode::{Bytes, ClassDef, Constant, MemberRef, Name};
+use bytecode::{Bytes, Constant, MemberRef, Name};
 use rustc_hash::FxHashMap;
 
-use crate::Result;
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 const HEADER_SIZE: usize = 0x70;
 const LITTLE_ENDIAN: u32 = 0x1234_5678;
@@ -133,10 +132,9 @@ impl DexFile {
         Ok(file)
     }
 
-    /// Reads the class with this internal name, if the file defines it.
-    pub fn find_class(self: &Arc<Self>, name: &str) -> Option<Result<ClassDef>> {
-        let class = crate::class::read(self, *self.classes.get(name)?);
-        Some(class.or_else(|error| malformed(format!("{error} in DEX class {name}"))))
+    /// The index in the table of classes of the one with this internal name.
+    pub(crate) fn class_index(&self, name: &str) -> Option<u32> {
+        self.classes.get(name).copied()
     }
 
     pub fn has_class(&self, name: &str) -> bool {

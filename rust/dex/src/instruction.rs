@@ -3,8 +3,7 @@
 use bytecode::{BinaryOp, Condition, Kind, Type};
 use smallvec::SmallVec;
 
-use crate::Result;
-use crate::reader::{Reader, reject};
+use crate::reader::{Reader, Result, reject};
 
 /// A register of the DEX frame.
 pub type VReg = u32;

@@ -2,7 +2,7 @@
 
 use bytecode::ClassError;
 
-use crate::Result;
+pub type Result<T, E = ClassError> = std::result::Result<T, E>;
 
 #[cold]
 pub fn malformed<T>(cause: impl Into<String>) -> Result<T> {

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytecode::{Bootstrap, Constant, Type};
 
-use crate::Result;
 use crate::file::{DexFile, Section};
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 const MAX_NESTING: usize = 64;
 
@@ -132,19 +131,16 @@ fn class_constant(file: &DexFile, index: u32) -> Result<Constant> {
     Ok(Constant::Dynamic { key: index, bootstrap: Arc::new(bootstrap) })
 }
 
-impl DexFile {
-    pub(crate) fn call_site(&self, index: u32) -> Result<Arc<Bootstrap>> {
-        let values = read_array(&mut self.at(self.entry(Section::CallSite, index)?.u32()?), 0)?;
-        let [Value::MethodHandle(method), Value::String(name), Value::MethodType(descriptor), ref rest @ ..] =
-            values[..]
-        else {
-            return malformed(format!("call site {index} does not start with a handle, a name and a type"));
-        };
-        Ok(Arc::new(Bootstrap {
-            method: self.method_handle(method)?,
-            arguments: rest.iter().map(|argument| argument.constant(self)).collect::<Result<_>>()?,
-            name: self.name(name)?,
-            descriptor: self.prototype(descriptor)?,
-        }))
-    }
+pub fn call_site(file: &DexFile, index: u32) -> Result<Arc<Bootstrap>> {
+    let values = read_array(&mut file.at(file.entry(Section::CallSite, index)?.u32()?), 0)?;
+    let [Value::MethodHandle(method), Value::String(name), Value::MethodType(descriptor), ref rest @ ..] = values[..]
+    else {
+        return malformed(format!("call site {index} does not start with a handle, a name and a type"));
+    };
+    Ok(Arc::new(Bootstrap {
+        method: file.method_handle(method)?,
+        arguments: rest.iter().map(|argument| argument.constant(file)).collect::<Result<_>>()?,
+        name: file.name(name)?,
+        descriptor: file.prototype(descriptor)?,
+    }))
 }

@@ -15,10 +15,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::attributes::Body;
+use crate::file::ClassFile;
 use crate::instruction::{Instruction, Listing, reject};
-use crate::reader::malformed;
+use crate::reader::{Result, malformed};
 use crate::subroutines::LiveAddresses;
-use crate::{ClassFile, Result};
 use stack::{Emitter, Slot};
 
 /// Return addresses by their place, sorted. A place is a local slot, or [`ON_STACK`] plus a depth.

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::Translator;
 use super::stack::Slot;
-use crate::Result;
 use crate::instruction::Instruction;
 use crate::pool::Pool;
+use crate::reader::Result;
 
 /// The uses of a pool entry that get table entries of their own, since each resolves differently.
 mod usage {

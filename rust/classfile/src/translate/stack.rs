@@ -6,8 +6,8 @@
 
 use bytecode::{Code, Kind, Op, Operand, Reg};
 
-use crate::Result;
 use crate::instruction::reject;
+use crate::reader::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slot {

@@ -4,9 +4,8 @@ use bytecode::Kind;
 
 use super::Verifier;
 use super::frame::{Frame, Value};
-use crate::Result;
 use crate::instruction::{Instruction, reject};
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 /// Declared frames, sorted by the index of their instruction.
 type StackMap = Vec<(usize, Frame)>;

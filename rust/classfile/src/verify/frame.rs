@@ -2,7 +2,7 @@
 
 use bytecode::{Kind, RefType, RefTypes, Type};
 
-use crate::Result;
+use crate::reader::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {

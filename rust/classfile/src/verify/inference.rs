@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Verifier;
 use super::frame::{Frame, Value};
-use crate::Result;
 use crate::instruction::{Instruction, reject};
+use crate::reader::Result;
 use crate::subroutines::LiveAddresses;
 
 /// An instruction's index, with the place and the value of each return address in the frame.

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use super::Verifier;
 use super::frame::Value;
-use crate::Result;
 use crate::instruction::{Instruction, reject};
 use crate::pool::tag;
+use crate::reader::Result;
 
 impl Verifier<'_, '_> {
     pub(super) fn field(&mut self, index: u16, is_static: bool, is_put: bool) -> Result<()> {

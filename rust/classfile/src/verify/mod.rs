@@ -13,8 +13,9 @@ mod rules;
 use bytecode::{Access, Budget, ClassDef, ClassError, Hierarchy, MethodDef, RefType, RefTypes};
 
 use crate::attributes::Body;
+use crate::file::ClassFile;
 use crate::instruction::{Listing, reject};
-use crate::{ClassFile, Result};
+use crate::reader::Result;
 use frame::{Frame, Value};
 
 /// The verification of one method.

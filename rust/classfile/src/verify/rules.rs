@@ -4,9 +4,9 @@ use bytecode::{Kind, RefType, Type};
 
 use super::Verifier;
 use super::frame::Value;
-use crate::Result;
 use crate::instruction::{Instruction, reject};
 use crate::pool::tag;
+use crate::reader::Result;
 
 /// What an operand of this kind must be assignable to.
 fn operand(kind: Kind) -> Value {

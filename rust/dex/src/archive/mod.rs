@@ -4,14 +4,19 @@
 //! such as a claim of encryption, precisely because they stop the usual zip libraries. So this reader takes no
 //! notice of those fields, and [`repair`] rewrites them for readers that do.
 
+mod entry;
 mod repair;
+mod source;
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
+use std::io::{self, Read};
 
 use bytecode::Bytes;
 use flate2::bufread::DeflateDecoder;
+
+pub use entry::Entry;
+use entry::{DEFLATED, RECORD, STORED, number};
+pub use source::Source;
+use source::damaged;
 
 const END: &[u8] = b"PK\x05\x06";
 const END_SIZE: usize = 22;
@@ -19,136 +24,11 @@ const LONG_END: &[u8] = b"PK\x06\x06";
 const LONG_END_SIZE: u64 = 56;
 const LOCATOR: &[u8] = b"PK\x06\x07";
 const LOCATOR_SIZE: u64 = 20;
-const RECORD: &[u8] = b"PK\x01\x02";
-const RECORD_SIZE: usize = 46;
 const LOCAL_HEADER: &[u8] = b"PK\x03\x04";
 const LOCAL_HEADER_SIZE: u64 = 30;
 
-/// The tag of the extra field that holds sizes and offsets of 64 bits, and what stands in for each of them.
-const ZIP64: u64 = 1;
-const IN_ZIP64: u64 = u32::MAX as u64;
-const STORED: u64 = 0;
-const DEFLATED: u64 = 8;
 /// How much of an entry has to inflate to show that it is deflated.
 const SAMPLE: u64 = 4 << 10;
-
-/// Where bytes come from. A file is copied and never mapped, so whatever happens to it later harms no one.
-pub enum Source {
-    Memory(Bytes),
-    File(File),
-}
-
-impl Source {
-    pub(crate) fn size(&self) -> io::Result<u64> {
-        match self {
-            Source::Memory(bytes) => Ok(bytes.len() as u64),
-            Source::File(file) => Ok(file.metadata()?.len()),
-        }
-    }
-
-    /// Up to `count` bytes: fewer only at the end.
-    pub(crate) fn read_up_to(&self, start: u64, count: u64) -> io::Result<Bytes> {
-        let size = self.size()?;
-        let start = start.min(size);
-        let count = count.min(size - start);
-        match self {
-            Source::Memory(bytes) => {
-                bytes.slice(start as usize..(start + count) as usize).ok_or_else(|| damaged("it ends early"))
-            }
-            Source::File(file) => {
-                let mut file = file;
-                let mut contents = Vec::new();
-                contents.try_reserve_exact(count as usize)?;
-                file.seek(SeekFrom::Start(start))?;
-                file.take(count).read_to_end(&mut contents)?;
-                Ok(Bytes::new(contents))
-            }
-        }
-    }
-
-    fn read(&self, start: u64, count: u64) -> io::Result<Bytes> {
-        let bytes = self.read_up_to(start, count)?;
-        if bytes.len() as u64 == count { Ok(bytes) } else { Err(damaged("it ends early")) }
-    }
-
-    fn has_at(&self, start: u64, signature: &[u8]) -> io::Result<bool> {
-        Ok(*self.read_up_to(start, signature.len() as u64)? == *signature)
-    }
-}
-
-fn damaged(cause: impl Into<String>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, cause.into())
-}
-
-/// The little-endian number in `bytes[range]`, which the caller knows to be there.
-fn number(bytes: &[u8], range: Range<usize>) -> u64 {
-    bytes[range].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
-}
-
-/// A record of the central directory.
-#[derive(Clone, Copy)]
-pub struct Entry<'a> {
-    header: &'a [u8],
-    pub name: &'a [u8],
-    extra: &'a [u8],
-    comment: &'a [u8],
-}
-
-/// How large an entry is, and where its local header is.
-#[derive(Clone, Copy)]
-struct Extent {
-    size: u64,
-    packed_size: u64,
-    offset: u64,
-}
-
-impl<'a> Entry<'a> {
-    /// Takes a record off the front of `rest`.
-    fn take(rest: &mut &'a [u8]) -> Option<Entry<'a>> {
-        let header = rest.split_off(..RECORD_SIZE).filter(|header| header.starts_with(RECORD))?;
-        let mut part = |length: Range<usize>| rest.split_off(..number(header, length) as usize);
-        Some(Entry { header, name: part(28..30)?, extra: part(30..32)?, comment: part(32..34)? })
-    }
-
-    pub fn crc(&self) -> u32 {
-        number(self.header, 16..20) as u32
-    }
-
-    /// The size that it claims to have when unpacked.
-    pub fn size(&self) -> u64 {
-        self.extent().size
-    }
-
-    pub fn claims_encryption(&self) -> bool {
-        number(self.header, 8..10) & 1 != 0
-    }
-
-    pub(crate) fn is_stored(&self) -> bool {
-        self.method() == STORED
-    }
-
-    fn method(&self) -> u64 {
-        number(self.header, 10..12)
-    }
-
-    /// The tag and the contents of each extra field, up to the first that does not fit.
-    fn extra_fields(&self) -> impl Iterator<Item = (u64, &'a [u8])> + use<'a> {
-        let mut rest = self.extra;
-        std::iter::from_fn(move || {
-            let head = rest.split_off(..4)?;
-            Some((number(head, 0..2), rest.split_off(..number(head, 2..4) as usize)?))
-        })
-    }
-
-    fn extent(&self) -> Extent {
-        let mut long = self.extra_fields().find(|field| field.0 == ZIP64).map_or(&[][..], |field| field.1);
-        let mut field = |range| match number(self.header, range) {
-            IN_ZIP64 => long.split_off(..8).map_or(IN_ZIP64, |bytes| number(bytes, 0..8)),
-            short => short,
-        };
-        Extent { size: field(24..28), packed_size: field(20..24), offset: field(42..46) }
-    }
-}
 
 pub struct Archive {
     source: Source,
@@ -228,6 +108,25 @@ impl Archive {
         let packed = self.source.read_up_to(self.data_start(entry)?, 2 * SAMPLE)?;
         let inflated = io::copy(&mut DeflateDecoder::new(&packed[..]).take(SAMPLE), &mut io::sink());
         Ok(inflated.is_ok_and(|count| count == entry.size().min(SAMPLE)))
+    }
+
+    /// Whether Java's zip reader would refuse or misread what a device reads.
+    pub fn has_lies(&self) -> bool {
+        self.has_odd_end || self.entries().any(|entry| !repair::is_plain(entry))
+    }
+
+    /// The central directory, with every entry described as a device reads it.
+    pub fn repaired_directory(&self) -> Vec<u8> {
+        let mut directory = Vec::with_capacity(self.directory.len());
+        for entry in self.entries() {
+            if repair::is_plain(entry) {
+                directory.extend([entry.header, entry.name, entry.extra, entry.comment].concat());
+            } else {
+                // An entry with no data to look at fails when it is read, whatever its method.
+                repair::write_plainly(entry, self.is_deflated(entry).unwrap_or(true), &mut directory);
+            }
+        }
+        directory
     }
 }
 

@@ -6,7 +6,7 @@
 use bytecode::{Budget, Code, Op, Pc, Reg};
 use smallvec::SmallVec;
 
-use crate::Result;
+use crate::reader::Result;
 
 /// Following an edge is this much cheaper than what the budget counts elsewhere.
 const EDGES_PER_STEP: usize = 16;

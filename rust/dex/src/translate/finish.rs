@@ -4,9 +4,8 @@ use bytecode::{Budget, Code, Kind, Liveness, Op, Pc, Reg};
 use rustc_hash::FxHashMap;
 
 use super::dead::remove_dead_values;
-use crate::Result;
 use crate::instruction::VReg;
-use crate::reader::reject;
+use crate::reader::{Result, reject};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {

@@ -6,33 +6,13 @@
 
 use std::ops::Range;
 
-use bytecode::{ClassError, Handler, Index, Kind, Op, Pc, RefType, Reg};
+use bytecode::{ClassError, Handler, Kind, Op, Pc};
 
-use super::Translator;
 use super::finish::Place;
 use super::frame::Value;
-use crate::Result;
-use crate::instruction::{Instruction, VReg, decode};
-
-/// A handler of a try block.
-#[derive(Clone, Copy)]
-pub struct Landing {
-    class: Option<Index>,
-    caught: RefType,
-    /// The destination of the handler's `move-exception`, if it has one.
-    exception: Option<(VReg, Reg)>,
-    /// The offset that follows that instruction.
-    pub target: u32,
-}
-
-/// Runs of emitted operations, in order.
-#[derive(Default)]
-pub struct Coverage {
-    /// With the index of their try block.
-    tries: Vec<(usize, Range<Pc>)>,
-    /// With the number of monitors held.
-    locks: Vec<(u8, Range<Pc>)>,
-}
+use super::translator::{Landing, Translator};
+use crate::instruction::{Instruction, decode};
+use crate::reader::Result;
 
 impl Translator<'_> {
     pub(super) fn find_landings(&mut self) -> Result<()> {

@@ -1,63 +1,17 @@
 //! The checks and the register code for constants, field accesses and calls.
 
-use bytecode::{Args, ClassError, Code, Index, InvokeKind, Kind, MemberRef, Op, RefType, Reg, Type};
+use bytecode::{Args, ClassError, Index, InvokeKind, Kind, MemberRef, Op, RefType, Reg, Type};
 use smallvec::SmallVec;
 
-use super::Translator;
 use super::finish::Place;
 use super::frame::Value;
-use super::operations::suits;
-use crate::Result;
+use super::operands::suits;
+use super::translator::{Key, Translator};
 use crate::instruction::{Call, Instruction, Loadable, Shape, VReg, decode};
-use crate::reader::reject;
+use crate::reader::{Result, reject};
 use crate::value;
 
-/// What an entry in a table of the code was made from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Key {
-    Class(RefType),
-    Constant(Loadable, u32),
-    Field {
-        index: u32,
-        is_static: bool,
-        is_put: bool,
-    },
-    Method(Call, u32),
-    /// An entry of the code's fields or methods, as a member of a superclass.
-    InheritedField(Index, RefType),
-    InheritedMethod(Index, RefType),
-    /// By the offset of the instruction.
-    Data(u32),
-}
-
 impl Translator<'_> {
-    pub(super) fn intern<T>(
-        &mut self,
-        key: Key,
-        table: impl FnOnce(&mut Code) -> &mut Vec<T>,
-        entry: impl FnOnce() -> Result<T>,
-    ) -> Result<Index> {
-        if let Some(&known) = self.interned.get(&key) {
-            return Ok(known);
-        }
-        let table = table(&mut self.code);
-        table.push(entry()?);
-        self.interned.insert(key, table.len() as Index - 1);
-        Ok(table.len() as Index - 1)
-    }
-
-    pub(super) fn class_index(&mut self, class: RefType) -> Index {
-        *self.interned.entry(Key::Class(class)).or_insert_with(|| {
-            self.code.classes.push(self.types.name(class).clone());
-            self.code.classes.len() as Index - 1
-        })
-    }
-
-    pub(super) fn class_operand(&mut self, index: u32) -> Result<(Index, RefType)> {
-        let class = self.types.named(&self.file.class_name(index)?);
-        Ok((self.class_index(class), class))
-    }
-
     pub(super) fn load(&mut self, what: Loadable, dst: VReg, index: u32) -> Result<Op> {
         let (value, class) = match what {
             Loadable::String => (value::Value::String(index), "java/lang/String"),
@@ -176,7 +130,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn invoke_custom(&mut self, index: u32, regs: &[VReg]) -> Result<Op> {
-        let bootstrap = self.file.call_site(index)?;
+        let bootstrap = value::call_site(self.file, index)?;
         let site = self.code.call_sites.len() as Index;
         self.budget.spend(bootstrap.arguments.len())?;
         let (args, result) = self.call(None, &bootstrap.descriptor, regs)?;

@@ -7,6 +7,9 @@
 //! DEX constants have no type, so each DEX register is first split into one register per kind, and a
 //! constant is written in every kind that it could have. [`finish`] drops those that nothing reads
 //! and joins the registers again.
+//!
+//! The files, each using only those before it: `frame`, `dead`, `finish`, `translator`, `operands`, `members`,
+//! `operations`, `handlers`, and this one, which drives them.
 
 mod dead;
 mod finish;
@@ -15,50 +18,20 @@ mod handlers;
 mod members;
 mod operands;
 mod operations;
+mod translator;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bytecode::{Access, Budget, ClassDef, Code, Hierarchy, Index, MethodDef, Op, Pc, RefTypes};
+use bytecode::{Access, Budget, ClassDef, Code, Hierarchy, MethodDef, Op, Pc, RefTypes};
 use rustc_hash::FxHashMap;
 
-use crate::Result;
 use crate::code::CodeItem;
 use crate::file::DexFile;
 use crate::instruction::{Instruction, decode};
-use crate::reader::reject;
+use crate::reader::{Result, reject};
 use finish::Registers;
 use frame::{Frame, Value};
-use handlers::{Coverage, Landing};
-use members::Key;
-use operations::Fact;
-
-struct Translator<'a> {
-    file: &'a DexFile,
-    item: &'a CodeItem<'a>,
-    class: &'a ClassDef,
-    method: &'a MethodDef,
-    types: RefTypes<'a>,
-    budget: Budget,
-    /// For each offset, whether paths may join there.
-    leaders: Vec<bool>,
-    /// The handlers of each try block.
-    landings: Vec<Vec<Landing>>,
-    /// The frame at each leader that control reaches, and the leaders whose frame has changed.
-    frames: BTreeMap<u32, Frame>,
-    pending: BTreeSet<u32>,
-
-    /// The instruction in hand, the next one, the frame, and what the previous one established.
-    offset: u32,
-    next: u32,
-    frame: Frame,
-    fact: Fact,
-
-    /// Until the end, a jump's target is a source offset.
-    code: Code,
-    registers: Registers,
-    interned: FxHashMap<Key, Index>,
-    coverage: Coverage,
-}
+use translator::{Coverage, Fact, Translator};
 
 pub fn translate<'a>(
     file: &'a DexFile,
@@ -199,25 +172,5 @@ impl Translator<'_> {
                 return self.flow_to(self.next);
             }
         }
-    }
-
-    /// Joins the frame in hand into that of the leader `target`.
-    fn flow_to(&mut self, target: u32) -> Result<()> {
-        let known = self.frames.get_mut(&target);
-        self.budget.spend(1 + self.frame.values.len() / 16)?;
-        self.budget.keep(if known.is_some() { 0 } else { size_of_val(&self.frame.values[..]) })?;
-        let changed = match known {
-            Some(known) => known.join(&self.frame, &mut self.types),
-            None => self.frames.insert(target, self.frame.clone()).is_none(),
-        };
-        if changed {
-            self.pending.insert(target);
-        }
-        Ok(())
-    }
-
-    fn emit(&mut self, op: Op) {
-        self.code.ops.push(op);
-        self.code.offsets.push(self.offset);
     }
 }

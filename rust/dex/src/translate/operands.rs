@@ -2,12 +2,11 @@
 
 use bytecode::{ClassError, Kind, Op, Operand, RefType, Reg, Type};
 
-use super::Translator;
 use super::finish::Place;
 use super::frame::Value;
-use crate::Result;
+use super::translator::Translator;
 use crate::instruction::{Source, VReg};
-use crate::reader::reject;
+use crate::reader::{Result, reject};
 
 impl Translator<'_> {
     pub(super) fn reg(&mut self, reg: VReg, kind: Kind) -> Result<Reg> {
@@ -119,4 +118,9 @@ impl Translator<'_> {
         }
         self.reg(reg, value.kinds().first().copied().unwrap_or(Kind::Int))
     }
+}
+
+/// Whether an instruction for `access` can reach a field or an element of type `actual`.
+pub fn suits(access: Type, actual: Type) -> bool {
+    access == actual || matches!((access, actual), (Type::Int, Type::Float) | (Type::Long, Type::Double))
 }

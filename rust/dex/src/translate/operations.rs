@@ -1,39 +1,15 @@
 //! The checks and the register code for the instructions that name no field or method.
 
-use bytecode::{ArrayData, Condition, Index, Kind, Op, Operand, RefType, Reg, SwitchTable, Type};
+use bytecode::{ArrayData, Condition, Index, Kind, Op, RefType, SwitchTable, Type};
 
-use super::Translator;
 use super::finish::Place;
 use super::frame::Value;
-use super::members::Key;
-use crate::Result;
+use super::operands::suits;
+use super::translator::{Fact, Key, Translator};
 use crate::instruction::{Instruction, Shape, Source, VReg};
-use crate::reader::reject;
+use crate::reader::{Result, reject};
 
 const INT: Value = Value::Number(Kind::Int);
-
-/// What an instruction tells the one that directly follows it.
-#[derive(Clone, Copy)]
-pub enum Fact {
-    None,
-    /// Two registers hold the same reference.
-    Copied {
-        dst: VReg,
-        src: VReg,
-    },
-    /// `result` says whether the `objects` are instances of `class`.
-    Tested {
-        result: VReg,
-        objects: [VReg; 2],
-        class: RefType,
-    },
-    /// `result` is the sign of the difference between two longs.
-    Compared {
-        result: VReg,
-        lhs: Reg,
-        rhs: Operand,
-    },
-}
 
 impl Translator<'_> {
     /// Checks and emits an instruction, and says whether control continues with the next.
@@ -286,9 +262,4 @@ impl Translator<'_> {
         let loaded = self.types.component(ty).map_or(Value::Number(element.kind()), Value::Object);
         Ok(Op::ArrayLoad { element, dst: self.write(value, loaded)?, array, index })
     }
-}
-
-/// Whether an instruction for `access` can reach a field or an element of type `actual`.
-pub fn suits(access: Type, actual: Type) -> bool {
-    access == actual || matches!((access, actual), (Type::Int, Type::Float) | (Type::Long, Type::Double))
 }
