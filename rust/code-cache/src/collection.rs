@@ -4,31 +4,27 @@ use std::sync::Arc;
 
 use parking_lot::MutexGuard;
 
-use crate::entry::HEADER;
+use crate::entry::{Entry, HEADER};
 use crate::memory::TRAP;
-use crate::{CodeCache, Entry};
+use crate::store::Store;
 
 /// A collection under way. Code that is marked, frozen, or committed meanwhile survives it.
 pub struct Collection<'a, T> {
-    cache: &'a CodeCache<T>,
+    store: &'a Store<T>,
     _only_one: MutexGuard<'a, ()>,
 }
 
-impl<T> CodeCache<T> {
-    /// Waits for any other collection to end.
-    pub fn begin_collection(&self) -> Collection<'_, T> {
-        let only_one = self.collecting.lock();
-        let state = self.state.lock();
-        state.methods.range(state.frozen..).for_each(|&offset| self.marks.clear(offset));
-        Collection { cache: self, _only_one: only_one }
+impl<'a, T> Collection<'a, T> {
+    pub(crate) fn begin(store: &'a Store<T>, only_one: MutexGuard<'a, ()>) -> Self {
+        let state = store.state.lock();
+        state.methods.range(state.frozen..).for_each(|&offset| store.marks.clear(offset));
+        Collection { store, _only_one: only_one }
     }
-}
 
-impl<T> Collection<'_, T> {
     /// Marks the method that holds `address`, if any.
     pub fn mark(&self, address: usize) {
-        if let Some(start) = self.cache.owners.start_of(address.wrapping_sub(self.cache.code_start)) {
-            self.cache.marks.set(start);
+        if let Some(start) = self.store.owners.start_of(address.wrapping_sub(self.store.code_start)) {
+            self.store.marks.set(start);
         }
     }
 
@@ -38,22 +34,22 @@ impl<T> Collection<'_, T> {
     /// # Safety
     /// No thread runs, will enter, or has an [`Entry`] for a method that is freed.
     pub unsafe fn sweep(self, mut is_garbage: impl FnMut(&Arc<T>) -> bool) -> Vec<Arc<T>> {
-        let cache = self.cache;
-        let state = &mut *cache.state.lock();
+        let store = self.store;
+        let state = &mut *store.state.lock();
         // SAFETY: listed methods are committed, and each is freed after its last use here.
-        let entry = |offset: usize| unsafe { Entry::<T>::at(cache.code_start + offset) };
-        let is_dead = |&offset: &usize| !cache.marks.get(offset) && is_garbage(entry(offset).owner());
+        let entry = |offset: usize| unsafe { Entry::<T>::at(store.code_start + offset) };
+        let is_dead = |&offset: &usize| !store.marks.get(offset) && is_garbage(entry(offset).owner());
         let mut owners = Vec::new();
         for offset in state.methods.extract_if(state.frozen.., is_dead) {
             let entry = entry(offset);
             let size = entry.code().len();
             let (data, data_size) = entry.data_block();
-            cache.owners.set(offset, size, false);
+            store.owners.set(offset, size, false);
             // SAFETY: the caller's promise; these are the blocks that `reserve` allocated.
             unsafe {
                 owners.push(std::ptr::read(entry.owner()));
-                std::ptr::write_bytes((cache.writable.start + offset) as *mut u8, TRAP, size);
-                state.code.free(cache.writable.start + offset - HEADER, HEADER + size);
+                std::ptr::write_bytes((store.writable.start + offset) as *mut u8, TRAP, size);
+                state.code.free(store.writable.start + offset - HEADER, HEADER + size);
                 state.data.free(data, data_size);
             }
         }

@@ -62,6 +62,8 @@ unsafe impl Allocator for Core {
 pub struct Mspace {
     /// Boxed, because free blocks point back into it.
     malloc: Box<Dlmalloc<Core>>,
+    /// Of its range, which no limit exceeds.
+    size: usize,
     used: usize,
 }
 
@@ -72,15 +74,15 @@ pub fn cost(size: usize) -> usize {
 
 impl Mspace {
     /// # Safety
-    /// The pages from `start` up to any limit that is set are writable, and belong to this space.
-    pub unsafe fn new(start: usize, backing: Backing) -> Mspace {
+    /// The `size` bytes from `start` are writable pages with this backing, and belong to the space while it is in use.
+    pub unsafe fn new(start: usize, size: usize, backing: Backing) -> Mspace {
         let mut malloc = Dlmalloc::new_with_allocator(Core { start, backing, footprint: Cell::new(0), limit: 0 });
         malloc.set_granularity(PAGE);
-        Mspace { malloc: Box::new(malloc), used: 0 }
+        Mspace { malloc: Box::new(malloc), size, used: 0 }
     }
 
     pub fn set_limit(&mut self, limit: usize) {
-        self.malloc.allocator_mut().limit = limit;
+        self.malloc.allocator_mut().limit = limit.min(self.size);
     }
 
     pub fn footprint(&self) -> usize {

@@ -39,7 +39,11 @@ impl Block {
 }
 
 impl Arena {
-    pub fn new(range: Range<usize>, granule: usize) -> Arena {
+    /// Blocks are multiples of `granule` bytes.
+    ///
+    /// # Safety
+    /// `range` is mapped, and is the arena's alone, for as long as it and its blocks are in use.
+    pub unsafe fn new(range: Range<usize>, granule: usize) -> Arena {
         Arena {
             top: range.start,
             untouched: range.start,

@@ -2,89 +2,138 @@
 
 use std::mem::take;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use layout::Ref;
 
+use crate::arena::Arena;
 use crate::compact::Compactor;
+use crate::eden::Eden;
 use crate::memory::{CARD, HUGE_PAGE, fill};
 use crate::references::Discovered;
-use crate::spaces::Bump;
+use crate::roots::Roots;
+use crate::spaces::{Bump, Spaces};
+use crate::state::State;
 use crate::young::{self, Scavenger};
-use crate::{Collection, Heap, Outcome, Roots, State, mark, sizing};
+use crate::{mark, sizing};
 
 /// As a header, it is neither forwarded nor an aligned class id; as an address, it is not canonical.
 pub const POISON: u8 = 0xd9;
 /// With poison, eden starts where it last ended, for this long, so that stale references stay wrong.
 const POISONED_STRETCH: usize = 8 << 20;
 
-impl Heap {
-    /// Collects garbage. A young collection turns into a full one when that is due.
-    ///
-    /// # Safety
-    /// No other thread touches an object, every thread's buffer has been emptied, every object has
-    /// its header, and `roots` presents every reference from outside the heap.
-    pub unsafe fn collect(&self, kind: Collection, roots: &mut dyn Roots) -> Outcome {
-        let started = Instant::now();
-        let state = &mut *self.state.lock();
-        // SAFETY: the caller's promise.
-        unsafe { self.choose_arrays_to_pin(state) };
-        let full = kind != Collection::Young
-            || state.is_short_of_room
-            || state.sizing.is_full_due(state.tenured(), state.pinned.used())
-            || state.views.to_pin.iter().any(|array| self.spaces.old.contains(&array.0));
-        let kept = state.views.begin_collection(&self.spaces.eden, full);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    Young,
+    Full,
+    /// The last resort before an `OutOfMemoryError`: a full collection that clears soft references.
+    Last,
+}
 
-        let eden = state.eden_start..self.eden.top.load(Relaxed);
-        let survivors = state.survivors.used();
-        let old_eden_size = state.sizing.eden;
-        let discovered = Discovered::new(kind == Collection::Last, state.next_offset);
-        // SAFETY: the caller's promise.
+#[derive(Debug)]
+pub struct Outcome {
+    pub full: bool,
+    /// Whether the live objects exceed the maximum.
+    pub exhausted: bool,
+    /// References to enqueue. They have been cleared, or if final, made inactive.
+    pub pending: Vec<Ref>,
+}
+
+/// The parts of a heap whose world is stopped.
+pub struct Collector<'a> {
+    spaces: &'a Spaces,
+    eden: &'a Eden,
+    state: &'a mut State,
+    max: usize,
+}
+
+impl<'a> Collector<'a> {
+    /// # Safety
+    /// The parts are those of one heap. While the collector lives, no other thread allocates or touches an object.
+    pub unsafe fn new(spaces: &'a Spaces, eden: &'a Eden, state: &'a mut State, max: usize) -> Self {
+        Collector { spaces, eden, state, max }
+    }
+
+    /// # Safety
+    /// As for [`crate::Heap::collect`].
+    pub unsafe fn collect(mut self, kind: Collection, roots: &mut dyn Roots) -> Outcome {
+        let started = Instant::now();
+        let small_spaces = [self.state.old.used(), self.state.survivors.used()];
+        // SAFETY: both are sequences of objects, and nothing has moved yet.
+        unsafe { self.state.views.choose_arrays_to_pin(self.spaces.classes, small_spaces) };
+        let is_full_asked_for = kind != Collection::Young;
+        let full = is_full_asked_for || self.is_full_due();
+        let kept = self.state.views.begin_collection(&self.spaces.eden, full);
+
+        let eden = self.state.eden_start..self.eden.top();
+        let survivors = self.state.survivors.used();
+        let old_eden_size = self.state.sizing.eden;
+        // SAFETY: whoever set the offset has promised that it is that of `Reference.next`.
+        let discovered = unsafe { Discovered::new(kind == Collection::Last, self.state.next_offset) };
+        // SAFETY: the caller's promise. A young collection is chosen only if no array to pin is old.
         let pending = unsafe {
             if full {
                 // Arrays that have ceased to lodge lie below the part in use.
-                self.collect_full(state, self.spaces.eden.start..eden.end, roots, &kept, discovered)
+                self.collect_full(self.spaces.eden.start..eden.end, roots, &kept, discovered)
             } else {
-                self.collect_young(state, eden.len(), roots, &kept, discovered)
+                self.collect_young(eden.len(), roots, &kept, discovered)
             }
         };
         if full {
-            if kind != Collection::Young {
-                state.sizing.shrink();
-            }
-            state.sizing.after_full(state.tenured(), state.pinned.used());
-            self.trim_tenured(state, if kind == Collection::Young { state.sizing.tenured_limit } else { 0 });
-            state.full_collections += 1;
+            self.resize_after_full(kind);
         }
+        let has_shrunk = self.state.sizing.eden < old_eden_size;
+        // SAFETY: every live object but the lodgers has left eden and the survivor space that was in use.
+        unsafe {
+            self.vacate(survivors);
+            if self.state.poison.is_some() {
+                self.state.views.between_lodgers(eden.clone()).for_each(|part| self.vacate(part));
+            }
+            self.reopen_eden(eden.end, is_full_asked_for || has_shrunk);
+        }
+        self.state.collections += 1;
+        self.state.paused += started.elapsed();
+        Outcome { full, exhausted: full && self.state.tenured() > self.max, pending }
+    }
+
+    fn is_full_due(&self) -> bool {
+        let state = &*self.state;
+        let must_move_old_array = state.views.to_pin.iter().any(|array| self.spaces.old.contains(&array.0));
+        state.is_short_of_room || state.sizing.is_full_due(state.tenured(), state.pinned.used()) || must_move_old_array
+    }
+
+    /// A program that asks for a full collection wants memory back. One that merely came to need it will soon fill
+    /// the same pages again.
+    fn resize_after_full(&mut self, kind: Collection) {
+        let state = &mut *self.state;
+        let was_asked_for = kind != Collection::Young;
+        if was_asked_for {
+            state.sizing.shrink();
+        }
+        state.sizing.after_full(state.tenured(), state.pinned.used());
+        state.full_collections += 1;
         if kind == Collection::Last {
             state.sizing.large_budget = self.max;
         }
-        self.vacate(state, survivors);
-        if state.poison.is_some() {
-            state.views.between_lodgers(eden.clone()).for_each(|part| self.vacate(state, part));
-        }
-        self.reopen_eden(state, eden.end, kind != Collection::Young || state.sizing.eden < old_eden_size);
-        state.collections += 1;
-        state.paused += started.elapsed();
-        Outcome { full, exhausted: full && state.tenured() > self.max, pending }
+        let expected = if was_asked_for { 0 } else { state.sizing.tenured_limit };
+        self.trim_tenured(expected);
     }
 
     unsafe fn collect_young(
-        &self,
-        state: &mut State,
+        &mut self,
         eden_bytes: usize,
         roots: &mut dyn Roots,
         kept: &[Ref],
         discovered: Discovered,
     ) -> Vec<Ref> {
-        let spaces = &self.spaces;
+        let spaces = self.spaces;
+        let state = &mut *self.state;
         let to = usize::from(state.survivors.start == spaces.survivors[0].start);
         let mut scavenger = Scavenger::new(spaces, to, sizing::survivor_for(state.sizing.eden), state.old, discovered);
         // SAFETY: the world is stopped, and the arrays to pin are all in the nursery.
         let pending = unsafe {
             for array in take(&mut state.views.to_pin) {
-                if let Some(copy) = self.copy_to_pinned(state, array) {
+                if let Some(copy) = copy_to_pinned(spaces, &mut state.pinned, array) {
                     young::forward(array, copy);
                 }
             }
@@ -105,14 +154,14 @@ impl Heap {
     }
 
     unsafe fn collect_full(
-        &self,
-        state: &mut State,
+        &mut self,
         eden: Range<usize>,
         roots: &mut dyn Roots,
         kept: &[Ref],
         discovered: Discovered,
     ) -> Vec<Ref> {
-        let spaces = &self.spaces;
+        let spaces = self.spaces;
+        let state = &mut *self.state;
         // SAFETY: the bitmap covers the heap.
         let is_live = |object: Ref| spaces.all().contains(&object.0) && unsafe { spaces.marks.is_marked(object) };
         // SAFETY: the caller's promise.
@@ -130,8 +179,8 @@ impl Heap {
         unsafe {
             let mut pinned = Vec::new();
             for array in take(&mut state.views.to_pin).into_iter().filter(|&array| is_live(array)) {
-                if let Some(copy) = self.copy_to_pinned(state, array) {
-                    spaces.marks.flip(array, self.size_of(array));
+                if let Some(copy) = copy_to_pinned(spaces, &mut state.pinned, array) {
+                    spaces.marks.flip(array, spaces.classes.view(array).size());
                     pinned.push((array, copy));
                 }
             }
@@ -153,32 +202,25 @@ impl Heap {
         state.young_large_bytes = 0;
         state.is_short_of_room = false;
 
-        self.vacate(state, state.old.top..old.end.max(state.old.top));
+        let freed = state.old.top..old.end.max(state.old.top);
+        // SAFETY: compaction has left nothing above the new top.
+        unsafe { self.vacate(freed) };
         pending
     }
 
     /// # Safety
-    /// `array` is a primitive array, and the world is stopped.
-    unsafe fn copy_to_pinned(&self, state: &mut State, array: Ref) -> Option<Ref> {
-        // SAFETY: the new block is as large as the array.
-        unsafe {
-            let size = self.size_of(array);
-            let copy = state.pinned.allocate(size)?.zeroed();
-            std::ptr::copy_nonoverlapping(array.at::<u8>(0), copy.at(0), size);
-            Some(copy)
-        }
-    }
-
-    fn vacate(&self, state: &State, range: Range<usize>) {
-        if let Some(poison) = state.poison {
-            // SAFETY: the collection has moved everything out of the range.
+    /// `range` is in the heap, and holds nothing live.
+    unsafe fn vacate(&self, range: Range<usize>) {
+        if let Some(poison) = self.state.poison {
+            // SAFETY: the caller's promise.
             unsafe { fill(range, poison) };
         }
     }
 
     /// Gives back free pages outside the nursery, apart from those that `expected` bytes would soon touch again.
-    fn trim_tenured(&self, state: &mut State, expected: usize) {
-        let spaces = &self.spaces;
+    fn trim_tenured(&mut self, expected: usize) {
+        let spaces = self.spaces;
+        let state = &mut *self.state;
         if state.poison.is_none() {
             let kept = state.old.top + expected.saturating_sub(state.tenured());
             spaces.mapping.release(kept.next_multiple_of(HUGE_PAGE)..spaces.old.end);
@@ -187,18 +229,23 @@ impl Heap {
         }
     }
 
-    /// Makes eden empty, and gives back the nursery's pages beyond its present size.
-    pub(crate) fn reopen_eden(&self, state: &mut State, last_top: usize, trim: bool) {
-        let spaces = &self.spaces;
+    /// Makes eden empty. With `trim`, or if the reserve was much used, it gives back the nursery's pages beyond its
+    /// present size. `last_top` is how far eden had been filled.
+    ///
+    /// # Safety
+    /// Eden holds nothing live but the lodgers, and no thread has a buffer in it.
+    pub unsafe fn reopen_eden(&mut self, last_top: usize, trim: bool) {
+        let spaces = self.spaces;
+        let state = &mut *self.state;
         let size = state.sizing.eden;
         let moves_on = state.poison.is_some() && last_top < spaces.eden.start + POISONED_STRETCH;
         let start = if moves_on { last_top.next_multiple_of(CARD) } else { spaces.eden.start };
         let start = state.views.lodgers.last().map_or(start, |highest| start.max(highest.end.next_multiple_of(CARD)));
-        if state.poison.is_none() && (trim || last_top > start + size + HUGE_PAGE) {
+        let has_overflowed = last_top > start + size + HUGE_PAGE;
+        if state.poison.is_none() && (trim || has_overflowed) {
             spaces.mapping.release((start + size).next_multiple_of(HUGE_PAGE)..spaces.eden.end);
-            for survivor in &spaces.survivors {
-                let used = if survivor.start == state.survivors.start { state.survivors.top } else { survivor.start };
-                spaces.mapping.release(used.next_multiple_of(HUGE_PAGE)..survivor.end);
+            for free in spaces.survivors.iter().map(|survivor| state.free_part(survivor)) {
+                spaces.mapping.release(free.start.next_multiple_of(HUGE_PAGE)..free.end);
             }
         }
         // The next collection cannot fail, because eden never holds more than the old space can take.
@@ -206,6 +253,19 @@ impl Heap {
         let room = (spaces.old.end - state.old.top).saturating_sub(young + CARD);
         let reserve_end = spaces.eden.end.min(start + room);
         state.eden_start = start;
-        self.eden.reopen(start, reserve_end.min(start + size), reserve_end);
+        // SAFETY: the range is in eden above every lodger, so it is free by the caller's promise.
+        unsafe { self.eden.reopen(start, reserve_end.min(start + size), reserve_end) };
+    }
+}
+
+/// # Safety
+/// `array` is a primitive array, and the world is stopped.
+unsafe fn copy_to_pinned(spaces: &Spaces, pinned: &mut Arena, array: Ref) -> Option<Ref> {
+    // SAFETY: the array is readable by the caller's promise, and the new block is as large.
+    unsafe {
+        let size = spaces.classes.view(array).size();
+        let copy = pinned.allocate(size)?.zeroed();
+        std::ptr::copy_nonoverlapping(array.at::<u8>(0), copy.at(0), size);
+        Some(copy)
     }
 }

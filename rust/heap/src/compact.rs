@@ -4,28 +4,18 @@
 //! Nothing is kept in headers, so one pass both moves objects and updates their slots (Kermany and
 //! Petrank, "The Compressor", 2006).
 
-use std::io;
 use std::ops::Range;
 
 use layout::Ref;
 
-use crate::Roots;
-use crate::mark::bit_index;
-use crate::memory::{CARD, Table};
+use crate::bitmap::bit_index;
+use crate::memory::CARD;
 use crate::object::{Object, Slot, WORD};
+use crate::roots::Roots;
 use crate::spaces::Spaces;
 
 /// Set in a root between its update and the end of the pass, since a root may be presented twice.
 const UPDATED: usize = 1;
-
-/// For each card with live words: where the first of them goes.
-pub struct Destinations(Table<usize>);
-
-impl Destinations {
-    pub fn new(heap: &Range<usize>) -> io::Result<Destinations> {
-        Table::new(heap).map(Destinations)
-    }
-}
 
 pub struct Compactor<'a> {
     spaces: &'a Spaces,
@@ -52,7 +42,7 @@ impl<'a> Compactor<'a> {
                 for card in (source.start / CARD * CARD..source.end).step_by(CARD) {
                     let live = spaces.marks.card(card);
                     if live != 0 {
-                        *spaces.destinations.0.entry(card) = top;
+                        *spaces.destinations.entry(card) = top;
                         top += live.count_ones() as usize * WORD;
                     }
                 }
@@ -81,7 +71,7 @@ impl<'a> Compactor<'a> {
             return object;
         }
         // SAFETY: the tables cover the object.
-        let (live, first) = unsafe { (self.spaces.marks.card(object.0), *self.spaces.destinations.0.entry(object.0)) };
+        let (live, first) = unsafe { (self.spaces.marks.card(object.0), *self.spaces.destinations.entry(object.0)) };
         let bit = 1 << bit_index(object.0);
         if live & bit == 0 {
             return self.pinned_copy(object).unwrap_or(object);
@@ -169,6 +159,6 @@ impl<'a> Compactor<'a> {
 
 impl Drop for Compactor<'_> {
     fn drop(&mut self) {
-        self.spaces.destinations.0.reset();
+        self.spaces.destinations.reset();
     }
 }

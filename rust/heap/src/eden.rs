@@ -15,13 +15,21 @@ const OWN_MEMORY: usize = BUFFER / 8;
 /// The ends change only while the world is stopped.
 #[derive(Default)]
 pub struct Eden {
-    pub top: AtomicUsize,
+    top: AtomicUsize,
     end: AtomicUsize,
     reserve_end: AtomicUsize,
 }
 
 impl Eden {
-    pub fn reopen(&self, start: usize, end: usize, reserve_end: usize) {
+    /// How far threads have claimed it.
+    #[inline]
+    pub fn top(&self) -> usize {
+        self.top.load(Relaxed)
+    }
+
+    /// # Safety
+    /// `start..reserve_end` is mapped and free, and includes `start..end`. No other thread is allocating.
+    pub unsafe fn reopen(&self, start: usize, end: usize, reserve_end: usize) {
         self.top.store(start, Relaxed);
         self.end.store(end, Relaxed);
         self.reserve_end.store(reserve_end, Relaxed);

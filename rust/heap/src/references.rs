@@ -38,14 +38,16 @@ pub struct Discovered {
 }
 
 impl Discovered {
-    pub fn new(clear_soft: bool, next_offset: usize) -> Discovered {
+    /// # Safety
+    /// `next_offset` is 0, or the offset of a reference field that every `FinalReference` has.
+    pub unsafe fn new(clear_soft: bool, next_offset: usize) -> Discovered {
         Discovered { clear_soft, next_offset, ..Discovered::default() }
     }
 
     /// Sets a reference aside, unless its referent is to be traced like any field.
     #[inline(never)]
     pub fn defer(&mut self, reference: Object) -> bool {
-        // SAFETY: the VM gave the offset of a field that every reference has.
+        // SAFETY: it is asked only of a final reference, which has this field by the promise of `new`.
         let is_active = || unsafe { *reference.address().at::<Ref>(self.next_offset) }.is_null();
         let list = match reference.class.shape {
             Shape::SoftReference if self.clear_soft => &mut self.weak,

@@ -15,9 +15,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use layout::Ref;
 
+use crate::bitmap::Bitmap;
 use crate::cards::{Cards, Starts};
-use crate::compact::Destinations;
-use crate::mark::Bitmap;
 use crate::memory::{HUGE_PAGE, Mapping, Table};
 use crate::object::Classes;
 use crate::sizing;
@@ -53,7 +52,8 @@ pub struct Spaces {
     pub cards: Cards,
     pub starts: Starts,
     pub marks: Bitmap,
-    pub destinations: Destinations,
+    /// During compaction, for each card with live words: where the first of them goes.
+    pub destinations: Table<usize>,
     /// Set for a large object until it has survived a collection.
     young_large: Table<AtomicBool>,
 }
@@ -86,7 +86,7 @@ impl Spaces {
             cards: Cards::new(&all)?,
             starts: Starts::new(&all)?,
             marks: Bitmap::new(&all)?,
-            destinations: Destinations::new(&all)?,
+            destinations: Table::new(&all)?,
             young_large: Table::new(&all)?,
         })
     }

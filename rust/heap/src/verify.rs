@@ -7,57 +7,57 @@ use layout::object::ALIGNMENT;
 use layout::object::status::{FORWARDED, TAG_MASK};
 use layout::{Ref, Shape};
 
+use crate::eden::Eden;
 use crate::memory::CARD;
 use crate::object::{Object, Slot};
-use crate::{Heap, Roots, State};
+use crate::roots::Roots;
+use crate::spaces::Spaces;
+use crate::state::State;
 
 struct Verifier<'a> {
-    heap: &'a Heap,
+    spaces: &'a Spaces,
+    eden: &'a Eden,
     state: &'a State,
     /// Where the objects of the old space start, ascending.
     old: Vec<Ref>,
 }
 
-impl Heap {
-    /// Checks every reachable object and reference, and that the cards cover all references from old
-    /// objects to young ones.
-    ///
-    /// # Safety
-    /// No other thread touches an object, and every object has its header.
-    pub unsafe fn verify(&self, roots: &mut dyn Roots) -> Result<(), String> {
-        let state = self.state.lock();
-        let mut verifier = Verifier { heap: self, state: &state, old: Vec::new() };
-        verifier.parse_old_space()?;
+/// # Safety
+/// As for [`crate::Heap::verify`], whose parts these are.
+pub unsafe fn run(spaces: &Spaces, eden: &Eden, state: &State, roots: &mut dyn Roots) -> Result<(), String> {
+    let mut verifier = Verifier { spaces, eden, state, old: Vec::new() };
+    // SAFETY: the caller's promise.
+    unsafe { verifier.parse_old_space() }?;
 
-        let mut stack = Vec::new();
-        roots.strong(true, &mut |root| stack.push((*root, None)));
-        roots.weak(true, &mut |root| {
-            stack.push((*root, None));
-            true
-        });
-        let mut seen = HashSet::new();
-        while let Some((address, holder)) = stack.pop() {
-            if address.is_null() || !seen.insert(address) {
-                continue;
-            }
-            let object = verifier.reached(address).map_err(|fault| match holder {
-                None => format!("a root holds {:#x}, which {fault}", address.0),
-                Some((object, slot)) => format!("{} holds {:#x}, which {fault}", describe(object, slot), address.0),
-            })?;
-            let mut slots = Vec::from_iter(object.referent());
-            object.for_each_slot(|slot| slots.push(slot));
-            for slot in slots {
-                // SAFETY: it is a slot of an object that has passed its checks.
-                let target = unsafe { *slot };
-                let can_move = self.is_young(target) && !state.views.is_tenured_lodger(target);
-                if can_move && !self.is_young(address) && !verifier.is_remembered(object, slot) {
-                    return Err(format!("{} holds a young object, but its card is clean", describe(object, slot)));
-                }
-                stack.push((target, Some((object, slot))));
-            }
+    let mut stack = Vec::new();
+    roots.strong(true, &mut |root| stack.push((*root, None)));
+    roots.weak(true, &mut |root| {
+        stack.push((*root, None));
+        true
+    });
+    let mut seen = HashSet::new();
+    while let Some((address, holder)) = stack.pop() {
+        if address.is_null() || !seen.insert(address) {
+            continue;
         }
-        Ok(())
+        // SAFETY: the caller's promise.
+        let object = unsafe { verifier.reached(address) }.map_err(|fault| match holder {
+            None => format!("a root holds {:#x}, which {fault}", address.0),
+            Some((object, slot)) => format!("{} holds {:#x}, which {fault}", describe(object, slot), address.0),
+        })?;
+        let mut slots = Vec::from_iter(object.referent());
+        object.for_each_slot(|slot| slots.push(slot));
+        for slot in slots {
+            // SAFETY: it is a slot of an object that has passed its checks.
+            let target = unsafe { *slot };
+            let can_move = spaces.is_young(target) && !state.views.is_tenured_lodger(target);
+            if can_move && !spaces.is_young(address) && !verifier.is_remembered(object, slot) {
+                return Err(format!("{} holds a young object, but its card is clean", describe(object, slot)));
+            }
+            stack.push((target, Some((object, slot))));
+        }
     }
+    Ok(())
 }
 
 fn describe(object: Object, slot: Slot) -> String {
@@ -66,15 +66,19 @@ fn describe(object: Object, slot: Slot) -> String {
 }
 
 impl<'a> Verifier<'a> {
-    fn parse_old_space(&mut self) -> Result<(), String> {
+    /// # Safety
+    /// As for [`run`].
+    unsafe fn parse_old_space(&mut self) -> Result<(), String> {
         let mut next = Ref(self.state.old.start);
         let top = self.state.old.top;
         while next.0 < top {
-            let object = self.object(next, top).map_err(|fault| format!("the old object {:#x} {fault}", next.0))?;
+            // SAFETY: the address is in the used part of the old space.
+            let object =
+                unsafe { self.object(next, top) }.map_err(|fault| format!("the old object {:#x} {fault}", next.0))?;
             let end = next.0 + object.size();
             for card in (next.0.next_multiple_of(CARD)..end).step_by(CARD) {
                 // SAFETY: the card is in the used part of the old space.
-                if unsafe { self.heap.spaces.starts.covering(card) } != next {
+                if unsafe { self.spaces.starts.covering(card) } != next {
                     return Err(format!("the card at {card:#x} does not lead to its first object"));
                 }
             }
@@ -84,9 +88,13 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    fn reached(&self, address: Ref) -> Result<Object<'a>, &'static str> {
+    /// The object that a reference leads to, or what is wrong with it.
+    ///
+    /// # Safety
+    /// As for [`run`].
+    unsafe fn reached(&self, address: Ref) -> Result<Object<'a>, &'static str> {
         let state = self.state;
-        let nursery = [state.survivors.used(), state.eden_start..self.heap.eden.top.load(Relaxed)];
+        let nursery = [state.survivors.used(), state.eden_start..self.eden.top()];
         let end = if let Some(size) = state.pinned.size_at(address).or_else(|| state.large.size_at(address)) {
             address.0 + size
         } else if let Ok(index) = state.views.lodgers.binary_search_by_key(&address.0, |array| array.start) {
@@ -96,25 +104,30 @@ impl<'a> Verifier<'a> {
         } else {
             nursery.iter().find(|space| space.contains(&address.0)).ok_or("is not the address of an object")?.end
         };
-        self.object(address, end)
+        // SAFETY: the address has been found in a used part of the heap.
+        unsafe { self.object(address, end) }
     }
 
-    /// The object at an address in a used part of the heap, which reaches to `end`.
-    fn object(&self, address: Ref, end: usize) -> Result<Object<'a>, &'static str> {
+    /// The object at `address`, which must not reach past `end`.
+    ///
+    /// # Safety
+    /// As for [`run`], and `address` is in a used part of the heap.
+    unsafe fn object(&self, address: Ref, end: usize) -> Result<Object<'a>, &'static str> {
         if !address.0.is_multiple_of(ALIGNMENT) {
             return Err("is not aligned");
         }
-        // SAFETY: the address is in the heap, and the class is read only if its id is plausible.
+        // SAFETY: the header is in the heap. An aligned id leads to readable memory by the promise of `run`, and
+        // only a record holds its own id there.
         let object = unsafe {
             if address.status().load(Relaxed) & TAG_MASK == FORWARDED {
                 return Err("has been moved");
             }
             let id = address.class_id();
             let is_plausible = id.0 != 0 && (id.0 as usize).is_multiple_of(ALIGNMENT);
-            if !is_plausible || self.heap.spaces.classes.get(id).id != id {
+            if !is_plausible || self.spaces.classes.get(id).id != id {
                 return Err("has no class");
             }
-            self.heap.spaces.classes.view(address)
+            self.spaces.classes.view(address)
         };
         if object.size() == 0 || address.0 + object.size() > end {
             return Err("does not fit where it lies");
@@ -123,7 +136,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn is_remembered(&self, object: Object, slot: Slot) -> bool {
-        let cards = &self.heap.spaces.cards;
+        let cards = &self.spaces.cards;
         let is_instance = !matches!(object.class.shape, Shape::ReferenceArray | Shape::Mirror);
         cards.is_dirty(slot as usize) || is_instance && cards.is_dirty(object.address().0)
     }

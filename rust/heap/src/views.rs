@@ -11,10 +11,11 @@ use std::sync::{Arc, Weak};
 use layout::Ref;
 
 use crate::memory::Mapping;
-use crate::{Heap, State, young};
+use crate::object::Classes;
+use crate::young;
 
 /// How much of eden is open to lodgers. It bounds the memory that lies idle between them.
-const LODGING: usize = 32 << 20;
+pub const LODGING: usize = 32 << 20;
 const FEWEST_NEIGHBOURS: usize = 4096;
 const MOST_NEIGHBOURS: usize = 1 << 18;
 const NEIGHBOUR_GROWTH: usize = 8;
@@ -33,7 +34,7 @@ pub struct Views {
     /// The lodgers of the last full collection. That cleaned the cards which led to them, so they stay until the next.
     tenured: Vec<Range<usize>>,
     /// The one of them whose neighbours go with it.
-    leader: Option<Ref>,
+    pub leader: Option<Ref>,
     /// How many arrays on each side the next move takes along.
     neighbours: usize,
 }
@@ -45,6 +46,37 @@ impl Views {
 
     pub fn is_tenured_lodger(&self, object: Ref) -> bool {
         self.tenured.binary_search_by_key(&object.0, |array| array.start).is_ok()
+    }
+
+    /// Keeps the array at these addresses alive and in place for as long as the result lives.
+    pub fn keep(&mut self, array: Range<usize>, mapping: Arc<Mapping>) -> Arc<KeptPages> {
+        let guard = Arc::new(KeptPages { array, _mapping: mapping });
+        // Dead guards are dropped only when the list is full, and the room then doubles, so that takes constant time.
+        if self.kept.len() == self.kept.capacity() {
+            self.kept.retain(|guard| guard.strong_count() > 0);
+            self.kept.reserve(self.kept.len());
+        }
+        self.kept.push(Arc::downgrade(&guard));
+        guard
+    }
+
+    /// Completes the list of the arrays that this collection pins, and sorts it.
+    ///
+    /// # Safety
+    /// Each of `spaces` is a sequence of objects. If the leader lies in one, it is among those.
+    pub unsafe fn choose_arrays_to_pin(&mut self, classes: Classes, spaces: [Range<usize>; 2]) {
+        if let Some(leader) = self.leader.take()
+            && let Some(space) = spaces.into_iter().find(|space| space.contains(&leader.0))
+        {
+            // SAFETY: the caller's promise.
+            self.to_pin.extend(unsafe { neighbours(classes, leader, space, self.neighbours) });
+            self.neighbours =
+                self.neighbours.saturating_mul(NEIGHBOUR_GROWTH).clamp(FEWEST_NEIGHBOURS, MOST_NEIGHBOURS);
+        } else {
+            self.neighbours /= 2;
+        }
+        self.to_pin.sort_unstable();
+        self.to_pin.dedup();
     }
 
     /// Decides which arrays lodge through a collection, and returns all that it must keep alive.
@@ -87,85 +119,28 @@ impl Views {
     }
 }
 
-impl Heap {
-    /// Whether [`Heap::keep_pages`] can keep the array where it is.
-    pub fn can_stay(&self, array: Ref) -> bool {
-        self.is_pinned(array) || (self.spaces.eden.start..self.spaces.eden.start + LODGING).contains(&array.0)
-    }
-
-    /// Has the next collection move a primitive array, of which there is no view, to where it will stay.
-    pub fn pin_at_next_collection(&self, array: Ref) {
-        if self.contains(array) && !self.is_pinned(array) {
-            self.state.lock().views.to_pin.push(array);
-        }
-    }
-
-    /// Like [`Heap::pin_at_next_collection`], for an array whose neighbours may be wanted next.
-    pub fn pin_with_neighbours(&self, array: Ref) {
-        self.pin_at_next_collection(array);
-        self.state.lock().views.leader = Some(array);
-    }
-
-    /// A guard that keeps an array alive and in place, and its memory valid after the heap is gone.
-    ///
-    /// # Safety
-    /// `array` is a current reference to a primitive array.
-    pub unsafe fn keep_pages(&self, array: Ref) -> impl Send + Sync + use<> {
-        assert!(self.can_stay(array), "an array that has yet to be pinned");
+/// Up to `count` objects of the array's class on each side of it.
+///
+/// # Safety
+/// `space` is a sequence of objects, of which `array` is one.
+unsafe fn neighbours(classes: Classes, array: Ref, space: Range<usize>, count: usize) -> VecDeque<Ref> {
+    let mut found = VecDeque::new();
+    let mut left_above = count;
+    let mut next = Ref(space.start);
+    while left_above > 0 && next.0 < space.end {
         // SAFETY: the caller's promise.
-        let size = unsafe { self.size_of(array) };
-        let guard = Arc::new(KeptPages { array: array.0..array.0 + size, _mapping: self.spaces.mapping.clone() });
-        let kept = &mut self.state.lock().views.kept;
-        if kept.len() == kept.capacity() {
-            kept.retain(|guard| guard.strong_count() > 0);
-            kept.reserve(kept.len());
-        }
-        kept.push(Arc::downgrade(&guard));
-        guard
-    }
-
-    /// Completes the list of the arrays that this collection pins, and sorts it.
-    ///
-    /// # Safety
-    /// The world is stopped, and the collection has yet to move anything.
-    pub(crate) unsafe fn choose_arrays_to_pin(&self, state: &mut State) {
-        let views = &mut state.views;
-        let spaces = [state.old.used(), state.survivors.used()];
-        let space_of = |array: Ref| spaces.into_iter().find(|space| space.contains(&array.0));
-        let leader = views.leader.take();
-        if let Some((leader, space)) = leader.zip(leader.and_then(space_of)) {
-            // SAFETY: both spaces are sequences of objects.
-            views.to_pin.extend(unsafe { self.neighbours(leader, space, views.neighbours) });
-            views.neighbours =
-                views.neighbours.saturating_mul(NEIGHBOUR_GROWTH).clamp(FEWEST_NEIGHBOURS, MOST_NEIGHBOURS);
-        } else {
-            views.neighbours /= 2;
-        }
-        views.to_pin.sort_unstable();
-        views.to_pin.dedup();
-    }
-
-    /// Up to `count` objects of the array's class on each side of it.
-    ///
-    /// # Safety
-    /// `space` is a sequence of objects, of which `array` is one.
-    unsafe fn neighbours(&self, array: Ref, space: Range<usize>, count: usize) -> VecDeque<Ref> {
-        let mut found = VecDeque::new();
-        let mut left_above = count;
-        let mut next = Ref(space.start);
-        while left_above > 0 && next.0 < space.end {
-            // SAFETY: the caller's promise.
-            let (is_alike, size) = unsafe { (next.class_id() == array.class_id(), self.size_of(next)) };
-            if is_alike {
-                found.push_back(next);
-                if next > array {
-                    left_above -= 1;
-                } else if found.len() > count {
-                    found.pop_front();
-                }
+        let object = unsafe { classes.view(next) };
+        // SAFETY: likewise.
+        let is_alike = unsafe { next.class_id() == array.class_id() };
+        if is_alike {
+            found.push_back(next);
+            if next > array {
+                left_above -= 1;
+            } else if found.len() > count {
+                found.pop_front();
             }
-            next.0 += size;
         }
-        found
+        next.0 += object.size();
     }
+    found
 }

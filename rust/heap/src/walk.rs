@@ -2,35 +2,26 @@
 //!
 //! Objects there lie end to end. The only gaps are the unused ends of threads' buffers, which are zero.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::ops::Range;
 
 use layout::Ref;
 use layout::object::ALIGNMENT;
 
-use crate::Heap;
+use crate::object::Classes;
 
-impl Heap {
-    /// Visits every object that is neither pinned nor large, the dead ones that are not yet collected too.
-    ///
-    /// # Safety
-    /// No other thread touches an object, and every object has its header.
-    pub unsafe fn for_each_small_object(&self, mut visit: impl FnMut(Ref)) {
-        let state = self.state.lock();
-        let spaces = [state.old.used(), state.survivors.used(), state.eden_start..self.eden.top.load(Relaxed)];
-        drop(state);
-        for space in spaces {
-            let mut next = space.start;
-            while next < space.end {
-                let object = Ref(next);
-                // SAFETY: the address is the start of an object, or in a gap.
-                unsafe {
-                    if object.class_id().0 == 0 {
-                        next += ALIGNMENT;
-                    } else {
-                        next += self.size_of(object);
-                        visit(object);
-                    }
-                }
+/// # Safety
+/// `space` is the used part of a space that moves. Every object in it has its header, and keeps its place meanwhile.
+pub unsafe fn for_each_object(classes: Classes, space: Range<usize>, mut visit: impl FnMut(Ref)) {
+    let mut next = space.start;
+    while next < space.end {
+        let object = Ref(next);
+        // SAFETY: the address is the start of an object, or in a gap, where the class reads as 0.
+        unsafe {
+            if object.class_id().0 == 0 {
+                next += ALIGNMENT;
+            } else {
+                next += classes.view(object).size();
+                visit(object);
             }
         }
     }

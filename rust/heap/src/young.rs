@@ -9,11 +9,11 @@ use std::ops::Range;
 use layout::Ref;
 use layout::object::status::{FORWARDED, TAG_MASK};
 
-use crate::Roots;
 use crate::arena::Arena;
 use crate::memory::prefetch;
 use crate::object::{Classes, Object, Slot};
 use crate::references::{self, Discovered, Tracer};
+use crate::roots::Roots;
 use crate::spaces::{Bump, Spaces};
 
 /// What a root and a byte of dirty card cost, in bytes copied.
