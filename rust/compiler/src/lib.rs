@@ -1,27 +1,39 @@
-//! Register code and a profile in, machine code and its tables out.
+//! Register code and a profile in, machine code and its tables out. See `docs/compiler.md`.
 //!
-//! `build` makes the SSA graph, inlining and folding on the way; `passes` optimises it; and `lower`
-//! hands it to Cranelift. The VM is seen only through [`Env`]. See `docs/compiler.md`.
+//! The modules, each using only those before it:
+//! - [`profile`], [`env`], [`request`]: all that the VM and the compiler know of each other.
+//! - `switches`, `cpu`: which passes are on, and what the processor offers.
+//! - `nest`, `flow`: the loops of any graph, and the blocks of register code.
+//! - `world`: the VM's answers, cached for one compilation.
+//! - `ir`: the SSA graph. `analysis` finds its shape, `check` tests its invariants and `print` lists it.
+//! - `fold`: the simplifications that the next two share.
+//! - `build` makes the graph, `passes` optimises it, and `lower` hands it to Cranelift.
 
 #![forbid(unsafe_code)]
 
 mod analysis;
 mod build;
+mod check;
+mod cpu;
 pub mod env;
+mod flow;
 mod fold;
 mod ir;
 mod lower;
+mod nest;
 mod passes;
+mod print;
 pub mod profile;
 pub mod request;
+mod switches;
 mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use env::Env;
 pub use lower::disassemble;
-pub use passes::PASSES;
 use request::{Compiled, Refusal, Report, Request, Stage};
+pub use switches::PASSES;
 
 /// Compiles one method at a time, reusing its buffers.
 #[derive(Default)]
@@ -45,7 +57,7 @@ impl Compiler {
 
     fn run(&mut self, env: &dyn Env, request: &Request) -> Result<Compiled, Refusal> {
         let world = world::World::new(env);
-        let switches = passes::Switches::new(request);
+        let switches = switches::Switches::new(request);
         let mut report = Report::default();
         let build::Built { mut graph, assumptions, inlining } =
             report.time("build", || build::build(&world, request, switches))?;
@@ -56,7 +68,7 @@ impl Compiler {
         passes::optimize(&mut graph, &world, request, switches, &mut report)?;
         report.peak_memory = graph.memory();
         if request.listing == Some(Stage::Ir) {
-            report.listing = Some(ir::print(&graph, &world));
+            report.listing = Some(print::print(&graph, &world));
         }
         Ok(Compiled { assumptions, ..self.backend.generate(&graph, &world, request, switches, report)? })
     }

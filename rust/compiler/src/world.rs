@@ -11,9 +11,8 @@ use layout::call::Addresses;
 use layout::class::MethodId;
 use rustc_hash::FxHashMap;
 
-use crate::build::Flow;
 use crate::env::{Body, ClassFacts, Env, MethodFacts};
-use crate::ir::Stamp;
+use crate::flow::Flow;
 use crate::profile::{MethodProfile, SiteProfile};
 
 pub struct World<'a> {
@@ -91,24 +90,6 @@ impl<'a> World<'a> {
             && !self.is_subtype(second, first)
             && !self.ends_in_interface(first)
             && !self.ends_in_interface(second)
-    }
-
-    /// The stamp of a reference that is null or has passed a test for `class`.
-    pub fn instance_of(&self, class: ClassId) -> Stamp {
-        Stamp { class: Some(class), exact: self.class(class).is_exact, ..Stamp::ANY }
-    }
-
-    /// The stamp of a reference with a declared class. The verifier does not enforce interfaces.
-    pub fn declared(&self, class: Option<ClassId>) -> Stamp {
-        class.filter(|&class| !self.ends_in_interface(class)).map_or(Stamp::ANY, |class| self.instance_of(class))
-    }
-
-    /// The stamp of a parameter or result that a method of `holder` declares.
-    pub fn described(&self, holder: ClassId, descriptor: &str) -> Stamp {
-        if Type::of(descriptor) != Some(Type::Ref) || descriptor == Type::Ref.descriptor() {
-            return Stamp::ANY;
-        }
-        self.declared(self.env.find_class(Some(holder), bytecode::class_name(descriptor)))
     }
 
     pub fn library_class(&self, name: &str) -> Option<ClassId> {

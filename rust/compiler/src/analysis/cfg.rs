@@ -2,8 +2,8 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{Loop, Nest};
 use crate::ir::{BlockId, ENTRY, Graph};
+use crate::nest::{Loop, Nest};
 
 /// The most iterations that a loop is expected to make, even if it has never ended.
 const MAX_TRIPS: f32 = 100_000.0;

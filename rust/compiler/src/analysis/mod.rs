@@ -2,8 +2,6 @@
 
 mod cfg;
 mod liveness;
-mod nest;
 
 pub use cfg::Cfg;
 pub use liveness::{Live, Liveness};
-pub use nest::{Loop, Nest};

@@ -11,9 +11,9 @@ use layout::{ClassId, ClassInfo};
 use super::{Builder, Edge, RARELY, Step};
 use crate::env::{CallFacts, Dispatch, Linker, MethodFacts};
 use crate::ir::{self, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Unary, Value};
-use crate::passes::Pass;
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
+use crate::switches::Pass;
 use crate::world::Source;
 
 /// How often a call must have run before its receivers count as complete.
@@ -85,7 +85,7 @@ impl Builder<'_> {
         }
         let receiver = call.args[0];
         self.check_non_null(receiver)?;
-        self.folder.refine(receiver, self.world.declared(Some(facts.named)));
+        self.folder.refine(receiver, Stamp::declared(self.world, Some(facts.named)));
         if facts.dispatch == Dispatch::Direct {
             if self.world.class(facts.named).is_interface && method.access.contains(Access::PRIVATE) {
                 self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
@@ -288,7 +288,7 @@ impl Builder<'_> {
     fn call_method(&mut self, id: MethodId, call: Call, returns: &mut Vec<Edge>) -> Step {
         let method = self.world.method(id);
         if !method.access.contains(Access::STATIC) {
-            self.folder.refine(call.args[0], self.world.declared(Some(method.holder)));
+            self.folder.refine(call.args[0], Stamp::declared(self.world, Some(method.holder)));
         }
         if method.may_inline && method.is_library && self.folder.switches.is_on(Pass::Intrinsics) {
             self.try_intrinsic(id, &method, call.args, returns)?;
@@ -348,7 +348,7 @@ impl Builder<'_> {
         let args: Vec<Value> = target.iter().chain(call.args).copied().collect();
         let mut node = Node::new(op, call.result, &args);
         if call.result == Some(Kind::Ref) {
-            node.stamp = self.world.described(method.holder, bytecode::result(&method.descriptor));
+            node.stamp = Stamp::described(self.world, method.holder, bytecode::result(&method.descriptor));
         }
         let mut result = if op == Op::Call { self.site(node, Resume::After)? } else { self.effect(node) };
         // C leaves the upper bits of a narrow result undefined.

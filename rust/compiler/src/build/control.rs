@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Builder, Edge, Ended, MAX_LOOP_DEPTH, MAX_NODES, Path, RARELY, Step};
 use crate::ir::{Cond, NULL, Node, Op, Stamp, Value};
-use crate::passes::Pass;
 use crate::profile::SiteProfile;
+use crate::switches::Pass;
 use crate::world::Source;
 
 /// How often a branch must have run before an unseen direction counts as untaken.

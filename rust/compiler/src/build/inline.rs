@@ -11,9 +11,9 @@ use layout::class::MethodId;
 use super::calls::Call;
 use super::{Builder, Edge};
 use crate::ir::Value;
-use crate::passes::Pass;
 use crate::profile::SiteProfile;
 use crate::request::InlineDecision;
+use crate::switches::Pass;
 use crate::world::Source;
 
 /// Sizes in operations: about the cost of the call itself; for a call that runs; for a hot one.

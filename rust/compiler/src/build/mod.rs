@@ -10,7 +10,6 @@
 mod calls;
 mod control;
 mod exceptions;
-mod flow;
 mod inline;
 mod intrinsics;
 mod objects;
@@ -23,13 +22,12 @@ use layout::ClassId;
 use layout::site::{OnThrow, Position, Reason, Resume, Trap};
 use rustc_hash::FxHashMap;
 
-pub use flow::Flow;
-
+use crate::flow;
 use crate::fold::{Folder, Scoped};
 use crate::ir::{Binary, BlockId, Cond, Graph, NULL, Node, Op, Stamp, State, StateId, Unary, Value};
-use crate::passes::Switches;
 use crate::profile::{Seen, ValueProfile};
 use crate::request::{Assumption, InlineDecision, Refusal, Request, Tier};
+use crate::switches::Switches;
 use crate::world::{Source, World};
 
 /// A method is refused beyond this many nodes, or loops nested this deep.
@@ -137,9 +135,9 @@ pub fn build(world: &World, request: &Request, switches: Switches) -> Result<Bui
 impl Builder<'_> {
     fn enter_by_call(&mut self, source: &Source) {
         let facts = &source.facts;
-        let receiver = Stamp { non_null: true, ..self.world.declared(Some(facts.holder)) };
+        let receiver = Stamp { non_null: true, ..Stamp::declared(self.world, Some(facts.holder)) };
         let receiver = (!facts.access.contains(Access::STATIC)).then_some(receiver);
-        let declared = bytecode::parameters(&facts.descriptor).map(|ty| self.world.described(facts.holder, ty));
+        let declared = bytecode::parameters(&facts.descriptor).map(|ty| Stamp::described(self.world, facts.holder, ty));
         let stamps: Vec<Stamp> = receiver.into_iter().chain(declared).collect();
         let mut profiles = source.profile.iter().flat_map(|profile| profile.parameters);
         for (reg, &kind) in (0..).zip(&facts.parameters) {

@@ -114,7 +114,8 @@ impl Builder<'_> {
 
     pub(super) fn load_field(&mut self, object: Value, field: FieldFacts) -> Value {
         let initial = self.final_fields.get(&self.folder.scope, &(object, field.offset));
-        initial.unwrap_or_else(|| self.load(instance_access(field), &[object], self.world.declared(field.class)))
+        initial
+            .unwrap_or_else(|| self.load(instance_access(field), &[object], Stamp::declared(self.world, field.class)))
     }
 
     pub(super) fn store_field(&mut self, object: Value, field: FieldFacts, value: Value) {
@@ -140,7 +141,7 @@ impl Builder<'_> {
 
     pub(super) fn load_static(&mut self, field: FieldFacts) -> Step<Value> {
         let (access, mirror) = self.static_place(field)?;
-        Ok(self.load(access, &[mirror], self.world.declared(field.class)))
+        Ok(self.load(access, &[mirror], Stamp::declared(self.world, field.class)))
     }
 
     pub(super) fn store_static(&mut self, field: FieldFacts, value: Value) -> Step {
@@ -174,7 +175,7 @@ impl Builder<'_> {
     pub(super) fn load_element(&mut self, ty: Type, array: Value, index: Value) -> Step<Value> {
         self.check_index(array, index)?;
         let class = self.element_of(array).filter(|_| ty == Type::Ref).map(|element| element.1);
-        Ok(self.load(Access::element(ty), &[array, index], self.world.declared(class)))
+        Ok(self.load(Access::element(ty), &[array, index], Stamp::declared(self.world, class)))
     }
 
     pub(super) fn store_element(&mut self, ty: Type, array: Value, index: Value, mut value: Value) -> Step {

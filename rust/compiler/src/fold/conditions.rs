@@ -9,7 +9,7 @@ use layout::ClassId;
 
 use super::Folder;
 use crate::ir::{Binary, Cond, NULL, Node, OnNull, Op, Stamp, Test, Value};
-use crate::passes::Pass;
+use crate::switches::Pass;
 
 impl Folder<'_> {
     /// Whether `cond` holds here, if that is known. Otherwise it may have been put in a simpler form.

@@ -2,7 +2,7 @@
 
 use bytecode::{Kind, Type};
 
-use super::{Binary, Unary};
+use super::op::{Binary, Unary};
 
 /// The elements `array[variable + start + offset..]`, where `array` and `start` index the node's arguments.
 #[derive(Clone, Copy, Debug)]

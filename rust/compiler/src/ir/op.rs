@@ -6,7 +6,7 @@ use layout::call::RuntimeCall;
 use layout::object::ELEMENTS_OFFSET;
 use layout::site::Trap;
 
-use super::{NULL, Value};
+use super::ids::{NULL, Value};
 use crate::env::ObjectId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use bytecode::{Kind, Type};
 use layout::ClassId;
 
-use super::{Binary, Graph, Node, Op, Unary, Value};
+use super::ids::{NULL, Value};
 use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,22 @@ impl Stamp {
 
     pub fn exactly(class: ClassId) -> Stamp {
         Stamp { class: Some(class), exact: true, ..Stamp::NON_NULL }
+    }
+
+    /// A reference with a declared class. The verifier does not enforce interfaces, so those prove nothing.
+    pub fn declared(world: &World, class: Option<ClassId>) -> Stamp {
+        match class.filter(|&class| !world.ends_in_interface(class)) {
+            Some(class) => Stamp { class: Some(class), exact: world.class(class).is_exact, ..Stamp::ANY },
+            None => Stamp::ANY,
+        }
+    }
+
+    /// A parameter or result that a method of `holder` declares with this descriptor.
+    pub fn described(world: &World, holder: ClassId, descriptor: &str) -> Stamp {
+        if Type::of(descriptor) != Some(Type::Ref) || descriptor == Type::Ref.descriptor() {
+            return Stamp::ANY;
+        }
+        Stamp::declared(world, world.env.find_class(Some(holder), bytecode::class_name(descriptor)))
     }
 
     pub fn of_kind(kind: Kind) -> Stamp {
@@ -95,78 +111,10 @@ impl Stamp {
     pub fn of_alternatives(alternatives: impl IntoIterator<Item = (Value, Stamp)>, world: &World) -> Stamp {
         let mut has_null = false;
         let others = alternatives.into_iter().filter(|&(value, _)| {
-            has_null |= value == super::NULL;
-            value != super::NULL
+            has_null |= value == NULL;
+            value != NULL
         });
         let stamp = others.map(|(_, stamp)| stamp).reduce(|all, next| all.or(next, world)).unwrap_or(Stamp::ANY);
         Stamp { non_null: stamp.non_null && !has_null, ..stamp }
     }
-
-    /// The range of an integer operation's result, given those of its operands.
-    pub fn infer(graph: &Graph, node: &Node, mut of: impl FnMut(Value) -> Stamp) -> Option<Stamp> {
-        let kind = node.kind.filter(|kind| matches!(kind, Kind::Int | Kind::Long))?;
-        let (lo, hi) = match node.op {
-            Op::Binary(op) => binary_range(op, kind, of(node.args[0]), of(node.args[1]))?,
-            Op::Unary(Unary::BitCount | Unary::LeadingZeros | Unary::TrailingZeros) => (0, 64),
-            Op::Unary(op) if !graph.kind(node.args[0]).is_float() => {
-                let (lo, hi) = of(node.args[0]).wide();
-                match op {
-                    Unary::Convert => (lo, hi),
-                    Unary::Negate => (-hi, -lo),
-                    Unary::Abs => (0, hi.max(-lo)),
-                    Unary::Narrow(ty) => Stamp::of_type(ty).wide(),
-                    Unary::ZeroExtend if lo >= 0 => (lo, hi),
-                    Unary::ZeroExtend => (0, u32::MAX.into()),
-                    _ => return None,
-                }
-            }
-            Op::Select(_) => {
-                let first = of(node.args[2]).wide();
-                let second = of(node.args[3]).wide();
-                (first.0.min(second.0), first.1.max(second.1))
-            }
-            Op::Compare(_) => (-1, 1),
-            Op::Length | Op::ClassOf => (0, i32::MAX.into()),
-            _ => return None,
-        };
-        let range = Stamp::range(lo.try_into().ok()?, hi.try_into().ok()?);
-        range.is_within(Stamp::of_kind(kind)).then_some(range)
-    }
-
-    fn wide(self) -> (i128, i128) {
-        (self.lo.into(), self.hi.into())
-    }
-}
-
-/// The range of the mathematical result. The caller discards one that would wrap.
-fn binary_range(op: Binary, kind: Kind, left: Stamp, right: Stamp) -> Option<(i128, i128)> {
-    let (a, b) = left.wide();
-    let (c, d) = right.wide();
-    let bits = if kind == Kind::Int { 32 } else { 64 };
-    let count = (c == d).then_some((c & (bits - 1)) as u32);
-    let span = |corners: [i128; 4]| Some((corners.into_iter().min()?, corners.into_iter().max()?));
-    Some(match op {
-        Binary::Add => (a + c, b + d),
-        Binary::Sub => (a - d, b - c),
-        Binary::Mul => span([a * c, a * d, b * c, b * d])?,
-        Binary::Div if c > 0 && d > 0 => span([a / c, a / d, b / c, b / d])?,
-        Binary::Rem => {
-            let most = c.abs().max(d.abs()).max(1) - 1;
-            (if a < 0 { -most } else { 0 }, b.clamp(0, most))
-        }
-        Binary::And if a >= 0 && c >= 0 => (0, b.min(d)),
-        Binary::And if a >= 0 => (0, b),
-        Binary::And if c >= 0 => (0, d),
-        Binary::Or | Binary::Xor if a >= 0 && c >= 0 => {
-            (0, (b.max(d).max(0) as u128 + 1).next_power_of_two() as i128 - 1)
-        }
-        Binary::Shl => (a << count?, b << count?),
-        Binary::Shr | Binary::Ushr if a >= 0 && count.is_none() => (0, b),
-        Binary::Shr => (a >> count?, b >> count?),
-        Binary::Ushr if a >= 0 => (a >> count?, b >> count?),
-        Binary::Ushr => (0, ((1 << bits) - 1) >> count?),
-        Binary::Min => (a.min(c), b.min(d)),
-        Binary::Max => (a.max(c), b.max(d)),
-        _ => return None,
-    })
 }

@@ -4,7 +4,9 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::{BlockId, ENTRY, Graph, Node, Op, Value};
+use super::graph::{Graph, Node};
+use super::ids::{BlockId, ENTRY, Value};
+use super::op::Op;
 
 impl Graph {
     pub fn tidy(&mut self) {

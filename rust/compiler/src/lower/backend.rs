@@ -13,14 +13,9 @@ use yaxpeax_x86::amd64::InstDecoder;
 
 use super::{Tables, lower};
 use crate::ir::Graph;
-use crate::passes::Switches;
 use crate::request::{Compiled, Refusal, Report, Request, RootRelocation, Stage};
+use crate::switches::Switches;
 use crate::world::World;
-
-/// Without these extensions Cranelift would call a library for rounding and `fma`.
-pub fn has_rounding_and_fma() -> bool {
-    is_x86_feature_detected!("sse4.1") && is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
-}
 
 fn internal(error: impl std::fmt::Debug) -> Refusal {
     Refusal::Internal(format!("{error:?}"))

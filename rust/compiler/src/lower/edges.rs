@@ -9,8 +9,9 @@ use cranelift_codegen::ir as clif;
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, Place, clif_type};
-use crate::analysis::{Live, Loop};
+use crate::analysis::Live;
 use crate::ir::{BlockId, Op, Value};
+use crate::nest::Loop;
 
 /// Edges that make up less than this share of a merge are adapted to the others.
 const MINORITY: f32 = 0.1;

@@ -30,13 +30,13 @@ use layout::site::{self, Trap};
 use layout::{ClassId, ThreadInfo};
 use rustc_hash::FxHashMap;
 
-pub use backend::{Backend, disassemble, has_rounding_and_fma};
+pub use backend::{Backend, disassemble};
 
 use crate::analysis::{Cfg, Liveness};
 use crate::env::ObjectId;
 use crate::ir::{BlockId, ENTRY, Graph, Op, StateId, Value};
-use crate::passes::{Pass, Switches};
 use crate::request::Request;
+use crate::switches::{Pass, Switches};
 use crate::world::World;
 use edges::{Arrival, Meeting};
 use homes::Homes;

@@ -3,8 +3,9 @@
 use bytecode::Kind;
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::{Cfg, Loop};
+use crate::analysis::Cfg;
 use crate::ir::{BlockId, ENTRY, Graph, Op, Stamp, Test, Value};
+use crate::nest::Loop;
 
 /// How the variable compares with the limit for as long as the loop goes on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,5 +80,16 @@ impl Counted {
         let overshoot = self.step - if self.bound == Bound::Inclusive { 0 } else { self.step.signum() };
         let ints = Stamp::of_kind(Kind::Int);
         Stamp::range(ints.lo - overshoot.min(0), ints.hi - overshoot.max(0))
+    }
+}
+
+/// Tells later passes that the loop now only finishes what another has left.
+pub fn expect_few_trips(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, at_most: usize) {
+    let ends_with_test = |&&block: &&BlockId| graph[block].terminator() == counted.test;
+    for succ in
+        cfg.blocks(found).iter().find(ends_with_test).map(|&block| graph[block].succs.clone()).unwrap_or_default()
+    {
+        let leaving = 2.0 / (at_most as f32 + 1.0);
+        graph[succ].chance = if cfg.contains(found, succ) { 1.0 - leaving } else { leaving };
     }
 }

@@ -1,7 +1,8 @@
 //! What fields and elements are known to hold, for removing loads and stores.
 
-use crate::analysis::{Cfg, Loop};
+use crate::analysis::Cfg;
 use crate::ir::{Access, Graph, Mode, Op, Region, Value, Writes};
+use crate::nest::Loop;
 
 /// Older entries make way, which bounds the cost of each access.
 const CAPACITY: usize = 48;

@@ -1,4 +1,4 @@
-//! The optimisations, their names, and the order in which they run.
+//! The optimisations, and the order in which they run.
 
 mod counted;
 mod effects;
@@ -12,68 +12,12 @@ mod simplify;
 mod unroll;
 mod vectorize;
 
-use crate::ir::{self, Graph};
+use crate::check::check;
+use crate::ir::Graph;
+use crate::print::print;
 use crate::request::{Refusal, Report, Request, Tier};
+use crate::switches::{PASSES, Pass, Switches};
 use crate::world::World;
-
-macro_rules! passes {
-    ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Pass {
-            $($(#[$doc])* $variant,)*
-        }
-
-        /// The names that [`Request::disabled_passes`] accepts.
-        pub const PASSES: &[&str] = &[$($name),*];
-    };
-}
-
-passes! {
-    Inline "inline",
-    /// Finding a call's target by the loaded classes or by the profile.
-    Devirtualize "devirtualize",
-    Intrinsics "intrinsics",
-    /// Leaving untaken branches to the interpreter.
-    Prune "prune",
-    Fold "fold",
-    ValueNumbering "value-numbering",
-    /// Removing null, type and range checks that earlier tests imply.
-    Checks "checks",
-    /// Removing loads and stores whose value is known.
-    Memory "memory",
-    /// Partial escape analysis, with the removal of boxes and locks.
-    Escape "escape",
-    Hoist "hoist",
-    /// Checking a loop's indexes once, before it.
-    Predicate "predicate",
-    /// Conditional moves in place of unpredictable branches.
-    Select "select",
-    /// Removing polls from leaf methods, and strip-mining counted loops.
-    Polls "polls",
-    Vectorize "vectorize",
-    Unroll "unroll",
-    /// Addressing modes and other choices that suit the machine.
-    Machine "machine",
-    /// Moving rare blocks out of line.
-    Layout "layout",
-}
-
-/// Which passes are on.
-#[derive(Clone, Copy)]
-pub struct Switches {
-    disabled: u32,
-}
-
-impl Switches {
-    pub fn new(request: &Request) -> Switches {
-        let is_disabled = |&index: &usize| request.disabled_passes.iter().any(|name| name == PASSES[index]);
-        Switches { disabled: (0..PASSES.len()).filter(is_disabled).map(|index| 1 << index).sum() }
-    }
-
-    pub fn is_on(self, pass: Pass) -> bool {
-        self.disabled & 1 << pass as u32 == 0
-    }
-}
 
 struct Pipeline<'a> {
     graph: &'a mut Graph,
@@ -96,10 +40,8 @@ impl Pipeline<'_> {
     }
 
     fn check(&self, after: &str) -> Result<(), Refusal> {
-        let outcome = if self.request.check { ir::check(self.graph) } else { Ok(()) };
-        outcome.map_err(|fault| {
-            Refusal::Internal(format!("after {after}: {fault}\n{}", ir::print(self.graph, self.world)))
-        })
+        let outcome = if self.request.check { check(self.graph) } else { Ok(()) };
+        outcome.map_err(|fault| Refusal::Internal(format!("after {after}: {fault}\n{}", print(self.graph, self.world))))
     }
 }
 

@@ -6,8 +6,9 @@
 use bytecode::Kind;
 
 use super::counted::{Bound, Counted, blocks_of_nodes};
-use crate::analysis::{Cfg, Loop};
+use crate::analysis::Cfg;
 use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Test, Unary, Value};
+use crate::nest::Loop;
 
 /// About how many nodes run between two polls. That takes a millisecond or so even if each load misses the cache.
 const NODES_IN_STRIP: usize = 1 << 17;

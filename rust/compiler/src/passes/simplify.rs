@@ -7,10 +7,10 @@ use cranelift_entity::SecondaryMap;
 use layout::object::{MAX_SMALL_SIZE, array_size};
 
 use super::memory::{Memory, loop_writes};
-use super::{Pass, Switches};
 use crate::analysis::Cfg;
 use crate::fold::Folder;
 use crate::ir::{BlockId, ENTRY, Graph, Node, Op, Value, element_shift};
+use crate::switches::{Pass, Switches};
 use crate::world::World;
 
 struct Simplifier<'a> {

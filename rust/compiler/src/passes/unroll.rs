@@ -6,9 +6,10 @@
 use bytecode::Kind;
 use rustc_hash::FxHashMap;
 
-use super::counted::{Bound, Counted, blocks_of_nodes};
-use crate::analysis::{Cfg, Loop};
+use super::counted::{Bound, Counted, blocks_of_nodes, expect_few_trips};
+use crate::analysis::Cfg;
 use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Stamp, StateId, Unary, Value};
+use crate::nest::Loop;
 
 /// The most nodes in an unrolled body, where a guard counts as several.
 const BUDGET: usize = 72;
@@ -91,17 +92,6 @@ fn unroll(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: Counted, factor: 
     graph.jump(end, main);
     phis.into_iter().zip(current).for_each(|(phi, next)| graph[phi].args.push(next));
     expect_few_trips(graph, cfg, found, &counted, factor);
-}
-
-/// Tells later passes that the loop now only finishes what another has left.
-pub fn expect_few_trips(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, at_most: usize) {
-    let ends_with_test = |&&block: &&BlockId| graph[block].terminator() == counted.test;
-    for succ in
-        cfg.blocks(found).iter().find(ends_with_test).map(|&block| graph[block].succs.clone()).unwrap_or_default()
-    {
-        let leaving = 2.0 / (at_most as f32 + 1.0);
-        graph[succ].chance = if cfg.contains(found, succ) { 1.0 - leaving } else { leaving };
-    }
 }
 
 /// The exclusive limit below (or above) which `factor` more iterations are certain.

@@ -8,10 +8,10 @@ use bytecode::{Kind, Type};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::counted::{Bound, Counted, blocks_of_nodes};
-use super::unroll::expect_few_trips;
-use crate::analysis::{Cfg, Loop};
+use super::counted::{Bound, Counted, blocks_of_nodes, expect_few_trips};
+use crate::analysis::Cfg;
 use crate::ir::{Binary, BlockId, Elements, Graph, Kernel, Lanewise, Node, Op, Region, Test, Unary, Value};
+use crate::nest::Loop;
 
 const MIN_TRIPS: f32 = 12.0;
 const MAX_STEPS: usize = 32;

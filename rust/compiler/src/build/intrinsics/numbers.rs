@@ -4,6 +4,7 @@ use bytecode::{Kind, Op as Bytecode, Type};
 use layout::class::MethodId;
 
 use super::{Builder, Outcome, Stop};
+use crate::cpu;
 use crate::env::{self, MethodFacts};
 use crate::ir::{Binary, Cond, Node, Op, Stamp, Unary, Value};
 
@@ -27,7 +28,7 @@ impl Builder<'_> {
             _ => return Err(Stop::Declined),
         };
         let needs_extension = matches!(op, Op::Fma | Op::Unary(Unary::Floor | Unary::Ceil | Unary::Rint));
-        if needs_extension && !crate::lower::has_rounding_and_fma() {
+        if needs_extension && !cpu::has_rounding_and_fma() {
             return Err(Stop::Declined);
         }
         Ok(self.emit(Node::new(op, kind, args)))

@@ -49,7 +49,7 @@ impl Builder<'_> {
     }
 
     fn instance_stamp(&self, class: &str) -> Stamp {
-        Stamp { non_null: true, ..self.world.declared(self.world.library_class(class)) }
+        Stamp { non_null: true, ..Stamp::declared(self.world, self.world.library_class(class)) }
     }
 
     fn identity_hash(&mut self, object: Value) -> Outcome {
@@ -68,7 +68,7 @@ impl Builder<'_> {
         let copy = self.new_inline(class)?;
         for (_, field) in self.world.env.instance_fields(class) {
             let access = Access { mode: Mode::Plain, ..instance_access(field) };
-            let value = self.load(access, &[object], self.world.declared(field.class));
+            let value = self.load(access, &[object], Stamp::declared(self.world, field.class));
             self.store(access, &[copy, value]);
         }
         Some(copy)

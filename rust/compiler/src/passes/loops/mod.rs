@@ -15,9 +15,10 @@ use rustc_hash::FxHashSet;
 
 use super::counted::blocks_of_nodes;
 use super::memory::loop_writes;
-use super::{Pass, Switches};
-use crate::analysis::{Cfg, Loop};
-use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Value, Writes};
+use crate::analysis::Cfg;
+use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Value, Writes, infer_range};
+use crate::nest::Loop;
+use crate::switches::{Pass, Switches};
 use crate::world::World;
 
 /// A guard moves only if it runs in this share of the iterations.
@@ -104,7 +105,7 @@ impl Motion<'_> {
         let node = &self.graph[value];
         if let Some(kind @ (Kind::Int | Kind::Long)) = node.kind.filter(|_| node.op.is_pure()) {
             self.graph[value].stamp =
-                Stamp::infer(self.graph, node, |arg| self.graph[arg].stamp).unwrap_or(Stamp::of_kind(kind));
+                infer_range(self.graph, node, |arg| self.graph[arg].stamp).unwrap_or(Stamp::of_kind(kind));
         }
         self.graph.place_before_terminator(self.preheader, value);
         self.block_of[value] = self.preheader;

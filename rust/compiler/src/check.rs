@@ -2,8 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::{BlockId, Graph, Op, Value};
 use crate::analysis::Cfg;
+use crate::ir::{BlockId, Graph, Op, Value};
 
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {

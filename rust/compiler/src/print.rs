@@ -5,8 +5,8 @@ use std::fmt::Write;
 use bytecode::Kind;
 use layout::class::MethodId;
 
-use super::{Graph, OnNull, Op, State, Test, Value};
 use crate::analysis::Cfg;
+use crate::ir::{Graph, OnNull, Op, State, Test, Value};
 use crate::world::World;
 
 pub fn print(graph: &Graph, world: &World) -> String {

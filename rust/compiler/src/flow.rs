@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytecode::{Code, Kind, Op, Pc, Reg};
 use smallvec::SmallVec;
 
-use crate::analysis::Nest;
+use crate::nest::Nest;
 
 pub struct Flow {
     /// The first operation of each block, and then the end of the code.
