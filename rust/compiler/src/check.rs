@@ -17,8 +17,8 @@ pub fn check(graph: &Graph) -> Result<(), String> {
     let cfg = Cfg::new(graph);
     let mut defined = SecondaryMap::<Value, Option<BlockId>>::new();
     let available = |defined: &SecondaryMap<Value, Option<BlockId>>, value: Value, at: BlockId| {
-        graph[value].op.floats()
-            || graph[value].kind.is_some() && defined[value].is_some_and(|block| cfg.dominates(block, at))
+        let dominates = || defined[value].is_some_and(|block| cfg.dominates(block, at));
+        graph[value].op.floats() || (graph[value].kind.is_some() && dominates())
     };
     for &block in &cfg.order {
         check_edges(graph, &cfg, block)?;

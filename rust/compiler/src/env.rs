@@ -30,7 +30,7 @@ pub enum Value {
 /// How to test for a subtype of a class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SubtypeTest {
-    /// Compare the display at this depth.
+    /// The class is at this depth in the display (the list of superclasses) of each of its subtypes.
     Display(usize),
     /// Look in the interface table.
     Interface,

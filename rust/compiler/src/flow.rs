@@ -33,8 +33,8 @@ impl Flow {
             let mut targets = SmallVec::<[usize; 4]>::new();
             code.for_each_successor(block[1] - 1, |next| targets.push(block_at(next)));
             for handler in &code.handlers {
-                if (block[0].max(handler.start)..block[1].min(handler.end)).any(|pc| code.ops[pc as usize].can_throw())
-                {
+                let mut covered = block[0].max(handler.start)..block[1].min(handler.end);
+                if covered.any(|pc| code.ops[pc as usize].can_throw()) {
                     targets.push(block_at(handler.target));
                 }
             }

@@ -29,9 +29,17 @@ pub struct Nest {
 
 const UNREACHED: u32 = u32::MAX;
 
-impl Nest {
-    /// `successor(vertex, n)` gives the target of a vertex's nth edge.
-    pub fn new(count: usize, successor: impl Fn(usize, usize) -> Option<usize>) -> Nest {
+/// What a depth-first search from vertex 0 has found.
+struct Search {
+    preds: Vec<SmallVec<[u32; 4]>>,
+    /// For each vertex: the positions in `preorder` of itself and of all that was first reached through it.
+    descendants: Vec<Range<u32>>,
+    preorder: Vec<usize>,
+    postorder: Vec<usize>,
+}
+
+impl Search {
+    fn run(count: usize, successor: impl Fn(usize, usize) -> Option<usize>) -> Search {
         let mut preds = vec![SmallVec::<[u32; 4]>::new(); count];
         let mut descendants = vec![UNREACHED..UNREACHED; count];
         let mut preorder = vec![0];
@@ -52,7 +60,14 @@ impl Nest {
                 stack.push((next, 0));
             }
         }
+        Search { preds, descendants, preorder, postorder }
+    }
 
+    /// Gives the loops, whose spans so far have only the right length, and the innermost loop of each vertex.
+    /// Headers are taken in reverse preorder, so an inner loop claims its vertices first.
+    fn find_loops(&self) -> (Vec<Loop>, Vec<Option<u32>>) {
+        let Search { preds, descendants, preorder, .. } = self;
+        let count = preds.len();
         let mut loops = Vec::<Loop>::new();
         let mut loop_of = vec![None; count];
         let mut visited_by = vec![usize::MAX; count];
@@ -79,8 +94,21 @@ impl Nest {
             }
             loops.push(Loop { span: 0..size, parent: None, is_innermost });
         }
+        (loops, loop_of)
+    }
+}
 
-        // In reverse postorder, a header reserves room for its whole loop.
+impl Nest {
+    /// `successor(vertex, n)` gives the target of a vertex's nth edge.
+    pub fn new(count: usize, successor: impl Fn(usize, usize) -> Option<usize>) -> Nest {
+        let search = Search::run(count, successor);
+        let (loops, loop_of) = search.find_loops();
+        Nest::lay_out(&search.postorder, loops, loop_of)
+    }
+
+    /// Goes through the vertices in reverse postorder, where a header reserves room for its whole loop.
+    fn lay_out(postorder: &[usize], mut loops: Vec<Loop>, loop_of: Vec<Option<u32>>) -> Nest {
+        let count = loop_of.len();
         let mut order = vec![0; postorder.len()];
         let mut position = vec![UNREACHED; count];
         let outermost = loops.len();

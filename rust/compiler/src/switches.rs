@@ -47,6 +47,7 @@ passes! {
 /// Which passes are on.
 #[derive(Clone, Copy)]
 pub struct Switches {
+    /// A bit for each [`Pass`].
     disabled: u32,
 }
 
@@ -57,6 +58,6 @@ impl Switches {
     }
 
     pub fn is_on(self, pass: Pass) -> bool {
-        self.disabled & 1 << pass as u32 == 0
+        self.disabled & (1 << pass as u32) == 0
     }
 }

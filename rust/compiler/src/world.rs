@@ -29,7 +29,7 @@ pub struct Source {
     pub facts: Rc<MethodFacts>,
     pub body: Arc<Body>,
     pub profile: Option<Arc<MethodProfile>>,
-    /// Its size for inlining.
+    /// Its size as inlining counts it, once that has been asked for.
     pub reached_size: OnceCell<usize>,
     flow: OnceCell<Flow>,
 }
@@ -46,8 +46,13 @@ impl Source {
 
 impl<'a> World<'a> {
     pub fn new(env: &'a dyn Env) -> World<'a> {
-        let (classes, methods, sources) = Default::default();
-        World { env, addresses: env.addresses(), classes, methods, sources }
+        World {
+            env,
+            addresses: env.addresses(),
+            classes: RefCell::default(),
+            methods: RefCell::default(),
+            sources: RefCell::default(),
+        }
     }
 
     pub fn class(&self, class: ClassId) -> Rc<ClassFacts> {

@@ -46,6 +46,7 @@ impl Cfg {
                 let arriving: f32 = forward.map(|&pred| self.frequency[pred]).sum();
                 self.frequency[block] = (arriving * graph[block].chance * trips[block]).clamp(1e-12, 1e12);
             }
+            // A loop that goes round again with probability p makes 1 / (1 - p) trips.
             if let Some(&latch) = graph[first].preds.get(1) {
                 trips[first] = 1.0 / (1.0 - self.frequency[latch]).max(1.0 / MAX_TRIPS);
             }

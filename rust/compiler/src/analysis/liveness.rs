@@ -14,6 +14,14 @@ pub struct Live {
     pub is_operand: bool,
 }
 
+/// A use outside the block of the definition. The order of the fields is the one in which uses are traced.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Use {
+    value: Value,
+    only_in_state: bool,
+    block: BlockId,
+}
+
 pub struct Liveness {
     /// Sorted by value. A block's own phis are not included.
     pub live_in: SecondaryMap<BlockId, Vec<Live>>,
@@ -28,7 +36,7 @@ impl Liveness {
             graph[block].phis.iter().chain(&graph[block].nodes).for_each(|&value| defined_in[value] = block);
             let mut note = |live: Live| {
                 if defined_in[live.value] != block {
-                    uses.push((live.value, !live.is_operand, block));
+                    uses.push(Use { value: live.value, only_in_state: !live.is_operand, block });
                 }
             };
             graph[block].nodes.iter().for_each(|&value| Liveness::for_each_use(graph, value, &mut note));
@@ -39,10 +47,11 @@ impl Liveness {
 
         let mut live_in = SecondaryMap::<BlockId, Vec<Live>>::with_capacity(graph.blocks.len());
         let mut work = Vec::new();
-        for (value, only_in_state, block) in uses {
+        for Use { value, only_in_state, block } in uses {
             work.push(block);
             while let Some(block) = work.pop() {
-                if block != defined_in[value] && live_in[block].last().is_none_or(|last| last.value != value) {
+                let is_known = live_in[block].last().is_some_and(|last| last.value == value);
+                if block != defined_in[value] && !is_known {
                     live_in[block].push(Live { value, is_operand: !only_in_state });
                     work.extend(&graph[block].preds);
                 }

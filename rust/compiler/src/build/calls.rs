@@ -1,4 +1,10 @@
 //! Finds what a call runs: by the receiver's stamp, the loaded classes, or the profile.
+//!
+//! A virtual call takes the first of these that applies:
+//! 1. The receiver's exact class is known, or only one loaded class implements the method. The call is direct.
+//! 2. The profile has seen a few classes. Each gets a test and a direct call, which can be inlined. If there were no
+//!    others, the last test is a guard.
+//! 3. The target is loaded from the virtual table, or from the interface table.
 
 use std::mem::offset_of;
 
@@ -23,6 +29,22 @@ const ENOUGH_SAMPLES: u32 = 24;
 const LIKELY_RECEIVER: f32 = 0.25;
 const MAX_RECEIVERS: usize = 4;
 
+/// A class that the profile has seen at a call.
+#[derive(Clone, Copy)]
+struct Receiver {
+    class: ClassId,
+    target: MethodId,
+    count: u64,
+}
+
+#[derive(Default)]
+struct Receivers {
+    /// The most frequent first.
+    likely: Vec<Receiver>,
+    /// How often the class was one that the profile had no row for.
+    others: u64,
+}
+
 /// A call that is being built.
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
@@ -37,18 +59,19 @@ impl Builder<'_> {
         let pc = self.frame().pc;
         let facts = self.resolved(self.world.env.resolved_call(source.id, pc))?;
         args.extend(facts.appendix.map(|appendix| self.folder.graph.object(self.world, appendix)));
-        let profiles = match source.site(pc) {
+        let (argument_profiles, result_profile) = match source.site(pc) {
             Some(&SiteProfile::Call { arguments, result, .. }) => (arguments, result),
             _ => Default::default(),
         };
         let references = args.iter().skip(usize::from(facts.dispatch != Dispatch::Static));
         let references: Vec<Value> =
             references.copied().filter(|&arg| self.folder.graph.kind(arg) == Kind::Ref).collect();
-        references.into_iter().zip(profiles.0).for_each(|(arg, profile)| self.expect_class(arg, profile));
+        references.into_iter().zip(argument_profiles).for_each(|(arg, profile)| self.expect_class(arg, profile));
 
         let mut returns = Vec::new();
-        let _ =
-            self.dispatch(facts, Call { args: &args, result: result.map(|(kind, _)| kind), share: 1.0 }, &mut returns);
+        let call = Call { args: &args, result: result.map(|(kind, _)| kind), share: 1.0 };
+        // Whether the last path ended makes no difference: all that goes on is in `returns`.
+        let _ = self.dispatch(facts, call, &mut returns);
         let Some((_, dst)) = result else { return self.merge(returns, |_| false).map(drop) };
 
         // A path whose result decides the branch that follows goes straight to its target.
@@ -60,7 +83,7 @@ impl Builder<'_> {
             });
         }
         let value = self.merge(returns, |_| true)?[0];
-        self.expect_class(value, profiles.1);
+        self.expect_class(value, result_profile);
         self.set(dst, value);
         Ok(())
     }
@@ -96,8 +119,17 @@ impl Builder<'_> {
             return self.call_method(target, call, returns);
         }
 
-        let (mut receivers, mut rest) = self.likely_receivers(facts, receiver);
-        if (receivers.len() != 1 || rest > 0)
+        self.call_by_profile(facts, &method, call, returns)
+    }
+
+    /// Tests for the likely receivers one after the other, and leaves the rest to the method tables or to a guard.
+    fn call_by_profile(&mut self, facts: CallFacts, method: &MethodFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
+        let receiver = call.args[0];
+        let Receivers { mut likely, others } = self.likely_receivers(facts, receiver);
+        // The call's own profile mixes all callers of its method. That of the argument or result which became the
+        // receiver may know better.
+        let is_monomorphic = likely.len() == 1 && others == 0;
+        if !is_monomorphic
             && let Some(&(class, trap)) = self.expected_classes.get(&receiver)
             && let Some(target) = self.target_for(facts, receiver, class)
             && self.may_risk(trap)
@@ -105,32 +137,18 @@ impl Builder<'_> {
             self.guard_with(Cond::exactly(receiver, class, OnNull::Impossible), trap)?;
             return self.call_method(target, call, returns);
         }
-        let total = receivers.iter().map(|row| row.2).sum::<u64>() + rest;
-        let mut is_complete = rest == 0 && total >= ENOUGH_SAMPLES.into() && self.may_speculate(Reason::UnexpectedType);
-        // With more than two receivers, a test pays only if it lets the target be inlined.
-        let few = rest == 0 && receivers.len() <= 2;
-        let mut tested = 0;
+        let total = likely.iter().map(|row| row.count).sum::<u64>() + others;
+        let seen = likely.len();
+        let has_seen_all = others == 0 && total >= ENOUGH_SAMPLES.into() && self.may_speculate(Reason::UnexpectedType);
+        if others > 0 || seen > 2 {
+            self.keep_inlinable(&mut likely, total, call);
+        }
+        let tests_cover_all = has_seen_all && likely.len() == seen;
         let mut remaining = total;
-        receivers.retain(|&(_, target, count)| {
-            let call = Call { share: count as f32 / total as f32, ..call };
-            let keep = few
-                || tested < MAX_RECEIVERS
-                    && count as f32 >= LIKELY_RECEIVER * remaining as f32
-                    && self.consider_inlining(target, call).is_ok();
-            if keep {
-                tested = tested + 1;
-                remaining = remaining - count;
-            } else {
-                is_complete = false;
-                rest = rest + count;
-            }
-            keep
-        });
-        let mut remaining = total;
-        for (class, target, count) in receivers {
+        for Receiver { class, target, count } in likely {
             let cond = Cond::exactly(receiver, class, OnNull::Impossible);
             let call = Call { share: count as f32 / total as f32, ..call };
-            if is_complete && count == remaining {
+            if tests_cover_all && count == remaining {
                 self.guard(cond, Reason::UnexpectedType)?;
                 return self.call_method(target, call, returns);
             }
@@ -139,7 +157,23 @@ impl Builder<'_> {
             self.follow(miss)?;
             remaining -= count;
         }
-        self.call_by_table(facts, &method, call, returns)
+        self.call_by_table(facts, method, call, returns)
+    }
+
+    /// With more than two receivers, a test pays only if it is likely to succeed and lets the target be inlined.
+    fn keep_inlinable(&self, receivers: &mut Vec<Receiver>, total: u64, call: Call) {
+        let mut tested = 0;
+        let mut remaining = total;
+        receivers.retain(|&Receiver { target, count, .. }| {
+            let call = Call { share: count as f32 / total as f32, ..call };
+            let is_likely = count as f32 >= LIKELY_RECEIVER * remaining as f32;
+            let keep = tested < MAX_RECEIVERS && is_likely && self.consider_inlining(target, call).is_ok();
+            if keep {
+                tested += 1;
+                remaining -= count;
+            }
+            keep
+        });
     }
 
     /// Where a linker goes, and with which arguments, if its handle or member is a constant.
@@ -169,7 +203,7 @@ impl Builder<'_> {
         };
         let field = |&(class, name): &(&str, &str)| {
             let fields = self.world.env.instance_fields(self.world.library_class(class)?);
-            fields.into_iter().find(|field| *field.0 == *name).map(|field| field.1)
+            fields.into_iter().find(|(found, _)| **found == *name).map(|(_, facts)| facts)
         };
         let Some(fields) = path.iter().map(field).collect::<Option<Vec<_>>>() else { return Ok(None) };
         if &*method.name == "linkToSpecial" {
@@ -184,13 +218,9 @@ impl Builder<'_> {
 
     /// What the call runs if the receiver is of exactly `class`, provided that it can be.
     fn target_for(&self, facts: CallFacts, receiver: Value, class: ClassId) -> Option<MethodId> {
-        let possible = self
-            .stamp(receiver)
-            .class
-            .into_iter()
-            .chain([facts.named])
-            .all(|known| self.world.is_subtype(class, known));
-        possible.then(|| self.world.env.select(facts.method, class)).flatten()
+        let mut bounds = self.stamp(receiver).class.into_iter().chain([facts.named]);
+        let is_possible = bounds.all(|bound| self.world.is_subtype(class, bound));
+        is_possible.then(|| self.world.env.select(facts.method, class)).flatten()
     }
 
     /// The target, if finding it takes no test.
@@ -210,18 +240,22 @@ impl Builder<'_> {
         Some(target)
     }
 
-    /// The profile's receivers that are possible here, with their targets and counts; and the count of others.
-    fn likely_receivers(&self, facts: CallFacts, receiver: Value) -> (Vec<(ClassId, MethodId, u64)>, u64) {
+    /// The profile's receivers that are possible here, with their targets.
+    fn likely_receivers(&self, facts: CallFacts, receiver: Value) -> Receivers {
         match self.frame().source.site(self.frame().pc) {
             Some(SiteProfile::Call { receivers: ClassCounts { rows, overflow, .. }, .. })
                 if self.optimized && self.folder.switches.is_on(Pass::Devirtualize) =>
             {
                 let possible = |&(class, count): &(ClassId, u32)| {
-                    Some((class, self.target_for(facts, receiver, class)?, u64::from(count.max(1))))
+                    Some(Receiver {
+                        class,
+                        target: self.target_for(facts, receiver, class)?,
+                        count: count.max(1).into(),
+                    })
                 };
-                (rows.iter().filter_map(possible).collect(), u64::from(*overflow))
+                Receivers { likely: rows.iter().filter_map(possible).collect(), others: u64::from(*overflow) }
             }
-            _ => (Vec::new(), 0),
+            _ => Receivers::default(),
         }
     }
 
@@ -255,7 +289,7 @@ impl Builder<'_> {
         self.call_out(Op::Call, Some(target), method, call, returns)
     }
 
-    /// The address of the receiver's methods for `interface`.
+    /// The address of the receiver's methods for `interface`, by the lookup of [`layout::class::interface_row`].
     fn interface_methods(&mut self, receiver: Value, interface: ClassId) -> Step<Value> {
         let class = self.class_of(receiver);
         let wanted = self.graph().class_id(interface);
@@ -326,6 +360,7 @@ impl Builder<'_> {
         }
     }
 
+    /// The claim that a call asks for no more work than a leaf may do.
     fn is_within(&mut self, limit: LeafLimit, args: &[Value]) -> Cond {
         let (op, operands) = match limit.work {
             Work::Span { from, to } => (Binary::Sub, [to, from]),
@@ -337,6 +372,7 @@ impl Builder<'_> {
         !Cond::less(most, work)
     }
 
+    /// Emits a real call: an `Op::Call` of `target`, or an `Op::Leaf`.
     fn call_out(
         &mut self,
         op: Op,

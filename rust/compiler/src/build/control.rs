@@ -1,15 +1,15 @@
-//! Control flow: the sweep over a method's blocks, merges, loops, branches and switches.
+//! Control flow: the sweep over a method's blocks, merges, loops and branches.
 //!
 //! A loop with edges into its middle (irreducible code, or the loops around an OSR entry) is first
 //! swept once without its header, which peels the rest of that iteration. So the graph is reducible.
 
 use std::ops::Range;
 
-use bytecode::{Index, Kind, Op as Bytecode, Operand, Pc};
+use bytecode::{Kind, Op as Bytecode, Operand, Pc};
 use layout::site::{Reason, Resume};
-use rustc_hash::FxHashMap;
 
 use super::{Builder, Edge, Ended, MAX_LOOP_DEPTH, MAX_NODES, Path, RARELY, Step};
+use crate::fold::Verdict;
 use crate::ir::{Cond, NULL, Node, Op, Stamp, Value};
 use crate::profile::SiteProfile;
 use crate::switches::Pass;
@@ -18,10 +18,18 @@ use crate::world::Source;
 /// How often a branch must have run before an unseen direction counts as untaken.
 const ENOUGH_SAMPLES: u64 = 48;
 
-/// A switch first compares its key with up to this many cases, while each takes this share of what is left.
-/// A comparison that fails costs far less than an indirect jump, and the chain is mispredicted no more often.
-const COMPARED_CASES: usize = 8;
-const FREQUENT_CASE: f32 = 0.15;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Taken,
+    NotTaken,
+}
+
+impl Direction {
+    /// Where the branch at `pc` goes on.
+    fn next(self, pc: Pc, target: Pc) -> Pc {
+        if self == Direction::Taken { target } else { pc + 1 }
+    }
+}
 
 impl Builder<'_> {
     pub(super) fn path(&self) -> Path {
@@ -36,8 +44,10 @@ impl Builder<'_> {
     /// Splits the current path. Gives the paths on which `cond` holds and does not, where possible.
     pub(super) fn fork(&mut self, mut cond: Cond, chance: f32) -> (Option<Path>, Option<Path>) {
         let here = self.path();
-        if let Some(holds) = self.folder.decide(&mut cond) {
-            return (holds.then_some(here), (!holds).then_some(here));
+        match self.folder.decide(&mut cond) {
+            Verdict::Holds => return (Some(here), None),
+            Verdict::Fails => return (None, Some(here)),
+            Verdict::Unknown => {}
         }
         let (yes, no) = self.graph().branch(here.block, cond, chance);
         let mut side = |block, cond| {
@@ -65,6 +75,7 @@ impl Builder<'_> {
         let first = &edges[0];
         let differs =
             |&index: &usize| is_live(index) && edges.iter().any(|edge| edge.values[index] != first.values[index]);
+        // A column for each value that needs a phi. Its stamps are taken on the edges, where more is known.
         let mut columns: Vec<_> = (0..first.values.len()).filter(differs).map(|index| (index, Vec::new())).collect();
         for edge in &edges {
             self.resume(edge.path);
@@ -76,7 +87,7 @@ impl Builder<'_> {
         let mut values: Vec<_> =
             (0..).zip(&first.values).map(|(index, &value)| if is_live(index) { value } else { NULL }).collect();
         for (index, inputs) in columns {
-            let args: Vec<Value> = inputs.iter().map(|input| input.0).collect();
+            let args: Vec<Value> = inputs.iter().map(|&(input, _)| input).collect();
             let variable = self.frame().variable(index);
             let kind = self.graph().kind(args[0]);
             values[index] = self.graph().add_phi(block, variable, kind, &args);
@@ -109,6 +120,7 @@ impl Builder<'_> {
         Ended
     }
 
+    /// Builds the blocks at these positions of the method's order, each loop among them as a whole.
     fn sweep(&mut self, source: &Source, mut positions: Range<usize>) {
         let nest = &source.flow().nest;
         while let Some(position) = positions.next() {
@@ -153,7 +165,9 @@ impl Builder<'_> {
         let span = flow.nest.loops[id].span.clone();
         let first = flow.nest.order[span.start] as usize;
         let rest = span.start + 1..span.end;
-        if flow.nest.order[rest.clone()].iter().any(|&block| !self.frame().pending[block as usize].is_empty()) {
+        let is_awaited = |&block: &u32| !self.frame().pending[block as usize].is_empty();
+        let is_entered_in_the_middle = flow.nest.order[rest.clone()].iter().any(is_awaited);
+        if is_entered_in_the_middle {
             self.sweep(source, rest.clone());
         }
         self.gather(source, first)?;
@@ -178,6 +192,7 @@ impl Builder<'_> {
         let _ = self.run_block(source, first);
         self.sweep(source, rest);
 
+        // If no path comes back, it was no loop after all.
         self.gather(source, first).inspect_err(|_| self.graph().remove(poll))?;
         for (reg, phi) in phis {
             let next = self.get(reg);
@@ -197,7 +212,8 @@ impl Builder<'_> {
         self.pass_through(source, target).unwrap_or_else(|| self.defer(target))
     }
 
-    /// Executes a jump, an inlined return or a branch with a known outcome on this path alone.
+    /// Executes a jump, an inlined return or a branch with a known outcome on this path alone, before a merge would
+    /// blur what the path knows. `None` if the operation at `pc` is none of these.
     pub(super) fn pass_through(&mut self, source: &Source, pc: Pc) -> Option<Ended> {
         match source.body.code.ops[pc as usize] {
             Bytecode::Goto { target } if target > pc => Some(self.goto(source, target)),
@@ -206,11 +222,15 @@ impl Builder<'_> {
             }
             Bytecode::Branch { condition, kind, lhs, rhs: rhs @ Operand::Imm(_), target } => {
                 let mut cond = Cond::compare(condition, self.get(lhs), self.operand(kind, rhs));
-                let taken = self.folder.decide(&mut cond)?;
+                let direction = match self.folder.decide(&mut cond) {
+                    Verdict::Holds => Direction::Taken,
+                    Verdict::Fails => Direction::NotTaken,
+                    Verdict::Unknown => return None,
+                };
                 let resumed = std::mem::replace(&mut self.frame_mut().pc, pc);
                 let ended = match self.only_direction(source, pc) {
-                    Some(only) if only != taken => self.deoptimize(Reason::UntakenBranch),
-                    _ => self.defer(if taken { target } else { pc + 1 }),
+                    Some(only) if only != direction => self.deoptimize(Reason::UntakenBranch),
+                    _ => self.defer(direction.next(pc, target)),
                 };
                 self.frame_mut().pc = resumed;
                 Some(ended)
@@ -219,6 +239,7 @@ impl Builder<'_> {
         }
     }
 
+    /// Returns from the innermost frame.
     pub(super) fn finish(&mut self, result: Option<Value>) -> Ended {
         if self.frames.len() == 1 {
             self.emit(Node::new(Op::Return, None, result.as_slice()));
@@ -240,98 +261,36 @@ impl Builder<'_> {
         }
     }
 
-    fn may_prune(&self, samples: u64) -> bool {
+    pub(super) fn may_prune(&self, samples: u64) -> bool {
         samples >= ENOUGH_SAMPLES
             && self.folder.switches.is_on(Pass::Prune)
             && self.may_speculate(Reason::UntakenBranch)
     }
 
-    /// Whether the current branch is taken, if the code may rely on its always going one way.
-    fn only_direction(&self, source: &Source, pc: Pc) -> Option<bool> {
+    /// The way that the current branch has always gone, if the code may rely on that.
+    fn only_direction(&self, source: &Source, pc: Pc) -> Option<Direction> {
         let &SiteProfile::Branch { taken, not_taken } = source.site(pc)? else { return None };
-        (taken.min(not_taken) == 0 && self.may_prune(taken.max(not_taken).into())).then_some(taken > 0)
+        let (direction, count) = match (taken, not_taken) {
+            (0, count) => (Direction::NotTaken, count),
+            (count, 0) => (Direction::Taken, count),
+            _ => return None,
+        };
+        self.may_prune(count.into()).then_some(direction)
     }
 
     pub(super) fn branch(&mut self, source: &Source, mut cond: Cond, target: Pc) -> Step {
         let pc = self.frame().pc;
-        if self.folder.decide(&mut cond).is_none()
-            && let Some(taken) = self.only_direction(source, pc)
+        if self.folder.decide(&mut cond) == Verdict::Unknown
+            && let Some(direction) = self.only_direction(source, pc)
         {
-            self.guard(cond.when(taken), Reason::UntakenBranch)?;
-            return Err(self.goto(source, if taken { target } else { pc + 1 }));
+            self.guard(cond.when(direction == Direction::Taken), Reason::UntakenBranch)?;
+            return Err(self.goto(source, direction.next(pc, target)));
         }
         let (taken, not_taken) = self.fork(cond, chance_taken(source, pc, target));
         for (path, next) in [(taken, target), (not_taken, pc + 1)] {
             if self.follow(path).is_ok() {
                 self.goto(source, next);
             }
-        }
-        Err(Ended)
-    }
-
-    pub(super) fn switch(&mut self, source: &Source, key: Value, table: Index) -> Step {
-        let table = &source.body.code.switches[table as usize];
-        let (counts, default_count) = match source.site(self.frame().pc) {
-            Some(SiteProfile::Switch { cases, default }) => (&cases[..], *default),
-            _ => (&[][..], 0),
-        };
-        let range = self.stamp(key);
-        let counts = counts.iter().copied().chain(std::iter::repeat(0));
-        let cases = table.cases.iter().zip(counts).map(|(&(value, target), count)| (value, target, count));
-        let mut cases: Vec<_> = cases.filter(|case| (range.lo..=range.hi).contains(&case.0.into())).collect();
-        if range.lo == range.hi {
-            return Err(self.goto(source, cases.first().map_or(table.default, |case| case.1)));
-        }
-        let mut total = cases.iter().map(|case| u64::from(case.2)).sum::<u64>() + u64::from(default_count);
-        let prune = self.may_prune(total);
-        for _ in 0..COMPARED_CASES {
-            let likeliest = (0..cases.len()).max_by_key(|&index| cases[index].2);
-            let Some(index) = likeliest.filter(|&index| cases[index].2 as f32 > FREQUENT_CASE * total as f32) else {
-                break;
-            };
-            let (value, target, count) = cases.remove(index);
-            let value = self.int(value);
-            let (hit, miss) = self.fork(Cond::equal(key, value), count as f32 / (total + 1) as f32);
-            if self.follow(hit).is_ok() {
-                self.goto(source, target);
-            }
-            self.follow(miss)?;
-            total -= u64::from(count);
-        }
-
-        // One successor for each target, and `None` for the cases that are left to the interpreter.
-        let destination = |target: Pc, count: u32| (count > 0 || !prune).then_some(target);
-        let mut successors = vec![(destination(table.default, default_count), default_count as f32)];
-        let mut indexes = FxHashMap::from_iter([(successors[0].0, 0)]);
-        let mut keys = Vec::new();
-        for (value, target, count) in cases {
-            let index = *indexes.entry(destination(target, count)).or_insert(successors.len());
-            if index == successors.len() {
-                successors.push((destination(target, count), 0.0));
-            }
-            successors[index].1 += count as f32;
-            keys.extend((index > 0).then_some((value, index as u32)));
-        }
-        let here = self.path();
-        let several = successors.len() > 1;
-        if several {
-            let index = self.graph().switches.len() as u32;
-            self.graph().switches.push(keys);
-            self.emit(Node::new(Op::Switch(index), None, &[key]));
-        }
-        let smoothed_total = total as f32 + 0.1 * successors.len() as f32;
-        for (target, count) in successors {
-            if several {
-                let block = self.graph().add_block();
-                self.graph().link(here.block, block);
-                self.graph()[block].chance = (count + 0.1) / smoothed_total;
-                self.folder.scope.attach(block, [here.block]);
-                self.resume(Path { block, ..here });
-            }
-            match target {
-                Some(target) => self.goto(source, target),
-                None => self.deoptimize(Reason::UntakenBranch),
-            };
         }
         Err(Ended)
     }

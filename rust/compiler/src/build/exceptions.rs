@@ -7,13 +7,24 @@ use bytecode::{Handler, Kind};
 use layout::call::RuntimeCall;
 use layout::site::{OnThrow, Reason, Resume};
 
-use super::{Builder, Edge, Ended, Frame, RARELY, Step};
+use super::{Builder, Edge, Ended, Frame, Path, RARELY, Step};
 use crate::env::Body;
+use crate::fold::Verdict;
 use crate::ir::{Cond, NULL, Node, OnNull, Op, Stamp, Value};
 
 impl Frame {
+    /// Whether the current operation has a handler.
     fn is_covered(&self) -> bool {
         self.source.body.code.handlers_at(self.pc).next().is_some()
+    }
+
+    /// Leaves `path` for the handler's block to pick up.
+    fn defer_to_handler(&mut self, handler: &Handler, path: Path, exception: Value) {
+        let mut values = self.registers.clone();
+        if let Some(reg) = handler.exception {
+            values[usize::from(reg)] = exception;
+        }
+        self.pending[self.source.flow().block_at(handler.target)].push(Edge { path, values });
     }
 }
 
@@ -35,10 +46,10 @@ impl Builder<'_> {
 
     /// Emits a node that may call and throw, as part of the current operation.
     pub(super) fn site(&mut self, node: Node, resume: Resume) -> Step<Value> {
-        let expects_exceptions = |frame: &Frame| {
-            !self.optimized && node.op == Op::Call
-                || self.world.env.has_trapped(frame.source.id, frame.pc, Reason::Exception)
-        };
+        // Baseline code must not deoptimize, so it has an edge from every call.
+        let always_catches = !self.optimized && node.op == Op::Call;
+        let expects_exceptions =
+            |frame: &Frame| always_catches || self.world.env.has_trapped(frame.source.id, frame.pc, Reason::Exception);
         let catches = self.frames.iter().any(|frame| frame.is_covered() && expects_exceptions(frame));
         let state = self.state(resume, if catches { OnThrow::Catch } else { self.on_throw_without_edge() });
         let result = self.effect(node.with_state(state));
@@ -61,7 +72,7 @@ impl Builder<'_> {
         thrower: RuntimeCall,
         operands: impl FnOnce(&mut Self) -> [Value; N],
     ) -> Step {
-        if self.folder.decide(&mut cond) == Some(true) {
+        if self.folder.decide(&mut cond) == Verdict::Holds {
             return Ok(());
         }
         if self.may_speculate(reason) {
@@ -86,10 +97,7 @@ impl Builder<'_> {
         }
         if let Some((depth, handler)) = self.handler_that_ignores(thrower) {
             let path = self.path();
-            let frame = &mut self.frames[depth];
-            let mut values = frame.registers.clone();
-            handler.exception.into_iter().for_each(|reg| values[usize::from(reg)] = NULL);
-            frame.pending[frame.source.flow().block_at(handler.target)].push(Edge { path, values });
+            self.frames[depth].defer_to_handler(&handler, path, NULL);
             return Ended;
         }
         let state = self.state(Resume::After, OnThrow::Catch);
@@ -123,7 +131,7 @@ impl Builder<'_> {
         None
     }
 
-    /// Throws from the frame at `depth` for good.
+    /// Throws from the frame at `depth`, and leaves the search for a handler to the runtime.
     fn throw_out(&mut self, thrower: RuntimeCall, operands: &[Value], depth: usize, on_throw: OnThrow) -> Ended {
         let state = self.state_up_to(depth, Resume::After, on_throw);
         self.effect(Node::new(Op::Runtime(thrower), None, operands).with_state(state));
@@ -142,17 +150,17 @@ impl Builder<'_> {
             let source = self.frames[depth].source.clone();
             let pc = self.frames[depth].pc;
             for handler in source.body.code.handlers_at(pc) {
-                let (caught, missed) = match handler.class.map(|index| self.world.env.resolved_class(source.id, index))
-                {
-                    None => (Some(self.path()), None),
-                    Some(Some(class)) => self.fork(Cond::instance_of(exception, class, OnNull::Impossible), 0.5),
-                    Some(None) => return self.throw_out(RuntimeCall::Throw, &[exception], depth, OnThrow::Deoptimize),
+                let (caught, missed) = if let Some(index) = handler.class {
+                    let Some(class) = self.world.env.resolved_class(source.id, index) else {
+                        // The interpreter has to load the class, and carries on with the search.
+                        return self.throw_out(RuntimeCall::Throw, &[exception], depth, OnThrow::Deoptimize);
+                    };
+                    self.fork(Cond::instance_of(exception, class, OnNull::Impossible), 0.5)
+                } else {
+                    (Some(self.path()), None)
                 };
                 if let Some(path) = caught {
-                    let frame = &mut self.frames[depth];
-                    let mut values = frame.registers.clone();
-                    handler.exception.into_iter().for_each(|reg| values[usize::from(reg)] = exception);
-                    frame.pending[source.flow().block_at(handler.target)].push(Edge { path, values });
+                    self.frames[depth].defer_to_handler(handler, path, exception);
                 }
                 if self.follow(missed).is_err() {
                     return Ended;

@@ -9,21 +9,24 @@ use bytecode::{Hints, Op as Bytecode};
 use layout::class::MethodId;
 
 use super::calls::Call;
-use super::{Builder, Edge};
+use super::{Builder, Edge, Frame};
 use crate::ir::Value;
 use crate::profile::SiteProfile;
 use crate::request::InlineDecision;
 use crate::switches::Pass;
 use crate::world::Source;
 
-/// Sizes in operations: about the cost of the call itself; for a call that runs; for a hot one.
+/// Sizes of callees, in operations. This one is about the cost of the call itself, so it is inlined anywhere.
 const TRIVIAL: usize = 5;
+/// The most for a call that is not cold.
 const SMALL: usize = 24;
+/// The most for a hot call.
 const LARGE: usize = 150;
 
 /// Calls for each entry of the compiled method.
 const HOT: f32 = 0.2;
 const COLD: f32 = 0.03;
+/// How much hotter a call counts if inlining it may save an allocation.
 const NEW_OBJECT_BONUS: f32 = 2.0;
 
 /// A call that has not run in this many entries of its method is rare, rather than unknown.
@@ -32,10 +35,13 @@ const ENOUGH_ENTRIES: u32 = 100;
 /// What a call or an allocation adds to a method's size.
 const CALL_SIZE: usize = 3;
 
-/// Graph sizes in nodes beyond which fewer, only small, only trivial, and no methods are inlined.
+/// Sizes of the graph, in nodes. Beyond this one, a call has to be ever hotter.
 const ROOMY: usize = 300;
+/// Beyond this, only small methods are inlined.
 const CROWDED: usize = 1500;
+/// Beyond this, only trivial methods and those that ask for it.
 const FULL: usize = 4000;
+/// Beyond this, none.
 const OVERFULL: usize = 30_000;
 
 /// A callee whose own code is larger than this has inlined much, and would do so again.
@@ -88,17 +94,15 @@ impl Builder<'_> {
             return Ok((source, "it is trivial"));
         }
         refuse_if(copies > 0 && nodes > RECURSION_BUDGET && size > TRIVIAL, "it is recursive")?;
-        let is_plumbing =
-            |frame: &&super::Frame| frame.source.facts.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN);
-        refuse_if(
-            self.frames.len() - self.frames.iter().filter(is_plumbing).count() > MAX_DEPTH,
-            "it is nested too deeply",
-        )?;
+        // The frames that method handles and lambdas put between two of the program's do not count.
+        let is_plumbing = |frame: &Frame| frame.source.facts.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN);
+        let depth = self.frames.iter().filter(|frame| !is_plumbing(frame)).count();
+        refuse_if(depth > MAX_DEPTH, "it is nested too deeply")?;
         refuse_if(nodes > FULL, "the compilation is too large")?;
 
         let frequency = match self.call_frequency(call) {
             Some(frequency) => frequency,
-            None if is_plumbing(&self.frame()) => self.frame().frequency,
+            None if is_plumbing(self.frame()) => self.frame().frequency,
             None => self.frame().frequency.min(HOT / 2.0),
         };
         // A new object that is passed to a real call has to be allocated.
@@ -108,10 +112,8 @@ impl Builder<'_> {
         // The fuller the graph, the more often a call has to run.
         let frequency = frequency / (nodes as f32 / ROOMY as f32).max(1.0).powi(2);
         refuse_if(frequency < COLD, "the compilation is too large for how often it is called")?;
-        refuse_if(
-            facts.compiled_size.is_some_and(|size| size > BIG_CODE) && copies == 0,
-            "it is already compiled, and large",
-        )?;
+        let has_big_code = facts.compiled_size.is_some_and(|size| size > BIG_CODE);
+        refuse_if(has_big_code && copies == 0, "it is already compiled, and large")?;
         if size <= SMALL {
             return Ok((source, "it is small"));
         }

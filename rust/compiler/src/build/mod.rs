@@ -5,7 +5,16 @@
 //!
 //! A guard does not capture the state at its own operation. It takes the *checkpoint*: the first
 //! state captured since the last side effect. The interpreter harmlessly repeats what came after,
-//! and guards that share a checkpoint share their exit.
+//! and guards that share a checkpoint share their exit:
+//!
+//! ```text
+//! this.count = 0;      a side effect, so the checkpoint is dropped
+//! x = a.length;        the guard "a is not null" captures a state here
+//! y = b[x];            "b is not null" and "x is in range" use that same state
+//! ```
+//!
+//! A failed guard still blames its own operation, through its [`Trap`], so that the next compilation leaves out just
+//! that speculation.
 
 mod calls;
 mod control;
@@ -14,6 +23,7 @@ mod inline;
 mod intrinsics;
 mod objects;
 mod operations;
+mod switch;
 
 use std::rc::Rc;
 
@@ -23,7 +33,7 @@ use layout::site::{OnThrow, Position, Reason, Resume, Trap};
 use rustc_hash::FxHashMap;
 
 use crate::flow;
-use crate::fold::{Folder, Scoped};
+use crate::fold::{Folder, Scoped, Verdict};
 use crate::ir::{Binary, BlockId, Cond, Graph, NULL, Node, Op, Stamp, State, StateId, Unary, Value};
 use crate::profile::{Seen, ValueProfile};
 use crate::request::{Assumption, InlineDecision, Refusal, Request, Tier};
@@ -64,7 +74,7 @@ struct Edge {
 /// The compiled method, or one that is being inlined.
 struct Frame {
     source: Rc<Source>,
-    /// In [`Graph::methods`].
+    /// Of its method, in [`Graph::methods`].
     index: u32,
     /// Tells this frame's variables from those of others.
     serial: u32,
@@ -75,7 +85,7 @@ struct Frame {
     returns: Vec<Edge>,
     /// While a call is being inlined: the registers that outlive it.
     suspended: Vec<(Reg, Value)>,
-    /// Entries for each entry of the compiled method.
+    /// How often it is entered for each entry of the compiled method.
     frequency: f32,
 }
 
@@ -83,6 +93,7 @@ struct Builder<'a> {
     folder: Folder<'a>,
     world: &'a World<'a>,
     optimized: bool,
+    /// The compiled method first, and the one that is being built last.
     frames: Vec<Frame>,
     frames_made: u32,
     loop_depth: u32,
@@ -90,6 +101,7 @@ struct Builder<'a> {
     checkpoint: Option<StateId>,
     /// The paths on which the current intrinsic leaves its work to the real method.
     declined: Vec<Path>,
+    /// The classes whose initialisation has been checked on the way here.
     initialized: Scoped<ClassId, ()>,
     /// What constructors have put in the final fields of new objects, by offset.
     final_fields: Scoped<(Value, u32), Value>,
@@ -271,6 +283,7 @@ impl Builder<'_> {
         Trap { reason, position: self.frame().position() }
     }
 
+    /// Whether the current operation may be built on a guess that deoptimizes for `reason` if it is wrong.
     fn may_speculate(&self, reason: Reason) -> bool {
         self.may_risk(self.trap(reason))
     }
@@ -280,15 +293,16 @@ impl Builder<'_> {
         self.optimized && !self.world.env.has_trapped(method, position.pc, reason)
     }
 
+    /// Continues if `cond` holds, and otherwise deoptimizes.
     fn guard(&mut self, cond: Cond, reason: Reason) -> Step {
         self.guard_with(cond, self.trap(reason))
     }
 
     fn guard_with(&mut self, mut cond: Cond, trap: Trap) -> Step {
         match self.folder.decide(&mut cond) {
-            Some(true) => {}
-            Some(false) => return Err(self.leave(trap)),
-            None => {
+            Verdict::Holds => {}
+            Verdict::Fails => return Err(self.leave(trap)),
+            Verdict::Unknown => {
                 let state = self.checkpoint();
                 self.emit(Node::guard(cond, trap, state));
                 self.folder.learn(cond);
@@ -336,12 +350,13 @@ impl Frame {
         regs.map(|reg| (reg, self.registers[usize::from(reg)]))
     }
 
+    /// The registers that are still needed once the current operation is under way.
     fn live_during(&self) -> impl Iterator<Item = (Reg, Value)> {
         self.with_values(self.source.body.liveness().live_during(&self.source.body.code, self.pc))
     }
 
     /// The hint for the phis of a register.
     fn variable(&self, reg: usize) -> u32 {
-        self.serial << 16 | reg as u32
+        (self.serial << 16) | reg as u32
     }
 }

@@ -11,6 +11,7 @@ use layout::{ClassId, ClassInfo};
 
 use super::{Builder, RARELY, Step};
 use crate::env::FieldFacts;
+use crate::fold::Verdict;
 use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Unary, Value, element_shift};
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
@@ -18,6 +19,7 @@ use crate::request::Assumption;
 /// How often a type test must have run before its one class is relied on.
 const ENOUGH_SAMPLES: u32 = 48;
 
+/// A static field is not `is_settled` until its class is initialised, and may change until then even if it is final.
 fn field_access(region: Region, field: FieldFacts, is_settled: bool) -> Access {
     let mode = match field {
         FieldFacts { is_volatile: true, .. } => Mode::Volatile,
@@ -123,11 +125,9 @@ impl Builder<'_> {
         self.store(instance_access(field), &[object, value]);
         // Lambdas and the library's wrappers keep their targets in such fields, which inlining wants to know.
         let facts = &self.frame().source.facts;
-        if field.is_final
-            && (field.is_constant || facts.is_library)
-            && &*facts.name == "<init>"
-            && matches!(self.folder.graph[object].op, Op::New { .. })
-        {
+        let stays_as_set = field.is_final && (field.is_constant || facts.is_library);
+        let is_constructing = &*facts.name == "<init>" && matches!(self.folder.graph[object].op, Op::New { .. });
+        if stays_as_set && is_constructing {
             self.final_fields.insert(&self.folder.scope, (object, field.offset), value);
         }
     }
@@ -186,6 +186,7 @@ impl Builder<'_> {
             && !self.stamp(value).is_within(Stamp::range(0, 1))
             && let Some(booleans) = self.world.library_class("[Z")
         {
+            // One operation stores to both byte and boolean arrays, and the latter keep only the lowest bit.
             let one = self.int(1);
             let all = self.int(-1);
             let mask = self.select(Cond::exactly(array, booleans, OnNull::Impossible), one, all);
@@ -196,10 +197,11 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The check that throws `ArrayStoreException`.
     fn check_store(&mut self, array: Value, value: Value) -> Step {
-        let came_from_array =
-            matches!(self.folder.graph[value].op, Op::Load(access) if access == Access::element(Type::Ref));
-        if value == NULL || came_from_array && self.folder.graph[value].args[0] == array {
+        let stored = &self.folder.graph[value];
+        let came_from_array = stored.op == Op::Load(Access::element(Type::Ref)) && stored.args[0] == array;
+        if value == NULL || came_from_array {
             return Ok(());
         }
         // An array nearly always has just the class that it is declared with.
@@ -242,20 +244,19 @@ impl Builder<'_> {
 
     /// Guards that the operand of the current type test has the one class that it has always had.
     fn narrow_by_profile(&mut self, object: Value, accept: impl Fn(ClassId) -> bool) -> Step {
+        let is_news = |class| {
+            let stamp = self.stamp(object);
+            stamp.class.is_none_or(|known| !stamp.exact && self.world.is_subtype(class, known))
+        };
         if let Some(SiteProfile::TypeCheck(counts)) = self.frame().source.site(self.frame().pc)
             && let ClassCounts { ref rows, overflow: 0, null_seen } = *counts
             && let [(class, ENOUGH_SAMPLES..)] = rows[..]
-            && self
-                .stamp(object)
-                .class
-                .is_none_or(|known| !self.stamp(object).exact && self.world.is_subtype(class, known))
+            && is_news(class)
             && accept(class)
             && self.may_speculate(Reason::UnexpectedType)
         {
-            self.guard(
-                Cond::exactly(object, class, if null_seen { OnNull::Pass } else { OnNull::Fail }),
-                Reason::UnexpectedType,
-            )?;
+            let null = if null_seen { OnNull::Pass } else { OnNull::Fail };
+            self.guard(Cond::exactly(object, class, null), Reason::UnexpectedType)?;
         }
         Ok(())
     }
@@ -276,7 +277,7 @@ impl Builder<'_> {
 
     pub(super) fn cast(&mut self, object: Value, class: ClassId) -> Step {
         let passes =
-            |this: &mut Self| this.folder.decide(&mut Cond::instance_of(object, class, OnNull::Pass)) == Some(true);
+            |this: &mut Self| this.folder.decide(&mut Cond::instance_of(object, class, OnNull::Pass)) == Verdict::Holds;
         if !passes(self) {
             let world = self.world;
             self.narrow_by_profile(object, |seen| world.is_subtype(seen, class))?;
@@ -292,7 +293,7 @@ impl Builder<'_> {
 
     pub(super) fn instance_of(&mut self, object: Value, class: ClassId) -> Step<Value> {
         let mut cond = Cond::instance_of(object, class, OnNull::Fail);
-        if self.folder.decide(&mut cond).is_none() && matches!(cond.test, Test::Class { exact: false, .. }) {
+        if self.folder.decide(&mut cond) == Verdict::Unknown && matches!(cond.test, Test::Class { exact: false, .. }) {
             self.narrow_by_profile(object, |_| true)?;
             if !self.stamp(object).exact {
                 cond = self.class_test(object, class, OnNull::Fail);

@@ -7,6 +7,15 @@ use bytecode::{Kind, Type};
 use super::Folder;
 use crate::ir::{Binary, Node, Op, Stamp, Unary, Value};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Less,
+    Equal,
+    Greater,
+    /// One of the two is NaN.
+    Unordered,
+}
+
 fn to_float(kind: Kind, bits: i64) -> f64 {
     if kind == Kind::Float { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
 }
@@ -113,7 +122,9 @@ impl Folder<'_> {
             (_, Some(bits)) if kind.is_float() => {
                 // Dividing by a power of two is exactly multiplying by its reciprocal.
                 let divisor = to_float(kind, bits);
-                if op == Binary::Div && divisor.to_bits() << 12 == 0 && (1e-30..1e30).contains(&divisor.abs()) {
+                let is_power_of_two = divisor.to_bits() << 12 == 0;
+                let has_normal_reciprocal = (1e-30..1e30).contains(&divisor.abs());
+                if op == Binary::Div && is_power_of_two && has_normal_reciprocal {
                     node.op = Op::Binary(Binary::Mul);
                     node.args[1] = self.graph.constant(kind, from_float(kind, 1.0 / divisor)?);
                 }
@@ -135,7 +146,8 @@ impl Folder<'_> {
     fn as_rotation(&self, op: Binary, left: Value, right: Value) -> Option<[Value; 2]> {
         let left = &self.graph[left];
         let right = &self.graph[right];
-        if (left.op, right.op) != (Op::Binary(Binary::Shl), Op::Binary(Binary::Ushr)) || left.args[0] != right.args[0] {
+        let are_opposite_shifts = left.op == Op::Binary(Binary::Shl) && right.op == Op::Binary(Binary::Ushr);
+        if !are_opposite_shifts || left.args[0] != right.args[0] {
             return None;
         }
         let bits = if left.kind? == Kind::Int { 32 } else { 64 };
@@ -185,22 +197,22 @@ impl Folder<'_> {
     fn fold_with_constant(&mut self, op: Binary, node: &mut Node, constant: i64) -> Option<Value> {
         let x = node.args[0];
         let kind = node.kind?;
-        let mask = if kind == Kind::Int { 31 } else { 63 };
+        let is_low_mask = constant & constant.wrapping_add(1) == 0;
+        let count_mask = if kind == Kind::Int { 31 } else { 63 };
         let log = (constant > 0 && constant.count_ones() == 1).then(|| i64::from(constant.trailing_zeros()));
         let inner = &self.graph[x];
+        // In `(y op nested) op constant`, the two constants can be combined.
         let nested = (inner.op == node.op).then(|| self.graph.as_constant(inner.args[1])).flatten();
         let (op, x, constant) = match (op, constant) {
             (Binary::Add | Binary::Sub | Binary::Or | Binary::Xor, 0) | (Binary::Mul | Binary::Div, 1) => {
                 return Some(x);
             }
             (Binary::And, -1) => return Some(x),
-            (Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft, _) if constant & mask == 0 => {
+            (Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft, _) if constant & count_mask == 0 => {
                 return Some(x);
             }
             (Binary::Mul | Binary::And, 0) | (Binary::Rem, 1 | -1) => return Some(self.graph.constant(kind, 0)),
-            (Binary::And, _)
-                if constant & constant.wrapping_add(1) == 0 && self.stamp(x).is_within(Stamp::range(0, constant)) =>
-            {
+            (Binary::And, _) if is_low_mask && self.stamp(x).is_within(Stamp::range(0, constant)) => {
                 return Some(x);
             }
             (Binary::Min | Binary::Max, _) => return self.fold_variables(op, kind, x, node.args[1]),
@@ -219,15 +231,27 @@ impl Folder<'_> {
     }
 
     pub(super) fn fold_compare(&mut self, unordered: i8, x: Value, y: Value) -> Option<Value> {
-        let result = self.order_of_constants(x, y)?.map_or(unordered, |order| order as i8);
+        let result = match self.order_of_constants(x, y)? {
+            Order::Less => -1,
+            Order::Equal => 0,
+            Order::Greater => 1,
+            Order::Unordered => unordered,
+        };
         Some(self.graph.int(result.into()))
     }
 
-    /// The order of two constants, which is `None` if either is NaN.
-    pub(super) fn order_of_constants(&self, x: Value, y: Value) -> Option<Option<Ordering>> {
+    /// `None` unless both are constants.
+    pub(super) fn order_of_constants(&self, x: Value, y: Value) -> Option<Order> {
         let kind = self.graph.kind(x);
         let x = self.graph.as_constant(x)?;
         let y = self.graph.as_constant(y)?;
-        Some(if kind.is_float() { to_float(kind, x).partial_cmp(&to_float(kind, y)) } else { Some(x.cmp(&y)) })
+        let ordering =
+            if kind.is_float() { to_float(kind, x).partial_cmp(&to_float(kind, y)) } else { Some(x.cmp(&y)) };
+        Some(match ordering {
+            Some(Ordering::Less) => Order::Less,
+            Some(Ordering::Equal) => Order::Equal,
+            Some(Ordering::Greater) => Order::Greater,
+            None => Order::Unordered,
+        })
     }
 }

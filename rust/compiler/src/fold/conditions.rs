@@ -1,25 +1,42 @@
 //! Decides conditions from stamps and from the tests that dominate them, and learns from new ones.
 //!
 //! This is what removes null, type and range checks.
+//!
+//! In `if (i >= 0 && i < a.length) a[i]++`, the first branch narrows the range of `i` and the second is recorded as it
+//! is. Together they decide the unsigned comparison that guards the load, and the one that guards the store.
 
-use std::cmp::Ordering;
-
-use bytecode::Kind;
+use bytecode::{Condition, Kind};
 use layout::ClassId;
 
 use super::Folder;
+use super::arithmetic::Order;
 use crate::ir::{Binary, Cond, NULL, Node, OnNull, Op, Stamp, Test, Value};
 use crate::switches::Pass;
 
+/// What is known of a claim at the current point.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    Fails,
+    Unknown,
+}
+
+/// The result of a test, if it is the same whenever control gets to the current point.
+type Outcome = Option<bool>;
+
 impl Folder<'_> {
-    /// Whether `cond` holds here, if that is known. Otherwise it may have been put in a simpler form.
-    pub fn decide(&mut self, cond: &mut Cond) -> Option<bool> {
+    /// If the verdict is unknown, `cond` may have been put in a simpler form.
+    pub fn decide(&mut self, cond: &mut Cond) -> Verdict {
         while self.switches.is_on(Pass::Fold)
             && let Some(simpler) = self.rewrite(*cond)
         {
             *cond = simpler.when(cond.expect);
         }
-        self.outcome(cond.test, cond.a, cond.b).map(|outcome| outcome == cond.expect)
+        match self.outcome(cond.test, cond.a, cond.b) {
+            Some(outcome) if outcome == cond.expect => Verdict::Holds,
+            Some(_) => Verdict::Fails,
+            None => Verdict::Unknown,
+        }
     }
 
     /// A claim that is true exactly when the test of `cond` is.
@@ -78,31 +95,28 @@ impl Folder<'_> {
                 // Float tests are false for NaN, so describe the outcome that NaN does not have.
                 let negated = holds(unordered.into());
                 let is_float = self.graph.kind(x).is_float();
-                let cond = match ([-1, 0, 1].map(|result| holds(result) != negated), is_float) {
-                    ([true, false, false], true) => Cond::new(Test::FloatLess, x, y),
-                    ([true, true, false], true) => Cond::new(Test::FloatAtMost, x, y),
-                    ([false, true, false], true) => Cond::new(Test::FloatEqual, x, y),
-                    ([false, true, true], true) => Cond::new(Test::FloatAtMost, y, x),
-                    ([false, false, true], true) => Cond::new(Test::FloatLess, y, x),
-                    ([true, false, false], false) => Cond::less(x, y),
-                    ([true, true, false], false) => !Cond::less(y, x),
-                    ([false, true, false], false) => Cond::equal(x, y),
-                    ([true, false, true], false) => !Cond::equal(x, y),
-                    ([false, true, true], false) => !Cond::less(x, y),
-                    ([false, false, true], false) => Cond::less(y, x),
+                let [if_less, if_equal, if_greater] = [-1, 0, 1].map(|result| holds(result) != negated);
+                let condition = match (if_less, if_equal, if_greater) {
+                    (true, false, false) => Condition::Lt,
+                    (true, true, false) => Condition::Le,
+                    (false, true, false) => Condition::Eq,
+                    (true, false, true) => Condition::Ne,
+                    (false, true, true) => Condition::Ge,
+                    (false, false, true) => Condition::Gt,
                     _ => return None,
                 };
+                let cond = if is_float { compare_floats(condition, x, y)? } else { Cond::compare(condition, x, y) };
                 Some(cond.when(!negated))
             }
             _ => None,
         }
     }
 
-    fn recorded(&self, test: Test, a: Value, b: Value) -> Option<bool> {
+    fn recorded(&self, test: Test, a: Value, b: Value) -> Outcome {
         self.outcomes.get(&self.scope, &key(test, a, b))
     }
 
-    fn outcome(&self, test: Test, a: Value, b: Value) -> Option<bool> {
+    fn outcome(&self, test: Test, a: Value, b: Value) -> Outcome {
         if !self.switches.is_on(Pass::Fold) {
             return None;
         }
@@ -111,13 +125,14 @@ impl Folder<'_> {
             Test::Equal => self.equal(a, b),
             Test::Less => self.less(a, b),
             Test::Below => self.below(a, b),
-            Test::FloatEqual => self.order_of_constants(a, b).map(|order| order.is_some_and(Ordering::is_eq)),
-            Test::FloatLess => self.order_of_constants(a, b).map(|order| order.is_some_and(Ordering::is_lt)),
-            Test::FloatAtMost => self.order_of_constants(a, b).map(|order| order.is_some_and(Ordering::is_le)),
+            Test::FloatEqual => self.order_of_constants(a, b).map(|order| order == Order::Equal),
+            Test::FloatLess => self.order_of_constants(a, b).map(|order| order == Order::Less),
+            Test::FloatAtMost => self.order_of_constants(a, b).map(|order| matches!(order, Order::Less | Order::Equal)),
             Test::Class { null, .. } if a == NULL => Some(null == OnNull::Pass),
-            Test::Class { class, exact, null } => self
-                .class_outcome(a, class, exact)
-                .filter(|&outcome| null == OnNull::Impossible || outcome == (null == OnNull::Pass)),
+            Test::Class { class, exact, null } => {
+                let null_agrees = |&outcome: &bool| null == OnNull::Impossible || outcome == (null == OnNull::Pass);
+                self.class_outcome(a, class, exact).filter(null_agrees)
+            }
             Test::Subtype if a == b => Some(true),
             Test::Subtype => {
                 let class = |id| self.graph.as_constant(id).map(|id| ClassId(id as u32));
@@ -128,7 +143,7 @@ impl Folder<'_> {
     }
 
     /// The outcome of a class test if the object is not null.
-    fn class_outcome(&self, object: Value, class: ClassId, exact: bool) -> Option<bool> {
+    fn class_outcome(&self, object: Value, class: ClassId, exact: bool) -> Outcome {
         let stamp = self.stamp(object);
         let Some(known) = stamp.class else {
             let facts = self.world.class(class);
@@ -143,20 +158,20 @@ impl Folder<'_> {
         }
     }
 
-    fn same_object(&self, a: Value, b: Value) -> Option<bool> {
+    fn same_object(&self, a: Value, b: Value) -> Outcome {
         let is_new = |value: Value| matches!(self.graph[value].op, Op::New { .. } | Op::NewArray(_));
         let is_distinct = |value: Value| is_new(value) || self.graph[value].op.floats();
-        if a == b || is_distinct(a) && is_distinct(b) {
+        if a == b || (is_distinct(a) && is_distinct(b)) {
             return Some(a == b);
         }
         let first = self.stamp(a);
         let second = self.stamp(b);
         let classes_differ = first.exact && second.exact && first.class != second.class;
-        (first.non_null && (b == NULL || classes_differ) || second.non_null && (a == NULL || classes_differ))
-            .then_some(false)
+        let differs_from = |stamp: Stamp, other: Value| stamp.non_null && (other == NULL || classes_differ);
+        (differs_from(first, b) || differs_from(second, a)).then_some(false)
     }
 
-    fn equal(&self, a: Value, b: Value) -> Option<bool> {
+    fn equal(&self, a: Value, b: Value) -> Outcome {
         match (self.less(a, b), self.less(b, a)) {
             (Some(true), _) | (_, Some(true)) => Some(false),
             (Some(false), Some(false)) => Some(true),
@@ -176,13 +191,14 @@ impl Folder<'_> {
         if moved.is_some_and(|(lo, hi)| Stamp::range(lo, hi).is_within(limits)) { (base, addend) } else { (value, 0) }
     }
 
-    fn less(&self, a: Value, b: Value) -> Option<bool> {
+    fn less(&self, a: Value, b: Value) -> Outcome {
         let first = self.stamp(a);
         let second = self.stamp(b);
         if first.hi < second.lo || first.lo >= second.hi {
             return Some(first.hi < second.lo);
         }
-        // a < b is x - y < slack.
+        // With a = x + p and b = y + q, the question is whether x - y < q - p. An earlier comparison of x with y may
+        // settle that: `i < n` shows `i - 1 < n`, and `i + 1 <= n`.
         let (x, p) = self.as_exact_sum(a);
         let (y, q) = self.as_exact_sum(b);
         let slack = q.checked_sub(p)?;
@@ -199,12 +215,13 @@ impl Folder<'_> {
         }
     }
 
-    fn below(&self, index: Value, length: Value) -> Option<bool> {
+    fn below(&self, index: Value, length: Value) -> Outcome {
         let limit = self.stamp(length);
         if limit.lo < 0 {
             return None;
         }
         let node = &self.graph[index];
+        // `x & (length - 1)`, as a hash table computes it.
         let is_mask = |&arg: &Value| self.graph.as_sum(arg) == (length, -1);
         if node.op == Op::Binary(Binary::And) && limit.lo > 0 && node.args.iter().any(is_mask) {
             return Some(true);
@@ -238,6 +255,7 @@ impl Folder<'_> {
                 self.refine(a, second);
                 self.refine(b, first);
             }
+            // Differing from a constant narrows a range only if the constant is one of its ends.
             (Test::Equal, false) if second.lo == second.hi && first.lo < first.hi => {
                 let lo = first.lo + i64::from(first.lo == second.lo);
                 let hi = first.hi - i64::from(first.hi == second.lo);
@@ -268,14 +286,31 @@ impl Folder<'_> {
         let mut cond = node.cond()?;
         let first = node.args[2];
         let second = node.args[3];
-        if let Some(holds) = if first == second { Some(true) } else { self.decide(&mut cond) } {
-            return Some(if holds { first } else { second });
+        if first == second {
+            return Some(first);
+        }
+        match self.decide(&mut cond) {
+            Verdict::Holds => return Some(first),
+            Verdict::Fails => return Some(second),
+            Verdict::Unknown => {}
         }
         let (first, second) = if cond.expect { (first, second) } else { (second, first) };
         node.op = Op::Select(cond.test);
         node.args = [cond.a, cond.b, first, second].into();
         None
     }
+}
+
+/// A comparison that is false for NaN. There is no such test for inequality.
+fn compare_floats(condition: Condition, x: Value, y: Value) -> Option<Cond> {
+    Some(match condition {
+        Condition::Lt => Cond::new(Test::FloatLess, x, y),
+        Condition::Le => Cond::new(Test::FloatAtMost, x, y),
+        Condition::Eq => Cond::new(Test::FloatEqual, x, y),
+        Condition::Ge => Cond::new(Test::FloatAtMost, y, x),
+        Condition::Gt => Cond::new(Test::FloatLess, y, x),
+        Condition::Ne => return None,
+    })
 }
 
 /// Equality is recorded under one order of its operands.

@@ -45,13 +45,15 @@ impl Folder<'_> {
             return None;
         }
         let value = self.graph.known(self.world, ty.kind(), content);
-        if mode != (Mode::Constant { stable: false }) && ty == Type::Ref && self.holds_arrays(access.region, class) {
+        let is_stable = mode != (Mode::Constant { stable: false });
+        if is_stable && ty == Type::Ref && self.holds_arrays(access.region, class) {
             self.graph.stable_arrays.insert(value);
         }
         Some(value)
     }
 
-    /// Whether stability passes on to what is loaded: from a field, or through a declared dimension.
+    /// Whether the elements of what is loaded count as stable too. `@Stable` covers the array in the field, and as many
+    /// dimensions as its class declares, but not an array that merely lies in an `Object[]`.
     fn holds_arrays(&self, region: Region, container: layout::ClassId) -> bool {
         let element = self.world.class(container).element.map(|(_, element)| self.world.class(element));
         !matches!(region, Region::Elements(_)) || element.is_some_and(|element| element.element.is_some())

@@ -12,6 +12,7 @@ mod scope;
 
 use bytecode::Kind;
 
+pub use conditions::Verdict;
 pub use scope::{Scope, Scoped};
 
 use crate::ir::{Args, BlockId, Graph, NULL, Node, Op, Stamp, Test, Value, infer_range};
@@ -23,15 +24,25 @@ pub struct Folder<'a> {
     pub world: &'a World<'a>,
     pub scope: Scope,
     pub switches: Switches,
+    /// The pure nodes so far, by what they compute.
     numbered: Scoped<(Op, Option<Kind>, Args), Value>,
+    /// What tests have shown of values, beyond their own stamps.
     stamps: Scoped<Value, Stamp>,
+    /// How the tests so far came out.
     outcomes: Scoped<(Test, Value, Value), bool>,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(graph: &'a mut Graph, world: &'a World<'a>, switches: Switches) -> Folder<'a> {
-        let (numbered, stamps, outcomes) = Default::default();
-        Folder { graph, world, scope: Scope::new(), switches, numbered, stamps, outcomes }
+        Folder {
+            graph,
+            world,
+            scope: Scope::new(),
+            switches,
+            numbered: Scoped::default(),
+            stamps: Scoped::default(),
+            outcomes: Scoped::default(),
+        }
     }
 
     /// What is known of a value at the current point.
@@ -39,6 +50,7 @@ impl<'a> Folder<'a> {
         self.stamp_to_depth(value, 2)
     }
 
+    /// Works the range out afresh from what is known here of the operands, through `depth` levels of arithmetic.
     fn stamp_to_depth(&self, value: Value, depth: u32) -> Stamp {
         let node = &self.graph[value];
         if node.op.floats() {
@@ -73,11 +85,11 @@ impl<'a> Folder<'a> {
         };
         let initials = inputs(preheader, 0);
         let nexts = inputs(latch, 1);
-        for ((phi, initial), next) in phis.into_iter().zip(initials).zip(nexts) {
-            let mut stamp = Stamp::of_alternatives([initial, next], self.world);
-            match self.as_exact_sum(next.0) {
-                (base, 1..) if base == phi => stamp.lo = initial.1.lo,
-                (base, ..=-1) if base == phi => stamp.hi = initial.1.hi,
+        for ((phi, (initial, on_entry)), (next, at_latch)) in phis.into_iter().zip(initials).zip(nexts) {
+            let mut stamp = Stamp::of_alternatives([(initial, on_entry), (next, at_latch)], self.world);
+            match self.as_exact_sum(next) {
+                (base, 1..) if base == phi => stamp.lo = on_entry.lo,
+                (base, ..=-1) if base == phi => stamp.hi = on_entry.hi,
                 _ => {}
             }
             self.graph[phi].stamp = self.graph[phi].stamp.and(stamp, self.world);

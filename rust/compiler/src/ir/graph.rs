@@ -26,6 +26,7 @@ pub type Args = SmallVec<[Value; 4]>;
 #[derive(Clone, Debug)]
 pub struct Node {
     pub op: Op,
+    /// `None` for a node without a result.
     pub kind: Option<Kind>,
     pub args: Args,
     pub state: Option<StateId>,
@@ -42,8 +43,11 @@ impl Node {
         Node { state: Some(state), ..self }
     }
 
+    /// Gives it `stamp`, without widening the range that it has.
     pub fn with_stamp(self, stamp: Stamp) -> Node {
-        Node { stamp: Stamp { lo: self.stamp.lo.max(stamp.lo), hi: self.stamp.hi.min(stamp.hi), ..stamp }, ..self }
+        let lo = self.stamp.lo.max(stamp.lo);
+        let hi = self.stamp.hi.min(stamp.hi);
+        Node { stamp: Stamp { lo, hi, ..stamp }, ..self }
     }
 
     pub fn guard(cond: Cond, trap: Trap, state: StateId) -> Node {
@@ -216,7 +220,8 @@ impl Graph {
         self.append(from, Node::new(Op::Branch(cond.test), None, &[cond.a, cond.b]));
         let yes = self.add_block();
         let no = self.add_block();
-        (self[yes].chance, self[no].chance) = (chance, 1.0 - chance);
+        self[yes].chance = chance;
+        self[no].chance = 1.0 - chance;
         for to in if cond.expect { [yes, no] } else { [no, yes] } {
             self.link(from, to);
         }
@@ -238,6 +243,7 @@ impl Graph {
         self.replace(value, NULL);
     }
 
+    /// The value that stands for `value`, after any replacements.
     pub fn resolve(&self, mut value: Value) -> Value {
         while let Op::Alias(next) = self[value].op {
             value = next;
@@ -256,7 +262,7 @@ impl Graph {
         self[value].state.into_iter().flat_map(|state| self.states[state].values())
     }
 
-    /// Bytes held.
+    /// The bytes that the graph holds.
     pub fn memory(&self) -> usize {
         let registers: usize = self.states.values().map(|state| size_of_val(&state.registers[..])).sum();
         self.nodes.len() * (size_of::<Node>() + size_of::<Value>())

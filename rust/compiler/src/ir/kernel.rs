@@ -13,7 +13,7 @@ pub struct Elements {
     pub offset: i32,
 }
 
-/// Operands index the earlier steps, unless they are said to be arguments.
+/// One operation on all lanes. Each number indexes the kernel's earlier steps, unless it is said to be an argument.
 #[derive(Clone, Copy, Debug)]
 pub enum Lanewise {
     /// An argument, in every lane.
@@ -24,7 +24,7 @@ pub enum Lanewise {
     Store(Elements, usize),
     Unary(Unary, usize),
     Binary(Binary, usize, usize),
-    /// By an argument.
+    /// Shifts a step by the count that is one of the node's arguments.
     Shift(Binary, usize, usize),
 }
 

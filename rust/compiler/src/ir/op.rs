@@ -163,9 +163,11 @@ pub enum Region {
 
 impl Region {
     pub fn overlaps(self, other: Region) -> bool {
-        self != Region::Fixed
-            && other != Region::Fixed
-            && (self == other || self == Region::Any || other == Region::Any)
+        match (self, other) {
+            (Region::Fixed, _) | (_, Region::Fixed) => false,
+            (Region::Any, _) | (_, Region::Any) => true,
+            _ => self == other,
+        }
     }
 }
 
@@ -238,16 +240,17 @@ pub enum Op {
     Alias(Value),
     /// An argument by its index, or in OSR code a register of the interpreter.
     Parameter(u16),
+    /// The number names the variable that it merges. Phis with the same one try to share a stack slot.
     Phi(u32),
 
     Unary(Unary),
     Binary(Binary),
     Fma,
-    /// -1, 0 or 1, and the given result for NaN.
+    /// Gives -1, 0 or 1 by the order of its operands, and this number if either is NaN.
     Compare(i8),
     /// `(a, b, if true, if false)`.
     Select(Test),
-    /// A constant in a register.
+    /// A copy of a constant that has a place in a block, so that it can stay in a register through a loop.
     Hold,
     Length,
     /// The class id of an object.
@@ -293,11 +296,13 @@ pub enum Op {
     /// Marks an object that no other thread has seen as locked this many times.
     StartLocked(u32),
 
+    /// `(a, b)`: deoptimizes to its state unless the test has the outcome `expect`.
     Guard {
         test: Test,
         expect: bool,
         trap: Trap,
     },
+    /// Stops for a safepoint if one is asked for. At a method's entry it is also the check for stack overflow.
     Poll {
         at_entry: bool,
     },
@@ -338,6 +343,7 @@ impl Writes {
 }
 
 impl Op {
+    /// Whether it belongs to no block, and is available everywhere.
     pub fn floats(self) -> bool {
         matches!(self, Op::Const(_) | Op::Object(_) | Op::Virtual)
     }
@@ -374,6 +380,7 @@ impl Op {
         matches!(self, Op::Call | Op::Runtime(_))
     }
 
+    /// Whether it makes a call on its usual path, so that no value stays in a register across it.
     pub fn clobbers_registers(self) -> bool {
         self.is_call() || matches!(self, Op::Leaf(_) | Op::Copy(_))
     }

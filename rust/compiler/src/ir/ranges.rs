@@ -28,9 +28,9 @@ pub fn infer_range(graph: &Graph, node: &Node, mut of: impl FnMut(Value) -> Stam
             }
         }
         Op::Select(_) => {
-            let first = wide(of(node.args[2]));
-            let second = wide(of(node.args[3]));
-            (first.0.min(second.0), first.1.max(second.1))
+            let first = of(node.args[2]);
+            let second = of(node.args[3]);
+            (first.lo.min(second.lo).into(), first.hi.max(second.hi).into())
         }
         Op::Compare(_) => (-1, 1),
         Op::Length | Op::ClassOf => (0, i32::MAX.into()),
@@ -47,6 +47,7 @@ fn wide(stamp: Stamp) -> (i128, i128) {
 
 /// The range of the mathematical result. The caller discards one that would wrap.
 fn binary_range(op: Binary, kind: Kind, left: Stamp, right: Stamp) -> Option<(i128, i128)> {
+    // The left operand is in a..=b, and the right one in c..=d.
     let (a, b) = wide(left);
     let (c, d) = wide(right);
     let bits = if kind == Kind::Int { 32 } else { 64 };

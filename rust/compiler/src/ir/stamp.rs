@@ -8,11 +8,12 @@ use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
+    /// The least and the greatest value of an integer, both included.
     pub lo: i64,
     pub hi: i64,
     /// Unless the reference is null, it is an instance of this class.
     pub class: Option<ClassId>,
-    /// And not of a subclass.
+    /// Whether it is an instance of `class` itself, and not of a subclass.
     pub exact: bool,
     pub non_null: bool,
 }
@@ -71,21 +72,21 @@ impl Stamp {
 
     /// What is known when both hold. Of two unrelated classes, the other's wins unless it is an interface.
     pub fn and(self, other: Stamp, world: &World) -> Stamp {
-        let keep = match (self.class, other.class) {
+        let keeps_own_class = match (self.class, other.class) {
             (_, None) => true,
             (None, _) => false,
+            _ if self.exact => true,
+            _ if other.exact => false,
             (Some(mine), Some(theirs)) => {
-                self.exact
-                    || !other.exact
-                        && (world.is_subtype(mine, theirs)
-                            || world.class(theirs).is_interface && !world.is_subtype(theirs, mine))
+                let is_unrelated_interface = || world.class(theirs).is_interface && !world.is_subtype(theirs, mine);
+                world.is_subtype(mine, theirs) || is_unrelated_interface()
             }
         };
         Stamp {
             lo: self.lo.max(other.lo),
             hi: self.hi.min(other.hi),
             non_null: self.non_null || other.non_null,
-            ..if keep { self } else { other }
+            ..if keeps_own_class { self } else { other }
         }
     }
 
@@ -107,7 +108,7 @@ impl Stamp {
         }
     }
 
-    /// What is known of a value that is one of several.
+    /// What is known of a value that is one of several. A null among them leaves the class of the others intact.
     pub fn of_alternatives(alternatives: impl IntoIterator<Item = (Value, Stamp)>, world: &World) -> Stamp {
         let mut has_null = false;
         let others = alternatives.into_iter().filter(|&(value, _)| {

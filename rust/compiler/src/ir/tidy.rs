@@ -70,7 +70,11 @@ impl Graph {
         let mut phis: Vec<Value> = blocks.iter().flat_map(|&block| &self[block].phis).copied().collect();
         loop {
             let before = phis.len();
-            phis.retain(|&phi| self.sole_input(phi).map(|input| self.replace(phi, input)).is_none());
+            phis.retain(|&phi| {
+                let Some(input) = self.sole_input(phi) else { return true };
+                self.replace(phi, input);
+                false
+            });
             if phis.len() == before {
                 return;
             }
@@ -109,20 +113,23 @@ impl Graph {
         }
     }
 
-    /// Appends to `block` a successor that nothing else reaches, or turns a branch to a bare exit into a guard.
+    /// Replaces a branch by a guard, if one of its successors does nothing but deoptimize.
+    fn turn_branch_into_guard(&mut self, block: BlockId) {
+        let [first, second] = self[block].succs[..] else { return };
+        let Some(cond) = self[self[block].terminator()].cond() else { return };
+        let exit = |succ: BlockId| match (&self[succ].nodes[..], &self[self[succ].terminator()]) {
+            ([_], &Node { op: Op::Deoptimize(trap), state: Some(state), .. }) => Some((succ, trap, state)),
+            _ => None,
+        };
+        let Some((gone, trap, state)) = exit(first).or_else(|| exit(second)) else { return };
+        self.insert_before_terminator(block, Node::guard(cond.when(gone == second), trap, state));
+        self.keep_only_successor(block, usize::from(gone == first));
+        self[gone].nodes.clear();
+    }
+
+    /// Appends to `block` its only successor, if nothing else reaches that. Gives whether it did.
     fn absorb_successor(&mut self, block: BlockId) -> bool {
-        if let [first, second] = self[block].succs[..]
-            && let Some(cond) = self[self[block].terminator()].cond()
-        {
-            let exit = |succ: BlockId| match (&self[succ].nodes[..], &self[self[succ].terminator()]) {
-                ([_], &Node { op: Op::Deoptimize(trap), state: Some(state), .. }) => Some((succ, trap, state)),
-                _ => None,
-            };
-            let Some((gone, trap, state)) = exit(first).or_else(|| exit(second)) else { return false };
-            self.insert_before_terminator(block, Node::guard(cond.when(gone == second), trap, state));
-            self.keep_only_successor(block, usize::from(gone == first));
-            self[gone].nodes.clear();
-        }
+        self.turn_branch_into_guard(block);
         let [succ] = self[block].succs[..] else { return false };
         if self[succ].preds.len() != 1 {
             return false;

@@ -115,9 +115,10 @@ impl Lowering<'_> {
             if op == Binary::Div {
                 return quotient;
             }
-            let multiple = match constant.unsigned_abs().is_power_of_two() {
-                true => self.at.ins().ishl_imm_u(magnitude, i64::from(constant.trailing_zeros())),
-                false => self.at.ins().imul(quotient, y),
+            let multiple = if constant.unsigned_abs().is_power_of_two() {
+                self.at.ins().ishl_imm_u(magnitude, i64::from(constant.trailing_zeros()))
+            } else {
+                self.at.ins().imul(quotient, y)
             };
             return self.at.ins().isub(x, multiple);
         }
@@ -127,7 +128,8 @@ impl Lowering<'_> {
         if op == Binary::Rem {
             return self.at.ins().srem(x, y);
         }
-        if !Stamp::range(-1, -1).is_within(divisor) {
+        let may_be_minus_one = Stamp::range(-1, -1).is_within(divisor);
+        if !may_be_minus_one {
             return self.at.ins().sdiv(x, y);
         }
         // The machine faults on the one quotient that overflows.
@@ -150,6 +152,7 @@ impl Lowering<'_> {
         let log = (divisor - 1).ilog2() + 1;
         let sign = self.at.ins().sshr_imm_u(x, i64::from(bits - 1));
         if divisor.is_power_of_two() {
+            // A shift rounds down, so a negative dividend first gains `divisor - 1`.
             let bias = self.at.ins().ushr_imm_u(sign, i64::from(bits - log));
             let biased = self.at.ins().iadd(x, bias);
             return self.at.ins().sshr_imm_u(biased, i64::from(log));

@@ -105,11 +105,13 @@ fn encode_sites(
     sites: Vec<(site::Site, site::State)>,
 ) -> Result<(Vec<u8>, u32), Refusal> {
     let frame = code.buffer.frame_layout().ok_or_else(|| internal("no frame layout"))?;
+    // Homes count upwards from the start of their stack slot, and a `Slot` counts down from the frame pointer.
     let first_home = (frame.frame_to_fp_offset - frame.stackslots[homes].offset) / 8;
     let mut sites: Vec<_> = sites.into_iter().map(Some).collect();
     let mut placed = Vec::with_capacity(sites.len());
     let locations = code.buffer.get_srclocs_sorted();
     for call in code.buffer.call_sites() {
+        // Lowering gave the call of each site the index of that site as its source location.
         let location = locations.get(locations.partition_point(|location| location.end < call.ret_addr));
         let location = location.filter(|location| location.start < call.ret_addr && !location.loc.is_default());
         let Some((mut site, mut state)) = location.and_then(|location| sites[location.loc.bits() as usize].take())
@@ -132,6 +134,7 @@ fn encode_sites(
     Ok((site::encode(&placed), frame.frame_to_fp_offset))
 }
 
+/// Where the prologue saves registers, as its unwind information tells.
 fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
     let mut area = 0;
     let saved = code.buffer.unwind_info.iter().filter_map(|(_, step)| match *step {

@@ -26,6 +26,7 @@ const UNLIKELY: f32 = 0.04;
 const MIN_TABLE_CASES: usize = 4;
 const MAX_TABLE_SPREAD: i64 = 6;
 
+/// The blocks to lay out at the end. A loop's exit is not one, however unlikely: it runs once for each entry.
 pub fn cold_blocks(graph: &Graph, cfg: &Cfg) -> SecondaryMap<BlockId, bool> {
     let mut cold = SecondaryMap::new();
     for &block in &cfg.order[1..] {
@@ -34,7 +35,7 @@ pub fn cold_blocks(graph: &Graph, cfg: &Cfg) -> SecondaryMap<BlockId, bool> {
         let is_unlikely = graph[block].chance < UNLIKELY / (graph[preds[0]].succs.len() as f32 - 1.0).max(1.0);
         cold[block] = match cfg.loop_headed_by(block) {
             Some(_) => cold[preds[0]] && cfg.frequency[block] < 4.0 * cfg.frequency[preds[0]],
-            None => is_unlikely && stays_in_loop || preds.iter().all(|&pred| cold[pred]),
+            None => (is_unlikely && stays_in_loop) || preds.iter().all(|&pred| cold[pred]),
         };
     }
     cold
@@ -59,17 +60,11 @@ impl Lowering<'_> {
                 let targets = self.open_successors(block);
                 // Staying in a loop comes first, so that its blocks are contiguous.
                 let rank = |succ| {
-                    (
-                        self.cfg.loop_of(block).is_some_and(|around| self.cfg.contains(around, succ)),
-                        self.graph[succ].chance,
-                    )
+                    let stays_in_loop = self.cfg.loop_of(block).is_some_and(|around| self.cfg.contains(around, succ));
+                    (stays_in_loop, self.graph[succ].chance)
                 };
-                self.test(
-                    test,
-                    a,
-                    b,
-                    Targets { yes: targets[0], no: targets[1], yes_is_next: rank(succs[0]) > rank(succs[1]) },
-                );
+                let yes_is_next = rank(succs[0]) > rank(succs[1]);
+                self.test(test, a, b, Targets { yes: targets[0], no: targets[1], yes_is_next });
             }
             Op::Switch(index) => {
                 let [key] = self.operands(node);
@@ -118,6 +113,7 @@ impl Lowering<'_> {
             self.at.goto_bottom(lower_block);
             return self.switch(key, lower, targets);
         }
+        // A few unused entries cost less than subtracting the first key.
         let base = if (0..16).contains(&first) { 0 } else { first };
         let mut table = vec![0; (last - base + 1) as usize];
         cases.iter().for_each(|&(value, target)| table[(i64::from(value) - base) as usize] = target);
@@ -147,6 +143,7 @@ impl Lowering<'_> {
         let [a, b] = self.operands(node);
         let constants = [2, 3].map(|index| self.graph.as_constant(node.args[index]));
         let ty = clif_type(self.graph.kind(node.args[2]));
+        // A choice between 1 and 0 is the flag itself.
         if ty.is_int()
             && let [Some(first @ 1), Some(0)] | [Some(first @ 0), Some(1)] = constants
             && let Some(flag) = self.flag(test, a, b, first == 1)
@@ -209,6 +206,7 @@ impl Lowering<'_> {
         Some(match facts.subtype_test {
             SubtypeTest::Display(depth) => (self.load(types::I32, record, display_offset(depth)), wanted),
             SubtypeTest::Interface => (self.interface_in_row(record, wanted), wanted),
+            // Only `Object[]` gets here, and every array of references is one.
             SubtypeTest::Runtime => {
                 let shape = self.load(types::I8, record, offset_of!(ClassInfo, shape));
                 (shape, self.at.ins().iconst(types::I8, Shape::ReferenceArray as i64))
@@ -237,7 +235,8 @@ impl Lowering<'_> {
         let Targets { yes, no, yes_is_next } = targets;
         if let Test::Class { null: null @ (OnNull::Pass | OnNull::Fail), .. } = &mut test {
             let is_null = self.at.ins().icmp_imm_s(IntCC::Equal, a, 0);
-            self.leave_if(is_null, if std::mem::replace(null, OnNull::Impossible) == OnNull::Pass { yes } else { no });
+            self.leave_if(is_null, if *null == OnNull::Pass { yes } else { no });
+            *null = OnNull::Impossible;
         }
         if let Some(flag) = self.flag(test, a, b, !yes_is_next) {
             let (far, next) = if yes_is_next { (no, yes) } else { (yes, no) };
@@ -268,6 +267,7 @@ impl Lowering<'_> {
         self.at.ins().brif(in_display, yes, &[], slow, &[]);
 
         self.at.goto_bottom(slow);
+        // A miss is final for a class that displays list. Only the others have the offset of `id` here.
         let is_decided = self.at.ins().icmp_imm_u(IntCC::NotEqual, offset, offset_of!(ClassInfo, id) as i64);
         self.leave_if(is_decided, no);
         let found = self.interface_in_row(record, of);

@@ -1,5 +1,8 @@
 //! What is likely to happen to each live value next: a use, for which it wants a register, or a
 //! call, for which it has to be at home.
+//!
+//! The chances flow backwards. A block that uses a value, or calls, settles the matter; any other passes on those of
+//! its successors, weighed by how likely each is. `edges` uses them to choose where a value should be after a merge.
 
 use cranelift_entity::SecondaryMap;
 

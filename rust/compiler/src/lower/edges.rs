@@ -2,6 +2,11 @@
 //!
 //! The frequent edges decide, so that stores and reloads land on the rare ones. A loop header has to
 //! decide before its back edge is seen; it weighs a value's uses in the loop against the loop's calls.
+//!
+//! ```text
+//! if (rare) f();       The call leaves x only at home, while the other edge has it in a register. The
+//! use(x);              merge expects a register, so the reload goes at the end of the rare edge.
+//! ```
 
 use bytecode::Kind;
 use cranelift_codegen::cursor::Cursor;
@@ -25,11 +30,11 @@ const SELDOM: f32 = 0.08;
 /// A loop with fewer iterations than this is not worth storing values for.
 const SHORT_LOOP: f32 = 4.0;
 
-/// How many integer and float registers a loop's header fills, at most.
-const LOOP_REGISTERS: [usize; 2] = [10, 14];
+/// How many registers a loop's header fills, at most.
+const LOOP_REGISTERS: Registers = Registers { integers: 10, floats: 14 };
 
 /// The same for a loop with calls and more than this many blocks, whose paths need room of their own.
-const LARGE_LOOP_REGISTERS: [usize; 2] = [4, 6];
+const LARGE_LOOP_REGISTERS: Registers = Registers { integers: 4, floats: 6 };
 const LARGE_LOOP: usize = 40;
 
 /// An edge whose Cranelift block is not yet terminated.
@@ -38,7 +43,13 @@ pub struct Arrival {
     block: clif::Block,
     frequency: f32,
     /// For each live-in value and then each phi of the target: what the edge brings, and where it is.
-    sources: Vec<(Value, Place)>,
+    sources: Vec<Source>,
+}
+
+#[derive(Clone, Copy)]
+struct Source {
+    value: Value,
+    place: Place,
 }
 
 /// What a block expects of its edges.
@@ -47,6 +58,7 @@ pub struct Meeting {
     columns: Vec<Column>,
 }
 
+/// Where a block expects one of its live-in values or phis.
 #[derive(Clone, Copy)]
 struct Column {
     value: Value,
@@ -55,8 +67,25 @@ struct Column {
     is_passed: bool,
 }
 
-/// The choice for one value: in a register, at home, and whether the register can differ between edges.
-type Choice = (bool, bool, bool);
+/// Where one value is to be at the start of a block. It is in at least one of the two places.
+#[derive(Clone, Copy)]
+struct Choice {
+    in_register: bool,
+    at_home: bool,
+    /// Whether the register must be a parameter of the block even if the edges so far agree on it: the value is a
+    /// phi, or a back edge will bring it reloaded.
+    varies: bool,
+}
+
+impl Choice {
+    const ONLY_AT_HOME: Choice = Choice { in_register: false, at_home: true, varies: false };
+}
+
+#[derive(Clone, Copy)]
+struct Registers {
+    integers: usize,
+    floats: usize,
+}
 
 impl Lowering<'_> {
     /// Records the edge from `from`, which continues in `block`.
@@ -65,7 +94,7 @@ impl Lowering<'_> {
         Arrival {
             block,
             frequency: self.cfg.frequency[from],
-            sources: sources.map(|value| (value, self.places[value])).collect(),
+            sources: sources.map(|value| Source { value, place: self.places[value] }).collect(),
         }
     }
 
@@ -86,10 +115,7 @@ impl Lowering<'_> {
             arrivals.iter().for_each(|arrival| self.restore(arrival));
             return true;
         }
-        if let (&[_], &[next]) = (&self.graph[block].nodes[..], &self.graph[block].succs[..])
-            && self.cfg.loop_headed_by(block).is_none()
-            && (self.cfg.loop_headed_by(next).is_none() || self.loop_headers.contains_key(&next))
-        {
+        if let Some(next) = self.bypass_target(block) {
             self.bypass(block, next, arrivals);
             return false;
         }
@@ -103,10 +129,11 @@ impl Lowering<'_> {
             }
         };
         let mut meeting = Meeting { block: self.new_block(false), columns: Vec::with_capacity(values.len()) };
-        for (index, (in_register, at_home, varies)) in choices.into_iter().enumerate() {
+        for (index, Choice { in_register, at_home, varies }) in choices.into_iter().enumerate() {
             let value = values[index].value;
-            let first = arrivals[0].sources[index].1.register;
-            let agree = first.is_some() && arrivals.iter().all(|arrival| arrival.sources[index].1.register == first);
+            let first = arrivals[0].sources[index].place.register;
+            let agree =
+                first.is_some() && arrivals.iter().all(|arrival| arrival.sources[index].place.register == first);
             let is_passed = in_register && (varies || !agree);
             let ty = clif_type(self.graph.kind(value));
             let passed = is_passed.then(|| self.at.func.dfg.append_block_param(meeting.block, ty));
@@ -122,10 +149,20 @@ impl Lowering<'_> {
         true
     }
 
+    /// The successor of a merge that does nothing but jump. The edges cannot be sent on to a loop that is yet to be
+    /// opened, since a header takes its choices from a single entry.
+    fn bypass_target(&self, block: BlockId) -> Option<BlockId> {
+        let [next] = self.graph[block].succs[..] else { return None };
+        let is_empty = self.graph[block].nodes.len() == 1 && self.cfg.loop_headed_by(block).is_none();
+        let opens_loop = || self.cfg.loop_headed_by(next).is_some() && !self.loop_headers.contains_key(&next);
+        (is_empty && !opens_loop()).then_some(next)
+    }
+
     /// Sends the edges into an empty block straight on to the next, so that they are adapted only once.
     fn bypass(&mut self, block: BlockId, next: BlockId, mut arrivals: Vec<Arrival>) {
         let live = &self.liveness.live_in[block];
         let phis = &self.graph[block].phis;
+        // Which of the sources for `block` a source for `next` is. A constant is none of them.
         let column = |value: Value| {
             let through = live.binary_search_by_key(&value, |live| live.value).ok();
             (value, through.or_else(|| Some(live.len() + phis.iter().position(|&phi| phi == value)?)))
@@ -133,7 +170,7 @@ impl Lowering<'_> {
         let columns: Vec<_> = self.liveness.sources(self.graph, block, next).map(column).collect();
         for arrival in &mut arrivals {
             let source = |&(constant, column): &(Value, Option<usize>)| {
-                column.map_or((constant, Place::default()), |column| arrival.sources[column])
+                column.map_or(Source { value: constant, place: Place::default() }, |column| arrival.sources[column])
             };
             arrival.sources = columns.iter().map(source).collect();
         }
@@ -145,12 +182,20 @@ impl Lowering<'_> {
 
     fn restore(&mut self, arrival: &Arrival) {
         self.at.goto_bottom(arrival.block);
-        arrival.sources.iter().for_each(|&(value, place)| self.places[value] = place);
+        arrival.sources.iter().for_each(|&Source { value, place }| self.places[value] = place);
     }
 
     /// Whether the home of `value` already holds what an edge brings for it.
-    fn is_delivered(&self, value: Value, (source, place): (Value, Place)) -> bool {
-        place.at_home && self.homes.group(source) == self.homes.group(value)
+    fn is_delivered(&self, value: Value, source: Source) -> bool {
+        source.place.at_home && self.homes.group(source.value) == self.homes.group(value)
+    }
+
+    /// Whether the calling convention has dictated `register`: it is the result of a call, or an argument of the
+    /// method.
+    fn has_fixed_register(&self, value: Value, register: clif::Value) -> bool {
+        let entry = self.at.func.layout.entry_block();
+        matches!(self.graph[value].op, Op::Call | Op::Leaf(_) | Op::Parameter(_))
+            && self.param_of(register).is_none_or(|block| Some(block) == entry)
     }
 
     /// Ends an edge. Every load comes before the stores, which may overwrite the homes of dying values.
@@ -160,13 +205,12 @@ impl Lowering<'_> {
         let mut stores = Vec::new();
         for (column, &source) in meeting.columns.iter().zip(&arrival.sources) {
             if column.is_passed {
-                let register = self.operand(source.0);
-                let is_pinned = matches!(self.graph[source.0].op, Op::Call | Op::Leaf(_) | Op::Parameter(_))
-                    && self.param_of(register).is_none_or(|block| Some(block) == self.at.func.layout.entry_block());
-                args.push(if is_pinned && !source.1.at_home { self.detach(register) } else { register });
+                let register = self.operand(source.value);
+                let is_pinned = self.has_fixed_register(source.value, register);
+                args.push(if is_pinned && !source.place.at_home { self.detach(register) } else { register });
             }
             if column.place.at_home && !self.is_delivered(column.value, source) {
-                stores.push((column.value, self.operand(source.0)));
+                stores.push((column.value, self.operand(source.value)));
             }
         }
         stores.into_iter().for_each(|(value, register)| self.store_home(value, register));
@@ -178,22 +222,29 @@ impl Lowering<'_> {
         let mut loads = 0.0;
         let mut stores = 0.0;
         for arrival in arrivals {
-            let (source, place) = arrival.sources[index];
+            let source = arrival.sources[index];
             total += arrival.frequency;
-            loads += if place.register.is_none() && !self.graph[source].op.floats() { arrival.frequency } else { 0.0 };
-            stores += if self.is_delivered(live.value, (source, place)) { 0.0 } else { arrival.frequency };
+            if source.place.register.is_none() && !self.graph[source.value].op.floats() {
+                loads += arrival.frequency;
+            }
+            if !self.is_delivered(live.value, source) {
+                stores += arrival.frequency;
+            }
         }
         // Work on some edges pays if otherwise it is likely to be done after the merge, for all of them.
         let loads = loads / total;
         let stores = stores / total;
         let demand = self.demands[block][index];
         let wants_register = live.is_operand && loads <= (EAGERNESS * demand.register).max(MINORITY);
-        let at_home = stores <= (EAGERNESS * demand.home).max(MINORITY)
-            || !wants_register && stores + demand.register <= loads + demand.home;
-        let in_register = wants_register || !at_home;
-        (in_register, at_home, index >= self.liveness.live_in[block].len())
+        let wants_home = stores <= (EAGERNESS * demand.home).max(MINORITY);
+        // It has to be somewhere: a store now and a reload later, or a reload now and a store later.
+        let home_is_cheaper = stores + demand.register <= loads + demand.home;
+        let at_home = wants_home || (!wants_register && home_is_cheaper);
+        let is_phi = index >= self.liveness.live_in[block].len();
+        Choice { in_register: wants_register || !at_home, at_home, varies: is_phi }
     }
 
+    /// Gives registers to the values that the loop touches most, if it does so more often than it calls.
     fn choose_for_loop(&self, found: &Loop, values: &[Live], entry: &Arrival) -> Vec<Choice> {
         let graph = self.graph;
         let blocks = self.cfg.blocks(found);
@@ -218,17 +269,19 @@ impl Lowering<'_> {
         let mut ranking: Vec<usize> = (0..values.len()).collect();
         ranking.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
         let mut free = if calls > 0.0 && blocks.len() > LARGE_LOOP { LARGE_LOOP_REGISTERS } else { LOOP_REGISTERS };
-        let mut choices = vec![(false, true, false); values.len()];
+        let mut choices = vec![Choice::ONLY_AT_HOME; values.len()];
         for index in ranking {
             let kind = graph.kind(values[index].value);
-            let place = entry.sources[index].1;
+            let place = entry.sources[index].place;
             let is_phi = index >= self.liveness.live_in[blocks[0]].len();
-            let free = &mut free[usize::from(kind.is_float())];
-            let is_worth_it = weight(index) > calls.max(SELDOM * iterations) || is_short && (is_phi || !place.at_home);
-            if is_worth_it && *free > 0 {
+            let free = if kind.is_float() { &mut free.floats } else { &mut free.integers };
+            let is_busy = weight(index) > calls.max(SELDOM * iterations);
+            let saves_store = is_short && (is_phi || !place.at_home);
+            if (is_busy || saves_store) && *free > 0 {
                 *free -= 1;
                 let at_home = !is_phi && (place.at_home || calls > entry.frequency / 2.0);
-                choices[index] = (true, at_home, is_phi || calls > 0.0 || has_safepoint && kind == Kind::Ref);
+                let is_reloaded = calls > 0.0 || (has_safepoint && kind == Kind::Ref);
+                choices[index] = Choice { in_register: true, at_home, varies: is_phi || is_reloaded };
             }
         }
         choices

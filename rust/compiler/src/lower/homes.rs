@@ -1,7 +1,22 @@
 //! Home slots: where a value waits while its frame is at a safepoint.
 //!
-//! A phi shares its home with its inputs wherever their lives do not overlap, so a variable that a
-//! loop leaves alone is never copied. Slots are handed out on first use, and reused by linear scan.
+//! The collector has to find and update every reference in a frame, and deoptimization has to read every value of a
+//! state. Cranelift cannot say where it has put a value, so each of these gets a stack slot of our own choosing, its
+//! *home*. A value never changes, apart from the collector moving its object, so it is stored at most once on any path:
+//!
+//! ```text
+//!                     register   home
+//! p = load ...        yes        -
+//! call f()            -          yes      stored before the call
+//! call g()            -          yes      nothing to do
+//! q = load p.next     yes        yes      reloaded at its first use
+//! call h()            -          yes      nothing to do
+//! ```
+//!
+//! A phi shares its home with its inputs wherever their lives do not overlap, so a variable that a loop leaves alone is
+//! never copied. The values that share a home are a *group*. Slots are handed out on first use, and reused by linear
+//! scan: the nodes are numbered in block order, and a group holds its slot from the first of these *positions* at which
+//! a member is live to the last.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -11,15 +26,30 @@ use crate::analysis::{Cfg, Live, Liveness};
 use crate::ir::{Graph, Op, Value};
 
 pub struct Homes {
-    /// A value that names the group with which another shares its home.
+    /// The name of the group that a value is in. One that is in none is its own group.
     groups: SecondaryMap<Value, PackedOption<Value>>,
-    /// The first and last position at which a member of a group is live.
-    lifetimes: SecondaryMap<Value, (u32, u32)>,
+    /// By group, as are the slots.
+    lifetimes: SecondaryMap<Value, Lifetime>,
     slots: SecondaryMap<Value, Option<u32>>,
     /// For each slot, the last position at which it is taken.
     taken_until: Vec<u32>,
     /// What is live after each safepoint and call, apart from its own result.
     pub live_after: FxHashMap<Value, Vec<Live>>,
+}
+
+/// The first and the last position at which something is live.
+#[derive(Clone, Copy)]
+struct Lifetime {
+    first: u32,
+    last: u32,
+}
+
+impl Lifetime {
+    const EMPTY: Lifetime = Lifetime { first: u32::MAX, last: 0 };
+
+    fn union(self, other: Lifetime) -> Lifetime {
+        Lifetime { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
 }
 
 /// A set of live values with constant-time changes.
@@ -55,7 +85,7 @@ impl Homes {
     pub fn new(graph: &Graph, cfg: &Cfg, liveness: &Liveness) -> Homes {
         let mut homes = Homes {
             groups: SecondaryMap::new(),
-            lifetimes: SecondaryMap::with_default((u32::MAX, 0)),
+            lifetimes: SecondaryMap::with_default(Lifetime::EMPTY),
             slots: SecondaryMap::new(),
             taken_until: Vec::new(),
             live_after: FxHashMap::default(),
@@ -84,8 +114,9 @@ impl Homes {
     /// Walks each block backwards. A value leaves its group if another member is live where it is defined.
     fn trace_lifetimes(&mut self, graph: &Graph, cfg: &Cfg, liveness: &Liveness) {
         let mut live = LiveSet::default();
+        // How many members of each group are live.
         let mut live_members = SecondaryMap::<Value, u32>::new();
-        let mut lifetimes = SecondaryMap::<Value, (u32, u32)>::with_default((u32::MAX, 0));
+        let mut lifetimes = SecondaryMap::<Value, Lifetime>::with_default(Lifetime::EMPTY);
         let mut start = 0;
         for &block in &cfg.order {
             let body = &graph[block];
@@ -96,7 +127,7 @@ impl Homes {
             for &value in body.phis.iter().chain(&body.nodes).rev() {
                 for used in uses.drain(..).filter(|&used| live.insert(used)) {
                     live_members[self.group(used.value)] += 1;
-                    lifetimes[used.value].1 = position;
+                    lifetimes[used.value].last = position;
                 }
                 position = (position - 1).max(start + 1);
                 if live.remove(value) {
@@ -107,25 +138,25 @@ impl Homes {
                     }
                 }
                 if matches!(graph[value].op, Op::Phi(_)) {
-                    lifetimes[value].0 = start;
+                    lifetimes[value].first = start;
                     continue;
                 }
-                lifetimes[value].0 = position;
+                lifetimes[value].first = position;
                 if graph[value].is_safepoint() || graph[value].op.clobbers_registers() {
                     self.live_after.insert(value, live.members.clone());
                 }
                 Liveness::for_each_use(graph, value, |used| uses.push(used));
             }
-            uses.iter().for_each(|used| lifetimes[used.value].1 = lifetimes[used.value].1.max(position));
+            uses.iter().for_each(|used| lifetimes[used.value].last = lifetimes[used.value].last.max(position));
             while let Some(&Live { value, .. }) = live.members.last() {
                 live.remove(value);
                 live_members[self.group(value)] -= 1;
             }
             start = next_start;
         }
-        for (value, &(first, last)) in lifetimes.iter() {
+        for (value, &lifetime) in lifetimes.iter() {
             let group = self.group(value);
-            self.lifetimes[group] = (self.lifetimes[group].0.min(first), self.lifetimes[group].1.max(last));
+            self.lifetimes[group] = self.lifetimes[group].union(lifetime);
         }
     }
 
@@ -136,7 +167,7 @@ impl Homes {
     /// The index of a value's slot.
     pub fn slot(&mut self, value: Value) -> u32 {
         let group = self.group(value);
-        let (first, last) = self.lifetimes[group];
+        let Lifetime { first, last } = self.lifetimes[group];
         *self.slots[group].get_or_insert_with(|| {
             let slot = self.taken_until.iter().position(|&until| until < first).unwrap_or(self.taken_until.len());
             self.taken_until.resize(self.taken_until.len().max(slot + 1), 0);

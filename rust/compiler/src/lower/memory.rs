@@ -40,6 +40,7 @@ impl Lowering<'_> {
         if offset == 0 { base } else { self.at.ins().iadd_imm_s(base, i64::from(offset)) }
     }
 
+    /// A load from a header, a class's record or the thread.
     pub(super) fn fixed_load(&mut self, node: &Node) -> clif::Value {
         let operand = node.args.first().map(|&arg| self.operand(arg));
         match (node.op, operand) {
@@ -141,6 +142,7 @@ impl Lowering<'_> {
         old
     }
 
+    /// On x86-64 only a full fence takes an instruction. A locked addition of zero is a cheaper one than `mfence`.
     pub(super) fn fence(&mut self, full: bool) {
         if full {
             let thread = self.at.ins().get_pinned_reg(types::I64);
@@ -162,6 +164,7 @@ impl Lowering<'_> {
         self.call_leaf(libc::memmove as *const () as usize, &[target, source, bytes], None);
     }
 
+    /// Dirties every card of the `bytes` from `target` on.
     fn mark_cards(&mut self, target: clif::Value, bytes: clif::Value) {
         // Starting one byte early keeps both ends inside the array when nothing is copied.
         let before = self.at.ins().iadd_imm_s(target, -1);
@@ -269,6 +272,7 @@ impl Lowering<'_> {
         self.leave_if(is_other, slow);
     }
 
+    /// Takes a free lock by compare-and-swap, or counts up one that the thread holds. All else is for the runtime.
     pub(super) fn lock(&mut self, node: Value) {
         let [object] = self.operands(&self.graph[node]);
         let rejoin = self.begin_rejoin(node);

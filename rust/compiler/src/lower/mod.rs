@@ -34,7 +34,7 @@ pub use backend::{Backend, disassemble};
 
 use crate::analysis::{Cfg, Liveness};
 use crate::env::ObjectId;
-use crate::ir::{BlockId, ENTRY, Graph, Op, StateId, Value};
+use crate::ir::{BlockId, ENTRY, Graph, Node, Op, StateId, Value};
 use crate::request::Request;
 use crate::switches::{Pass, Switches};
 use crate::world::World;
@@ -45,6 +45,7 @@ use sites::Exit;
 /// Every access is known to be valid.
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 
+/// Where a value can be found at the current point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Place {
     register: Option<clif::Value>,
@@ -72,13 +73,18 @@ struct Lowering<'a> {
     frame: clif::StackSlot,
     home_base: clif::Value,
     places: SecondaryMap<Value, Place>,
+    /// For each block that is yet to be lowered: the edges that lead to it.
     arrivals: SecondaryMap<BlockId, Vec<Arrival>>,
+    /// What each open loop expects of its back edge.
     loop_headers: FxHashMap<BlockId, Meeting>,
     cold_blocks: SecondaryMap<BlockId, bool>,
+    /// Whether the current block is laid out with the rare ones.
     is_cold: bool,
+    /// Whether any loop makes a call; see [`Lowering::detach`].
     has_calling_loop: bool,
     /// Young objects that no safepoint has followed, whose fields need no card marks.
     fresh: Vec<Value>,
+    /// How many guards and `Deoptimize` nodes leave to each state, and the code that they can share.
     exit_counts: SecondaryMap<StateId, u32>,
     exits: FxHashMap<StateId, Exit>,
     signatures: FxHashMap<clif::Signature, clif::SigRef>,
@@ -182,11 +188,13 @@ impl Lowering<'_> {
                 in_register(&argument).then(|| self.at.func.dfg.append_block_param(entry, clif_type(*argument.0))),
             );
         }
+        // The only argument of OSR code is the address of the interpreter's registers.
+        let interpreter_registers = request.osr.and(received.first().copied().flatten());
         for &value in &self.graph[ENTRY].nodes {
             let Op::Parameter(index) = self.graph[value].op else { continue };
             let index = usize::from(index);
             let ty = clif_type(self.graph.kind(value));
-            let register = match (request.osr.and(received.first().copied().flatten()), arguments.get(index)) {
+            let register = match (interpreter_registers, arguments.get(index)) {
                 (Some(registers), _) => Some(self.load(ty, registers, index * size_of::<u64>())),
                 (None, Some(&ArgumentPlace::Overflow(index))) => Some(self.load_thread(ty, overflow_offset(index))),
                 (None, _) => received[index],
@@ -270,8 +278,9 @@ impl Lowering<'_> {
         if let clif::ValueDef::Param(block, _) = self.at.func.dfg.value_def(register) { Some(block) } else { None }
     }
 
-    /// A copy. The register allocator treats a variable's block parameters as one range, and gives up
-    /// on keeping that in a register if calls tie parts of it to particular ones.
+    /// Copies a value, to cut the tie between a loop's variable and a register that a call dictates. The register
+    /// allocator treats a variable's block parameters as one range, and gives up on keeping that in a register if calls
+    /// tie parts of it to particular ones. Adding zero makes the copy, since Cranelift's IR has no move.
     fn detach(&mut self, register: clif::Value) -> clif::Value {
         if self.has_calling_loop && self.type_of(register).is_int() {
             self.at.ins().iadd_imm_s(register, 0)
@@ -286,7 +295,7 @@ impl Lowering<'_> {
         if self.param_of(register).is_some() { self.detach(register) } else { register }
     }
 
-    fn operands<const N: usize>(&mut self, node: &crate::ir::Node) -> [clif::Value; N] {
+    fn operands<const N: usize>(&mut self, node: &Node) -> [clif::Value; N] {
         std::array::from_fn(|index| self.operand(node.args[index]))
     }
 
@@ -295,7 +304,8 @@ impl Lowering<'_> {
         self.load_home(value)
     }
 
-    /// A load that merges into its user needs the address in a register, so each has its own.
+    /// Each load computes the slot's address itself, and does not share `home_base`: Cranelift may merge the load into
+    /// its user, and would then need a shared address in a register.
     fn load_home(&mut self, value: Value) -> clif::Value {
         let address = self.at.ins().stack_addr(types::I64, self.frame, 8 * self.homes.slot(value) as i32);
         self.load(clif_type(self.graph.kind(value)), address, 0)
@@ -306,6 +316,7 @@ impl Lowering<'_> {
         self.store(register, self.home_base, offset);
     }
 
+    /// A mirror never moves, so its address is a constant. Any other object is loaded from the root table.
     fn object(&mut self, object: ObjectId) -> clif::Value {
         let index = self.root(object);
         if let Some(class) = self.world.env.mirrored_class(object) {

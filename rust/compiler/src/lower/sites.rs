@@ -1,4 +1,11 @@
 //! Calls, polls and exits: everything that the runtime sees as a site.
+//!
+//! A *site* is a call at which the runtime may look at the frame. Before it, the references that are live and the
+//! values of its state go home, and a record says which slot holds what. There are three kinds:
+//! - A call that always happens. Every live value goes home, and stays there until it is next used.
+//! - The slow path of a poll, a lock or an allocation. It stores on its own cold path and reloads the references, so
+//!   the fast path pays nothing. The runtime's stub preserves all other registers. See [`Rejoin`].
+//! - An *exit*, where a guard has failed. It stores the state and calls the runtime, which does not return.
 
 use std::mem::offset_of;
 
@@ -118,7 +125,8 @@ impl Lowering<'_> {
                 fields: object.fields.iter().map(|&(offset, value)| (offset, locate(value))).collect(),
             })
             .collect();
-        let site = site::Site { on_throw, references, frames: state.frames.iter().map(|frame| frame.0).collect() };
+        let site =
+            site::Site { on_throw, references, frames: state.frames.iter().map(|&(position, _)| position).collect() };
         self.at.func.set_srcloc(call, clif::SourceLoc::new(self.tables.sites.len() as u32));
         self.tables.sites.push((site, site::State { resume: state.resume, registers, objects }));
     }
@@ -152,6 +160,7 @@ impl Lowering<'_> {
         let at_home = self.send_home(state, live.iter().map(|live| live.value));
         let mut args: Vec<_> = node.args.iter().map(|&arg| self.argument(arg)).collect();
         let call = if let Op::Runtime(call) = node.op {
+            // Only `NewMultiArray` has more than two operands, and its lengths travel in the thread.
             for (index, length) in args.split_off(args.len().min(2)).into_iter().enumerate() {
                 let length = self.at.ins().sextend(types::I64, length);
                 self.store_thread(length, overflow_offset(index));
@@ -181,6 +190,7 @@ impl Lowering<'_> {
         let mut references = Vec::new();
         for &Live { value, is_operand } in &self.homes.live_after[&node] {
             let place = &mut self.places[value];
+            // What only states need is not worth a register, once it is at home.
             place.register = place.register.filter(|_| is_operand || !place.at_home);
             references.extend(place.register.filter(|_| self.graph.kind(value) == Kind::Ref).map(|_| value));
         }
@@ -226,9 +236,11 @@ impl Lowering<'_> {
     pub(super) fn poll(&mut self, at_entry: bool, node: Value) {
         let rejoin = self.begin_rejoin(node);
         let slow = self.new_block(true);
-        let (cc, bound) = match at_entry {
-            true => (IntCC::UnsignedLessThan, self.at.ins().get_stack_pointer(types::I64)),
-            false => (IntCC::SignedLessThan, self.long(0)),
+        // One word is both the stack limit and the poll. Armed, it is all ones: above any stack pointer, and negative.
+        let (cc, bound) = if at_entry {
+            (IntCC::UnsignedLessThan, self.at.ins().get_stack_pointer(types::I64))
+        } else {
+            (IntCC::SignedLessThan, self.long(0))
         };
         let limit = self.load_thread(types::I64, offset_of!(ThreadInfo, limit));
         let (left, right) = if at_entry { (bound, limit) } else { (limit, bound) };
@@ -248,6 +260,7 @@ impl Lowering<'_> {
         let mut index = self.long(index.into());
         if self.exit_counts[state] > 1 {
             let places: Vec<Place> = self.graph[state].values().map(|value| self.places[value]).collect();
+            // An earlier exit to this state serves if it will still find each value where it looks for it.
             let suits =
                 |(had, has): (&Place, &Place)| if had.at_home { has.at_home } else { had.register == has.register };
             if let Some(exit) = self.exits.get(&state).filter(|exit| exit.places.iter().zip(&places).all(suits)) {

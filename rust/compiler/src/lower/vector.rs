@@ -13,6 +13,15 @@ use crate::ir::{Binary, Elements, Kernel, Lanewise, Node, Unary, element_shift};
 /// A step's value: one vector, or two for a 64-bit kind.
 type Vectors = SmallVec<[clif::Value; 2]>;
 
+/// How many iterations of the original loop come before those that a copy of the steps covers.
+#[derive(Clone, Copy)]
+struct Progress {
+    /// By earlier trips round the vector loop.
+    done: clif::Value,
+    /// By earlier copies in this trip.
+    ahead: usize,
+}
+
 fn vector_type(kernel: &Kernel, kind: Kind) -> clif::Type {
     match (kind, kernel.int_size) {
         (Kind::Int, 1) => types::I8X16,
@@ -24,6 +33,7 @@ fn vector_type(kernel: &Kernel, kind: Kind) -> clif::Type {
     }
 }
 
+/// How many vectors of this type make up the value of a step.
 fn parts(ty: clif::Type) -> usize {
     if ty.lane_count() == 2 { 2 } else { 1 }
 }
@@ -49,7 +59,7 @@ impl Lowering<'_> {
         let count = self.widen(count);
         let mut entry = vec![self.long(0)];
         if let Some(((op, _), initial)) = kernel.reduction.zip(initial) {
-            // Adding must count the initial value once; the other operations are idempotent.
+            // A sum or an exclusive or must count the initial value once. The others may have it in every lane.
             let ty = vector_type(kernel, node.kind?);
             let neutral =
                 if matches!(op, Binary::Add | Binary::Xor) { self.at.ins().iconst(ty.lane_type(), 0) } else { initial };
@@ -59,12 +69,19 @@ impl Lowering<'_> {
 
         self.at.goto_bottom(body);
         let types: Vec<_> = entry.iter().map(|&value| self.type_of(value)).collect();
+        // The count of iterations done, and then the partial reductions of each copy.
         let mut carried: Vec<_> = types.into_iter().map(|ty| self.at.func.dfg.append_block_param(body, ty)).collect();
         for copy in 0..Kernel::COPIES {
             let mut values = Vec::<Vectors>::new();
             for (&(step, kind), &fixed) in kernel.steps.iter().zip(&fixed) {
                 let ty = vector_type(kernel, kind.unwrap_or(Kind::Int));
-                values.push(self.run_step(step, ty, fixed, &values, (carried[0], copy * kernel.lanes())));
+                values.push(self.run_step(
+                    step,
+                    ty,
+                    fixed,
+                    &values,
+                    Progress { done: carried[0], ahead: copy * kernel.lanes() },
+                ));
             }
             if let Some((op, term)) = kernel.reduction {
                 let sums = &mut carried[1 + copy * values[term].len()..];
@@ -119,28 +136,27 @@ impl Lowering<'_> {
         }
     }
 
-    /// `position` is the number of iterations done, as a register and a constant.
     fn run_step(
         &mut self,
         step: Lanewise,
         ty: clif::Type,
         fixed: clif::Value,
         values: &[Vectors],
-        position: (clif::Value, usize),
+        progress: Progress,
     ) -> Vectors {
         let address = |this: &mut Self, place: Elements, part: usize| {
             (
-                this.indexed(fixed, position.0, element_shift(place.ty)),
-                ELEMENTS_OFFSET + position.1 * place.ty.size() + 16 * part,
+                this.indexed(fixed, progress.done, element_shift(place.ty)),
+                ELEMENTS_OFFSET + progress.ahead * place.ty.size() + 16 * part,
             )
         };
         match step {
             Lanewise::Splat(_) => smallvec![fixed; parts(ty)],
             Lanewise::Counter => {
-                let done = self.at.ins().ireduce(types::I32, position.0);
+                let done = self.at.ins().ireduce(types::I32, progress.done);
                 let first = self.at.ins().iadd(fixed, done);
                 let first = self.at.ins().splat(ty, first);
-                let lanes: Vec<u8> = (0..4).flat_map(|lane| (position.1 as u32 + lane).to_le_bytes()).collect();
+                let lanes: Vec<u8> = (0..4).flat_map(|lane| (progress.ahead as u32 + lane).to_le_bytes()).collect();
                 let lanes = self.at.func.dfg.constants.insert(lanes.into());
                 let lanes = self.at.ins().vconst(ty, lanes);
                 smallvec![self.at.ins().iadd(first, lanes)]

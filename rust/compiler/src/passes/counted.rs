@@ -1,4 +1,11 @@
 //! Recognises loops that step an `int` towards a bound which the loop does not change.
+//!
+//! ```text
+//! for (int i = initial; i < limit; i += step)
+//! ```
+//!
+//! The step is a constant of either sign. Such a loop need not end: with `i <= Integer.MAX_VALUE` the variable wraps.
+//! A pass that relies on its ending asks [`Counted::is_finite`].
 
 use bytecode::Kind;
 use cranelift_entity::SecondaryMap;
@@ -55,6 +62,7 @@ impl Counted {
                 return None;
             }
             let (base, step) = graph.as_sum(graph[variable].args[1]);
+            // `a < b` keeps a rising `a`, or a falling `b`, short of the other. `!(a < b)` lets it get there.
             let bound = match (cond.test, cond.expect) {
                 (Test::Less, true) if (variable == cond.a) == (step > 0) => Bound::Exclusive,
                 (Test::Less, false) if (variable == cond.b) == (step > 0) => Bound::Inclusive,
@@ -77,6 +85,7 @@ impl Counted {
 
     /// The limits at which the variable cannot wrap.
     pub fn safe_limits(&self) -> Stamp {
+        // How far past the limit the variable can be when the test stops it.
         let overshoot = self.step - if self.bound == Bound::Inclusive { 0 } else { self.step.signum() };
         let ints = Stamp::of_kind(Kind::Int);
         Stamp::range(ints.lo - overshoot.min(0), ints.hi - overshoot.max(0))
@@ -86,10 +95,9 @@ impl Counted {
 /// Tells later passes that the loop now only finishes what another has left.
 pub fn expect_few_trips(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, at_most: usize) {
     let ends_with_test = |&&block: &&BlockId| graph[block].terminator() == counted.test;
-    for succ in
-        cfg.blocks(found).iter().find(ends_with_test).map(|&block| graph[block].succs.clone()).unwrap_or_default()
-    {
-        let leaving = 2.0 / (at_most as f32 + 1.0);
+    let Some(&test_block) = cfg.blocks(found).iter().find(ends_with_test) else { return };
+    let leaving = 2.0 / (at_most as f32 + 1.0);
+    for succ in graph[test_block].succs.clone() {
         graph[succ].chance = if cfg.contains(found, succ) { 1.0 - leaving } else { leaving };
     }
 }

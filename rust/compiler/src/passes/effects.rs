@@ -32,8 +32,8 @@ pub fn parameter_effects(graph: &Graph) -> ParameterEffects {
             }
             _ => (0, 0),
         };
-        modified = modified | changes;
-        escaped = escaped | leaks;
+        modified |= changes;
+        escaped |= leaks;
     }
     ParameterEffects { modified, escaped }
 }

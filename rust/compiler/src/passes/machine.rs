@@ -9,6 +9,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::Cfg;
 use crate::ir::{Access, Binary, BlockId, Graph, Node, Op, Region, Test, Unary, Value};
 
+/// A larger constant stays in the index, so that the scaled displacement is sure to fit in 32 bits.
 const MAX_ADDEND: i64 = 1 << 20;
 
 /// Constants leave a loop if they are used this often for each time that it is entered.
@@ -17,11 +18,18 @@ const MIN_USES: f32 = 8.0;
 struct Fitter<'a> {
     graph: &'a mut Graph,
     block: BlockId,
-    /// How often each value is an operand or in a state, apart from being an index.
+    /// How often each value is an operand or in a state.
     uses: SecondaryMap<Value, u32>,
+    /// Whether a value is an operand other than as the index of an access.
     is_operand: SecondaryMap<Value, bool>,
-    /// Indexes that this block has widened.
-    widened: Vec<(Value, Unary, Value)>,
+    /// The indexes that this block has widened since its last safepoint.
+    widened: Vec<Widened>,
+}
+
+struct Widened {
+    index: Value,
+    by: Unary,
+    wide: Value,
 }
 
 pub fn run(graph: &mut Graph) -> bool {
@@ -67,6 +75,7 @@ impl Fitter<'_> {
                 self.skip_narrowing(value, access.ty);
                 self.index(value, access)?;
             }
+            // A load whose only use masks its sign away can extend with zeros itself.
             Op::Binary(Binary::And) => {
                 let loaded = node.args[0];
                 let mask = constant?;
@@ -86,19 +95,20 @@ impl Fitter<'_> {
                 let factor = constant.filter(|factor| (3..1 << 30).contains(factor))?;
                 let (op, power) = [(Binary::Add, factor - 1), (Binary::Sub, factor + 1)]
                     .into_iter()
-                    .find(|way| way.1.count_ones() == 1)?;
+                    .find(|(_, power)| power.count_ones() == 1)?;
                 let count = self.graph.int(power.trailing_zeros() as i32);
                 let shifted = self.emit(Op::Binary(Binary::Shl), kind, &[x, count]);
-                (self.graph[value].op, self.graph[value].args) = (Op::Binary(op), [shifted, x][..].into());
+                self.graph[value].op = Op::Binary(op);
+                self.graph[value].args = [shifted, x][..].into();
             }
             // Whether a remainder is zero does not depend on the sign.
             _ if node.cond().is_some_and(|cond| cond.test == Test::Equal) && constant == Some(0) => {
-                let remainder =
-                    Some(&self.graph[node.args[0]]).filter(|tested| tested.op == Op::Binary(Binary::Rem))?;
-                let divisor = self
-                    .graph
-                    .as_constant(remainder.args[1])
-                    .filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+                let remainder = &self.graph[node.args[0]];
+                if remainder.op != Op::Binary(Binary::Rem) {
+                    return None;
+                }
+                let is_power_of_two = |&divisor: &i64| divisor > 0 && divisor.count_ones() == 1;
+                let divisor = self.graph.as_constant(remainder.args[1]).filter(is_power_of_two)?;
                 let x = remainder.args[0];
                 let kind = remainder.kind?;
                 let mask = self.graph.constant(kind, divisor - 1);
@@ -110,6 +120,7 @@ impl Fitter<'_> {
         Some(())
     }
 
+    /// A narrow store drops the upper bits anyway, so it can take its value from before they were cleared.
     fn skip_narrowing(&mut self, store: Value, ty: Type) {
         let last = self.graph[store].args.len() - 1;
         let stored = &self.graph[self.graph[store].args[last]];
@@ -128,7 +139,8 @@ impl Fitter<'_> {
     /// Moves a constant from an index to the displacement, and shares the widening of what is left.
     fn index(&mut self, value: Value, access: Access) -> Option<()> {
         let node = &self.graph[value];
-        let index = *node.args.get(1).filter(|_| node.args.len() + usize::from(node.kind.is_some()) == 3)?;
+        let place = if node.kind.is_some() { &node.args[..] } else { node.args.split_last()?.1 };
+        let &[_, index] = place else { return None };
         if access.region == Region::Fixed || self.graph.as_constant(index).is_some() {
             return None;
         }
@@ -142,11 +154,11 @@ impl Fitter<'_> {
             && (addend > 0 || is_natural || is_wide);
         let (base, addend) = if splits { (base, addend) } else { (index, 0) };
         let op = if addend == 0 || is_natural { Unary::ZeroExtend } else { Unary::Convert };
-        let known =
-            self.widened.iter().rev().take(8).find(|entry| (entry.0, entry.1) == (base, op)).map(|entry| entry.2);
+        let mut recent = self.widened.iter().rev().take(8);
+        let known = recent.find(|entry| entry.index == base && entry.by == op).map(|entry| entry.wide);
         self.graph[value].args[1] = known.or(is_wide.then_some(base)).unwrap_or_else(|| {
             let wide = self.emit(Op::Unary(op), Kind::Long, &[base]);
-            self.widened.push((base, op, wide));
+            self.widened.push(Widened { index: base, by: op, wide });
             wide
         });
         if let Op::Load(access) | Op::Store(access) = &mut self.graph[value].op {
@@ -166,12 +178,16 @@ fn hoist_constants(graph: &mut Graph, cfg: &Cfg, blocks: &[BlockId]) {
     }
     let mut held = Vec::<(Value, Value)>::new();
     for value in nodes {
-        let is_element = matches!(graph[value].op, Op::Load(access) | Op::Store(access) if matches!(access.region, Region::Elements(_)));
+        let is_element = match graph[value].op {
+            Op::Load(access) | Op::Store(access) => matches!(access.region, Region::Elements(_)),
+            _ => false,
+        };
         for index in 0..graph[value].args.len() {
             let constant = graph[value].args[index];
             let kind = graph.kind(constant);
-            if graph[constant].op.floats() && (kind.is_float() || is_element && index == 0) {
-                let known = held.iter().find(|entry| entry.0 == constant).map(|entry| entry.1);
+            let is_array = is_element && index == 0;
+            if graph[constant].op.floats() && (kind.is_float() || is_array) {
+                let known = held.iter().find(|&&(original, _)| original == constant).map(|&(_, copy)| copy);
                 graph[value].args[index] = known.unwrap_or_else(|| {
                     let copy = graph.insert_before_terminator(preheader, Node::new(Op::Hold, Some(kind), &[constant]));
                     held.push((constant, copy));

@@ -1,7 +1,7 @@
 //! What fields and elements are known to hold, for removing loads and stores.
 
 use crate::analysis::Cfg;
-use crate::ir::{Access, Graph, Mode, Op, Region, Value, Writes};
+use crate::ir::{Access, Graph, Mode, NULL, Op, Region, Value, Writes};
 use crate::nest::Loop;
 
 /// Older entries make way, which bounds the cost of each access.
@@ -36,19 +36,23 @@ impl Memory {
         self.0.push(Entry { region: access.region, base: place[0], index: place.get(1).copied(), value, is_constant });
     }
 
+    /// Forgets each place that may be the same as this one, and remembers the new value.
     pub fn store(&mut self, graph: &Graph, access: Access, place: &[Value], value: Value) {
         let is_new = |value: Value| matches!(graph[value].op, Op::New { .. } | Op::NewArray(_));
         let is_older = |value: Value| matches!(graph[value].op, Op::Parameter(_) | Op::Object(_));
         let apart = |a: Value, b: Value| a != b && is_new(a) && (is_new(b) || is_older(b));
-        let split = |index: Value| {
-            graph.as_constant(index).map_or_else(|| graph.as_sum(index), |constant| (crate::ir::NULL, constant))
+        // An index as a value plus a constant, with null standing in for the value of a constant index.
+        let split =
+            |index: Value| graph.as_constant(index).map_or_else(|| graph.as_sum(index), |constant| (NULL, constant));
+        let indexes_differ = |(a, &b): (Value, &Value)| {
+            let (a_base, a_addend) = split(a);
+            let (b_base, b_addend) = split(b);
+            a_base == b_base && a_addend != b_addend
         };
-        let other_index = |(a, b): (Value, &Value)| split(a).0 == split(*b).0 && split(a).1 != split(*b).1;
         self.0.retain(|entry| {
-            entry.region != access.region
-                || apart(entry.base, place[0])
-                || apart(place[0], entry.base)
-                || entry.index.zip(place.get(1)).is_some_and(other_index)
+            let is_other_object = || apart(entry.base, place[0]) || apart(place[0], entry.base);
+            let is_other_element = || entry.index.zip(place.get(1)).is_some_and(indexes_differ);
+            entry.region != access.region || is_other_object() || is_other_element()
         });
         self.remember(access, place, value);
     }

@@ -33,8 +33,15 @@ impl Pipeline<'_> {
         if self.switches.is_on(pass) { self.step(PASSES[pass as usize], body) } else { Ok(false) }
     }
 
+    /// Runs what no single switch turns off.
     fn step(&mut self, name: &'static str, body: impl FnOnce(&mut Graph) -> bool) -> Result<bool, Refusal> {
-        let changed = self.report.time(name, || body(self.graph).then(|| self.graph.tidy()).is_some());
+        let changed = self.report.time(name, || {
+            let changed = body(self.graph);
+            if changed {
+                self.graph.tidy();
+            }
+            changed
+        });
         self.check(name)?;
         Ok(changed)
     }

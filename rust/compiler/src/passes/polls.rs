@@ -1,7 +1,21 @@
 //! Takes polls out of leaf methods and of innermost counted loops, while bounding the time between two.
 //!
-//! A loop that may run for long is strip-mined: it runs a strip of iterations without a poll, and a new loop around
-//! it polls between strips. Code that allocates keeps its polls, since only a poll can start a collection.
+//! A poll in a tight loop costs little itself, but it is a safepoint, which keeps the loop from being unrolled or
+//! vectorised. Simply dropping it would let one thread hold up a collection for two billion iterations. So a loop that
+//! may run for long is *strip-mined*: it runs a strip of iterations without a poll, and a new loop around it polls
+//! between strips.
+//!
+//! ```text
+//! while (i < n) {             loop {
+//!     poll;                       end = min(i + span, n);
+//!     body;             =>        while (i < end) { body; i++; }
+//!     i++;                        if (!(i < n)) break;
+//! }                               poll;
+//!                             }
+//! ```
+//!
+//! The inner loop is still a counted one, so the later passes treat it like any other. A loop that is known to fit in
+//! one strip just loses its poll. Code that allocates keeps its polls, since only a poll can start a collection.
 
 use bytecode::Kind;
 
@@ -44,7 +58,7 @@ fn removable_poll(graph: &Graph, blocks: &[BlockId], at_entry: bool) -> Option<V
     let mut ops = blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&value| graph[value].op);
     // These take any time, so one iteration may be long.
     let is_long = |op| matches!(op, Op::Leaf(_) | Op::Copy(_) | Op::Runtime(_));
-    if ops.any(|op| op == Op::Call || op.allocates() || !at_entry && is_long(op)) {
+    if ops.any(|op| op == Op::Call || op.allocates() || (!at_entry && is_long(op))) {
         return None;
     }
     graph[blocks[0]].nodes.iter().copied().find(|&value| graph[value].op == Op::Poll { at_entry })
@@ -61,8 +75,9 @@ fn fits_in_one_strip(graph: &Graph, counted: &Counted, span: i64) -> bool {
     let first = graph[counted.initial].stamp;
     let limit = graph[counted.limit].stamp;
     let (low, high) = if counted.step > 0 { (first, limit) } else { (limit, first) };
+    // With `!=`, a variable that starts beyond its limit wraps all the way round to it.
     let may_go_all_round = counted.bound == Bound::Unequal && low.hi > high.lo;
-    high.hi - low.lo <= span.abs() && !may_go_all_round
+    high.hi.saturating_sub(low.lo) <= span.abs() && !may_go_all_round
 }
 
 /// The strip-mining of one loop.
@@ -82,7 +97,8 @@ struct Strips {
 impl Strips {
     fn plan(graph: &Graph, cfg: &Cfg, found: &Loop, counted: Counted, poll: Value, span: i64) -> Option<Strips> {
         let header = cfg.blocks(found)[0];
-        if cfg.frequency[header] < MIN_TRIPS * cfg.frequency[graph[header].preds[0]] || span.abs() > i32::MAX.into() {
+        let is_short = cfg.frequency[header] < MIN_TRIPS * cfg.frequency[graph[header].preds[0]];
+        if is_short || span.abs() > i32::MAX.into() {
             return None;
         }
         // The iteration that ends a strip starts again in the next one, so it may have done nothing yet.
@@ -121,7 +137,8 @@ impl Strips {
         graph.jump(latch, outer);
     }
 
-    /// Puts the outer loop's header before the loop's own. Its phis take back the inner ones.
+    /// Puts the outer loop's header before the loop's own. Each variable gets a phi there, which starts the next
+    /// strip with the value that ended the last.
     fn surround(&self, graph: &mut Graph) -> BlockId {
         let preheader = graph[self.header].preds[0];
         let outer = graph.add_block();

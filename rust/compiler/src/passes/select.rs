@@ -1,4 +1,7 @@
 //! Turns small, unpredictable branches into conditional moves.
+//!
+//! Both arms are then computed, and each phi where they met becomes a `Select`. That pays only if the arms are cheap
+//! and cannot fault, and the branch would often be mispredicted.
 
 use crate::ir::{Binary, BlockId, Graph, Node, Op, Stamp, Test, Unary, Value};
 use crate::world::World;
@@ -22,8 +25,8 @@ fn convert(graph: &mut Graph, world: &World, block: BlockId) -> Option<()> {
     let cond = graph[graph[block].terminator()]
         .cond()
         .filter(|cond| !matches!(cond.test, Test::Class { .. } | Test::Subtype))?;
-    let (&[merge], &[other]) = (&graph[first].succs[..], &graph[second].succs[..]) else { return None };
-    if merge != other {
+    let [merge] = graph[first].succs[..] else { return None };
+    if graph[second].succs[..] != [merge] {
         return None;
     }
     let indexes = [first, second].map(|arm| graph.pred_index(merge, arm));
@@ -39,11 +42,10 @@ fn convert(graph: &mut Graph, world: &World, block: BlockId) -> Option<()> {
     };
     let is_free = work.is_empty()
         && phis.iter().all(|(_, inputs)| inputs.iter().all(|&input| graph.as_constant(input).is_some()));
-    if work.len() + phis.len() > BUDGET
-        || !work.iter().all(is_cheap)
-        || phis.iter().any(|&(phi, _)| graph.kind(phi).is_float())
-        || !is_free && graph[first].chance.min(graph[second].chance) < BALANCED
-    {
+    let is_affordable = work.len() + phis.len() <= BUDGET && work.iter().all(is_cheap);
+    let selects_float = phis.iter().any(|&(phi, _)| graph.kind(phi).is_float());
+    let is_predictable = graph[first].chance.min(graph[second].chance) < BALANCED;
+    if !is_affordable || selects_float || (is_predictable && !is_free) {
         return None;
     }
     for value in work {

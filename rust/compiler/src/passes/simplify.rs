@@ -8,7 +8,7 @@ use layout::object::{MAX_SMALL_SIZE, array_size};
 
 use super::memory::{Memory, loop_writes};
 use crate::analysis::Cfg;
-use crate::fold::Folder;
+use crate::fold::{Folder, Verdict};
 use crate::ir::{BlockId, ENTRY, Graph, Node, Op, Value, element_shift};
 use crate::switches::{Pass, Switches};
 use crate::world::World;
@@ -79,11 +79,11 @@ impl Simplifier<'_> {
             let mut node = self.folder.graph[value].clone();
             match (node.op, node.cond()) {
                 (Op::Guard { trap, .. }, Some(mut cond)) => match (self.folder.decide(&mut cond), node.state) {
-                    (None, Some(state)) => {
+                    (Verdict::Unknown, Some(state)) => {
                         self.folder.graph[value] = Node::guard(cond, trap, state);
                         self.folder.learn(cond);
                     }
-                    (Some(false), Some(state)) => {
+                    (Verdict::Fails, Some(state)) => {
                         let graph = &mut *self.folder.graph;
                         graph[value] = Node::new(Op::Deoptimize(trap), None, &[]).with_state(state);
                         graph[block].nodes.truncate(index + 1);
@@ -92,8 +92,9 @@ impl Simplifier<'_> {
                     _ => self.folder.graph.remove(value),
                 },
                 (Op::Branch(_), Some(mut cond)) => match self.folder.decide(&mut cond) {
-                    Some(holds) => self.folder.graph.keep_only_successor(block, usize::from(!holds)),
-                    None => {
+                    Verdict::Holds => self.folder.graph.keep_only_successor(block, 0),
+                    Verdict::Fails => self.folder.graph.keep_only_successor(block, 1),
+                    Verdict::Unknown => {
                         self.folder.graph[value] = Node::new(Op::Branch(cond.test), None, &[cond.a, cond.b]);
                         if !cond.expect {
                             self.folder.graph[block].succs.swap(0, 1);
@@ -103,8 +104,8 @@ impl Simplifier<'_> {
                 (Op::Switch(table), _) => {
                     let graph = &mut *self.folder.graph;
                     if let Some(key) = graph.as_constant(node.args[0]) {
-                        let case = graph.switches[table as usize].iter().find(|case| i64::from(case.0) == key);
-                        graph.keep_only_successor(block, case.map_or(0, |case| case.1 as usize));
+                        let case = graph.switches[table as usize].iter().find(|&&(case, _)| i64::from(case) == key);
+                        graph.keep_only_successor(block, case.map_or(0, |&(_, successor)| successor as usize));
                     }
                 }
                 _ => match self.folder.simplify(&mut node).or_else(|| self.access(value, &mut node)) {
@@ -137,6 +138,7 @@ impl Simplifier<'_> {
                 }
                 self.memory.store(graph, access, place, stored);
             }
+            // A length that has turned out to be a small constant needs no safepoint.
             Op::NewArray(ty) => {
                 let length = usize::try_from(graph.as_constant(node.args[1])?).ok()?;
                 node.state = node.state.filter(|_| array_size(length, element_shift(ty)) > MAX_SMALL_SIZE);

@@ -2,6 +2,11 @@
 //!
 //! A new loop runs several iterations at a time without testing between them, for as long as that
 //! many remain. The original loop follows it and runs the rest, so nothing after it changes.
+//!
+//! ```text
+//! while (i < n - 3) { body(i); body(i + 1); body(i + 2); body(i + 3); i += 4; }
+//! while (i < n)     { body(i); i += 1; }
+//! ```
 
 use bytecode::Kind;
 use rustc_hash::FxHashMap;
@@ -32,13 +37,13 @@ pub fn run(graph: &mut Graph) -> bool {
     !candidates.is_empty()
 }
 
+/// How many copies of the body the new loop should have, if the loop is worth unrolling.
 fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<usize> {
     let blocks = cfg.blocks(found);
     let mut size = 0;
     for &block in blocks {
-        if graph[block].terminator() != counted.test
-            && graph[block].succs.iter().any(|&succ| !cfg.contains(found, succ))
-        {
+        let leaves_loop = graph[block].succs.iter().any(|&succ| !cfg.contains(found, succ));
+        if leaves_loop && graph[block].terminator() != counted.test {
             return None;
         }
         for &value in &graph[block].nodes {
@@ -85,7 +90,7 @@ fn unroll(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: Counted, factor: 
     let mut current = phis.clone();
     for _ in 0..factor {
         let mut copy =
-            Copy { graph, values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
+            Replica { graph, values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
         end = copy.iteration(cfg, found, counted.test, end);
         current = originals.iter().map(|&phi| copy.value(copy.graph[phi].args[1])).collect();
     }
@@ -110,13 +115,13 @@ fn shortened_limit(graph: &mut Graph, preheader: BlockId, counted: &Counted, fac
 }
 
 /// One copy of a loop's body.
-struct Copy<'a> {
+struct Replica<'a> {
     graph: &'a mut Graph,
     values: FxHashMap<Value, Value>,
     states: FxHashMap<StateId, StateId>,
 }
 
-impl Copy<'_> {
+impl Replica<'_> {
     fn value(&self, original: Value) -> Value {
         self.values.get(&original).copied().unwrap_or(original)
     }
@@ -151,9 +156,8 @@ impl Copy<'_> {
                 let follows_test = self.graph[body.preds[0]].terminator() == test;
                 self.graph[block].chance = if follows_test { 1.0 } else { body.chance };
             }
-            for &value in
-                body.nodes.iter().filter(|&&value| value != test && (original != latch || value != body.terminator()))
-            {
+            let back_edge = (original == latch).then(|| body.terminator());
+            for &value in body.nodes.iter().filter(|&&value| value != test && Some(value) != back_edge) {
                 let copy = self.node(value);
                 self.graph[block].nodes.push(copy);
             }

@@ -32,8 +32,28 @@ pub fn run(graph: &mut Graph) -> bool {
     changed
 }
 
-/// An array and the distance of an access from the loop's variable: an invariant, if any, and a constant.
-type Stream = (Value, Option<Value>, i64);
+/// The elements `array[variable + start + offset]`, where `array` and `start` are invariant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stream {
+    array: Value,
+    start: Option<Value>,
+    offset: i64,
+}
+
+impl Stream {
+    /// Whether both have the same index in each iteration.
+    fn is_in_step_with(self, other: Stream) -> bool {
+        self.start == other.start && self.offset == other.offset
+    }
+}
+
+/// A load or a store in the loop.
+#[derive(Clone, Copy)]
+struct ArrayAccess {
+    stream: Stream,
+    ty: Type,
+    stores: bool,
+}
 
 #[derive(Default)]
 struct Parts {
@@ -41,8 +61,8 @@ struct Parts {
     /// The invariant values that the steps name.
     inputs: Vec<Value>,
     steps_of: FxHashMap<Value, usize>,
-    /// Each access with its type, and whether it stores.
-    accesses: Vec<(Stream, Type, bool)>,
+    accesses: Vec<ArrayAccess>,
+    /// The phi of the reduction.
     accumulator: Option<Value>,
 }
 
@@ -60,6 +80,7 @@ impl Plan<'_> {
         !self.cfg.contains(self.found, self.block_of[value])
     }
 
+    /// Fills in `parts`, if the loop can be vectorised.
     fn analyse(&mut self) -> Option<()> {
         let graph = self.graph;
         let blocks = self.cfg.blocks(self.found);
@@ -77,10 +98,10 @@ impl Plan<'_> {
                 {
                     let stream = self.stream(node.args[0], node.args[1])?;
                     let stores = node.kind.is_none();
-                    self.parts.accesses.push((stream, access.ty, stores));
-                    let array = self.input(stream.0);
-                    let start = stream.1.map(|start| self.input(start));
-                    let place = Elements { ty: access.ty, array, start, offset: stream.2 as i32 };
+                    self.parts.accesses.push(ArrayAccess { stream, ty: access.ty, stores });
+                    let array = self.input(stream.array);
+                    let start = stream.start.map(|start| self.input(start));
+                    let place = Elements { ty: access.ty, array, start, offset: stream.offset as i32 };
                     if stores { Lanewise::Store(place, self.step(node.args[2])?) } else { Lanewise::Load(place) }
                 }
                 // These join the kernel when something needs them.
@@ -109,30 +130,26 @@ impl Plan<'_> {
     /// Narrow lanes serve if all accesses are that narrow, and no result depends on higher bits.
     fn choose_lanes(&mut self) -> Option<()> {
         let Parts { kernel, accesses, .. } = &mut self.parts;
-        let size = accesses.first()?.1.size();
-        let is_modular = |(step, kind): &(Lanewise, Option<Kind>)| {
-            kind.is_none_or(|kind| kind == Kind::Int)
-                && match *step {
-                    Lanewise::Unary(op, _) => {
-                        matches!(op, Unary::Narrow(ty) if ty.size() >= size) || op == Unary::Negate
-                    }
-                    Lanewise::Binary(op, ..) => {
-                        matches!(op, Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)
-                    }
-                    Lanewise::Shift(..) | Lanewise::Counter => false,
-                    _ => true,
-                }
+        let size = accesses.first()?.ty.size();
+        let needs_only_low_bits = |&(step, kind): &(Lanewise, Option<Kind>)| match step {
+            _ if kind.is_some_and(|kind| kind != Kind::Int) => false,
+            Lanewise::Unary(Unary::Narrow(ty), _) => ty.size() >= size,
+            Lanewise::Unary(op, _) => op == Unary::Negate,
+            Lanewise::Binary(op, ..) => {
+                matches!(op, Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)
+            }
+            Lanewise::Shift(..) | Lanewise::Counter => false,
+            Lanewise::Splat(_) | Lanewise::Load(_) | Lanewise::Store(..) => true,
         };
         let is_narrow = kernel.reduction.is_none()
-            && accesses.iter().all(|access| access.1.size() == size)
-            && kernel.steps.iter().all(is_modular);
+            && accesses.iter().all(|access| access.ty.size() == size)
+            && kernel.steps.iter().all(needs_only_low_bits);
         kernel.int_size = if is_narrow { size.min(4) } else { 4 };
         let suits =
-            |&(_, ty, stores): &(Stream, Type, bool)| ty != Type::Ref && !(stores && ty.size() < kernel.int_size);
+            |&ArrayAccess { ty, stores, .. }: &ArrayAccess| ty != Type::Ref && !(stores && ty.size() < kernel.int_size);
         // An array that is read and written at different distances carries a dependence.
-        let depends = |(a, b): (Stream, Stream)| a.0 == b.0 && a != b;
-        (accesses.iter().all(suits) && kernel.steps.len() <= MAX_STEPS && !conflicts(accesses).any(depends))
-            .then_some(())
+        let has_dependence = conflicts(accesses).any(|(store, other)| store.array == other.array);
+        (accesses.iter().all(suits) && kernel.steps.len() <= MAX_STEPS && !has_dependence).then_some(())
     }
 
     fn stream(&self, array: Value, index: Value) -> Option<Stream> {
@@ -142,12 +159,15 @@ impl Plan<'_> {
             let (moving, fixed) = if self.is_invariant(b) { (a, b) } else { (b, a) };
             let (variable, more) = self.graph.as_sum(moving);
             base = variable;
-            offset = offset + more;
+            offset += more;
             start = Some(fixed);
         }
         let is_regular = base == self.counted.variable && offset.abs() < 1 << 20;
-        (is_regular && start.into_iter().chain([array]).all(|value| self.is_invariant(value)))
-            .then_some((array, start, offset))
+        (is_regular && start.into_iter().chain([array]).all(|value| self.is_invariant(value))).then_some(Stream {
+            array,
+            start,
+            offset,
+        })
     }
 
     fn input(&mut self, value: Value) -> usize {
@@ -205,12 +225,10 @@ fn is_lanewise(op: Binary, kind: Kind) -> bool {
 }
 
 /// The pairs of a store and another access that would interfere if they were to the same array.
-fn conflicts(accesses: &[(Stream, Type, bool)]) -> impl Iterator<Item = (Stream, Stream)> {
-    let stores = accesses.iter().filter(|access| access.2);
-    stores.flat_map(|&(store, ty, _)| {
-        let interferes =
-            move |other: &&(Stream, Type, bool)| other.1 == ty && (other.0.1, other.0.2) != (store.1, store.2);
-        accesses.iter().filter(interferes).map(move |other| (store, other.0))
+fn conflicts(accesses: &[ArrayAccess]) -> impl Iterator<Item = (Stream, Stream)> {
+    accesses.iter().filter(|access| access.stores).flat_map(|store| {
+        let interferes = |other: &&ArrayAccess| other.ty == store.ty && !other.stream.is_in_step_with(store.stream);
+        accesses.iter().filter(interferes).map(|other| (store.stream, other.stream))
     })
 }
 
@@ -225,8 +243,9 @@ fn apply(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, parts: P
     let count = insert(Op::Binary(Binary::And), Some(Kind::Int), &[distance, whole_strides]);
     let end = insert(Op::Binary(Binary::Add), Some(Kind::Int), &[start, count]);
     let mut end = insert(Op::Select(Test::Less), Some(Kind::Int), &[start, counted.limit, end, start]);
+    // If two such arrays are the same at run time, the vector loop gets nothing to do.
     for (store, other) in conflicts(&parts.accesses) {
-        end = insert(Op::Select(Test::Equal), Some(Kind::Int), &[store.0, other.0, start, end]);
+        end = insert(Op::Select(Test::Equal), Some(Kind::Int), &[store.array, other.array, start, end]);
     }
     let initial = parts.accumulator.map(|phi| graph[phi].args[0]);
     let args: Vec<Value> = parts.inputs.into_iter().chain([start, end]).chain(initial).collect();

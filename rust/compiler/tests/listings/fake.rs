@@ -72,8 +72,16 @@ impl Vm {
 }
 
 fn field() -> FieldFacts {
-    let (is_volatile, is_final, is_constant, is_stable) = Default::default();
-    FieldFacts { holder: CELL, offset: 8, ty: Type::Int, class: None, is_volatile, is_final, is_constant, is_stable }
+    FieldFacts {
+        holder: CELL,
+        offset: 8,
+        ty: Type::Int,
+        class: None,
+        is_volatile: false,
+        is_final: false,
+        is_constant: false,
+        is_stable: false,
+    }
 }
 
 impl Env for Vm {

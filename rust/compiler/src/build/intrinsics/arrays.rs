@@ -26,7 +26,7 @@ impl Builder<'_> {
         Ok(index)
     }
 
-    /// The library has checked the index.
+    /// Accesses a `char` of a string's byte array. The library has checked the index.
     pub(super) fn utf16_method(&mut self, name: &str, args: &[Value]) -> Outcome {
         let access = Access { region: Region::Elements(Type::Byte), mode: Mode::Opaque, ..Access::element(Type::Char) };
         if !matches!(name, "getChar" | "putChar") {
@@ -58,10 +58,12 @@ impl Builder<'_> {
         for array in [source, target] {
             self.require(Cond::instance_of(array, class, OnNull::Fail))?;
         }
-        if ty == Type::Ref && source != target && self.stamp(target).exact_class() != Some(class) {
+        let target_takes_any_object = self.stamp(target).exact_class() == Some(class);
+        if ty == Type::Ref && source != target && !target_takes_any_object {
             let cond = Cond::new(Test::Subtype, self.class_of(source), self.class_of(target));
             self.prefer(cond, 0.98)?;
         }
+        // One test of the sign bit covers all the numbers that may be negative.
         let unknown: Vec<Value> = [from, to, count].into_iter().filter(|&value| self.stamp(value).lo < 0).collect();
         if let Some(signs) = unknown.into_iter().reduce(|all, next| self.binary(Binary::Or, all, next)) {
             self.require_not_negative(signs)?;
@@ -134,7 +136,8 @@ impl Builder<'_> {
         self.require(Cond::non_null(source))?;
         self.require(Cond::non_null(mirror))?;
         let class = self.mirrored_class(mirror);
-        if self.folder.graph.as_get_class(mirror) != Some(source) && self.known_class(mirror) != Some(objects) {
+        let is_class_of_source = self.folder.graph.as_get_class(mirror) == Some(source);
+        if !is_class_of_source && self.known_class(mirror) != Some(objects) {
             let cond = Cond::equal(self.class_of(source), class);
             self.prefer(cond, 0.7)?;
         }

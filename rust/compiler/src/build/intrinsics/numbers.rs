@@ -5,7 +5,7 @@ use layout::class::MethodId;
 
 use super::{Builder, Outcome, Stop};
 use crate::cpu;
-use crate::env::{self, MethodFacts};
+use crate::env::{self, MethodFacts, ObjectId};
 use crate::ir::{Binary, Cond, Node, Op, Stamp, Unary, Value};
 
 impl Builder<'_> {
@@ -34,6 +34,7 @@ impl Builder<'_> {
         Ok(self.emit(Node::new(op, kind, args)))
     }
 
+    /// An operation that leaves overflow to the real method, which throws.
     fn exact(&mut self, op: Binary, kind: Kind, x: Value, y: Value) -> Outcome {
         let result = self.binary(op, x, y);
         let fits = if kind == Kind::Int {
@@ -43,7 +44,8 @@ impl Builder<'_> {
             let count = self.int(63);
             Cond::equal(self.binary(Binary::MulHigh, x, y), self.binary(Binary::Shr, result, count))
         } else {
-            // A sum overflows if its sign differs from that of both terms; x is the sum of y and x - y.
+            // A sum has overflowed if its sign differs from that of both terms. A difference is checked as the sum
+            // x = y + (x - y).
             let (sum, terms) = if op == Binary::Add { (result, [x, y]) } else { (x, [y, result]) };
             let [first, second] = terms.map(|term| self.binary(Binary::Xor, sum, term));
             !Cond::less(self.binary(Binary::And, first, second), self.graph().long(0))
@@ -73,35 +75,38 @@ impl Builder<'_> {
         })
     }
 
-    /// `valueOf` as one node, so that unboxing can see through it. Its own code names the cache.
+    /// `valueOf` as one node, so that unboxing can see through it.
     pub(super) fn boxed(&mut self, id: MethodId, method: &MethodFacts, args: &[Value]) -> Outcome {
-        let describe = |this: &mut Self| {
-            let world = this.world;
-            let class = method.holder;
-            let &[value] = args else { return None };
-            let ty = Type::of(&method.descriptor[1..]).filter(|&ty| ty != Type::Ref)?;
-            let is_cache = |op: &Bytecode| matches!(op, Bytecode::GetStatic { kind: Kind::Ref, .. });
-            let field =
-                world.env.resolved_field(id, world.source(id)?.body.code.ops.iter().position(is_cache)? as u32)?;
-            let cache = world.env.read(world.env.mirror(field.holder), field.offset, Type::Ref);
-            let env::Value::Object(cache) = cache.filter(|_| world.class(field.holder).is_initialized)? else {
-                return None;
-            };
-            let lowest = if ty == Type::Char { 0 } else { -128 };
-            let highest = lowest + i64::from(world.env.array_length(cache)) - 1;
-            let (_, field) = world.env.instance_fields(class).into_iter().find(|field| &*field.0 == "value")?;
-            let op = Op::Box { class, ty, offset: field.offset as u16, size: world.class(class).instance_size? as u16 };
-            let value = this.narrow(ty, value);
-            let graph = this.graph();
-            let args = [
-                value,
-                graph.object(world, cache),
-                graph.constant(ty.kind(), lowest),
-                graph.constant(ty.kind(), highest),
-            ];
-            Some(Node::new(op, Some(Kind::Ref), &args).with_stamp(Stamp::exactly(class)))
-        };
-        let node = describe(self).ok_or(Stop::Declined)?;
+        let node = self.box_node(id, method, args).ok_or(Stop::Declined)?;
         Ok(self.emit(node))
+    }
+
+    fn box_node(&mut self, id: MethodId, method: &MethodFacts, args: &[Value]) -> Option<Node> {
+        let world = self.world;
+        let class = method.holder;
+        let &[value] = args else { return None };
+        let ty = Type::of(&method.descriptor[1..]).filter(|&ty| ty != Type::Ref)?;
+        let cache = self.box_cache(id)?;
+        let lowest = if ty == Type::Char { 0 } else { -128 };
+        let highest = lowest + i64::from(world.env.array_length(cache)) - 1;
+        let (_, field) = world.env.instance_fields(class).into_iter().find(|(name, _)| &**name == "value")?;
+        let op = Op::Box { class, ty, offset: field.offset as u16, size: world.class(class).instance_size? as u16 };
+        let value = self.narrow(ty, value);
+        let graph = self.graph();
+        let args =
+            [value, graph.object(world, cache), graph.constant(ty.kind(), lowest), graph.constant(ty.kind(), highest)];
+        Some(Node::new(op, Some(Kind::Ref), &args).with_stamp(Stamp::exactly(class)))
+    }
+
+    /// The array of shared boxes, which is in the first static field that `value_of` reads a reference from.
+    fn box_cache(&self, value_of: MethodId) -> Option<ObjectId> {
+        let world = self.world;
+        let is_cache = |op: &Bytecode| matches!(op, Bytecode::GetStatic { kind: Kind::Ref, .. });
+        let pc = world.source(value_of)?.body.code.ops.iter().position(is_cache)?;
+        let field = world.env.resolved_field(value_of, pc as u32)?;
+        match world.env.read(world.env.mirror(field.holder), field.offset, Type::Ref)? {
+            env::Value::Object(cache) if world.class(field.holder).is_initialized => Some(cache),
+            _ => None,
+        }
     }
 }

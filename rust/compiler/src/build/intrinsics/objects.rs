@@ -52,6 +52,7 @@ impl Builder<'_> {
         Stamp { non_null: true, ..Stamp::declared(self.world, self.world.library_class(class)) }
     }
 
+    /// Reads a hash that is already in the header. Making one, or finding it in a monitor, is left to the real method.
     fn identity_hash(&mut self, object: Value) -> Outcome {
         self.prefer(Cond::non_null(object), 0.99)?;
         let word = self.load(Access::new(Region::Any, Type::Int, Mode::Opaque, STATUS_OFFSET), &[object], Stamp::ANY);
@@ -79,10 +80,10 @@ impl Builder<'_> {
         let [.., caller, sensitive] = &self.frames[..] else { return None };
         let facts = &caller.source.facts;
         let name = &self.world.class(facts.holder).name;
-        let is_skipped = facts.hints.intersects(Hints::HIDDEN | Hints::LAMBDA_FORM)
-            || ["java/lang/reflect/", "java/lang/invoke/", "jdk/internal/reflect/"]
-                .iter()
-                .any(|package| name.starts_with(package));
+        const REFLECTION: [&str; 3] = ["java/lang/reflect/", "java/lang/invoke/", "jdk/internal/reflect/"];
+        let is_reflection = REFLECTION.iter().any(|package| name.starts_with(package));
+        // The real search steps over such frames, and the one beyond may not be part of this compilation.
+        let is_skipped = is_reflection || facts.hints.intersects(Hints::HIDDEN | Hints::LAMBDA_FORM);
         let applies = !is_skipped && sensitive.source.facts.hints.contains(Hints::CALLER_SENSITIVE);
         let mirror = applies.then(|| self.world.env.mirror(facts.holder))?;
         Some(self.folder.graph.object(self.world, mirror))

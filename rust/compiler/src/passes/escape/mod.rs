@@ -1,13 +1,26 @@
 //! Partial escape analysis: removes allocations, boxes and locks, or sinks them to where they escape.
 //!
-//! One walk carries the *heap*: for each allocation in reach, its fields while it is virtual, or the
-//! node that has made it real. Accesses to a virtual object update the heap, frame states describe
-//! it, and any other use materialises it on that path. Allocation is no safepoint, so that can
-//! happen anywhere; its stores then follow it directly, and need no card marks.
+//! An object starts out *virtual*: it is not allocated, and the pass keeps track of its fields. It is *materialised*,
+//! that is allocated and filled in, at the first node that needs a real address, and only on the paths through that
+//! node.
+//!
+//! ```text
+//! p = new Point(x, y);
+//! if (rare)                         if (rare)
+//!     return log(p);        =>          return log(new Point(x, y));
+//! return p.x + p.y;                 return x + y;
+//! ```
+//!
+//! One walk carries the *heap*: for each allocation in reach, its fields while it is virtual, or the node that has made
+//! it real. Accesses to a virtual object update the heap, and frame states describe it, so that deoptimization can make
+//! it after all. Allocation is no safepoint, so materialising can happen anywhere; its stores then follow it directly,
+//! and need no card marks. Stadler, Würthinger and Mössenböck describe the method in "Partial Escape Analysis and
+//! Scalar Replacement for Java" (2014).
 //!
 //! A loop is assumed to keep its objects virtual. If its back edge disagrees, the walk starts over
 //! with those objects materialised before the loop.
 
+mod loops;
 mod merge;
 
 use std::rc::Rc;
@@ -19,7 +32,7 @@ use layout::object::ELEMENTS_OFFSET;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Cfg, Liveness};
-use crate::ir::{Access, BlockId, Cond, Graph, Mode, Node, Op, Region, StateId, Test, Value, VirtualState};
+use crate::ir::{Access, BlockId, Cond, Graph, Mode, NULL, Node, Op, Region, StateId, Test, Value, VirtualState};
 use crate::world::World;
 
 const MAX_ARRAY_LENGTH: i64 = 16;
@@ -57,7 +70,7 @@ struct Heap {
 
 impl Heap {
     fn get(&self, object: Value) -> Option<&Object> {
-        self.objects.iter().rev().find(|entry| entry.0 == object).map(|entry| &entry.1)
+        self.objects.iter().rev().find(|(other, _)| *other == object).map(|(_, state)| state)
     }
 
     fn contents(&self, object: Value) -> Option<&Rc<Contents>> {
@@ -74,11 +87,14 @@ struct Walk<'a> {
     allocations: FxHashMap<Value, Node>,
     /// The heap at the end of each finished block, or as it is in the current one.
     heaps: SecondaryMap<BlockId, Heap>,
+    /// The last version that a heap was given. It stands still for as long as no object changes.
     versions: u32,
+    /// What [`Walk::describe`] has made of a state, for each version of the heap.
     states: FxHashMap<(StateId, u32), StateId>,
-    loops: FxHashMap<BlockId, merge::OpenLoop>,
+    loops: FxHashMap<BlockId, loops::OpenLoop>,
     /// Objects and phis that cannot stay virtual in a loop, by its header.
     escapes: &'a mut FxHashSet<(BlockId, Value)>,
+    /// Whether objects may still stay virtual on entering a loop.
     is_optimistic: bool,
 }
 
@@ -141,12 +157,33 @@ impl Walk<'_> {
         self.leave(block);
     }
 
+    /// Works out the heap at the start of a block.
+    fn enter(&mut self, block: BlockId) {
+        let preds = self.graph[block].preds.clone();
+        self.graph[block].phis.clone().into_iter().for_each(|phi| self.graph.resolve_args(phi));
+        match preds[..] {
+            [] => {}
+            [pred] => self.heaps[block] = self.heaps[pred].clone(),
+            [preheader, _] if self.cfg.loop_headed_by(block).is_some() => self.open_loop(block, preheader),
+            _ if preds.iter().all(|&pred| self.heaps[pred].objects.is_empty()) => {}
+            _ => self.merge(block, &preds),
+        }
+    }
+
+    fn leave(&mut self, block: BlockId) {
+        if let [header] = self.graph[block].succs[..]
+            && let Some(open) = self.loops.remove(&header)
+        {
+            self.close_loop(header, block, open);
+        }
+    }
+
     fn set(&mut self, block: BlockId, object: Value, state: Object) {
         self.versions += 1;
         let heap = &mut self.heaps[block];
         heap.version = self.versions;
-        match heap.objects.iter_mut().rev().find(|entry| entry.0 == object) {
-            Some(entry) => entry.1 = state,
+        match heap.objects.iter_mut().rev().find(|(other, _)| *other == object) {
+            Some((_, known)) => *known = state,
             None => heap.objects.push((object, state)),
         }
     }
@@ -185,6 +222,7 @@ impl Walk<'_> {
         }
         if let Some(cond) = node.cond() {
             let outcome = self.outcome(block, cond)?;
+            // The node stays, as `0 == 0` or `0 == 1`, for `simplify` to remove with the paths that it rules out.
             let args = [self.graph.int(0), self.graph.int(i32::from(!outcome))];
             let node = &mut self.graph[value];
             node.args[..2].copy_from_slice(&args);
@@ -230,7 +268,8 @@ impl Walk<'_> {
         let (object, other) = if self.heaps[block].contents(a).is_some() { (a, b) } else { (b, a) };
         self.heaps[block].contents(object)?;
         match test {
-            Test::Equal if object == other || other == crate::ir::NULL || !self.is_box(object) => Some(object == other),
+            // A box may turn out to be a shared one, and so the same as another.
+            Test::Equal if object == other || other == NULL || !self.is_box(object) => Some(object == other),
             Test::Class { class, exact: true, .. } => Some(self.class_of(object) == class),
             Test::Class { class, .. } => Some(self.world.is_subtype(self.class_of(object), class)),
             _ => None,
@@ -242,10 +281,8 @@ impl Walk<'_> {
         match (access.region, self.allocations[&object].op) {
             (Region::Field(holder, offset), _) if self.world.is_subtype(self.class_of(object), holder) => Some(offset),
             (Region::Elements(_), Op::NewArray(ty)) if access == element_access(ty) => {
-                let index = self
-                    .graph
-                    .as_constant(index?)
-                    .filter(|index| (0..self.length_of(object).unwrap_or(0)).contains(index))?;
+                let length = self.length_of(object).unwrap_or(0);
+                let index = self.graph.as_constant(index?).filter(|index| (0..length).contains(index))?;
                 Some(ELEMENTS_OFFSET as u32 + ((index as u32) << access.shift))
             }
             _ => None,
@@ -317,7 +354,8 @@ impl Walk<'_> {
             }
             value
         };
-        state.registers.iter_mut().for_each(|register| register.1 = name(register.1, &mut reached));
+        state.registers.iter_mut().for_each(|(_, value)| *value = name(*value, &mut reached));
+        // Describing an object may reach more, so `reached` is a queue, of which `state.objects` is the finished part.
         while let Some((object, contents)) =
             reached.get(state.objects.len()).and_then(|&object| Some((object, heap.contents(object)?)))
         {

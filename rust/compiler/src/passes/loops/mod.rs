@@ -34,6 +34,7 @@ struct Motion<'a> {
     preheader: BlockId,
     /// The header's poll, if guards may be moved at all.
     poll: Option<Value>,
+    /// The state that the guards in the preheader share, once there is one.
     entry_state: Option<StateId>,
 }
 
@@ -100,6 +101,7 @@ impl Motion<'_> {
         value
     }
 
+    /// Puts a node at the end of the preheader.
     fn place(&mut self, value: Value) {
         // A range may have been inferred from a value that has since been replaced by a less known one.
         let node = &self.graph[value];
@@ -114,6 +116,7 @@ impl Motion<'_> {
     fn hoist(&mut self) {
         let writes = loop_writes(self.graph, self.cfg, self.found);
         let trap = self.trap(Reason::HoistedCheck);
+        // The values that a test in the loop has looked at so far. A node that uses one may depend on that test.
         let mut tested = FxHashSet::<Value>::default();
         for &block in self.cfg.blocks(self.found) {
             let frequency = self.cfg.frequency[block];
@@ -151,19 +154,16 @@ impl Motion<'_> {
                 return true;
             }
             (Op::Binary(Binary::Div | Binary::Rem), ..) => {
-                if !self.graph.kind(value).is_float()
-                    && self.graph.as_constant(node.args[1]).is_none_or(|divisor| divisor == 0)
-                {
+                let may_be_zero = self.graph.as_constant(node.args[1]).is_none_or(|divisor| divisor == 0);
+                if may_be_zero && !self.graph.kind(value).is_float() {
                     return false;
                 }
             }
             (Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Mirror, ..) => {}
             (Op::Length | Op::ClassOf | Op::Select(_), ..) if !is_tested => {}
             (Op::Load(access), ..) if !is_tested && access.is_tracked() => {
-                if writes
-                    .iter()
-                    .any(|writes| writes.changes(access.region, matches!(access.mode, Mode::Constant { .. })))
-                {
+                let is_constant = matches!(access.mode, Mode::Constant { .. });
+                if writes.iter().any(|writes| writes.changes(access.region, is_constant)) {
                     return false;
                 }
                 // Tests of other values may be what keeps the index in range.

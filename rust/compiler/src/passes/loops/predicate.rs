@@ -1,6 +1,20 @@
 //! Loop predication: checks the whole range of an index once, before a counted loop.
 //!
-//! The checks use 64 bits, so they also show that the index does not wrap.
+//! An index that is linear in the loop's variable is at its extremes in the first and the last iteration. If it is in
+//! bounds there, it is in all the others:
+//!
+//! ```text
+//!                                       guard 2 * 0 + k >= 0
+//!                                       guard 2 * (n - 1) + k < a.length
+//! for (i = 0; i < n; i++) {             for (i = 0; i < n; i++) {
+//!     guard 2 * i + k in a        =>
+//!     sum += a[2 * i + k];                  sum += a[2 * i + k];
+//! }                                     }
+//! ```
+//!
+//! The new guards can fail where the loop would not have, for it might have left early. That is harmless: the
+//! interpreter runs the loop from its start and throws, if at all, in the right iteration. The next compilation keeps
+//! the check inside. The guards compute in 64 bits, so they also show that the index does not wrap.
 
 use bytecode::Kind;
 use layout::site::{Reason, Trap};
@@ -19,12 +33,33 @@ const MIN_TRIPS: f32 = 2.5;
 const FAR: i64 = 1 << 40;
 const MAX_SCALE: i64 = 1 << 16;
 
-/// A guard that keeps `index` from the first bound up to the second. Each is a value plus a constant.
+/// An index that is made of more nodes is not looked into.
+const MAX_SIZE: u32 = 12;
+
+/// A guard that requires `start <= index < end`.
 struct Check {
     guard: Value,
     trap: Trap,
     index: Linear,
-    bounds: [(Value, i64); 2],
+    start: Edge,
+    end: Edge,
+}
+
+/// One end of a range: an invariant value plus a constant.
+#[derive(Clone, Copy)]
+struct Edge {
+    value: Value,
+    addend: i64,
+}
+
+impl Edge {
+    fn at(value: Value) -> Edge {
+        Edge { value, addend: 0 }
+    }
+
+    fn after(value: Value) -> Edge {
+        Edge { value, addend: 1 }
+    }
 }
 
 impl Motion<'_> {
@@ -49,6 +84,7 @@ impl Motion<'_> {
         }
         let counted = Counted::find(self.graph, self.cfg, self.found, self.block_of)?;
         let checks = self.checks(&counted, trap);
+        // The checks below need a loop that ends, and so does taking the poll out of an innermost one.
         if !counted.is_finite(self.graph) && (self.found.is_innermost || !checks.is_empty()) {
             let safe = counted.safe_limits();
             let lowest = self.graph.int(safe.lo as i32);
@@ -63,7 +99,7 @@ impl Motion<'_> {
         }
 
         let (lowest, highest) = self.extremes(&counted, trap);
-        for Check { guard, trap, index, bounds } in checks {
+        for Check { guard, trap, index, start, end } in checks {
             let mut offset = self.graph.long(index.constant);
             for (term, factor) in index.terms {
                 let term = self.widen(term);
@@ -74,8 +110,8 @@ impl Motion<'_> {
                 let scaled = self.long_with(Binary::Mul, variable, index.scale);
                 self.long(Binary::Add, scaled, offset)
             });
-            let [start, end] = bounds.map(|(bound, addend)| {
-                let bound = self.widen(bound);
+            let [start, end] = [start, end].map(|Edge { value, addend }| {
+                let bound = self.widen(value);
                 self.long_with(Binary::Add, bound, addend)
             });
             self.guard(!Cond::less(first, start), trap);
@@ -120,21 +156,32 @@ impl Motion<'_> {
 
     fn as_check(&self, guard: Value, trap: Trap, variable: Value, [zero, least, most]: [Value; 3]) -> Option<Check> {
         let Cond { test, a, b, expect } = self.graph[guard].cond()?;
-        let (moving, bounds) = match (test, expect, self.is_invariant(a), self.is_invariant(b)) {
-            (Test::Below, true, false, true) => (a, [(zero, 0), (b, 0)]),
-            (Test::Less, true, false, true) => (a, [(least, 0), (b, 0)]),
-            (Test::Less, false, false, true) => (a, [(b, 0), (most, 1)]),
-            (Test::Less, true, true, false) => (b, [(a, 1), (most, 1)]),
-            (Test::Less, false, true, false) => (b, [(least, 0), (a, 1)]),
+        // A signed comparison bounds one side, and the range of an `int` stands in for the other.
+        let (moving, start, end) = match (self.is_invariant(a), self.is_invariant(b)) {
+            (false, true) => match test {
+                Test::Below if expect => (a, Edge::at(zero), Edge::at(b)),
+                Test::Less if expect => (a, Edge::at(least), Edge::at(b)),
+                Test::Less => (a, Edge::at(b), Edge::after(most)),
+                _ => return None,
+            },
+            (true, false) => match test {
+                Test::Less if expect => (b, Edge::after(a), Edge::after(most)),
+                Test::Less => (b, Edge::at(least), Edge::after(a)),
+                _ => return None,
+            },
             _ => return None,
         };
-        Some(Check { guard, trap, index: self.as_linear(moving, variable)?, bounds })
+        Some(Check { guard, trap, index: self.as_linear(moving, variable)?, start, end })
     }
 
     fn as_linear(&self, value: Value, variable: Value) -> Option<Linear> {
+        // Only an `int` is an index, and its constants are small enough that the sums here cannot overflow.
+        if self.graph.kind(value) != Kind::Int {
+            return None;
+        }
         let mut sum = Linear::default();
         self.decompose(value, 1, variable, &mut sum)?;
-        (sum.scale != 0 && self.graph.kind(value) == Kind::Int).then_some(sum)
+        (sum.scale != 0).then_some(sum)
     }
 
     /// The least and greatest values of the variable, which does not wrap. If the
@@ -147,11 +194,8 @@ impl Motion<'_> {
         if counted.bound == Bound::Unequal {
             self.guard(!beyond(first, limit), trap);
         }
-        let mut last = self.long_with(
-            Binary::Sub,
-            limit,
-            if counted.bound == Bound::Inclusive { 0 } else { counted.step.signum() },
-        );
+        let margin = if counted.bound == Bound::Inclusive { 0 } else { counted.step.signum() };
+        let mut last = self.long_with(Binary::Sub, limit, margin);
         let skipped = beyond(first, last);
         if counted.step.abs() > 1 {
             let distance = self.long(Binary::Sub, last, first);
@@ -173,7 +217,7 @@ impl Motion<'_> {
         let constant = node.args.get(1).and_then(|&arg| self.graph.as_constant(arg));
         sum.size += 1;
         match node.op {
-            _ if factor.abs() > MAX_SCALE || sum.size > 12 => return None,
+            _ if factor.abs() > MAX_SCALE || sum.size > MAX_SIZE => return None,
             _ if value == variable => sum.scale += factor,
             Op::Const(constant) => sum.constant += factor * constant,
             _ if self.is_invariant(value) => sum.terms.push((value, factor)),
