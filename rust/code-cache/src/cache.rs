@@ -21,6 +21,16 @@ pub const LARGEST_CAPACITY: usize = 1 << 30;
 const GROWTH_STEP: usize = 1 << 20;
 
 /// Holds methods that are each owned by a `T`.
+///
+/// It cannot pass for a cache of owners that borrow for a shorter time:
+///
+/// ```compile_fail
+/// use tierup_code_cache::CodeCache;
+///
+/// fn shorten<'a>(cache: &'a CodeCache<&'static str>) -> &'a CodeCache<&'a str> {
+///     cache
+/// }
+/// ```
 pub struct CodeCache<T> {
     store: Store<T>,
     /// Held by the one collection that is under way. It is taken before the store's lock.
@@ -96,11 +106,12 @@ impl<T> CodeCache<T> {
     /// The method whose code holds `address`, in constant time and without a lock.
     ///
     /// # Safety
-    /// The address is outside the cache, or its method is not freed during `'a`: it is on a stack, say.
+    /// The address is outside the code half, or no method that covers it is committed or freed during `'a`, which the
+    /// cache outlives. That holds of a return address on a stack, say.
     #[inline]
     pub unsafe fn running<'a>(&self, address: usize) -> Option<Entry<'a, T>> {
         let start = self.store.owners.start_of(address.wrapping_sub(self.store.code_start))?;
-        // SAFETY: the table names only committed methods.
+        // SAFETY: the table names only committed methods, and this one stays by the caller's promise.
         let entry = unsafe { Entry::at(self.store.code_start + start) };
         (address - entry.address() < entry.code().len()).then_some(entry)
     }

@@ -1,4 +1,15 @@
 //! Marking and sweeping. Which code is running, and which is still wanted, is for the caller to say.
+//!
+//! Code cannot be freed while a thread is inside it, or will return into it. Each method has a mark bit for that:
+//!
+//! 1. Beginning a collection clears the marks.
+//! 2. The caller marks an address in the method of every compiled frame of every thread. That takes no lock.
+//! 3. Sweeping frees each method that is unmarked and that the caller calls garbage.
+//!
+//! An unmarked method may well be called again, so the marks only say what *must* stay. The caller has to see to it
+//! that no thread enters a method between marking and its being freed, or afterwards; the VM keeps the world stopped
+//! until it has unlinked what was swept. A method that is committed meanwhile starts out marked. Frozen code is shared
+//! with other processes, and is never freed.
 
 use std::sync::Arc;
 
@@ -43,14 +54,15 @@ impl<'a, T> Collection<'a, T> {
         for offset in state.methods.extract_if(state.frozen.., is_dead) {
             let entry = entry(offset);
             let size = entry.code().len();
-            let (data, data_size) = entry.data_block();
-            store.owners.set(offset, size, false);
-            // SAFETY: the caller's promise; these are the blocks that `reserve` allocated.
+            let data = entry.data_block();
+            store.owners.remove(offset, size);
+            // SAFETY: no one uses the method, by the caller's promise. It has left the list, so its owner is taken only
+            // here, and these are the blocks that were reserved for it.
             unsafe {
                 owners.push(std::ptr::read(entry.owner()));
                 std::ptr::write_bytes((store.writable.start + offset) as *mut u8, TRAP, size);
                 state.code.free(store.writable.start + offset - HEADER, HEADER + size);
-                state.data.free(data, data_size);
+                state.data.free(data.start, data.len());
             }
         }
         state.code.trim();

@@ -5,6 +5,7 @@
 //! ```
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::mspace::{BLOCK_OFFSET, GRANULE};
@@ -59,18 +60,21 @@ impl<'a, T> Entry<'a, T> {
     /// The memory that [`crate::Reservation::tables`] gave. Its owner may go on changing it.
     #[inline]
     pub fn tables(&self) -> *mut [u8] {
-        std::ptr::slice_from_raw_parts_mut((self.data_block().0 + OWNER) as *mut u8, self.header.tables_size as usize)
+        std::ptr::slice_from_raw_parts_mut(
+            (self.data_block().start + OWNER) as *mut u8,
+            self.header.tables_size as usize,
+        )
     }
 
     #[inline]
     pub fn owner(&self) -> &'a Arc<T> {
         // SAFETY: `commit` wrote it there, and only freeing the method takes it.
-        unsafe { &*(self.data_block().0 as *const Arc<T>) }
+        unsafe { &*(self.data_block().start as *const Arc<T>) }
     }
 
-    /// The address and the size.
     #[inline]
-    pub(crate) fn data_block(&self) -> (usize, usize) {
-        (self.address - self.header.data_distance as usize, OWNER + self.header.tables_size as usize)
+    pub(crate) fn data_block(&self) -> Range<usize> {
+        let start = self.address - self.header.data_distance as usize;
+        start..start + OWNER + self.header.tables_size as usize
     }
 }

@@ -7,7 +7,14 @@ use std::sync::atomic::{AtomicU16, AtomicU64, Ordering::Relaxed};
 use crate::memory::Mapping;
 use crate::mspace::GRANULE;
 
-/// For each granule of a method: 1 more than its distance from the first, as far as that fits.
+/// For each granule of a method: 1 more than its distance from the first. So any address leads to its method's start.
+///
+/// ```text
+/// code   | free | method a        | free | method b  |
+/// rows   |  0   |  1  |  2  |  3  |  0   |  1  |  2  |
+/// ```
+///
+/// A distance that does not fit is given as the largest that does, and the search goes on from there.
 pub struct Owners {
     table: Mapping,
     granules: usize,
@@ -25,10 +32,18 @@ impl Owners {
         unsafe { std::slice::from_raw_parts(self.table.start as *const AtomicU16, self.granules) }
     }
 
-    pub fn set(&self, start: usize, size: usize, is_present: bool) {
-        for (distance, row) in self.rows()[start / GRANULE..(start + size).div_ceil(GRANULE)].iter().enumerate() {
-            row.store(if is_present { u16::try_from(distance + 1).unwrap_or(u16::MAX) } else { 0 }, Relaxed);
+    fn rows_of(&self, start: usize, size: usize) -> &[AtomicU16] {
+        &self.rows()[start / GRANULE..(start + size).div_ceil(GRANULE)]
+    }
+
+    pub fn insert(&self, start: usize, size: usize) {
+        for (distance, row) in self.rows_of(start, size).iter().enumerate() {
+            row.store(u16::try_from(distance + 1).unwrap_or(u16::MAX), Relaxed);
         }
+    }
+
+    pub fn remove(&self, start: usize, size: usize) {
+        self.rows_of(start, size).iter().for_each(|row| row.store(0, Relaxed));
     }
 
     /// Where the method that has `offset`'s granule starts: one load for each 2 MB of it.
@@ -45,6 +60,7 @@ impl Owners {
     }
 }
 
+/// A bit for each granule. That of a method's first granule is its mark.
 pub struct Marks {
     table: Mapping,
     words: usize,

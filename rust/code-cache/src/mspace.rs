@@ -15,9 +15,11 @@ const OVERHEAD: usize = size_of::<usize>();
 /// How much of either end of a free block dlmalloc may use for its lists.
 const LINKS: usize = 64;
 
+/// What dlmalloc takes for the operating system.
 struct Core {
     start: usize,
     backing: Backing,
+    /// How much of the range dlmalloc has been given.
     footprint: Cell<usize>,
     limit: usize,
 }
@@ -27,7 +29,8 @@ unsafe impl Allocator for Core {
     /// Less than `size` may do, because dlmalloc adds it to the free block at the end.
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
         let size = size.min(self.limit.saturating_sub(self.footprint.get()));
-        let start = if size == 0 { 0 } else { self.start + self.footprint.replace(self.footprint.get() + size) };
+        let given = self.footprint.replace(self.footprint.get() + size);
+        let start = if size == 0 { 0 } else { self.start + given };
         (start as *mut u8, size, 0)
     }
 
@@ -111,7 +114,7 @@ impl Mspace {
     /// `allocate(size)` returned `block`, which is not used again.
     pub unsafe fn free(&mut self, block: usize, size: usize) {
         self.used -= cost(size);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller's promise. The pages are released first, and without the ends, where dlmalloc then writes.
         unsafe {
             self.malloc.allocator().backing.release(block + LINKS..(block + size).saturating_sub(LINKS));
             self.malloc.c_free(block as *mut u8);

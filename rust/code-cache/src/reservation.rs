@@ -64,7 +64,7 @@ impl<'a, T> Reservation<'a, T> {
             (self.data_block as *mut Arc<T>).write(owner);
         }
         let offset = self.address() - self.store.code_start;
-        self.store.owners.set(offset, self.code_size, true);
+        self.store.owners.insert(offset, self.code_size);
         // A collection under way has not seen it run. The next one starts by clearing the mark.
         self.store.marks.set(offset);
         self.state.methods.insert(offset);
@@ -76,7 +76,7 @@ impl<'a, T> Reservation<'a, T> {
 impl<T> Drop for Reservation<'_, T> {
     fn drop(&mut self) {
         if !self.is_committed {
-            // SAFETY: `reserve` allocated them with these sizes.
+            // SAFETY: `new` allocated them with these sizes, and nothing else knows of them.
             unsafe {
                 self.state.code.free(self.code_block, HEADER + self.code_size);
                 self.state.data.free(self.data_block, OWNER + self.tables_size);

@@ -17,12 +17,21 @@ pub struct Arena {
     /// Memory from here on is known to be zero.
     untouched: usize,
     used: usize,
+    /// The size of each, by its start.
     blocks: BTreeMap<usize, usize>,
     holes: BTreeMap<usize, usize>,
-    holes_by_size: BTreeSet<(usize, usize)>,
+    holes_by_size: BTreeSet<Hole>,
 }
 
-/// New memory, which its owner clears after it has let go of the heap's lock.
+/// Ordered by size first, so that the best fit is the first that is large enough.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Hole {
+    size: usize,
+    start: usize,
+}
+
+/// New memory, which its owner clears after it has let go of the heap's lock. The range is the part at its start that
+/// may not be zero yet.
 #[must_use]
 pub struct Block(Range<usize>);
 
@@ -78,13 +87,13 @@ impl Arena {
     }
 
     pub fn allocate(&mut self, size: usize) -> Option<Block> {
-        let size = size.next_multiple_of(self.granule);
-        let start = if let Some(&(hole, start)) = self.holes_by_size.range((size, 0)..).next() {
-            self.remove_hole(start);
-            if hole > size {
-                self.add_hole(start + size, hole - size);
+        let size = size.max(1).checked_next_multiple_of(self.granule)?;
+        let start = if let Some(&hole) = self.holes_by_size.range(Hole { size, start: 0 }..).next() {
+            self.remove_hole(hole.start);
+            if hole.size > size {
+                self.add_hole(hole.start + size, hole.size - size);
             }
-            start
+            hole.start
         } else if size <= self.range.end - self.top {
             self.top += size;
             self.top - size
@@ -131,7 +140,7 @@ impl Arena {
         if self.untouched - self.range.start <= allowance {
             return;
         }
-        for &(size, start) in self.holes_by_size.range((16 * PAGE, 0)..) {
+        for &Hole { size, start } in self.holes_by_size.range(Hole { size: 16 * PAGE, start: 0 }..) {
             mapping.release(start..start + size);
         }
         mapping.release(self.top..self.untouched.next_multiple_of(PAGE));
@@ -140,13 +149,13 @@ impl Arena {
 
     fn add_hole(&mut self, start: usize, size: usize) {
         self.holes.insert(start, size);
-        self.holes_by_size.insert((size, start));
+        self.holes_by_size.insert(Hole { size, start });
     }
 
     /// Returns the size of the hole, or 0 if none starts there.
     fn remove_hole(&mut self, start: usize) -> usize {
         let size = self.holes.remove(&start).unwrap_or(0);
-        self.holes_by_size.remove(&(size, start));
+        self.holes_by_size.remove(&Hole { size, start });
         size
     }
 }

@@ -13,7 +13,7 @@ use crate::object::WORD;
 
 const _: () = assert!(CARD == 64 * WORD);
 
-/// All zeros outside a full collection. Every address that it is given must be in the heap.
+/// All zeros outside a full collection.
 pub struct Bitmap(Table<u64>);
 
 #[inline(always)]
@@ -27,19 +27,27 @@ impl Bitmap {
     }
 
     /// The bits of the card that holds `address`.
+    ///
+    /// # Safety
+    /// `address` is in the heap.
     #[inline(always)]
     pub unsafe fn card(&self, address: usize) -> u64 {
         // SAFETY: the table covers the heap.
         unsafe { *self.0.entry(address) }
     }
 
+    /// # Safety
+    /// `object` is in the heap.
     #[inline(always)]
     pub unsafe fn is_marked(&self, object: Ref) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { self.card(object.0) >> bit_index(object.0) & 1 != 0 }
+        unsafe { (self.card(object.0) >> bit_index(object.0)) & 1 != 0 }
     }
 
     /// Marks the words of an unmarked object, or unmarks those of a marked one.
+    ///
+    /// # Safety
+    /// The `size` bytes are in the heap and are at least a word, and no other thread uses the bitmap.
     #[inline(always)]
     pub unsafe fn flip(&self, object: Ref, size: usize) {
         let mut entry = self.0.entry(object.0);
@@ -49,13 +57,18 @@ impl Bitmap {
         unsafe {
             while first + words > 64 {
                 *entry ^= u64::MAX << first;
-                (entry, first, words) = (entry.add(1), 0, first + words - 64);
+                entry = entry.add(1);
+                words -= 64 - first;
+                first = 0;
             }
-            *entry ^= u64::MAX >> (64 - words) << first;
+            *entry ^= (u64::MAX >> (64 - words)) << first;
         }
     }
 
     /// The first word in `range` whose bit equals `marked`, or else the range's end.
+    ///
+    /// # Safety
+    /// `range` is in the heap.
     #[inline(always)]
     pub unsafe fn find(&self, range: Range<usize>, marked: bool) -> usize {
         let mut address = range.start;

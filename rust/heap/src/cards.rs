@@ -1,7 +1,19 @@
-//! The remembered set: one byte for each 512 bytes of heap.
+//! The remembered set: one byte for each *card*, which is 512 bytes of heap.
 //!
-//! Between collections, a slot outside the young generation that holds a young object is on a
-//! dirty card, or belongs to an instance that starts on one. Cards of the nursery mean nothing.
+//! A young collection must find every reference into the young generation without reading the old one. So each store of
+//! a reference also marks its card as dirty (the *write barrier*), and the collection reads only the dirty cards.
+//!
+//! ```text
+//! cards       |   clean   |   dirty   |   clean   |
+//! old space   | a |     b     | c |  d  |    e    |
+//!                     ^ the dirty card begins inside b, and `Starts` says how far
+//! ```
+//!
+//! It scans `b`, `c` and `d` here. A card is cleaned before it is scanned, and dirtied again if one of its slots still
+//! leads to a young object afterwards.
+//!
+//! Between collections, a slot outside the young generation that holds a young object is on a dirty card, or belongs to
+//! an instance that starts on one. Cards of the nursery mean nothing.
 
 use std::io;
 use std::ops::Range;
@@ -15,6 +27,9 @@ use crate::memory::{CARD, Table};
 /// How many cards the search for a dirty one tests at once.
 const STRIDE: usize = 64;
 
+/// In cards. A short run is still in the cache when its slots are updated.
+const LONGEST_RUN: usize = 16;
+
 pub struct Cards {
     table: Table<u8>,
     heap: Range<usize>,
@@ -25,6 +40,7 @@ impl Cards {
         Ok(Cards { table: Table::new(heap)?, heap: heap.clone() })
     }
 
+    /// Where the card of address 0 would be, so that a barrier need only shift and add.
     pub fn base(&self) -> usize {
         self.table.entry(0) as usize
     }
@@ -38,8 +54,8 @@ impl Cards {
     }
 
     pub fn is_dirty(&self, address: usize) -> bool {
-        // SAFETY: the table covers the heap.
-        self.heap.contains(&address) && unsafe { *self.table.entry(address) } != 0
+        // SAFETY: the table covers the heap, which holds the address. Barriers write the entry atomically too.
+        self.heap.contains(&address) && unsafe { AtomicU8::from_ptr(self.table.entry(address)) }.load(Relaxed) != 0
     }
 
     /// Cleans the first run of dirty cards that overlaps `range`, and returns what it covers.
@@ -54,8 +70,7 @@ impl Cards {
         let is_clean = |chunk: &&[u8; STRIDE]| chunk.iter().fold(0, |all, card| all | card) == 0;
         let skipped = cards.as_chunks().0.iter().take_while(is_clean).count() * STRIDE;
         let start = skipped + cards[skipped..].iter().position(|&card| card != 0)?;
-        // A short run is still in the cache when its slots are updated.
-        let length = cards[start..].iter().take(16).take_while(|&&card| card != 0).count();
+        let length = cards[start..].iter().take(LONGEST_RUN).take_while(|&&card| card != 0).count();
         cards[start..start + length].fill(0);
         Some((first + start) * CARD..(first + start + length) * CARD)
     }

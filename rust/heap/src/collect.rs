@@ -7,7 +7,7 @@ use std::time::Instant;
 use layout::Ref;
 
 use crate::arena::Arena;
-use crate::compact::Compactor;
+use crate::compact::{Compactor, Pinned};
 use crate::eden::Eden;
 use crate::memory::{CARD, HUGE_PAGE, fill};
 use crate::references::Discovered;
@@ -119,6 +119,10 @@ impl<'a> Collector<'a> {
         self.trim_tenured(expected);
     }
 
+    /// Returns the references to enqueue.
+    ///
+    /// # Safety
+    /// As for [`Collector::collect`], and every array to pin is in the nursery.
     unsafe fn collect_young(
         &mut self,
         eden_bytes: usize,
@@ -128,6 +132,7 @@ impl<'a> Collector<'a> {
     ) -> Vec<Ref> {
         let spaces = self.spaces;
         let state = &mut *self.state;
+        // The survivor space that is not in use.
         let to = usize::from(state.survivors.start == spaces.survivors[0].start);
         let mut scavenger = Scavenger::new(spaces, to, sizing::survivor_for(state.sizing.eden), state.old, discovered);
         // SAFETY: the world is stopped, and the arrays to pin are all in the nursery.
@@ -142,6 +147,7 @@ impl<'a> Collector<'a> {
         let cost = scavenger.overhead + scavenger.to.used().len() + (scavenger.old.top - state.old.top);
         state.old = scavenger.old;
         state.survivors = scavenger.to;
+        // Those that were reached have ceased to be young.
         for object in take(&mut state.young_large) {
             if spaces.is_young_large(object) {
                 spaces.set_young_large(object, false);
@@ -153,6 +159,10 @@ impl<'a> Collector<'a> {
         pending
     }
 
+    /// Returns the references to enqueue.
+    ///
+    /// # Safety
+    /// As for [`Collector::collect`], and `eden` covers every object in eden.
     unsafe fn collect_full(
         &mut self,
         eden: Range<usize>,
@@ -162,8 +172,7 @@ impl<'a> Collector<'a> {
     ) -> Vec<Ref> {
         let spaces = self.spaces;
         let state = &mut *self.state;
-        // SAFETY: the bitmap covers the heap.
-        let is_live = |object: Ref| spaces.all().contains(&object.0) && unsafe { spaces.marks.is_marked(object) };
+        let is_live = |object| spaces.is_marked(object);
         // SAFETY: the caller's promise.
         let mut pending = unsafe { mark::run(spaces, roots, kept, discovered) };
         roots.after_marking(&is_live);
@@ -175,18 +184,19 @@ impl<'a> Collector<'a> {
             arena.sweep(is_live, state.poison);
         }
         let old = state.old.used();
-        // SAFETY: marking has ended, and nothing has moved yet.
+        // SAFETY: marking has ended, and nothing has moved yet. The arrays that are unmarked here were marked: those to
+        // pin are live, and lodgers were kept. After the sweep, the arenas hold only live objects.
         unsafe {
             let mut pinned = Vec::new();
             for array in take(&mut state.views.to_pin).into_iter().filter(|&array| is_live(array)) {
                 if let Some(copy) = copy_to_pinned(spaces, &mut state.pinned, array) {
                     spaces.marks.flip(array, spaces.classes.view(array).size());
-                    pinned.push((array, copy));
+                    pinned.push(Pinned { from: array, to: copy });
                 }
             }
             for array in &state.views.lodgers {
                 spaces.marks.flip(Ref(array.start), array.len());
-                pinned.push((Ref(array.start), Ref(array.start)));
+                pinned.push(Pinned { from: Ref(array.start), to: Ref(array.start) });
             }
             pinned.sort_unstable();
             let compactor = Compactor::plan(spaces, [old.clone(), state.survivors.used(), eden], pinned);

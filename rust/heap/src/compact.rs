@@ -1,8 +1,18 @@
 //! The second half of a full collection: sliding every live movable object down into the old space.
 //!
-//! An object's new address is its card's destination plus the marked words before it in that card.
-//! Nothing is kept in headers, so one pass both moves objects and updates their slots (Kermany and
-//! Petrank, "The Compressor", 2006).
+//! Objects keep their order, so each one moves to just after all the live words before it. The bitmap has a bit for
+//! each of those words. Planning adds them up card by card, and the rest of an address comes from counting within one
+//! card:
+//!
+//! ```text
+//! card                 0            1            2              (with 8 words to a card)
+//! marks                11100000     00011011     11000000
+//! destination          0            3            7
+//!                                         ^ the object here goes to word 3 + 2
+//! ```
+//!
+//! So a new address can be worked out at any time, whether or not the object has moved yet. Nothing is kept in headers,
+//! and one pass both moves objects and updates their slots (Kermany and Petrank, "The Compressor", 2006).
 
 use std::ops::Range;
 
@@ -14,8 +24,17 @@ use crate::object::{Object, Slot, WORD};
 use crate::roots::Roots;
 use crate::spaces::Spaces;
 
-/// Set in a root between its update and the end of the pass, since a root may be presented twice.
+/// Set in a root between its update and the end of the pass. A root may be presented twice, and its new address must
+/// not then be taken for an old one.
 const UPDATED: usize = 1;
+
+/// A live array that takes no part in the sliding, and has been unmarked for that reason.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pinned {
+    pub from: Ref,
+    /// Its copy in the pinned space, or the same address if it lodges in eden.
+    pub to: Ref,
+}
 
 pub struct Compactor<'a> {
     spaces: &'a Spaces,
@@ -23,16 +42,17 @@ pub struct Compactor<'a> {
     sources: [Range<usize>; 3],
     /// Nothing below this address moves.
     settled: usize,
-    /// Live arrays that were unmarked, to lodge or be copied to the pinned space, sorted by their old address.
-    pinned: Vec<(Ref, Ref)>,
+    /// Sorted by their old address.
+    pinned: Vec<Pinned>,
     /// The top of the old space afterwards.
     pub top: usize,
 }
 
 impl<'a> Compactor<'a> {
     /// # Safety
-    /// Marking has ended, and `sources` hold all marked movable objects, the old space first.
-    pub unsafe fn plan(spaces: &'a Spaces, mut sources: [Range<usize>; 3], pinned: Vec<(Ref, Ref)>) -> Self {
+    /// Marking has ended, and `sources` hold all marked movable objects: the used parts of the old space, of
+    /// a survivor space and of eden.
+    pub unsafe fn plan(spaces: &'a Spaces, mut sources: [Range<usize>; 3], pinned: Vec<Pinned>) -> Self {
         sources.sort_by_key(|source| source.start);
         // SAFETY: the sources are in the heap, which the tables cover.
         unsafe {
@@ -60,7 +80,7 @@ impl<'a> Compactor<'a> {
 
     #[cold]
     fn pinned_copy(&self, object: Ref) -> Option<Ref> {
-        self.pinned.binary_search_by_key(&object, |pair| pair.0).ok().map(|index| self.pinned[index].1)
+        self.pinned.binary_search_by_key(&object, |array| array.from).ok().map(|index| self.pinned[index].to)
     }
 
     /// # Safety
@@ -71,8 +91,11 @@ impl<'a> Compactor<'a> {
             return object;
         }
         // SAFETY: the tables cover the object.
-        let (live, first) = unsafe { (self.spaces.marks.card(object.0), *self.spaces.destinations.entry(object.0)) };
+        let live = unsafe { self.spaces.marks.card(object.0) };
+        // SAFETY: likewise.
+        let first = unsafe { *self.spaces.destinations.entry(object.0) };
         let bit = 1 << bit_index(object.0);
+        // Only arrays that stay out of the sliding are live without a mark.
         if live & bit == 0 {
             return self.pinned_copy(object).unwrap_or(object);
         }
@@ -86,7 +109,8 @@ impl<'a> Compactor<'a> {
         unsafe {
             let mut any_updated = false;
             roots.strong(true, &mut |root| {
-                if root.0 & UPDATED == 0 && self.spaces.all().contains(&root.0) && self.new_address(*root) != *root {
+                let is_pending = root.0 & UPDATED == 0 && self.spaces.all().contains(&root.0);
+                if is_pending && self.new_address(*root) != *root {
                     root.0 = self.new_address(*root).0 | UPDATED;
                     any_updated = true;
                 }
@@ -111,9 +135,11 @@ impl<'a> Compactor<'a> {
         }
     }
 
+    /// # Safety
+    /// The object is live, and its slots have not been updated yet.
     #[inline(always)]
     unsafe fn update(&self, object: Object) {
-        // SAFETY: the caller passes each live object once.
+        // SAFETY: it is a slot of the object, and holds null or an old address by the caller's promise.
         let update = |slot: Slot| unsafe {
             let target = self.new_address(*slot);
             // Not writing keeps pages shared with the parent of a fork.
@@ -128,6 +154,9 @@ impl<'a> Compactor<'a> {
     }
 
     /// Moves each run of adjacent live objects with one copy.
+    ///
+    /// # Safety
+    /// It runs once, while the objects are as they were when the plan was made.
     unsafe fn slide(&self) {
         const LONGEST_RUN: usize = 16 << 10;
         let Spaces { marks, classes, starts, .. } = self.spaces;

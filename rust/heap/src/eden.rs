@@ -16,6 +16,7 @@ const OWN_MEMORY: usize = BUFFER / 8;
 #[derive(Default)]
 pub struct Eden {
     top: AtomicUsize,
+    /// Where an ordinary claim fails. One that cannot wait for a collection goes on up to `reserve_end`.
     end: AtomicUsize,
     reserve_end: AtomicUsize,
 }
@@ -45,11 +46,13 @@ impl Eden {
         self.top.load(Relaxed).saturating_sub(self.end.load(Relaxed))
     }
 
+    /// Zeroed memory for an object of `size` bytes. The rest of what it claims becomes the thread's buffer.
     pub fn refill(&self, tlab: &Tlab, size: usize, overdraw: bool) -> Option<Ref> {
         let claim = if size >= OWN_MEMORY { size } else { BUFFER };
         let end = if overdraw { &self.reserve_end } else { &self.end }.load(Relaxed);
-        let start = self.top.try_update(Relaxed, Relaxed, |top| (top + claim <= end).then_some(top + claim)).ok()?;
-        // SAFETY: the update gave this part of eden to this thread alone.
+        let start =
+            self.top.try_update(Relaxed, Relaxed, |top| top.checked_add(claim).filter(|&top| top <= end)).ok()?;
+        // SAFETY: the part is free by the promise of `reopen`, and the update gave it to this thread alone.
         unsafe { fill(start..start + claim, 0) };
         if claim > size {
             tlab.top.set(start + size);

@@ -84,16 +84,18 @@ impl Heap {
     /// Must accompany each store of a reference. An address outside the heap is ignored.
     #[inline]
     pub fn write_barrier(&self, slot: usize) {
+        // The cards of the nursery are never read.
         if (self.spaces.pinned.start..self.spaces.large.end).contains(&slot) {
             // SAFETY: the slot is in the heap.
             unsafe { self.spaces.cards.dirty(slot) };
         }
     }
 
+    /// The same for a run of slots.
     #[inline]
     pub fn write_barrier_range(&self, start: usize, bytes: usize) {
         if start < self.spaces.large.end {
-            (start / CARD..(start + bytes).div_ceil(CARD)).for_each(|card| self.write_barrier(card * CARD));
+            (start / CARD..start.saturating_add(bytes).div_ceil(CARD)).for_each(|card| self.write_barrier(card * CARD));
         }
     }
 
@@ -126,6 +128,7 @@ impl Heap {
         self.eden.refill(tlab, size, overdraw)
     }
 
+    /// Whether eden is overdrawn.
     #[inline]
     pub fn wants_collection(&self) -> bool {
         self.eden.overdraft() > 0
@@ -153,6 +156,7 @@ impl Heap {
             return None;
         }
         let before = state.large.used();
+        // The flag that says it is young belongs to its first card, so no other may start there.
         let block = state.large.allocate(size.max(CARD));
         state.is_short_of_room |= block.is_none();
         let block = block?;

@@ -21,7 +21,7 @@ struct Marker<'a> {
 /// Marks all that is reachable, and returns the references to enqueue.
 ///
 /// # Safety
-/// The world is stopped, and the roots are complete.
+/// The world is stopped, the bitmap is clear, and the roots are complete. They and `kept` give only objects.
 pub unsafe fn run(spaces: &Spaces, roots: &mut dyn Roots, kept: &[Ref], discovered: Discovered) -> Vec<Ref> {
     let mut marker = Marker { spaces, roots, stack: kept.to_vec(), discovered };
     marker.roots.strong(true, &mut |root| {
@@ -46,6 +46,10 @@ impl Marker<'_> {
         has_any
     }
 
+    /// Marks all that the stack leads to.
+    ///
+    /// # Safety
+    /// The stack holds objects.
     unsafe fn drain(&mut self) {
         let Marker { spaces, stack, discovered, .. } = self;
         while let Some(address) = stack.pop() {
@@ -64,6 +68,7 @@ impl Marker<'_> {
                     }
                 };
                 object.for_each_slot(|slot| reach(*slot));
+                // A class lives as long as its mirror, and must outlive its instances.
                 if object.class.unloadable {
                     reach(object.class.mirror);
                 }
@@ -83,8 +88,8 @@ impl Tracer for Marker<'_> {
         &mut self.discovered
     }
 
-    fn is_live(&self, object: Ref) -> bool {
-        // SAFETY: only referents that are not null are asked about.
+    unsafe fn is_live(&self, object: Ref) -> bool {
+        // SAFETY: an object is in the heap.
         unsafe { self.spaces.marks.is_marked(object) }
     }
 
@@ -97,9 +102,8 @@ impl Tracer for Marker<'_> {
     }
 
     fn keep_dependents(&mut self) {
-        let marks = &self.spaces.marks;
-        // SAFETY: the roots ask only about objects.
-        let is_live = |object: Ref| unsafe { marks.is_marked(object) };
+        let spaces = self.spaces;
+        let is_live = |object| spaces.is_marked(object);
         while self.keep_given(|roots, keep| roots.dependent(&is_live, keep)) {}
     }
 

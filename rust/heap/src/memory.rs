@@ -52,7 +52,8 @@ impl Mapping {
         let end = range.end / PAGE * PAGE;
         if start < end {
             assert!(self.start <= start && end <= self.start + self.bytes);
-            // SAFETY: the pages are this mapping's, which is only accessed through raw pointers.
+            // SAFETY: the pages are this mapping's and stay mapped. At worst they turn to zeros, and no reference into
+            // a mapping is held across that.
             unsafe { libc::madvise(start as *mut _, end - start, advice) };
         }
     }

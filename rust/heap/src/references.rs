@@ -13,7 +13,11 @@ use crate::object::{Object, Slot};
 /// What settling needs from a collector.
 pub trait Tracer {
     fn discovered(&mut self) -> &mut Discovered;
-    fn is_live(&self, object: Ref) -> bool;
+    /// Whether tracing has reached the object so far, or this collection leaves it alone.
+    ///
+    /// # Safety
+    /// `object` is an object, or was one when the collection began.
+    unsafe fn is_live(&self, object: Ref) -> bool;
     /// Treats a slot of a live object as strong, and traces all that it leads to.
     ///
     /// # Safety
@@ -27,8 +31,10 @@ pub trait Tracer {
     }
 }
 
+/// The references that tracing has set aside, by when they are settled.
 #[derive(Default)]
 pub struct Discovered {
+    /// Otherwise soft references are as good as strong ones.
     clear_soft: bool,
     /// The offset of `Reference.next`; 0 while it is unknown, when nothing is finalized.
     next_offset: usize,
@@ -82,9 +88,11 @@ pub unsafe fn settle(tracer: &mut impl Tracer) -> Vec<Ref> {
         // All are judged before any is revived, so objects that die together are finalized together.
         for &reference in &finals {
             let next = reference.at::<Ref>(tracer.discovered().next_offset);
-            // SAFETY: both are fields of a live reference. One that points at its own object needs no card.
+            // SAFETY: both are fields of a live reference, and it was set aside with a referent that is not null.
+            // A field that points at its own object needs no card.
             unsafe {
                 if !tracer.is_live(*reference.at(REFERENT_OFFSET)) {
+                    // This makes it inactive, so later collections trace its referent like any field.
                     *next = reference;
                     pending.push(reference);
                 }
@@ -111,6 +119,7 @@ unsafe fn clear_dead(tracer: &mut impl Tracer, references: Vec<Ref>, pending: &m
             if (*slot).is_null() {
                 continue;
             }
+            // A live referent may have moved, and keeping it updates the slot.
             if tracer.is_live(*slot) {
                 tracer.keep(slot);
             } else {

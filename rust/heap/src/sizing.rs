@@ -14,8 +14,9 @@ const ROOMY_EDEN: usize = 128 << 20;
 const SMALLEST_EDEN: usize = 256 << 10;
 /// Eden grows when a collection costs more than its size divided by this.
 const COSTLY: usize = 40;
-const CHEAP: usize = 8 * COSTLY;
+/// It shrinks when this many collections in a row have each cost less than its size divided by `CHEAP`.
 const CHEAP_COLLECTIONS_TO_SHRINK: u32 = 32;
+const CHEAP: usize = 8 * COSTLY;
 /// What the first touch of a byte costs.
 const PAGE_FAULT_COST: usize = 2;
 /// The least that may be tenured, and pinned, between two full collections.
@@ -85,7 +86,8 @@ impl Sizing {
         // Close to the maximum, the nursery's share gives way, and then the steps get ever smaller.
         let room = self.max.saturating_sub(tenured);
         let room = room.saturating_sub(self.nursery()).max(room / 2);
-        self.tenured_limit = self.max.min(tenured + tenured.max(TENURED_STEP).max(self.eden).min(room));
+        let step = tenured.max(TENURED_STEP).max(self.eden).min(room);
+        self.tenured_limit = self.max.min(tenured + step);
         self.pinned_limit = pinned + pinned.max(PINNED_STEP);
     }
 
@@ -106,7 +108,8 @@ impl Sizing {
     }
 
     fn resize(&mut self, wanted: usize, tenured: usize) {
-        let ceiling = largest_eden(self.max).min(ROOMY_EDEN.max(tenured / 2)).min(self.max.saturating_sub(tenured) / 2);
+        let half_of_free = self.max.saturating_sub(tenured) / 2;
+        let ceiling = largest_eden(self.max).min(ROOMY_EDEN.max(tenured / 2)).min(half_of_free);
         self.eden = wanted.max(SMALL_EDEN).min(ceiling).max(SMALLEST_EDEN) / PAGE * PAGE;
         self.large_budget = self.eden.max(2 * SMALL_EDEN);
     }

@@ -64,7 +64,9 @@ impl Spaces {
         let survivor = sizing::survivor_for(sizing::largest_eden(max_bytes)) + HUGE_PAGE;
         // Twice the maximum leaves the spaces that cannot be compacted room for their holes.
         let fixed = 2 * max_bytes + RESERVE;
-        let sizes = [fixed, max_bytes + 2 * eden, fixed, survivor, eden, survivor];
+        // A collection may have to tenure all of the nursery before it can tell that the maximum is passed.
+        let old = max_bytes + 2 * eden;
+        let sizes = [fixed, old, fixed, survivor, eden, survivor];
         let sizes = sizes.map(|size| size.next_multiple_of(HUGE_PAGE));
         let mapping = Mapping::new(sizes.iter().sum::<usize>() + 2 * HUGE_PAGE)?;
         let mut next = mapping.range().start.next_multiple_of(HUGE_PAGE);
@@ -111,6 +113,13 @@ impl Spaces {
     pub fn is_young_large(&self, object: Ref) -> bool {
         // SAFETY: the table covers the large space.
         self.large.contains(&object.0) && unsafe { &*self.young_large.entry(object.0) }.load(Relaxed)
+    }
+
+    /// Whether a full collection has marked the object. Any address may be asked about.
+    #[inline]
+    pub fn is_marked(&self, object: Ref) -> bool {
+        // SAFETY: the bitmap covers the heap, and only the collecting thread uses it.
+        self.all().contains(&object.0) && unsafe { self.marks.is_marked(object) }
     }
 
     /// No two large objects start in one card, so each has a flag of its own.

@@ -51,7 +51,8 @@ pub unsafe fn run(spaces: &Spaces, eden: &Eden, state: &State, roots: &mut dyn R
             // SAFETY: it is a slot of an object that has passed its checks.
             let target = unsafe { *slot };
             let can_move = spaces.is_young(target) && !state.views.is_tenured_lodger(target);
-            if can_move && !spaces.is_young(address) && !verifier.is_remembered(object, slot) {
+            let needs_card = can_move && !spaces.is_young(address);
+            if needs_card && !verifier.is_remembered(object, slot) {
                 return Err(format!("{} holds a young object, but its card is clean", describe(object, slot)));
             }
             stack.push((target, Some((object, slot))));
@@ -138,6 +139,6 @@ impl<'a> Verifier<'a> {
     fn is_remembered(&self, object: Object, slot: Slot) -> bool {
         let cards = &self.spaces.cards;
         let is_instance = !matches!(object.class.shape, Shape::ReferenceArray | Shape::Mirror);
-        cards.is_dirty(slot as usize) || is_instance && cards.is_dirty(object.address().0)
+        cards.is_dirty(slot as usize) || (is_instance && cards.is_dirty(object.address().0))
     }
 }

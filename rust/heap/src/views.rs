@@ -1,8 +1,16 @@
 //! Primitive arrays that are viewed from outside the heap, and so must keep their address.
 //!
-//! One that lies low in eden *lodges* there: collections leave it where it is, and reopen eden above
-//! it. That costs no collection. Any other is moved to the pinned space, which does cost one. So
-//! when such moves follow each other, each takes along ever more neighbours of the same class.
+//! An array is not known to need that until Python asks for its buffer, by which time it usually lies in a space that
+//! moves. One that lies low in eden *lodges* there: collections leave it where it is, and reopen eden above it. That
+//! costs no collection.
+//!
+//! ```text
+//! eden:  |  idle  | lodger |  idle  | lodger | new objects ...
+//! ```
+//!
+//! Any other is moved to the pinned space, which does cost one. A program that views the rows of a matrix in turn would
+//! pay that for each row. So when such moves follow each other, each takes along ever more neighbours of the same
+//! class.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -20,6 +28,7 @@ const FEWEST_NEIGHBOURS: usize = 4096;
 const MOST_NEIGHBOURS: usize = 1 << 18;
 const NEIGHBOUR_GROWTH: usize = 8;
 
+/// What a view holds. It shares the heap's mapping, so the array stays readable even after the heap is gone.
 pub struct KeptPages {
     pub array: Range<usize>,
     _mapping: Arc<Mapping>,
@@ -27,13 +36,15 @@ pub struct KeptPages {
 
 #[derive(Default)]
 pub struct Views {
+    /// One for each view that has been made, including some that have ended.
     pub kept: Vec<Weak<KeptPages>>,
+    /// The arrays that the next collection moves to the pinned space.
     pub to_pin: Vec<Ref>,
     /// The arrays that stay in eden, ascending, as the last collection found them.
     pub lodgers: Vec<Range<usize>>,
     /// The lodgers of the last full collection. That cleaned the cards which led to them, so they stay until the next.
     tenured: Vec<Range<usize>>,
-    /// The one of them whose neighbours go with it.
+    /// The array in `to_pin` whose neighbours go with it.
     pub leader: Option<Ref>,
     /// How many arrays on each side the next move takes along.
     neighbours: usize,

@@ -3,6 +3,10 @@
 //! Eden's survivors go to the empty survivor space, or to the old space once that is full. The
 //! other survivor space's go to the old space. A young large object that is reached turns old where
 //! it lies. Updating a slot is idempotent, so a root or a card may be seen twice.
+//!
+//! A copied object's header is overwritten with its new address, so every later reference to it finds the copy. The
+//! work list holds slots and not objects: taking one copies its target if need be, updates it, and adds the copy's own
+//! slots. The search starts from the dirty cards and the roots, and so never looks at a dead object.
 
 use std::ops::Range;
 
@@ -28,6 +32,7 @@ pub struct Scavenger<'a> {
     eden: Range<usize>,
     /// Nothing below this address is young.
     young_floor: usize,
+    /// From this address on, objects move. The large ones below it can be young, but stay where they are.
     nursery_floor: usize,
     pub to: Bump,
     to_end: usize,
@@ -39,6 +44,8 @@ pub struct Scavenger<'a> {
     pub overhead: usize,
 }
 
+/// Leaves the address of `copy` in the header of `object`.
+///
 /// # Safety
 /// `object` is in the nursery, and its contents are at `copy`.
 #[inline(always)]
@@ -57,7 +64,8 @@ unsafe fn forwarded(object: Ref) -> Option<Ref> {
 }
 
 /// # Safety
-/// `from` is an object of `size` bytes, and `to` is the top of a space. Up to 31 more bytes are copied.
+/// `from` is an object of `size` bytes, and `to` is the top of another space. Up to 31 more bytes are copied, since
+/// whole chunks are faster than an exact length.
 #[inline(always)]
 unsafe fn copy_object(from: Ref, to: Ref, size: usize) {
     type Chunk = [u64; 4];
@@ -128,13 +136,16 @@ impl<'a> Scavenger<'a> {
         }
     }
 
+    /// # Safety
+    /// As for [`Scavenger::run`].
     unsafe fn scan_old_cards(&mut self) {
         let mut rest = self.old.used();
         // SAFETY: the old space is a sequence of objects, whose starts are recorded.
         unsafe {
             while let Some(run) = self.spaces.cards.take_run(rest.clone()) {
                 let mut next = self.spaces.starts.covering(run.start);
-                // Up to the present top: the last card may have been dirtied for a newcomer.
+                // The present top counts, and not the one in `rest`. An object that this collection has tenured may
+                // lie on the last card, whose mark has just been taken.
                 while next.0 < run.end.min(self.old.top) {
                     let object = self.classes.view(next);
                     self.scan(object, run.clone());
@@ -147,6 +158,8 @@ impl<'a> Scavenger<'a> {
         }
     }
 
+    /// # Safety
+    /// As for [`Scavenger::run`], and the arena is one of the heap's.
     unsafe fn scan_arena_cards(&mut self, arena: &Arena) {
         let mut rest = arena.extent();
         // SAFETY: every block of an arena is an object.
@@ -165,6 +178,7 @@ impl<'a> Scavenger<'a> {
         }
     }
 
+    /// Stacks the object's slots that may hold a young object. Of an array or of statics, only those in `window`.
     #[inline(always)]
     fn scan(&mut self, object: Object, window: Range<usize>) {
         let floor = self.young_floor;
@@ -186,6 +200,10 @@ impl<'a> Scavenger<'a> {
         }
     }
 
+    /// Updates every stacked slot, and those that this leads to.
+    ///
+    /// # Safety
+    /// As for [`Scavenger::run`].
     #[inline(never)]
     unsafe fn drain(&mut self) {
         while let Some(slot) = self.stack.pop() {
@@ -193,14 +211,18 @@ impl<'a> Scavenger<'a> {
             unsafe {
                 let target = self.evacuate(*slot);
                 *slot = target;
-                if target.0 >= self.nursery_floor && (slot as usize) < self.nursery_floor {
+                let is_old_to_young = target.0 >= self.nursery_floor && (slot as usize) < self.nursery_floor;
+                if is_old_to_young {
                     self.spaces.cards.dirty(slot as usize);
                 }
             }
         }
     }
 
-    /// The address that `object`, which may be null, has after this collection.
+    /// The address that `object` has after this collection. The slots of a new copy are stacked.
+    ///
+    /// # Safety
+    /// `object` is null, an object, or was one when the collection began.
     #[inline(always)]
     unsafe fn evacuate(&mut self, object: Ref) -> Ref {
         // SAFETY: `object` is intact unless it is forwarded, and the old space has room for the
@@ -233,10 +255,12 @@ impl<'a> Scavenger<'a> {
         }
     }
 
+    /// # Safety
+    /// `object` is a young large object.
     #[cold]
     unsafe fn tenure_large(&mut self, object: Ref) {
         self.spaces.set_young_large(object, false);
-        // SAFETY: the caller found it in a slot.
+        // SAFETY: the caller's promise.
         let object = unsafe { self.classes.view(object) };
         // It brings the next full collection nearer, which a larger nursery might have avoided.
         self.overhead += object.size() / 8;
@@ -249,9 +273,9 @@ impl Tracer for Scavenger<'_> {
         &mut self.discovered
     }
 
-    fn is_live(&self, object: Ref) -> bool {
+    unsafe fn is_live(&self, object: Ref) -> bool {
         if self.from.contains(&object.0) {
-            // SAFETY: it was an object when the collection began.
+            // SAFETY: the caller's promise.
             unsafe { forwarded(object) }.is_some()
         } else {
             !self.spaces.is_young_large(object)
