@@ -35,8 +35,14 @@ pub struct RefTypes<'a> {
 
 impl<'a> RefTypes<'a> {
     pub fn new(class: &ClassDef, hierarchy: &'a mut dyn Hierarchy) -> RefTypes<'a> {
-        let (entries, classes, unions, facts) = Default::default();
-        let mut types = RefTypes { hierarchy, this: RefType::OBJECT, entries, classes, unions, facts };
+        let mut types = RefTypes {
+            hierarchy,
+            this: RefType::OBJECT,
+            entries: Vec::new(),
+            classes: FxHashMap::default(),
+            unions: FxHashMap::default(),
+            facts: FxHashMap::default(),
+        };
         types.named("java/lang/Object");
         types.this = types.named(&class.name);
         // No loader can find a hidden class, so the class itself is never asked for.
@@ -125,7 +131,7 @@ impl<'a> RefTypes<'a> {
         while class != ancestor && steps <= self.entries.len() && !self.name(class).starts_with('[') {
             let Some(parent) = self.facts(class)?.superclass else { break };
             class = self.named(&parent);
-            steps = steps + 1;
+            steps += 1;
         }
         Ok(class == ancestor)
     }

@@ -30,8 +30,15 @@ pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
     let major = reader.u16()?;
     check_version(major, minor, trusted)?;
     let pool = Pool::read(&bytes, &mut reader)?;
-    let (fields, methods, record_components) = Default::default();
-    let mut file = ClassFile { pool, major, trusted, class: 0, fields, methods, record_components };
+    let mut file = ClassFile {
+        pool,
+        major,
+        trusted,
+        class: 0,
+        fields: Vec::new(),
+        methods: Vec::new(),
+        record_components: Vec::new(),
+    };
 
     let flags = reader.u16()?;
     if flags & MODULE_FLAG != 0 && major >= 53 {

@@ -109,9 +109,9 @@ fn initial_value(file: &DexFile, field: &FieldDef, value: &Value) -> Result<Opti
 /// Checks what the VM relies on when it lays out and links a class.
 fn check(class: &ClassDef) -> Result<()> {
     let is_interface = class.access.contains(Access::INTERFACE);
-    if class.superclass.iter().chain(&class.interfaces).any(|parent| parent.starts_with('['))
-        || (is_interface && class.superclass.as_deref() != Some("java/lang/Object"))
-    {
+    let extends_array = class.superclass.iter().chain(&class.interfaces).any(|parent| parent.starts_with('['));
+    let extends_object = class.superclass.as_deref() == Some("java/lang/Object");
+    if extends_array || (is_interface && !extends_object) {
         return malformed("illegal superclass or interface");
     }
     let mut seen = FxHashSet::default();

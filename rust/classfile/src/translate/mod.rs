@@ -213,7 +213,8 @@ impl Translator<'_> {
         let ops = std::mem::take(&mut self.out.code.ops);
         let offsets = std::mem::take(&mut self.out.code.offsets);
         let code = &mut self.out.code;
-        (code.ops, code.offsets) = (Vec::with_capacity(ops.len()), Vec::with_capacity(ops.len()));
+        code.ops = Vec::with_capacity(ops.len());
+        code.offsets = Vec::with_capacity(ops.len());
         code.ops.extend_from_slice(&ops[..prologue]);
         code.offsets.extend_from_slice(&offsets[..prologue]);
 

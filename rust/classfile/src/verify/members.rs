@@ -39,7 +39,8 @@ impl Verifier<'_, '_> {
 
     /// A protected member from another package may be used only on instances of this class.
     fn check_protected(&mut self, owner: RefType, name: &str, descriptor: &str, object: Value) -> Result<()> {
-        let (this, Value::Object(actual)) = (self.types.this, object) else { return Ok(()) };
+        let Value::Object(actual) = object else { return Ok(()) };
+        let this = self.types.this;
         if actual == this || owner == this || !self.types.is_subclass(this, owner)? {
             return Ok(());
         }

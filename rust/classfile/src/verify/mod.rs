@@ -52,9 +52,18 @@ fn verify_method(file: &ClassFile, class: &ClassDef, index: usize, types: &mut R
     let method = &class.methods[index];
     let body = &file.body(index)?;
     let listing = &Listing::new(body).map_err(|error| error.in_method(class, method, None))?;
-    let (caught, offset, frame) = Default::default();
-    let mut verifier =
-        Verifier { file, class, method, body, listing, types, caught, budget: Budget::default(), offset, frame };
+    let mut verifier = Verifier {
+        file,
+        class,
+        method,
+        body,
+        listing,
+        types,
+        caught: Vec::new(),
+        budget: Budget::default(),
+        offset: 0,
+        frame: Frame::default(),
+    };
     let outcome = verifier.check_catches().and_then(|()| if infer { verifier.infer() } else { verifier.check() });
     outcome.map_err(|error| error.in_method(class, method, Some(verifier.offset)))
 }

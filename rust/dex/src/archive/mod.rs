@@ -150,7 +150,7 @@ fn read_directory(source: &Source, end: &[u8], mut place: u64) -> io::Result<Opt
             let mut found = 0;
             let mut length = 0;
             while Entry::take(&mut rest).is_some() {
-                found = found + 1;
+                found += 1;
                 length = directory.len() - rest.len();
             }
             if found >= count || length == directory.len() {

@@ -64,7 +64,8 @@ impl Translator<'_> {
 
     /// Records that the operations from `first` on run with `locks` monitors held.
     pub(super) fn cover_with_locks(&mut self, first: usize, locks: Option<u8>) {
-        let (span, Some(depth @ 1..)) = (first as Pc..self.code.ops.len() as Pc, locks) else { return };
+        let Some(depth @ 1..) = locks else { return };
+        let span = first as Pc..self.code.ops.len() as Pc;
         match self.coverage.locks.last_mut() {
             Some((last_depth, last)) if (*last_depth, last.end) == (depth, span.start) => last.end = span.end,
             _ => self.coverage.locks.push((depth, span)),
