@@ -54,6 +54,9 @@ pub struct ClassFacts {
     /// The size of an instance if it may be allocated inline or optimised away. `None` for arrays,
     /// abstract classes, references, and classes with finalizers.
     pub instance_size: Option<u32>,
+    /// Whether the write barrier for one of its fields must mark the card of the field itself. Otherwise that of the
+    /// object's start will do, which saves an addition.
+    pub needs_exact_card: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,6 +123,9 @@ pub struct MethodFacts {
     pub result: Option<Kind>,
     pub linker: Option<Linker>,
     pub leaf: Option<Leaf>,
+    /// Whether its leaf does more than leaves may: it reaches fields, or orders memory. No access moves across a call
+    /// of it.
+    pub is_fence: bool,
     /// False while the method is excluded, pinned to the interpreter, traced or hooked. It must
     /// then be called through its entry point.
     pub may_inline: bool,

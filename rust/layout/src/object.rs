@@ -26,7 +26,7 @@ pub const REFERENT_OFFSET: usize = HEADER_SIZE;
 pub const MAX_SMALL_SIZE: usize = 32 << 10;
 
 /// Storing a reference writes [`DIRTY_CARD`] to `card_base + (slot address >> CARD_SHIFT)`. For a
-/// field of a plain instance, the object's address may stand in for the slot's.
+/// field of an instance other than a mirror, the object's address may stand in for the slot's.
 pub const CARD_SHIFT: u32 = 9;
 pub const DIRTY_CARD: u8 = 1;
 

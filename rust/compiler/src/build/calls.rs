@@ -329,9 +329,7 @@ impl Builder<'_> {
         }
         if let Some(leaf) = method.leaf.filter(|_| method.may_inline) {
             self.record(id, false, "it is a direct call into the VM");
-            // A leaf counts as touching only primitive arrays, but these reach fields and order memory.
-            let class = self.world.class(method.holder);
-            if &*class.name == "jdk/internal/misc/Unsafe" || class.name.starts_with("java/lang/ref/") {
+            if method.is_fence {
                 self.effect(Node::new(Op::Fence { full: false }, None, &[]));
             }
             let Some(limit) = leaf.limit else {

@@ -100,15 +100,11 @@ impl Lowering<'_> {
             self.store_typed(access.ty, register, address);
         }
         if access.ty == Type::Ref && value != NULL && !self.fresh.contains(&place[0]) {
-            let is_plain_instance = matches!(access.region, Region::Field(holder, _) if self.is_plain(holder));
-            let slot = if is_plain_instance { address.0 } else { self.displaced(address) };
+            let object_will_do =
+                matches!(access.region, Region::Field(holder, _) if !self.world.class(holder).needs_exact_card);
+            let slot = if object_will_do { address.0 } else { self.displaced(address) };
             self.mark_card(slot);
         }
-    }
-
-    fn is_plain(&self, class: ClassId) -> bool {
-        let facts = self.world.class(class);
-        facts.instance_size.is_some() || !facts.name.starts_with("java/lang/")
     }
 
     fn card(&mut self, slot: clif::Value) -> clif::Value {

@@ -100,6 +100,7 @@ impl Env for Vm {
             subtype_test: SubtypeTest::Display(1),
             element: (class == INTS).then_some((Type::Int, ClassId(192))),
             instance_size: (class == CELL).then_some(16),
+            needs_exact_card: false,
         }
     }
 
@@ -137,6 +138,7 @@ impl Env for Vm {
             result: kind(bytecode::result(descriptor)),
             linker: None,
             leaf: None,
+            is_fence: false,
             may_inline: true,
             compiled_size: None,
         }

@@ -239,6 +239,7 @@ impl Env for Compilation<'_> {
             subtype_test,
             element: class.element_type().zip(class.element().map(|element| self.name_class(element))),
             instance_size: is_plain.then_some(info.instance_size),
+            needs_exact_card: info.shape == Shape::Mirror,
         })
     }
 
@@ -279,6 +280,8 @@ impl Env for Compilation<'_> {
             _ => None,
         };
         self.leaves.borrow_mut().extend(leaf.map(|_| id));
+        let holder = &*method.holder.name;
+        let is_fence = leaf.is_some() && (holder == "jdk/internal/misc/Unsafe" || holder.starts_with("java/lang/ref/"));
         MethodFacts {
             holder: method.holder.id(),
             name: method.name.clone(),
@@ -290,6 +293,7 @@ impl Env for Compilation<'_> {
             result: method.result.map(Type::kind),
             linker: if let Role::Linker(linker) = method.role { Some(linker) } else { None },
             leaf,
+            is_fence,
             may_inline,
             compiled_size,
         }
