@@ -228,16 +228,23 @@ impl Heap {
         self.is_pinned(array) || (self.spaces.eden.start..self.spaces.eden.start + LODGING).contains(&array.0)
     }
 
-    /// Has the next collection move a primitive array, of which there is no view, to where it will stay.
-    pub fn pin_at_next_collection(&self, array: Ref) {
+    /// Has the next collection move an array to where it will stay.
+    ///
+    /// # Safety
+    /// `array` is a current reference to a primitive array, of which there is no view.
+    pub unsafe fn pin_at_next_collection(&self, array: Ref) {
         if self.contains(array) && !self.is_pinned(array) {
             self.state.lock().views.to_pin.push(array);
         }
     }
 
     /// Like [`Heap::pin_at_next_collection`], for an array whose neighbours may be wanted next.
-    pub fn pin_with_neighbours(&self, array: Ref) {
-        self.pin_at_next_collection(array);
+    ///
+    /// # Safety
+    /// `array` is a current reference to a primitive array, of which there is no view.
+    pub unsafe fn pin_with_neighbours(&self, array: Ref) {
+        // SAFETY: the caller's promise.
+        unsafe { self.pin_at_next_collection(array) };
         self.state.lock().views.leader = Some(array);
     }
 
@@ -253,7 +260,10 @@ impl Heap {
     }
 
     /// Gives the offset of `Reference.next`. A final reference is active while that field is null.
-    pub fn set_final_reference_next_offset(&self, offset: usize) {
+    ///
+    /// # Safety
+    /// Every class of the shape `FinalReference` has a reference field there. Collections write to it.
+    pub unsafe fn set_final_reference_next_offset(&self, offset: usize) {
         self.state.lock().next_offset = offset;
     }
 

@@ -94,7 +94,8 @@ fn an_exported_array_outlives_its_references_and_its_heap() {
     let array = allocate(&mut world, Class::Longs, 3).unwrap();
     write(array, ELEMENTS_OFFSET, 42u64);
     world.handles.strong.push(array);
-    world.heap.pin_at_next_collection(array);
+    // SAFETY: it is a new primitive array.
+    unsafe { world.heap.pin_at_next_collection(array) };
     world.heap.set_poison(true);
     world.collect(Collection::Young);
     let array = world.handles.strong.pop().unwrap();

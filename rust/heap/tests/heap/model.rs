@@ -118,7 +118,8 @@ impl Model {
             Step::Forget(root) => self.set_root(root, None),
             Step::Pin(root) => {
                 if let Some(id) = self.roots[root].filter(|&id| self.nodes[id].class == Class::Longs) {
-                    self.world.heap.pin_at_next_collection(self.address(Some(id)));
+                    // SAFETY: it is the present address of an array of longs.
+                    unsafe { self.world.heap.pin_at_next_collection(self.address(Some(id))) };
                     self.to_pin.push(id);
                 }
             }

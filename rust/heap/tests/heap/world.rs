@@ -95,7 +95,8 @@ impl World {
         };
         let classes: Vec<ClassInfo> = shapes.enumerate().map(class).collect();
         let heap = Heap::new(max_bytes, classes.as_ptr() as usize).unwrap();
-        heap.set_final_reference_next_offset(FIELDS[0] as usize);
+        // SAFETY: the classes of references have that field.
+        unsafe { heap.set_final_reference_next_offset(FIELDS[0] as usize) };
         World { heap, handles: Handles::default(), classes, tlab: Tlab::default() }
     }
 
