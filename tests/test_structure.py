@@ -1,6 +1,7 @@
 """The modules of each crate, and of the Python package, use each other in one direction only."""
 
 import graphlib
+import re
 
 import pytest
 
@@ -18,6 +19,17 @@ def circle(arrows):
 @pytest.mark.parametrize("crate", CRATES)
 def test_a_crates_modules_form_no_circle(crate):
     assert circle(crate_arrows(ROOT / "rust" / crate / "src")) is None
+
+
+@pytest.mark.parametrize("crate", ["vm", "python"])
+def test_modules_use_only_the_layers_below_them(crate):
+    """A layer is a group of declarations in `lib.rs`."""
+    source = ROOT / "rust" / crate / "src"
+    groups = (source / "lib.rs").read_text().split("\n\n")
+    layers = {name: index for index, group in enumerate(groups) for name in re.findall(r"mod (\w+);", group)}
+    assert len(set(layers.values())) > 5
+    arrows = crate_arrows(source)
+    assert [(name, used) for name in layers for used in arrows[name] if layers.get(used, 0) > layers[name]] == []
 
 
 def test_the_packages_modules_form_no_circle():

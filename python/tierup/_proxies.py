@@ -33,7 +33,7 @@ class JavaClass(_core.ClassType):
     @property
     def class_(cls) -> Any:
         """The `java.lang.Class`. The class itself converts to it as an argument."""
-        return cls._java_class.mirror()
+        return _core.mirror_of(cls._java_class)
 
     def __setattr__(cls, name: str, value: object) -> None:
         member = vars(cls).get(name)
@@ -126,13 +126,13 @@ class JavaArray(_core.Array, JavaObject):
 
     def __setitem__(self, index: int | slice, value: Any) -> None:
         if not isinstance(index, slice):
-            self._set(index, value)
+            _core.set_element(self, index, value)
             return
         span, values = range(len(self))[index], list(value)
         if len(span) != len(values):
             raise ValueError(f"cannot assign {len(values)} values to {len(span)} elements of a Java array")
         for position, element in zip(span, values, strict=True):
-            self._set(position, element)
+            _core.set_element(self, position, element)
 
     def __iter__(self) -> Iterator[Any]:
         for start in range(0, len(self), _CHUNK):
@@ -163,7 +163,8 @@ def build(java_class: _core.Class) -> JavaClass:
     namespace: dict[str, Any] = {
         simple: _MemberClass(java_class, name) for simple, name in reversed(java_class.member_classes())
     }
-    namespace |= {name: member for name, member in java_class.members().items() if not name.startswith("__")}
+    members = _core.members_of(java_class)
+    namespace |= {name: member for name, member in members.items() if not name.startswith("__")}
     namespace |= {f"{name}_": namespace[name] for name in keyword.kwlist if name in namespace}
     if constructors := namespace.pop("<init>", None):
         namespace["__init__"] = constructors

@@ -148,7 +148,7 @@ def _declared_main_class(vm: VM, module: str) -> str:
 def _run(vm: VM, launch: Launch) -> int:
     main_class = launch.main_class or _declared_main_class(vm, dict(launch.given_properties)["jdk.module.main"])
     try:
-        status = vm._machine.run_main(main_class.replace(".", "/"), launch.args, True)
+        status = _core.run_main(vm._machine, main_class.replace(".", "/"), launch.args, True)
         vm._machine.shut_down()
     except (JavaExit, ClosedError):
         return vm._machine.exit_status or 0

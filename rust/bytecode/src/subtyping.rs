@@ -35,8 +35,14 @@ pub struct RefTypes<'a> {
 
 impl<'a> RefTypes<'a> {
     pub fn new(class: &ClassDef, hierarchy: &'a mut dyn Hierarchy) -> RefTypes<'a> {
-        let (entries, classes, unions, facts) = Default::default();
-        let mut types = RefTypes { hierarchy, this: RefType::OBJECT, entries, classes, unions, facts };
+        let mut types = RefTypes {
+            hierarchy,
+            this: RefType::OBJECT,
+            entries: Vec::new(),
+            classes: FxHashMap::default(),
+            unions: FxHashMap::default(),
+            facts: FxHashMap::default(),
+        };
         types.named("java/lang/Object");
         types.this = types.named(&class.name);
         // No loader can find a hidden class, so the class itself is never asked for.
@@ -50,7 +56,8 @@ impl<'a> RefTypes<'a> {
         if let Some(&known) = self.classes.get(name) {
             return known;
         }
-        let (name, new) = (Name::from(name), RefType(self.entries.len() as u32));
+        let name = Name::from(name);
+        let new = RefType(self.entries.len() as u32);
         self.entries.push(Entry::Class(name.clone()));
         self.classes.insert(name, new);
         new
@@ -123,7 +130,8 @@ impl<'a> RefTypes<'a> {
         // A chain longer than the number of known types can only be a cycle.
         while class != ancestor && steps <= self.entries.len() && !self.name(class).starts_with('[') {
             let Some(parent) = self.facts(class)?.superclass else { break };
-            (class, steps) = (self.named(&parent), steps + 1);
+            class = self.named(&parent);
+            steps += 1;
         }
         Ok(class == ancestor)
     }

@@ -6,8 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytecode::{Bootstrap, Bytes, Constant, MemberRef, Name, decode_name, decode_text};
 
-use crate::Result;
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 pub mod tag {
     pub const UTF8: u8 = 1;
@@ -138,7 +137,8 @@ impl Pool {
     }
 
     pub fn member(&self, index: u16) -> Result<MemberRef> {
-        let (class, (name, descriptor)) = (self.owner(index)?.clone(), self.signature(index)?);
+        let class = self.owner(index)?.clone();
+        let (name, descriptor) = self.signature(index)?;
         let interface = (self.tag(index) != tag::FIELD).then(|| self.tag(index) == tag::INTERFACE_METHOD);
         Ok(MemberRef { class, name: name.clone(), descriptor: descriptor.clone(), interface })
     }

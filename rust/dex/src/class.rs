@@ -8,11 +8,10 @@ use bytecode::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::Result;
-use crate::annotations::{AnnotationSet, Pool};
+use crate::annotations::{self, Directory, Pool};
 use crate::code::CodeItem;
 use crate::file::{DexFile, Section};
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 use crate::value::{Value, read_array};
 
 const NO_INDEX: u32 = u32::MAX;
@@ -23,25 +22,41 @@ const METHOD_FLAGS: u32 = 0x1dff;
 const DECLARED_SYNCHRONIZED: u32 = 0x2_0000;
 
 /// Where the rest of a class is in its file.
-pub struct DexClass {
-    pub file: Arc<DexFile>,
+struct DexClass {
+    file: Arc<DexFile>,
     /// The offset of the annotations directory, or 0.
-    pub annotations: u32,
+    annotations: u32,
     /// The index of each field in the file's table.
-    pub fields: Vec<u32>,
-    /// The index of each method in the file's table, and the offset of its code.
-    pub methods: Vec<(u32, u32)>,
-    pub pool: Pool,
+    fields: Vec<u32>,
+    methods: Vec<DexMethod>,
+    pool: Pool,
 }
 
-pub fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
+struct DexMethod {
+    /// In the file's table.
+    index: u32,
+    /// The offset of its code, or 0.
+    code: u32,
+}
+
+/// Reads the class with this internal name, if the file defines it.
+pub fn find_class(file: &Arc<DexFile>, name: &str) -> Option<Result<ClassDef>> {
+    let class = read(file, file.class_index(name)?);
+    Some(class.or_else(|error| malformed(format!("{error} in DEX class {name}"))))
+}
+
+fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
     let mut entry = file.entry(Section::Class, index)?;
-    let (name, flags, superclass) = (file.class_name(entry.u32()?)?, entry.u32()?, file.class_name(entry.u32()?)?);
+    let name = file.class_name(entry.u32()?)?;
+    let flags = entry.u32()?;
+    let superclass = file.class_name(entry.u32()?)?;
     let interfaces = file.type_list(entry.u32()?)?.into_iter().map(|index| file.class_name(index));
     let interfaces: Vec<Name> = interfaces.collect::<Result<_>>()?;
     let source_file =
         Some(entry.u32()?).filter(|&index| index != NO_INDEX).map(|index| file.name(index)).transpose()?;
-    let (annotations, data, initial_values) = (entry.u32()?, entry.u32()?, entry.u32()?);
+    let annotations = entry.u32()?;
+    let data = entry.u32()?;
+    let initial_values = entry.u32()?;
 
     let mut body =
         DexClass { file: file.clone(), annotations, fields: Vec::new(), methods: Vec::new(), pool: Pool::default() };
@@ -53,7 +68,7 @@ pub fn read(file: &Arc<DexFile>, index: u32) -> Result<ClassDef> {
         }
     }
     let access = Access::from_bits_retain((flags & CLASS_FLAGS) as u16);
-    let set = AnnotationSet::of_class(&body)?;
+    let set = body.directory().of_class()?;
     let class = ClassDef {
         format: Format::Dex,
         access: access | if access.contains(Access::INTERFACE) { Access::ABSTRACT } else { Access::SUPER },
@@ -94,9 +109,9 @@ fn initial_value(file: &DexFile, field: &FieldDef, value: &Value) -> Result<Opti
 /// Checks what the VM relies on when it lays out and links a class.
 fn check(class: &ClassDef) -> Result<()> {
     let is_interface = class.access.contains(Access::INTERFACE);
-    if class.superclass.iter().chain(&class.interfaces).any(|parent| parent.starts_with('['))
-        || (is_interface && class.superclass.as_deref() != Some("java/lang/Object"))
-    {
+    let extends_array = class.superclass.iter().chain(&class.interfaces).any(|parent| parent.starts_with('['));
+    let extends_object = class.superclass.as_deref() == Some("java/lang/Object");
+    if extends_array || (is_interface && !extends_object) {
         return malformed("illegal superclass or interface");
     }
     let mut seen = FxHashSet::default();
@@ -122,8 +137,13 @@ fn check(class: &ClassDef) -> Result<()> {
 }
 
 impl DexClass {
+    fn directory(&self) -> Directory<'_> {
+        Directory { file: &self.file, offset: self.annotations, pool: &self.pool }
+    }
+
     fn read_members(&mut self, class: &str, mut data: Reader) -> Result<(Vec<FieldDef>, Vec<MethodDef>)> {
-        let (mut fields, mut methods) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut methods = Vec::new();
         let own = |member: MemberRef| match member {
             member if &*member.class == class => Ok((member.name, member.descriptor)),
             member => malformed(format!("{member} is declared outside its class")),
@@ -133,7 +153,8 @@ impl DexClass {
             let mut index = 0u32;
             for _ in 0..count {
                 index = index.wrapping_add(data.unsigned()?);
-                let (flags, hints) = (data.unsigned()?, Hints::empty());
+                let flags = data.unsigned()?;
+                let hints = Hints::empty();
                 if list < 2 {
                     let (name, descriptor) = own(self.file.field(index)?)?;
                     let access = Access::from_bits_retain((flags & FIELD_FLAGS) as u16);
@@ -141,7 +162,8 @@ impl DexClass {
                     self.fields.push(index);
                     continue;
                 }
-                let ((name, descriptor), code) = (own(self.file.method(index)?)?, data.unsigned()?);
+                let (name, descriptor) = own(self.file.method(index)?)?;
+                let code = data.unsigned()?;
                 let mut access = Access::from_bits_retain((flags & METHOD_FLAGS) as u16);
                 if flags & DECLARED_SYNCHRONIZED != 0 {
                     access |= Access::SYNCHRONIZED;
@@ -150,7 +172,7 @@ impl DexClass {
                     return malformed(format!("the flags of method {name}{descriptor} disagree with its code"));
                 }
                 methods.push(MethodDef { name, descriptor, access, hints });
-                self.methods.push((index, code));
+                self.methods.push(DexMethod { index, code });
             }
         }
         Ok((fields, methods))
@@ -158,7 +180,7 @@ impl DexClass {
 
     fn code(&self, method: usize) -> Result<CodeItem<'_>> {
         match self.methods.get(method) {
-            Some(&(_, offset @ 1..)) => CodeItem::read(&self.file, offset),
+            Some(&DexMethod { code: offset @ 1.., .. }) => CodeItem::read(&self.file, offset),
             _ => malformed("the method has no code"),
         }
     }
@@ -175,7 +197,12 @@ impl ClassBody for DexClass {
     }
 
     fn metadata(&self, declaration: Declaration) -> Metadata {
-        self.read_metadata(declaration).unwrap_or_else(|_| crate::annotations::damaged())
+        let member = match declaration {
+            Declaration::Field(index) => self.fields.get(index).copied(),
+            Declaration::Method(index) => self.methods.get(index).map(|method| method.index),
+            Declaration::Class | Declaration::RecordComponent(_) => None,
+        };
+        self.directory().metadata(declaration, member).unwrap_or_else(|_| annotations::damaged())
     }
 
     fn pool_entry(&self, index: u32) -> Option<Constant> {

@@ -7,7 +7,9 @@ use bytecode::{Bytes, ClassDef};
 use rustc_hash::FxHashMap;
 
 use crate::archive::{Archive, Entry, Source};
-use crate::{DexError, DexFile, Result};
+use crate::class::find_class;
+use crate::file::{DexError, DexFile};
+use crate::reader::Result;
 
 /// What all the DEX files of one zip may inflate to. The largest apps have a few hundred megabytes.
 const MAX_INFLATED: u64 = 1 << 30;
@@ -49,7 +51,8 @@ impl Container {
         let archive = Archive::open(source)?;
         let is_dex = |entry: &Entry| entry.name.starts_with(b"classes") && entry.name.ends_with(b".dex");
         let entries: FxHashMap<_, _> = archive.entries().filter(is_dex).map(|entry| (entry.name, entry)).collect();
-        let (mut files, mut allowance) = (Vec::new(), MAX_INFLATED);
+        let mut files = Vec::new();
+        let mut allowance = MAX_INFLATED;
         for number in 1.. {
             let name = if number == 1 { "classes.dex".to_owned() } else { format!("classes{number}.dex") };
             let Some(&entry) = entries.get(name.as_bytes()) else { break };
@@ -68,7 +71,7 @@ impl Container {
 
     /// The first definition of the class with this internal name.
     pub fn find_class(&self, name: &str) -> Option<Result<ClassDef>> {
-        self.files.iter().find_map(|file| file.find_class(name))
+        self.files.iter().find_map(|file| find_class(file, name))
     }
 }
 

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytecode::{Bootstrap, Constant, Type};
 
-use crate::Result;
 use crate::file::{DexFile, Section};
-use crate::reader::{Reader, malformed};
+use crate::reader::{Reader, Result, malformed};
 
 const MAX_NESTING: usize = 64;
 
@@ -36,7 +35,8 @@ pub struct Annotation {
 
 impl Annotation {
     pub fn read(reader: &mut Reader, depth: usize) -> Result<Annotation> {
-        let (class, count) = (reader.unsigned()?, reader.unsigned()?);
+        let class = reader.unsigned()?;
+        let count = reader.unsigned()?;
         let elements = reader.list(count, |reader| Ok((reader.unsigned()?, Value::read(reader, depth + 1)?)))?;
         Ok(Annotation { class, elements })
     }
@@ -62,7 +62,8 @@ impl Value {
             return malformed("encoded values are nested too deeply");
         }
         let head = reader.u8()?;
-        let (form, size) = (head & 0x1f, usize::from(head >> 5) + 1);
+        let form = head & 0x1f;
+        let size = usize::from(head >> 5) + 1;
         let ty = match form {
             0x00 => Type::Byte,
             0x02 => Type::Short,
@@ -81,7 +82,8 @@ impl Value {
             return malformed("an encoded value is too wide for its type");
         }
         let bits = reader.take(size)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let (index, unused) = (bits as u32, 64 - 8 * size);
+        let index = bits as u32;
+        let unused = 64 - 8 * size;
         Ok(match form {
             0x03 => Value::Number(ty, bits),
             // A floating-point number leaves out its low bytes, an integer its high ones.
@@ -120,7 +122,8 @@ fn class_constant(file: &DexFile, index: u32) -> Result<Constant> {
         return file.class_name(index).map(Constant::Class);
     }
     let signature = "(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/Class;)Ljava/lang/Class;";
-    let (class, name) = ("java/lang/invoke/ConstantBootstraps".into(), "primitiveClass".into());
+    let class = "java/lang/invoke/ConstantBootstraps".into();
+    let name = "primitiveClass".into();
     let member = bytecode::MemberRef { class, name, descriptor: signature.into(), interface: Some(false) };
     let method = Constant::MethodHandle { kind: 6, member };
     let bootstrap =
@@ -128,19 +131,16 @@ fn class_constant(file: &DexFile, index: u32) -> Result<Constant> {
     Ok(Constant::Dynamic { key: index, bootstrap: Arc::new(bootstrap) })
 }
 
-impl DexFile {
-    pub(crate) fn call_site(&self, index: u32) -> Result<Arc<Bootstrap>> {
-        let values = read_array(&mut self.at(self.entry(Section::CallSite, index)?.u32()?), 0)?;
-        let [Value::MethodHandle(method), Value::String(name), Value::MethodType(descriptor), ref rest @ ..] =
-            values[..]
-        else {
-            return malformed(format!("call site {index} does not start with a handle, a name and a type"));
-        };
-        Ok(Arc::new(Bootstrap {
-            method: self.method_handle(method)?,
-            arguments: rest.iter().map(|argument| argument.constant(self)).collect::<Result<_>>()?,
-            name: self.name(name)?,
-            descriptor: self.prototype(descriptor)?,
-        }))
-    }
+pub fn call_site(file: &DexFile, index: u32) -> Result<Arc<Bootstrap>> {
+    let values = read_array(&mut file.at(file.entry(Section::CallSite, index)?.u32()?), 0)?;
+    let [Value::MethodHandle(method), Value::String(name), Value::MethodType(descriptor), ref rest @ ..] = values[..]
+    else {
+        return malformed(format!("call site {index} does not start with a handle, a name and a type"));
+    };
+    Ok(Arc::new(Bootstrap {
+        method: file.method_handle(method)?,
+        arguments: rest.iter().map(|argument| argument.constant(file)).collect::<Result<_>>()?,
+        name: file.name(name)?,
+        descriptor: file.prototype(descriptor)?,
+    }))
 }

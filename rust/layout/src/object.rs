@@ -5,7 +5,12 @@
 
 use std::sync::atomic::AtomicU32;
 
-use crate::ClassId;
+use serde::{Deserialize, Serialize};
+
+/// The byte offset of a class's record in the class space. No class has id 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct ClassId(pub u32);
 
 pub const ALIGNMENT: usize = 8;
 pub const STATUS_OFFSET: usize = 0;
@@ -21,7 +26,7 @@ pub const REFERENT_OFFSET: usize = HEADER_SIZE;
 pub const MAX_SMALL_SIZE: usize = 32 << 10;
 
 /// Storing a reference writes [`DIRTY_CARD`] to `card_base + (slot address >> CARD_SHIFT)`. For a
-/// field of a plain instance, the object's address may stand in for the slot's.
+/// field of an instance other than a mirror, the object's address may stand in for the slot's.
 pub const CARD_SHIFT: u32 = 9;
 pub const DIRTY_CARD: u8 = 1;
 

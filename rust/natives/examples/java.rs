@@ -10,7 +10,8 @@ use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use vm::{Abort, Config, Host, JResult, Thread, Vm, args};
+use vm::jit::Jit;
+use vm::{Abort, Config, Host, JResult, Running, args, call, class, instance, library, string, threads};
 
 struct Terminal;
 
@@ -24,12 +25,12 @@ impl Host for Terminal {
     }
 }
 
-fn run(t: &Thread, class: &str, arguments: &[String]) -> JResult<()> {
-    let class = t.find_class(t.system_loader()?, &class.replace('.', "/"))?;
-    class.initialize(t)?;
-    let arguments = t.object_array(&t.vm.known().string, arguments, |argument| t.string(argument))?;
-    t.call::<()>(class.method_named("main([Ljava/lang/String;)V"), args![arguments])?;
-    t.shut_down()
+fn run(t: &Running, class: &str, arguments: &[String]) -> JResult<()> {
+    let class = class::find(t, library::system_loader(t)?, &class.replace('.', "/"))?;
+    class::initialize(t, class)?;
+    let arguments = instance::array(t, t.known().string, arguments, |argument| string::new(t, argument))?;
+    call::method::<()>(t, class.method_named("main([Ljava/lang/String;)V"), args![arguments])?;
+    threads::shut_down(t)
 }
 
 fn jit_options(words: &str) -> Result<vm::jit::Options, Box<dyn std::error::Error>> {
@@ -56,7 +57,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         return Err("usage: java -cp PATH Main ARGS".into());
     };
     let jit = std::env::var("TIERUP_JIT").unwrap_or_default();
-    let main = Vm::boot(Config {
+    let config = Config {
         stack_size: 0,
         java_home: std::env::var("TIERUP_JAVA_HOME").map_err(|_| "TIERUP_JAVA_HOME is not set")?.into(),
         properties: vec![("java.class.path".to_owned(), class_path.clone())],
@@ -65,22 +66,23 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         flags: vm::Flags::default(),
         stress: vm::Stress::default(),
         seed: 0,
-        jit: jit_options(&jit)?,
         natives: tierup_natives::all(),
         host: Arc::new(Terminal),
-    })?;
+    };
+    let main = vm::boot(config, &jit_options(&jit)?)?;
     if jit.split(',').any(|word| word == "log") {
-        main.vm.jit.echo_events(Some(io::stderr().as_fd().try_clone_to_owned()?.into()));
+        Jit::of(main.vm()).echo_events(Some(io::stderr().as_fd().try_clone_to_owned()?.into()));
     }
     let status = main.enter(|t| match run(t, class, arguments).map_err(|_| t.aborting()) {
         Ok(()) => 0,
         Err(Some(Abort::Exit(status))) => status,
         Err(_) => {
-            t.finish();
+            threads::finish(t);
             1
         }
     });
-    main.detach();
-    main.vm.close();
+    // SAFETY: the thread has left the VM, and nobody else has it.
+    unsafe { main.detach() };
+    vm::close(main.vm(), vm::CLOSE_PATIENCE);
     Ok(ExitCode::from(status as u8))
 }

@@ -4,7 +4,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
-use vm::{Obj, Thread};
+use vm::{Obj, Running, library};
 
 use crate::system::{self, Offsets};
 
@@ -31,12 +31,13 @@ impl Fork {
         Fork(Offsets::read(vm))
     }
 
-    pub fn enter_child(self, t: &Thread) {
+    pub fn enter_child(self, t: &Running) {
         self.0.unshare(t);
         system::forget_bells(t);
         system::forget_children(t);
 
-        let (hasher, process) = (RandomState::new(), std::process::id());
+        let hasher = RandomState::new();
+        let process = std::process::id();
         // `Random` keeps 48 bits.
         let fresh = |purpose: &str| (hasher.hash_one((process, Instant::now(), purpose)) >> 16) as i64;
         for (class, field, path) in SEEDS {
@@ -56,6 +57,6 @@ impl Fork {
     }
 }
 
-fn static_object<'t>(t: &'t Thread, class: &str, field: &str) -> Option<Obj<'t>> {
-    t.vm.classes.boot_loader().recorded(class)?.get_static(t, field)
+fn static_object<'t>(t: &'t Running, class: &str, field: &str) -> Option<Obj<'t>> {
+    library::get_static(t, t.vm().classes.boot_loader().recorded(class)?, field)
 }

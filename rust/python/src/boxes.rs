@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 use bytecode::Type;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use vm::{Class, ClassRef, JResult, Thread};
+use vm::{ClassRef, JResult, Running, library};
 
-use crate::bridge::Bridge;
+use crate::bridge::{Bridge, Part, Slot};
 
 const MARKED: [(Type, &str); 5] = [
     (Type::Long, "Long"),
@@ -23,15 +23,20 @@ static CLASSES: PyOnceLock<Vec<(Type, Py<PyAny>)>> = PyOnceLock::new();
 
 /// The class of each primitive type's boxes, once it has been needed.
 #[derive(Default)]
-pub struct Wrappers([OnceLock<ClassRef>; 8]);
+struct Wrappers([OnceLock<ClassRef>; 8]);
 
-pub fn wrapper(t: &Thread, ty: Type) -> JResult<ClassRef> {
-    let known = &Bridge::of(t).wrappers.0[ty as usize];
-    known.get().map_or_else(|| t.boot_class(ty.wrapper()).map(|class| *known.get_or_init(|| class)), |&class| Ok(class))
+impl Part for Wrappers {
+    const SLOT: Slot = Slot::Wrappers;
 }
 
-pub fn unboxed_type(class: &Class) -> Option<Type> {
-    Type::PRIMITIVES.into_iter().find(|ty| *class.name == *ty.wrapper())
+/// The class of a primitive type's boxes.
+pub fn wrapper(t: &Running, ty: Type) -> JResult<ClassRef> {
+    let known = &Bridge::of(t).part::<Wrappers>().0[ty as usize];
+    if let Some(&class) = known.get() {
+        return Ok(class);
+    }
+    let class = library::class(t, ty.wrapper())?;
+    Ok(*known.get_or_init(|| class))
 }
 
 /// A plain value as one that goes back to Java as a box of `ty`.

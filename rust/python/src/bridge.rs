@@ -1,150 +1,68 @@
-//! What a VM needs of Python: polls, the GIL, the standard streams and the methods that Python runs.
+//! What both sides share of one VM. Java's threads find it through their token, and Python through the `Machine`.
+//!
+//! It has as fields only what every part needs. A later part keeps its own state here as a [`Part`], whose type the
+//! bridge does not know. The VM sees the bridge as its `Host`, which `host` implements.
 
 use std::any::Any;
-use std::io;
-use std::os::fd::RawFd;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use bytecode::{Code, Pc};
-use pyo3::prelude::*;
-use rustc_hash::FxHashMap;
-use vm::{ClassRef, Host, JResult, MethodRef, Thread, Value, Vm};
+use vm::Running;
 
-use crate::boxes::Wrappers;
-use crate::callable::Peers;
-use crate::callback::Callbacks;
-use crate::cycles;
-use crate::gil::GilCell;
-use crate::guest::Guest;
+use crate::guests::Guests;
 use crate::held::Held;
-use crate::launcher::HaltNotice;
-use crate::layers::Layers;
 use crate::lent::Lent;
-use crate::machine::Machine;
-use crate::overrides::Overrides;
-use crate::stub::{self, Stubs};
-use crate::ticker::Ticker;
-use crate::upcall::Upcall;
+use crate::streams::Streams;
 
-#[derive(Default)]
 pub struct Bridge {
-    /// Until it is closed. The machine reports this reference to itself to Python's collector.
-    pub machine: GilCell<Option<Py<Machine>>>,
+    pub guests: Guests,
     pub held: Held,
-    pub callbacks: Callbacks,
-    pub peers: Peers,
-    pub overrides: Overrides,
-    pub wrappers: Wrappers,
-    /// What caller-sensitive methods find beneath them when Python calls.
-    pub caller: OnceLock<MethodRef>,
-    pub stubs: Stubs,
-    pub layers: Layers,
-    pub ticker: Ticker,
-    /// By OS thread.
-    pub guests: GilCell<FxHashMap<usize, Arc<Guest>>>,
-    /// Without streams, Java uses the process's descriptors.
-    pub has_streams: bool,
-    pub streams: GilCell<Option<Py<PyAny>>>,
     pub lent: Lent,
-    pub halt_notice: HaltNotice,
+    pub streams: Streams,
+    parts: [OnceLock<Box<dyn Any + Send + Sync>>; Slot::COUNT],
+}
+
+/// Where each [`Part`] is kept. Unlike `Vm::extension`, an index needs neither a lock nor a hash.
+pub enum Slot {
+    OwnMachine,
+    Wrappers,
+    Overrides,
+    PeerClasses,
+    Peers,
+    Caller,
+    Stubs,
+    Layers,
+    HaltNotice,
+}
+
+impl Slot {
+    /// Counted from the last variant.
+    const COUNT: usize = Slot::HaltNotice as usize + 1;
+}
+
+/// State of which each VM has one, made on first use.
+pub trait Part: Any + Default + Send + Sync {
+    const SLOT: Slot;
 }
 
 impl Bridge {
-    #[inline]
-    pub fn of(t: &Thread) -> &Bridge {
-        (&*t.vm.config.host as &dyn Any).downcast_ref().expect("this module starts every VM that it sees")
-    }
-
-    #[inline]
-    pub fn machine<'py>(&self, py: Python<'py>) -> Option<Bound<'py, Machine>> {
-        self.machine.borrow(py).as_ref().map(|machine| machine.bind(py).clone())
-    }
-
-    /// Lets go of the Python objects whose peers have been collected.
-    #[inline]
-    pub fn release_dead(&self, py: Python, vm: &Vm) {
-        if vm.has_deaths() {
-            self.held.release(py, &vm.take_deaths());
-        }
-        if self.held.take_cycles_due() {
-            self.collect_cycles(py);
+    pub fn new(streams: Streams) -> Bridge {
+        Bridge {
+            guests: Guests::default(),
+            held: Held::default(),
+            lent: Lent::default(),
+            streams,
+            parts: Default::default(),
         }
     }
 
-    /// For a collection that nobody asked for. It fails only if the VM is closed meanwhile.
-    #[cold]
-    fn collect_cycles(&self, py: Python) {
-        let _ = self.machine(py).map(|machine| cycles::collect(&machine));
-    }
-}
-
-impl Host for Bridge {
-    fn poll(&self, t: &Thread) -> JResult<()> {
-        Guest::of(t).map_or(Ok(()), |guest| guest.poll(t, self))
+    #[inline]
+    pub fn of(t: &Running) -> &Bridge {
+        (&*t.vm().config.host as &dyn Any).downcast_ref().expect("this module starts every VM that it sees")
     }
 
-    fn while_waiting(&self, t: &Thread, wait: &mut dyn FnMut()) {
-        Guest::of(t).inspect(|guest| guest.release_gil());
-        wait();
-    }
-
-    fn intercept<'t>(&self, t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
-        self.layers.intercept(t, method, arguments)
-    }
-
-    fn step(&self, t: &Thread, method: MethodRef, code: &Code, pc: Pc) -> JResult<()> {
-        self.layers.step(t, method, code, pc)
-    }
-
-    fn stub_field<'t>(&self, t: &'t Thread, stub: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
-        stub::field(t, stub, name, ty)
-    }
-
-    fn reclaim(&self, t: &Thread) -> bool {
-        // The launcher's Python holds none of the program's objects.
-        if !self.has_streams {
-            return false;
-        }
-        let upcall = Upcall::begin(t);
-        upcall.aside(|py| {
-            let _ = cycles::collect_python(py);
-            if !self.held.attached(py).is_empty() {
-                self.collect_cycles(py);
-            }
-        });
-        true
-    }
-
-    fn class_defined(&self, t: &Thread, class: ClassRef) {
-        self.layers.class_defined(t, class);
-    }
-
-    fn classes_unloading(&self, is_dead: &dyn Fn(ClassRef) -> bool) {
-        self.callbacks.forget(is_dead);
-        self.overrides.forget(is_dead);
-    }
-
-    fn thread_ended(&self, t: &Thread) {
-        Guest::dismiss(t, self);
-    }
-
-    fn is_process_stream(&self, _descriptor: i32) -> bool {
-        !self.has_streams
-    }
-
-    fn inheritable_stream(&self, descriptor: i32) -> Option<RawFd> {
-        self.stream_descriptor(descriptor)
-    }
-
-    fn write(&self, descriptor: i32, bytes: &[u8]) -> io::Result<usize> {
-        self.write_stream(descriptor, bytes)
-    }
-
-    fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.read_stream(buffer)
-    }
-
-    fn halted(&self) {
-        self.halt_notice.send();
+    #[inline]
+    pub fn part<P: Part>(&self) -> &P {
+        let part = self.parts[P::SLOT as usize].get_or_init(|| Box::new(P::default()));
+        part.downcast_ref().expect("each part has a slot of its own")
     }
 }

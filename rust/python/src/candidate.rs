@@ -7,19 +7,17 @@ use std::time::{Duration, Instant};
 
 use bytecode::{Access, Hints};
 use smallvec::SmallVec;
-use vm::{ClassRef, JResult, Lock, Method, MethodRef, Obj, Thread, Value};
+use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Running, Value, call, class, host, instance, intercept, library};
 
-use crate::argument::Argument;
-use crate::bridge::Bridge;
-use crate::convert;
-use crate::copies::Copies;
+use crate::argument::{Argument, Copies, convert};
+use crate::bridge::{Bridge, Part, Slot};
 use crate::failure::Outcome;
 use crate::generic::Generic;
 use crate::guest::Guest;
 use crate::item::Item;
 use crate::keys::Lookup;
-use crate::object::Reference;
-use crate::signature::{Signature, view_as};
+use crate::reference::Reference;
+use crate::signature::{declared_types, view_as};
 
 /// A call that takes longer than this is worth the cost of letting go of the GIL.
 const LONG_CALL: Duration = Duration::from_micros(100);
@@ -63,17 +61,6 @@ struct Adapted {
     remembered: Option<Generic>,
 }
 
-/// The type of each of a method's declared parameters, and its signature if it has one.
-pub fn declared_types(t: &Thread, method: MethodRef, owner: ClassRef) -> JResult<(Vec<Generic>, Option<Signature>)> {
-    let Method { holder, descriptor, .. } = method.get();
-    let erased = bytecode::parameters(descriptor).map(|parameter| t.load_type(holder.loader, parameter));
-    let erased = erased.collect::<JResult<Vec<_>>>()?;
-    Ok(match Signature::of(t, method, owner)? {
-        Some(signature) => (signature.parameters(&erased), Some(signature)),
-        None => (erased.into_iter().map(Generic::from).collect(), None),
-    })
-}
-
 impl Candidate {
     pub fn new(method: MethodRef, owner: ClassRef) -> Candidate {
         Candidate { method, owner, types: OnceLock::new(), is_long: AtomicBool::new(false) }
@@ -90,7 +77,7 @@ impl Candidate {
     }
 
     #[cold]
-    pub fn load_types(&self, t: &Thread) -> JResult<Box<Types>> {
+    pub fn load_types(&self, t: &Running) -> JResult<Box<Types>> {
         let (declared, signature) = declared_types(t, self.method, self.owner)?;
         let receiver = self.has_receiver().then(|| self.method.holder.into());
         Ok(Box::new(Types {
@@ -104,7 +91,7 @@ impl Candidate {
 
     /// An overload for an optional library that is absent must not hide the others.
     #[inline]
-    fn types(&self, t: &Thread) -> JResult<Option<&Types>> {
+    fn types(&self, t: &Running) -> JResult<Option<&Types>> {
         if let Some(types) = self.types.get() {
             return Ok(Some(types));
         }
@@ -122,10 +109,11 @@ impl Candidate {
 
     /// The match, if the number of arguments is right. A receiver is the first argument.
     #[inline]
-    pub fn arrange(&self, t: &Thread, count: usize, gathers: bool) -> JResult<Option<Match<'_>>> {
+    pub fn arrange(&self, t: &Running, count: usize, gathers: bool) -> JResult<Option<Match<'_>>> {
         let arity = self.method.parameters.len() - usize::from(self.method.is_constructor());
-        let is_variadic = || self.method.access.contains(Access::VARARGS) && count + 1 >= arity;
-        if !(if gathers { is_variadic() } else { count == arity }) {
+        let is_variadic = self.method.access.contains(Access::VARARGS);
+        let takes_count = if gathers { is_variadic && count + 1 >= arity } else { count == arity };
+        if !takes_count {
             return Ok(None);
         }
         let can_gather = |types: &&Types| !gathers || types.parameters.last().is_some_and(|last| last.class.is_array());
@@ -169,25 +157,25 @@ impl Match<'_> {
 
     /// Calls the method as Java would. A constructor gives its new object.
     #[inline]
-    pub fn call<'a>(&self, t: &Thread, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
+    pub fn call<'a>(&self, t: &Running, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
         let types = self.types;
         if types.lookup.is_some() || types.open_result.is_some() {
             return self.call_adapted(t, arguments, copies);
         }
         let result = self.call_with(t, &types.parameters, arguments, copies)?;
-        Ok(self.item(result, types.remembered.as_ref()))
+        Ok(self.item(t, result, types.remembered.as_ref()))
     }
 
     #[inline]
-    fn item(&self, result: Value, remembered: Option<&Generic>) -> Item {
+    fn item(&self, t: &Running, result: Value, remembered: Option<&Generic>) -> Item {
         match (self.candidate.method.result, result) {
             (None, Value::Ref(Some(constructed))) => Item::object(constructed),
-            (ty, _) => Item::declared(ty, result, remembered),
+            (ty, _) => Item::declared(t, ty, result, remembered),
         }
     }
 
     #[inline(never)]
-    fn call_adapted<'a>(&self, t: &Thread, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
+    fn call_adapted<'a>(&self, t: &Running, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
         let adapted = match arguments.first() {
             Some(Argument::Object(receiver)) => self.adapt(t, receiver.get().reference(), arguments)?,
             _ => None,
@@ -197,12 +185,13 @@ impl Match<'_> {
             None => (&*self.types.parameters, &self.types.remembered),
         };
         let result = self.call_with(t, parameters, arguments, copies)?;
-        Ok(self.item(result, remembered.as_ref()))
+        Ok(self.item(t, result, remembered.as_ref()))
     }
 
     /// Fills in the type arguments that the receiver's proxy remembers, and the types of the keys that it holds.
-    fn adapt(&self, t: &Thread, receiver: &Reference, arguments: &[Argument]) -> Outcome<Option<Adapted>> {
-        let (types, method) = (self.types, self.candidate.method);
+    fn adapt(&self, t: &Running, receiver: &Reference, arguments: &[Argument]) -> Outcome<Option<Adapted>> {
+        let types = self.types;
+        let method = self.candidate.method;
         let mut adapted = None;
         if let Some((actual, result)) = receiver.declared.as_ref().zip(types.open_result.as_ref()) {
             let pattern = self.owner_as(t, actual.class)?;
@@ -227,8 +216,9 @@ impl Match<'_> {
         Ok(adapted)
     }
 
-    fn owner_as(&self, t: &Thread, supertype: ClassRef) -> JResult<Generic> {
-        let (owner, views) = (self.candidate.owner, &self.types.views);
+    fn owner_as(&self, t: &Running, supertype: ClassRef) -> JResult<Generic> {
+        let owner = self.candidate.owner;
+        let views = &self.types.views;
         if let Some(known) = views.lock().iter().find(|view| view.class == supertype) {
             return Ok(known.clone());
         }
@@ -244,7 +234,7 @@ impl Match<'_> {
     #[inline]
     fn call_with<'a, 't>(
         &self,
-        t: &'t Thread,
+        t: &'t Running,
         parameters: &[Generic],
         arguments: &'a [Argument],
         copies: &mut Copies<'a>,
@@ -268,7 +258,7 @@ impl Match<'_> {
     #[inline]
     fn invoke<'a, 't>(
         &self,
-        t: &'t Thread,
+        t: &'t Running,
         parameters: &[Generic],
         arguments: &'a [Argument],
         copies: &mut Copies<'a>,
@@ -277,9 +267,9 @@ impl Match<'_> {
         let mut values = Values::new();
         let is_constructor = !method.is_static() && method.is_constructor();
         if is_constructor {
-            values.push(t.new_instance(method.holder)?.into());
+            values.push(instance::new(t, method.holder)?.into());
         } else if method.is_static() {
-            method.holder.initialize(t)?;
+            class::initialize(t, method.holder)?;
         }
         let (fixed, rest) = arguments.split_at(parameters.len() - usize::from(self.gathers));
         for (argument, parameter) in fixed.iter().zip(parameters) {
@@ -295,23 +285,31 @@ impl Match<'_> {
         let result = if method.hints.contains(Hints::CALLER_SENSITIVE) {
             call_from_class_path(t, method, &values)
         } else {
-            t.call(method, &values)
+            call::method(t, method, &values)
         };
         copies.read(t);
         if is_constructor { result.map(|_| values[0]) } else { result }
     }
 }
 
+/// What caller-sensitive methods find beneath them when Python calls.
+#[derive(Default)]
+struct Caller(OnceLock<MethodRef>);
+
+impl Part for Caller {
+    const SLOT: Slot = Slot::Caller;
+}
+
 /// Calls a method that acts on behalf of its caller, which it finds to be a class on the class path.
 #[cold]
-fn call_from_class_path<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value]) -> JResult<Value<'t>> {
-    let known = &Bridge::of(t).caller;
+fn call_from_class_path<'t>(t: &'t Running, method: MethodRef, arguments: &[Value]) -> JResult<Value<'t>> {
+    let known = &Bridge::of(t).part::<Caller>().0;
     let caller = match known.get() {
         Some(&caller) => caller,
         None => {
-            let defined = t.define_caller("tierup/Python", t.system_loader()?)?;
+            let defined = host::define_caller(t, "tierup/Python", library::system_loader(t)?)?;
             *known.get_or_init(|| defined)
         }
     };
-    t.call_from(caller, method, arguments)
+    intercept::call_from(t, caller, method, arguments)
 }

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use zip::ZipArchive;
 use zip::result::{ZipError, ZipResult};
 
-use crate::failure::FormatError;
+use crate::errors::FormatError;
 use crate::machine::{Enter, Machine};
 
 #[pyclass(frozen, module = "tierup._core")]

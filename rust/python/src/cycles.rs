@@ -1,4 +1,4 @@
-//! Finds the Python objects that only Java keeps alive, so that `vm::cycles` can tell which of them are garbage.
+//! Finds the Python objects that only Java keeps alive, so that `vm::gc::cycles` can tell which of them are garbage.
 //!
 //! It is Python's own method: an object whose count exceeds the references that were seen has one from elsewhere.
 //! Leaving an object out is therefore always safe, since what it refers to then counts as alive.
@@ -12,8 +12,8 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyModule};
 use rustc_hash::{FxHashMap, FxHashSet};
-use vm::Global;
-use vm::cycles::{HostGraph, HostNode, NodeId};
+use vm::gc::cycles::{HostGraph, HostNode, NodeId};
+use vm::{Global, gc};
 
 use crate::class::Class;
 use crate::held::Shared;
@@ -38,7 +38,8 @@ struct Census<'py> {
 
 /// Collects all of Java's garbage, with the cycles that pass through Python's heap.
 pub fn collect(machine: &Bound<Machine>) -> PyResult<()> {
-    let (py, bridge) = (machine.py(), &machine.get().bridge);
+    let py = machine.py();
+    let bridge = &machine.get().bridge;
     let vm = machine.get().vm(py)?;
     // Attaching a thread runs Python code.
     machine.get().guest(py)?;
@@ -46,16 +47,16 @@ pub fn collect(machine: &Bound<Machine>) -> PyResult<()> {
     let tokens = census.add_held(bridge.held.attached(py));
     census.explore();
     census.find_alive();
-    let graph = census.graph(tokens, |global| global.belongs_to(&vm));
+    let graph = census.graph(tokens, |global| vm.globals.holds(global));
     let has_candidates = graph.nodes.iter().any(|node| node.global.is_some());
     machine.as_unbound().inspect(py, |t| {
-        t.collect_cycles(&graph);
+        gc::collect_cycles(t, &graph);
         Ok(())
     })?;
     drop(graph);
     drop(census);
-    let has_deaths = vm.has_deaths();
-    bridge.release_dead(py, &vm);
+    let has_deaths = vm.globals.has_deaths();
+    Machine::release_dead(machine, &vm);
     // A weak reference could still hand out an object of a dead cycle, whose peer no longer knows it.
     if has_candidates && has_deaths { collect_python(py) } else { Ok(()) }
 }

@@ -1,19 +1,12 @@
-//! How a Java phase fails, and what Python raises for it.
+//! How a Java phase fails, in a form that outlasts the phase. `machine::raise` makes the Python exception of it.
 
-use pyo3::import_exception;
 use pyo3::prelude::*;
-use vm::{Abort, JResult, Obj, Thread, Thrown, args};
+use vm::{Abort, JResult, Obj, Running, Thrown, args, call, library};
 
-use crate::guest::{BudgetExceeded, Guest};
+use crate::errors::{JavaExit, closed};
+use crate::guest::Guest;
 use crate::held::token_of;
-use crate::item::Item;
-use crate::machine::Machine;
-
-import_exception!(tierup._errors, ClosedError);
-import_exception!(tierup._errors, Error);
-import_exception!(tierup._errors, FormatError);
-import_exception!(tierup._errors, JavaException);
-import_exception!(tierup._errors, JavaExit);
+use crate::reference::Reference;
 
 const LONGEST_CHAIN: usize = 64;
 
@@ -29,12 +22,12 @@ pub enum Failure {
 
 /// All is read at once, since the VM may be closed by the time anyone looks.
 pub struct Exception {
-    class_name: String,
-    message: Option<String>,
-    stack_trace: String,
-    throwable: Item,
+    pub class_name: String,
+    pub message: Option<String>,
+    pub stack_trace: String,
+    pub throwable: Reference,
     /// The token of the Python exception that it stands for.
-    peer: Option<u64>,
+    pub peer: Option<u64>,
 }
 
 impl From<Thrown> for Failure {
@@ -49,73 +42,32 @@ impl From<PyErr> for Failure {
     }
 }
 
-/// Imports the exception classes now, since at Python's recursion limit that would fail, and panic.
-pub fn import_errors(py: Python) {
-    py.get_type::<BudgetExceeded>();
-    py.get_type::<ClosedError>();
-    py.get_type::<Error>();
-    py.get_type::<FormatError>();
-    py.get_type::<JavaException>();
-    py.get_type::<JavaExit>();
-}
-
-pub fn closed(reason: Option<Abort>) -> PyErr {
-    match reason {
-        Some(Abort::Exit(status)) => {
-            ClosedError::new_err(format!("the VM has ended: Java exited with status {status}"))
-        }
-        _ => ClosedError::new_err("the VM is closed"),
-    }
-}
-
 impl Failure {
     /// Takes what is in flight off the thread.
     #[cold]
-    pub fn settle(self, t: &Thread, guest: &Guest) -> Failure {
+    pub fn settle(self, t: &Running, guest: &Guest) -> Failure {
         let Failure::Thrown(_) = self else { return self };
-        match t
-            .catch()
-            .and_then(|head| t.uninterrupted(true, || describe_chain(head)))
-            .map_err(|_| t.take_failure().err())
-        {
-            Ok(chain) => Failure::Java(chain),
-            Err(Some(Abort::Host)) => guest.take_error(),
-            Err(Some(Abort::Exit(status))) => JavaExit::new_err(status).into(),
-            Err(reason) => closed(reason).into(),
+        let described = t.catch().and_then(|head| t.uninterrupted(true, || describe_chain(t, head)));
+        if let Ok(chain) = described {
+            return Failure::Java(chain);
         }
-    }
-
-    #[cold]
-    pub fn into_error(self, machine: &Bound<Machine>) -> PyErr {
-        let chain = match self {
-            Failure::Java(chain) => chain,
-            Failure::Python(error) => return *error,
-            Failure::Thrown(_) => unreachable!("a Java phase settles its failure"),
-        };
-        let errors = chain.into_iter().rev().map(|Exception { class_name, message, stack_trace, throwable, peer }| {
-            if let Some(original) = peer.and_then(|token| machine.get().bridge.held.get(machine.py(), token)) {
-                return PyErr::from_value(original);
-            }
-            let throwable = throwable.into_python(machine).ok().map(Bound::unbind);
-            JavaException::new_err((class_name, message, stack_trace, throwable))
-        });
-        let with_cause = |cause, error: PyErr| {
-            error.set_cause(machine.py(), Some(cause));
-            error
-        };
-        errors.reduce(with_cause).expect("a chain has its head")
+        match t.take_failure().err() {
+            Some(Abort::Host) => guest.take_error().into(),
+            Some(Abort::Exit(status)) => JavaExit::new_err(status).into(),
+            reason => closed(reason).into(),
+        }
     }
 }
 
 /// Fails only by an abort.
-fn describe_chain(head: Obj) -> JResult<Vec<Exception>> {
-    let t = head.thread();
+fn describe_chain<'t>(t: &'t Running, head: Obj<'t>) -> JResult<Vec<Exception>> {
     // These methods can be overridden, and so can fail.
-    fn or_default<T: Default>(t: &Thread, outcome: JResult<T>) -> JResult<T> {
+    fn or_default<T: Default>(t: &Running, outcome: JResult<T>) -> JResult<T> {
         outcome.or_else(|_| t.catch().map(|_| T::default()))
     }
     let mut chain = vec![head];
-    while let Some(cause) = or_default(t, chain[chain.len() - 1].call("getCause()Ljava/lang/Throwable;", &[]))? {
+    let cause_of = |exception| or_default(t, call::on(t, exception, "getCause()Ljava/lang/Throwable;", &[]));
+    while let Some(cause) = cause_of(chain[chain.len() - 1])? {
         if chain.contains(&cause) || chain.len() == LONGEST_CHAIN {
             break;
         }
@@ -124,19 +76,18 @@ fn describe_chain(head: Obj) -> JResult<Vec<Exception>> {
     let describe = |exception: Obj| {
         Ok(Exception {
             class_name: exception.class().java_name(),
-            message: or_default(t, exception.call("getMessage()Ljava/lang/String;", &[]))?,
-            stack_trace: or_default(t, stack_trace(exception))?,
-            throwable: Item::object(exception),
+            message: or_default(t, call::on(t, exception, "getMessage()Ljava/lang/String;", &[]))?,
+            stack_trace: or_default(t, stack_trace(t, exception))?,
+            throwable: Reference::new(exception),
             peer: token_of(exception),
         })
     };
     chain.into_iter().map(describe).collect()
 }
 
-fn stack_trace(exception: Obj) -> JResult<String> {
-    let t = exception.thread();
-    let text = t.construct("java/io/StringWriter", "()V", &[])?;
-    let writer = t.construct("java/io/PrintWriter", "(Ljava/io/Writer;)V", args![text])?;
-    exception.call::<()>("printStackTrace(Ljava/io/PrintWriter;)V", args![writer])?;
-    text.call("toString()Ljava/lang/String;", &[])
+fn stack_trace(t: &Running, exception: Obj) -> JResult<String> {
+    let text = library::construct(t, "java/io/StringWriter", "()V", &[])?;
+    let writer = library::construct(t, "java/io/PrintWriter", "(Ljava/io/Writer;)V", args![text])?;
+    call::on::<()>(t, exception, "printStackTrace(Ljava/io/PrintWriter;)V", args![writer])?;
+    call::on(t, text, "toString()Ljava/lang/String;", &[])
 }

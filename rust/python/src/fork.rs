@@ -9,15 +9,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::prelude::*;
+use vm::{fork, threads};
 
 use crate::bridge::Bridge;
-use crate::failure::Error;
+use crate::errors::Error;
 use crate::guest::{Guest, current_id};
 use crate::machine::Machine;
 
+/// A VM on its way through a fork.
 struct Forking {
     /// Only inside `fork`. It borrows the guest's thread, and so is dropped first.
-    stopped: Option<(vm::Fork<'static>, natives::Fork)>,
+    stopped: Option<(fork::Fork<'static>, natives::Fork)>,
     failure: Option<std::io::Error>,
     bridge: Arc<Bridge>,
     guest: Arc<Guest>,
@@ -31,11 +33,14 @@ thread_local! {
 /// Ends the VM's own threads, and returns the names of the program's, which the child will lack.
 #[pyfunction]
 fn before_fork(py: Python, machine: &Machine) -> PyResult<Vec<String>> {
-    let Some(guest) = machine.vm(py).is_ok().then(|| machine.guest(py)).transpose()? else { return Ok(Vec::new()) };
+    if machine.vm(py).is_err() {
+        return Ok(Vec::new());
+    }
+    let guest = machine.guest(py)?;
     let others = py.detach(|| {
         guest.outside_call(|t| {
-            t.before_fork();
-            t.other_program_threads()
+            fork::before(t);
+            threads::other_program_threads(t)
         })
     });
     let forking = Forking { stopped: None, failure: None, bridge: machine.bridge.clone(), guest };
@@ -51,9 +56,9 @@ fn after_fork(py: Python, machine: &Machine) -> PyResult<()> {
     if let Some(error) = forking.failure {
         return Err(Error::new_err(format!("a VM did not survive the fork: {error}")));
     }
-    py.detach(|| forking.guest.outside_call(vm::Thread::after_fork));
-    if forking.bridge.guests.borrow(py).values().any(|guest| guest.is_in_call()) {
-        forking.bridge.ticker.ensure_running();
+    py.detach(|| forking.guest.outside_call(fork::after));
+    if forking.bridge.guests.by_thread.borrow(py).values().any(|guest| guest.is_in_call()) {
+        forking.bridge.guests.ticker.ensure_running();
     }
     Ok(())
 }
@@ -65,10 +70,10 @@ fn for_each_vm(work: impl FnMut(&mut Forking)) {
 
 extern "C" fn stop() {
     for_each_vm(|forking| {
-        forking.bridge.ticker.stop();
+        forking.bridge.guests.ticker.stop();
         // SAFETY: the guest keeps the thread for longer than `stopped`.
         let thread = unsafe { &*Arc::as_ptr(&forking.guest.thread) };
-        forking.stopped = Some((thread.begin_fork(), natives::Fork::prepare(&thread.vm)));
+        forking.stopped = Some((fork::begin(thread), natives::Fork::prepare(thread.vm())));
     });
 }
 
@@ -82,14 +87,14 @@ extern "C" fn enter_child() {
         // SAFETY: Python forks with the GIL held.
         let py = unsafe { Python::assume_attached() };
         // The others' calls never end, and new threads may get their OS ids.
-        bridge.guests.borrow(py).extract_if(|&id, _| id != current_id()).for_each(std::mem::forget);
-        bridge.ticker.watch_only(guest);
+        bridge.guests.by_thread.borrow(py).extract_if(|&id, _| id != current_id()).for_each(std::mem::forget);
+        bridge.guests.ticker.watch_only(guest);
         guest.become_main();
         *failure = vm.enter_child().err();
         if failure.is_none() {
             guest.thread.enter(|t| natives.enter_child(t));
         } else {
-            guest.thread.vm.terminate(vm::Abort::Closed);
+            guest.thread.vm().terminate(vm::Abort::Closed);
         }
     });
 }

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use bytecode::{Name, Type};
-use vm::{ClassRef, Thread};
-
-use crate::boxes;
+use vm::{Class, ClassRef, Running};
 
 /// Like a [`ClassRef`], it does not keep its classes loaded. See [`Generic::lasting`].
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -59,8 +57,8 @@ impl Generic {
     }
 
     /// A type argument, or `Object` if the type is raw.
-    pub fn argument(&self, t: &Thread, index: usize) -> Generic {
-        self.arguments().get(index).cloned().unwrap_or_else(|| t.vm.known().object.into())
+    pub fn argument(&self, t: &Running, index: usize) -> Generic {
+        self.arguments().get(index).cloned().unwrap_or_else(|| t.known().object.into())
     }
 
     /// For an array, the type of its elements.
@@ -119,8 +117,8 @@ impl Generic {
     }
 
     /// Without variables, and without arguments that could be unloaded, so that it is valid while its class is.
-    pub fn lasting(&self, t: &Thread) -> Generic {
-        let object = t.vm.known().object;
+    pub fn lasting(&self, t: &Running) -> Generic {
+        let object = t.known().object;
         let lasting = self.with_arguments(|argument| {
             let can_unload = argument.class.is_unloadable() || argument.fallback().is_some_and(|it| it.is_unloadable());
             if can_unload { object.into() } else { argument.lasting(t) }
@@ -132,14 +130,14 @@ impl Generic {
     /// Whether a type argument is one that a Python value can become, but does not become by itself.
     fn has_telling_argument(&self) -> bool {
         self.arguments().iter().any(|argument| {
-            let is_box = boxes::unboxed_type(&argument.class).is_some_and(|ty| ty != Type::Boolean);
+            let is_box = unboxed_type(&argument.class).is_some_and(|ty| ty != Type::Boolean);
             let is_number = &*argument.class.name == "java/math/BigInteger";
             is_box || is_number || argument.class.is_array() || argument.has_telling_argument()
         })
     }
 
     /// What a proxy of this declared type should remember, so that what Python adds to it is of the right class.
-    pub fn worth_remembering(&self, t: &Thread) -> Option<Generic> {
+    pub fn worth_remembering(&self, t: &Running) -> Option<Generic> {
         (self.has_telling_argument() && !self.class.is_array()).then(|| self.lasting(t))
     }
 
@@ -152,4 +150,9 @@ impl Generic {
             arguments => format!("{name}<{}>", Vec::from_iter(arguments.iter().map(Generic::source_name)).join(", ")),
         }
     }
+}
+
+/// The primitive type of which `class` is the box.
+pub fn unboxed_type(class: &Class) -> Option<Type> {
+    Type::PRIMITIVES.into_iter().find(|ty| *class.name == *ty.wrapper())
 }

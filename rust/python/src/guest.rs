@@ -1,4 +1,4 @@
-//! A thread that both Python and the VM know, and its crossings between the two.
+//! A thread that both Python and the VM know: who has the GIL, and what may stop its calls.
 //!
 //! A call keeps the GIL until it first waits or the ticker polls it, since most calls are over
 //! sooner than another thread could use it.
@@ -8,15 +8,12 @@ use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::{ffi, import_exception};
-use vm::{Abort, JResult, Lock, Requests, Thread};
+use vm::{Abort, JResult, Lock, Requests, Running, Thread, stop, threads};
 
-use crate::bridge::Bridge;
+use crate::errors::BudgetExceeded;
 use crate::exit;
-use crate::failure::{Failure, Outcome};
-
-import_exception!(tierup._errors, BudgetExceeded);
 
 /// Looking for signals takes the GIL, which a busy Python thread gives up only after 5 ms.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(50);
@@ -28,9 +25,12 @@ pub struct Guest {
     handles_signals: AtomicBool,
     /// How many calls from Python are in progress.
     depth: AtomicU32,
+    /// Whether it is in the Java phase of such a call, where the ticker watches it.
     is_in_java: AtomicBool,
     holds_gil: AtomicBool,
+    /// Whether it has a `java.lang.Thread`, which is made only once it runs Java code.
     has_java_thread: AtomicBool,
+    /// Whether `alarms` has a deadline, so that a call without one takes no lock.
     has_limits: AtomicBool,
     /// Whether `set_error` has been called since `take_error`.
     has_error: AtomicBool,
@@ -58,10 +58,19 @@ pub fn current_id() -> usize {
     unsafe { libc::pthread_self() as usize }
 }
 
-/// Ends the Java phase, also when a panic does.
-struct Return<'g>(&'g Guest);
+/// Which side started a thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// Python's thread that booted the VM, and so has a `java.lang.Thread` already.
+    Boot,
+    Python,
+    Java,
+}
 
-impl Drop for Return<'_> {
+/// A call from Python in progress. Dropping it ends the Java phase, also in a panic.
+pub struct JavaPhase<'g>(&'g Guest);
+
+impl Drop for JavaPhase<'_> {
     #[inline]
     fn drop(&mut self) {
         self.0.is_in_java.store(false, Release);
@@ -70,64 +79,62 @@ impl Drop for Return<'_> {
     }
 }
 
+/// A call to Python in progress. Dropping it goes back to the phase before, also in a panic.
+struct PythonPhase<'g> {
+    guest: &'g Guest,
+    was_in_java: bool,
+}
+
+impl Drop for PythonPhase<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.guest.is_in_java.store(self.was_in_java, Relaxed);
+    }
+}
+
 impl Guest {
     /// For the calling thread.
-    pub fn new(thread: Arc<Thread>, is_pythons: bool, has_java_thread: bool) -> Arc<Guest> {
+    pub fn new(thread: Arc<Thread>, origin: Origin) -> Arc<Guest> {
         exit::protect_thread();
         let guest = Arc::new(Guest {
             thread,
-            is_pythons,
+            is_pythons: origin != Origin::Java,
             // SAFETY: neither has preconditions.
             handles_signals: AtomicBool::new(unsafe { libc::gettid() == libc::getpid() }),
             depth: AtomicU32::new(0),
             is_in_java: AtomicBool::new(false),
             holds_gil: AtomicBool::new(false),
-            has_java_thread: AtomicBool::new(has_java_thread),
+            has_java_thread: AtomicBool::new(origin != Origin::Python),
             has_limits: AtomicBool::new(false),
             has_error: AtomicBool::new(false),
             alarms: Lock::default(),
         });
-        guest.thread.host_state.store(Arc::as_ptr(&guest) as usize, Relaxed);
+        guest.thread.host_state().store(Arc::as_ptr(&guest) as usize, Relaxed);
         guest
     }
 
     /// The guest of the calling thread, if it has ever run Python.
     #[inline]
-    pub fn of(t: &Thread) -> Option<&Guest> {
+    pub fn of(t: &Running) -> Option<&Guest> {
+        // SAFETY: the token is the proof.
+        unsafe { Guest::of_thread(t.thread()) }
+    }
+
+    /// Like [`Guest::of`], on a thread that may be blocked.
+    ///
+    /// # Safety
+    /// The caller is `thread`, and is inside [`Thread::enter`].
+    #[inline]
+    pub unsafe fn of_thread(thread: &Thread) -> Option<&Guest> {
         // SAFETY: a guest outlives its thread's calls, and clears the address when it is dropped.
-        unsafe { (t.host_state.load(Relaxed) as *const Guest).as_ref() }
+        unsafe { (thread.host_state().load(Relaxed) as *const Guest).as_ref() }
     }
 
-    /// Makes a guest of a thread that Java started. It keeps one Python thread state until it ends,
-    /// which makes its calls cheap and lets `threading.local` work.
-    #[cold]
-    pub fn adopt<'t>(t: &'t Thread, bridge: &Bridge) -> &'t Guest {
-        let guest = Guest::new(t.shared(), false, true);
-        bridge.ticker.watch(&guest);
-        // SAFETY: every VM is closed before the interpreter finalises. `dismiss` makes the matching call.
+    /// Gives a thread that Java started a Python thread state, and the GIL.
+    pub fn create_thread_state(&self, t: &Running) {
+        // SAFETY: every VM is closed before the interpreter finalises.
         t.blocked(|| unsafe { ffi::PyGILState_Ensure() });
-        guest.holds_gil.store(true, Relaxed);
-        guest.call_python(|py| {
-            if bridge.machine(py).is_some() {
-                bridge.guests.borrow(py).insert(current_id(), guest.clone());
-            }
-        });
-        // SAFETY: only `dismiss`, after the thread's last Java, takes this reference back.
-        unsafe { &*Arc::into_raw(guest) }
-    }
-
-    /// Undoes `adopt`, if that happened. The thread is blocked.
-    pub fn dismiss(t: &Thread, bridge: &Bridge) {
-        let address = t.host_state.load(Relaxed) as *const Guest;
-        if address.is_null() {
-            return;
-        }
-        // SAFETY: `adopt` leaked this reference.
-        let guest = unsafe { Arc::from_raw(address) };
-        guest.take_gil();
-        Python::attach(|py| drop((guest, bridge.guests.borrow(py).remove(&current_id()))));
-        // SAFETY: the thread did not hold the GIL when `adopt` made its state.
-        unsafe { ffi::PyGILState_Release(ffi::PyGILState_STATE::PyGILState_UNLOCKED) };
+        self.holds_gil.store(true, Relaxed);
     }
 
     pub fn is_in_java(&self) -> bool {
@@ -160,7 +167,7 @@ impl Guest {
 
     /// On a blocked thread.
     #[inline]
-    fn take_gil(&self) {
+    pub fn take_gil(&self) {
         if !self.holds_gil() {
             // SAFETY: a guest's thread has a thread state, which `release_gil` saved.
             unsafe { ffi::PyEval_RestoreThread(ffi::PyGILState_GetThisThreadState()) };
@@ -168,31 +175,24 @@ impl Guest {
         }
     }
 
-    /// Runs a Java phase. The thread need not have a `java.lang.Thread`, and the VM may have exited.
     #[inline]
-    pub fn cross<R>(&self, _: Python, bridge: &Bridge, work: impl FnOnce(&Thread) -> Outcome<R>) -> Outcome<R> {
+    pub fn begin_java_phase(&self, _: Python) -> JavaPhase<'_> {
         self.holds_gil.store(true, Relaxed);
         self.depth.store(self.depth.load(Relaxed) + 1, Relaxed);
         self.is_in_java.store(true, Relaxed);
-        let _return = Return(self);
-        bridge.ticker.ensure_running();
-        self.thread.enter(|t| {
-            // Cleanup may call Python, and that Java. The stop belongs to the outer call then.
-            let is_in_cleanup = t.is_stopping();
-            let end_stop = || {
-                if t.is_stopping() && !is_in_cleanup && t.end_stop() {
-                    self.has_error.store(true, Relaxed);
-                }
-            };
-            let outcome = work(t);
-            end_stop();
-            // Describing an exception runs Java again.
-            outcome.map_err(|failure| failure.settle(t, self)).inspect_err(|_| end_stop())
-        })
+        JavaPhase(self)
+    }
+
+    /// Ends the stop that is under way, if there is one, as its call returns.
+    #[inline]
+    pub fn end_stop(&self, t: &Running) {
+        if stop::is_under_way(t) && stop::end(t) {
+            self.has_error.store(true, Relaxed);
+        }
     }
 
     /// Runs work that neither polls nor runs Java, on a thread that has already let go of the GIL.
-    pub fn outside_call<R>(&self, work: impl FnOnce(&Thread) -> R) -> R {
+    pub fn outside_call<R>(&self, work: impl FnOnce(&Running) -> R) -> R {
         let held_gil = self.holds_gil.swap(false, Relaxed);
         let result = self.thread.enter(work);
         self.holds_gil.store(held_gil, Relaxed);
@@ -204,39 +204,37 @@ impl Guest {
         self.handles_signals.store(true, Relaxed);
     }
 
-    /// Takes an error, such as Ctrl-C's, whose call ended before the stop could strike.
+    /// After a call, this means an error such as Ctrl-C's, whose stop came too late to strike.
     #[inline]
-    pub fn late_error(&self) -> Option<Failure> {
-        self.has_error.load(Relaxed).then(|| self.take_error())
+    pub fn has_error(&self) -> bool {
+        self.has_error.load(Relaxed)
     }
 
     /// Gets ready to run Java code.
     #[inline]
-    pub fn prepare(&self, t: &Thread) -> JResult<()> {
+    pub fn prepare(&self, t: &Running) -> JResult<()> {
         if !self.has_java_thread.load(Relaxed) {
-            t.uninterrupted(true, || t.become_java_thread(&format!("python-{}", t.id), false))?;
+            t.uninterrupted(true, || threads::become_java(t, &format!("python-{}", t.id()), false))?;
             self.has_java_thread.store(true, Relaxed);
         }
         if self.has_limits.load(Relaxed) { self.check_limits(t) } else { Ok(()) }
     }
 
     /// Ends the `java.lang.Thread`. The next call gets a new one.
-    pub fn finish(&self, t: &Thread) {
+    pub fn finish(&self, t: &Running) {
         if self.has_java_thread.swap(false, Relaxed) {
-            t.finish();
+            threads::finish(t);
         }
     }
 
     /// Runs a Python phase inside a Java phase. The thread has the GIL afterwards.
     #[inline]
-    pub fn call_python<R>(&self, work: impl FnOnce(Python) -> R) -> R {
-        self.thread.blocked(|| {
-            let was_in_java = self.is_in_java.load(Relaxed);
+    pub fn call_python<R>(&self, t: &Running, work: impl FnOnce(Python) -> R + Send) -> R {
+        t.blocked(|| {
+            let _phase = PythonPhase { guest: self, was_in_java: self.is_in_java.load(Relaxed) };
             self.is_in_java.store(false, Relaxed);
             self.take_gil();
-            let result = Python::attach(work);
-            self.is_in_java.store(was_in_java, Relaxed);
-            result
+            Python::attach(work)
         })
     }
 
@@ -246,7 +244,8 @@ impl Guest {
             return false;
         }
         let alarms = self.alarms.lock();
-        if self.holds_gil() || self.are_signals_due(&alarms, now) || alarms.deadline.is_some_and(|end| now >= end) {
+        let is_late = alarms.deadline.is_some_and(|deadline| now >= deadline);
+        if self.holds_gil() || self.are_signals_due(&alarms, now) || is_late {
             self.thread.request(Requests::HOST);
         }
         true
@@ -256,30 +255,30 @@ impl Guest {
         self.handles_signals.load(Relaxed) && alarms.last_signal_check.is_none_or(|last| now >= last + SIGNAL_PERIOD)
     }
 
-    /// Serves the ticker's poll.
-    pub fn poll(&self, t: &Thread, bridge: &Bridge) -> JResult<()> {
+    /// Runs Python's signal handlers if it is time to, and returns whether it was.
+    pub fn check_signals(&self, t: &Running) -> bool {
         let now = Instant::now();
         let mut alarms = self.alarms.lock();
-        let is_due = self.are_signals_due(&alarms, now);
-        if is_due {
-            alarms.last_signal_check = Some(now);
+        if !self.are_signals_due(&alarms, now) {
+            return false;
         }
+        alarms.last_signal_check = Some(now);
         drop(alarms);
-        if is_due {
-            self.call_python(|py| py.check_signals().unwrap_or_else(|error| self.set_error(py, error)));
-            bridge.ticker.ensure_running();
-        }
-        self.release_gil();
-        let alarms = self.alarms.lock();
-        if alarms.error.is_some() || alarms.is_out_of_time() {
-            t.begin_stop();
-        }
-        Ok(())
+        self.call_python(t, |py| py.check_signals().unwrap_or_else(|error| self.set_error(py, error)));
+        true
     }
 
-    fn check_limits(&self, t: &Thread) -> JResult<()> {
+    /// Begins to stop the call if it has an error to raise, or no time left.
+    pub fn stop_if_due(&self, t: &Running) {
+        let alarms = self.alarms.lock();
+        if alarms.error.is_some() || alarms.is_out_of_time() {
+            stop::begin(t);
+        }
+    }
+
+    fn check_limits(&self, t: &Running) -> JResult<()> {
         let is_out_of_time = self.alarms.lock().is_out_of_time();
-        if is_out_of_time && !t.is_stopping() { Err(t.abort(Abort::Host)) } else { Ok(()) }
+        if is_out_of_time && !stop::is_under_way(t) { Err(t.abort(Abort::Host)) } else { Ok(()) }
     }
 
     /// Sets the time after which calls are stopped, and returns the one before.
@@ -296,19 +295,21 @@ impl Guest {
     }
 
     /// Why the host stopped the call.
-    pub fn take_error(&self) -> Failure {
+    #[cold]
+    pub fn take_error(&self) -> PyErr {
         let mut alarms = self.alarms.lock();
         self.has_error.store(false, Relaxed);
         let message = if alarms.is_out_of_time() { "Java ran out of time" } else { "Java ran out of steps" };
-        alarms.error.take().unwrap_or_else(|| BudgetExceeded::new_err(message)).into()
+        alarms.error.take().unwrap_or_else(|| BudgetExceeded::new_err(message))
     }
 }
 
 impl Drop for Guest {
     fn drop(&mut self) {
-        self.thread.host_state.store(0, Relaxed);
+        self.thread.host_state().store(0, Relaxed);
         if self.is_pythons {
-            self.thread.detach();
+            // SAFETY: whoever enters a thread of Python's holds its guest meanwhile, and this was the last holder.
+            unsafe { self.thread.detach() };
         }
     }
 }

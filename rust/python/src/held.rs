@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 use rustc_hash::{FxHashMap, FxHashSet};
-use vm::intercept::PEER;
-use vm::{Collection, Lock, Obj, Thread};
+use vm::host::PEER;
+use vm::{ClassRef, Collection, Lock, Obj, Running, gc};
 
 /// A Python object that a Java phase can share, since cloning this does not need the GIL.
 pub type Shared = Arc<Py<PyAny>>;
@@ -39,9 +39,13 @@ struct Table {
     /// The tokens that [`Held::attach`] made.
     attached: FxHashSet<u64>,
     last_token: u64,
+    /// How many peers have been made since the last collection that they asked for.
     since_young: usize,
+    /// From when on a few peers are enough to ask for the next.
     next_young: Option<Instant>,
+    /// The fewest objects held since a full collection was last asked for.
     after_full: usize,
+    /// The resident size from which growth is measured.
     base_size: Option<usize>,
     last_measured: Option<Instant>,
 }
@@ -67,7 +71,7 @@ impl Table {
     }
 
     /// Whether the process has grown by much since the last time that it had.
-    fn has_grown(&mut self, t: &Thread) -> bool {
+    fn has_grown(&mut self, t: &Running) -> bool {
         let now = Instant::now();
         if self.last_measured.is_some_and(|last| now < last + MEASURING_PERIOD) {
             return false;
@@ -76,7 +80,7 @@ impl Table {
         let Some(size) = resident_size() else { return false };
         let base = self.base_size.get_or_insert(size);
         // A full collection costs in proportion to the heap.
-        let has_grown = size > *base + GROWTH.max(t.vm.heap.stats().used / 2);
+        let has_grown = size > *base + GROWTH.max(t.vm().heap.stats().used / 2);
         *base = if has_grown { size } else { size.min(*base) };
         has_grown
     }
@@ -97,16 +101,16 @@ impl Held {
     }
 
     /// Holds `object` for as long as `peer` lives. This is a safepoint.
-    pub fn tie(&self, peer: Obj, object: Shared) -> u64 {
+    pub fn tie(&self, t: &Running, peer: Obj, object: Shared) -> u64 {
         let token = self.add(object);
-        peer.thread().vm.watch(peer, token);
-        self.pace(peer.thread());
+        t.vm().globals.watch(peer, token);
+        self.pace(t);
         token
     }
 
     /// Like `tie`, for an instance of one of our classes, which remembers the token.
-    pub fn attach(&self, peer: Obj, object: Shared) -> u64 {
-        let token = self.tie(peer, object);
+    pub fn attach(&self, t: &Running, peer: Obj, object: Shared) -> u64 {
+        let token = self.tie(t, peer, object);
         self.table.lock().attached.insert(token);
         peer.set(PEER, token as i64);
         token
@@ -128,22 +132,25 @@ impl Held {
         self.are_cycles_due.load(Ordering::Relaxed) && self.are_cycles_due.swap(false, Ordering::Relaxed)
     }
 
-    fn pace(&self, t: &Thread) {
+    /// Counts a new peer, and collects or asks for a collection if one is due.
+    fn pace(&self, t: &Running) {
         let mut table = self.table.lock();
         table.since_young += 1;
         let count = table.objects.len();
-        if table.has_grown(t) || count > 2 * table.after_full + FULL_PERIOD {
+        let has_many_survivors = count > 2 * table.after_full + FULL_PERIOD;
+        if table.has_grown(t) || has_many_survivors {
             table.after_full = count;
             table.since_young = 0;
             return self.are_cycles_due.store(true, Ordering::Relaxed);
         }
-        if table.since_young <= YOUNG_PERIOD.max(count / 2) && !table.has_waited_long() {
+        let has_many_new = table.since_young > YOUNG_PERIOD.max(count / 2);
+        if !has_many_new && !table.has_waited_long() {
             return;
         }
         table.since_young = 0;
         drop(table);
         let start = thread_time();
-        t.collect(Collection::Young);
+        gc::collect(t, Collection::Young);
         self.table.lock().next_young = Some(Instant::now() + (thread_time() - start) * PATIENCE);
     }
 
@@ -171,7 +178,7 @@ impl Held {
 #[inline]
 pub fn token_of(object: Obj) -> Option<u64> {
     // A stub that extends another has two such fields, and `attach` sets the higher.
-    let own = |class: vm::ClassRef| class.get().fields.first().filter(|field| &*field.name == PEER);
+    let own = |class: ClassRef| class.field_refs().next().filter(|field| &*field.name == PEER);
     let field = object.class().lineage().filter_map(own).last()?;
-    Some(object.load(field).get::<i64>() as u64)
+    Some(object.load(&field).get::<i64>() as u64)
 }

@@ -1,16 +1,17 @@
-//! Java values on their way to Python.
+//! Java values on their way to Python. An item is made in a Java phase, and becomes a Python object after it.
 
 use bytecode::Type;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt};
 use pyo3::{IntoPyObjectExt, ffi};
 use smallvec::SmallVec;
-use vm::{Obj, Value};
+use vm::{Obj, Running, Value};
 
 use crate::boxes;
 use crate::generic::Generic;
 use crate::machine::Machine;
-use crate::object::{Object, Reference};
+use crate::object::Object;
+use crate::reference::Reference;
 
 pub enum Item {
     Null,
@@ -28,23 +29,31 @@ pub enum Item {
 impl Item {
     /// A value of type `ty`. Strings and boxes become Python's own values.
     #[inline]
-    pub fn new(ty: Option<Type>, value: Value) -> Item {
+    pub fn new(t: &Running, ty: Option<Type>, value: Value) -> Item {
+        match value {
+            Value::Ref(Some(object)) => Item::plain(t, object).unwrap_or_else(|| Item::object(object)),
+            _ => Item::primitive(ty, value),
+        }
+    }
+
+    /// A value that is no object.
+    #[inline]
+    fn primitive(ty: Option<Type>, value: Value) -> Item {
         match (ty, value) {
-            (_, Value::Void | Value::Ref(None)) => Item::Null,
+            (_, Value::Void | Value::Ref(_)) => Item::Null,
             (Some(Type::Boolean), Value::Int(value)) => Item::Bool(value != 0),
             (Some(Type::Char), Value::Int(value)) => Item::Utf16(vec![value as u16]),
             (_, Value::Int(value)) => Item::Int(value.into()),
             (_, Value::Long(value)) => Item::Int(value),
             (_, Value::Float(value)) => Item::Float(value.into()),
             (_, Value::Double(value)) => Item::Float(value),
-            (_, Value::Ref(Some(object))) => Item::plain(object).unwrap_or_else(|| Item::object(object)),
         }
     }
 
     /// Like [`Item::new`], with what a proxy should remember of its declared type.
     #[inline]
-    pub fn declared(ty: Option<Type>, value: Value, remembered: Option<&Generic>) -> Item {
-        let mut item = Item::new(ty, value);
+    pub fn declared(t: &Running, ty: Option<Type>, value: Value, remembered: Option<&Generic>) -> Item {
+        let mut item = Item::new(t, ty, value);
         if let (Some(declared), Item::Object(reference)) = (remembered, &mut item) {
             reference.declared = reference.class.is_subtype_of(&declared.class).then(|| declared.clone());
         }
@@ -61,12 +70,13 @@ impl Item {
             (Type::Byte | Type::Short | Type::Char, Value::Int(value)) => Item::BoxedInt(ty, value),
             (_, Value::Long(value)) => i32::try_from(value).map_or(Item::Int(value), |small| Item::BoxedInt(ty, small)),
             (_, Value::Float(value)) => Item::BoxedFloat(value),
-            _ => Item::new(Some(ty), value),
+            _ => Item::primitive(Some(ty), value),
         }
     }
 
-    fn plain(object: Obj) -> Option<Item> {
-        if object.class() != object.thread().vm.known().string {
+    /// A string or a box.
+    fn plain(t: &Running, object: Obj) -> Option<Item> {
+        if object.class() != t.known().string {
             return object.unbox().map(|(ty, value)| Item::boxed(ty, value));
         }
         Some(match object.string_bytes() {
@@ -78,7 +88,7 @@ impl Item {
 
     #[inline(never)]
     fn marked<'py>(ty: Type, value: Value, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyAny>> {
-        boxes::mark(ty, Item::new(Some(ty), value).into_python(machine)?)
+        boxes::mark(ty, Item::primitive(Some(ty), value).into_python(machine)?)
     }
 
     #[inline]
@@ -94,11 +104,12 @@ impl Item {
                 let text = ffi::PyUnicode_DecodeLatin1(bytes.as_ptr().cast(), bytes.len() as isize, std::ptr::null());
                 Bound::from_owned_ptr_or_err(py, text)
             },
-            // SAFETY: as above.
+            // SAFETY: the pointer and the size are a slice's, and the result is a new reference.
             Item::Utf16(units) => unsafe {
                 // An explicit order keeps a leading U+FEFF.
                 let mut order = if cfg!(target_endian = "little") { -1 } else { 1 };
-                let (start, size) = (units.as_ptr().cast(), size_of_val(&*units) as isize);
+                let start = units.as_ptr().cast();
+                let size = size_of_val(&*units) as isize;
                 Bound::from_owned_ptr_or_err(
                     py,
                     ffi::PyUnicode_DecodeUTF16(start, size, c"surrogatepass".as_ptr(), &mut order),

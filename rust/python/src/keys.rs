@@ -7,13 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::Type;
 use smallvec::{SmallVec, smallvec};
-use vm::{ClassRef, JResult, MethodRef, Obj, Thread, args};
+use vm::{ClassRef, JResult, MethodRef, Obj, Running, args, call, library, throw};
 
-use crate::argument::Argument;
-use crate::boxes::{unboxed_type, wrapper};
-use crate::copies::Copies;
-use crate::generic::Generic;
-use crate::object::Reference;
+use crate::argument::{Argument, Copies};
+use crate::boxes::wrapper;
+use crate::generic::{Generic, unboxed_type};
+use crate::reference::Reference;
 
 const COLLECTION: &str = "java/util/Collection";
 const MAP: &str = "java/util/Map";
@@ -23,6 +22,9 @@ const SORTED: [&str; 4] = [
     "java/util/PriorityQueue",
     "java/util/concurrent/PriorityBlockingQueue",
 ];
+
+/// How the names of the methods begin that compare a key with a sorted collection's.
+const COMPARING: [&str; 7] = ["floor", "ceiling", "lower", "higher", "head", "tail", "sub"];
 
 /// What a method does with its first parameter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,13 +74,13 @@ fn spellings(key: &Argument) -> Spellings {
     }
 }
 
-fn class_of(t: &Thread, spelling: Type) -> JResult<ClassRef> {
-    if spelling == Type::Ref { Ok(t.vm.known().string) } else { wrapper(t, spelling) }
+fn class_of(t: &Running, spelling: Type) -> JResult<ClassRef> {
+    if spelling == Type::Ref { Ok(t.known().string) } else { wrapper(t, spelling) }
 }
 
 impl Lookup {
     /// `owner` is the class of the method's receivers.
-    pub fn of(t: &Thread, owner: ClassRef, method: MethodRef) -> JResult<Option<Lookup>> {
+    pub fn of(t: &Running, owner: ClassRef, method: MethodRef) -> JResult<Option<Lookup>> {
         let is_a = |name: &str| owner.lineage().chain(owner.all_interfaces.iter().copied()).any(|it| *it.name == *name);
         let is_map = is_a(MAP);
         if method.is_static() || !(is_map || is_a(COLLECTION)) {
@@ -96,13 +98,7 @@ impl Lookup {
             "add" | "addFirst" | "addLast" | "offer" if has_keys => Purpose::Add,
             "containsAll" | "removeAll" | "retainAll" | "equals" => Purpose::FindAll,
             "addAll" | "putAll" if has_keys => Purpose::AddAll,
-            name if is_sorted
-                && ["floor", "ceiling", "lower", "higher", "head", "tail", "sub"]
-                    .iter()
-                    .any(|it| name.starts_with(it)) =>
-            {
-                Purpose::Compare
-            }
+            name if is_sorted && COMPARING.iter().any(|start| name.starts_with(start)) => Purpose::Compare,
             _ => return Ok(None),
         };
         let (part, holder, contains) = match &*method.name {
@@ -115,7 +111,7 @@ impl Lookup {
             purpose,
             part,
             is_sorted: is_sorted && part != Part::Values,
-            contains: t.boot_class(holder)?.method_named(contains),
+            contains: library::class(t, holder)?.method_named(contains),
         };
         Ok((takes_many || method.descriptor.starts_with("(Ljava/lang/Object;")).then_some(lookup))
     }
@@ -128,7 +124,7 @@ impl Lookup {
     /// The type that `key` should become in place of `declared`, if the receiver's contents call for one.
     pub fn target(
         &self,
-        t: &Thread,
+        t: &Running,
         receiver: &Reference,
         key: &Argument,
         declared: &Generic,
@@ -140,17 +136,19 @@ impl Lookup {
         let is_number = matches!(key.plain(), Argument::Int(_) | Argument::Float(_));
         let erasure = declared.fallback().unwrap_or(declared.class);
         let is_declared = unboxed_type(&declared.class).is_some();
-        if is_declared || erasure != t.vm.known().object || (spellings.is_empty() && !is_number) {
+        let takes_any_object = !is_declared && erasure == t.known().object;
+        let could_be_a_box = is_number || !spellings.is_empty();
+        if !takes_any_object || !could_be_a_box {
             return Ok(None);
         }
         let spelling = if self.is_sorted {
             // Comparing an integer with a `Double` has one meaning only.
             let compares = |ty: &Type| spellings.contains(ty) || (is_number && *ty == Type::Double);
-            first_type(receiver.get(t), self.part)?.filter(compares)
+            first_type(t, receiver.get(t), self.part)?.filter(compares)
         } else if spellings.len() < 2 {
             None
         } else {
-            match self.held_spelling(receiver.get(t), key, &spellings)? {
+            match self.held_spelling(t, receiver.get(t), key, &spellings)? {
                 None if self.purpose == Purpose::Add && !matches!(key, Argument::Boxed(..)) => {
                     self.usual_type(t, receiver)?.filter(|ty| spellings.contains(ty))
                 }
@@ -161,13 +159,12 @@ impl Lookup {
     }
 
     /// The spelling that the receiver holds. If it holds none and refuses the key's own, one that it accepts.
-    fn held_spelling(&self, receiver: Obj, key: &Argument, spellings: &[Type]) -> JResult<Option<Type>> {
-        let t = receiver.thread();
+    fn held_spelling(&self, t: &Running, receiver: Obj, key: &Argument, spellings: &[Type]) -> JResult<Option<Type>> {
         let Some(contains) = receiver.class().select(&self.contains) else { return Ok(None) };
         let mut accepted = None;
         for &ty in spellings {
             let spelled = key.plain().convert(t, &class_of(t, ty)?.into(), &mut Copies::ignoring())?;
-            match or_none(t, t.call::<bool>(contains, args![receiver, spelled]))? {
+            match or_none(t, call::method::<bool>(t, contains, args![receiver, spelled]))? {
                 Some(true) => return Ok(Some(ty)),
                 Some(false) => accepted = accepted.or(Some(ty)),
                 None => {}
@@ -177,24 +174,24 @@ impl Lookup {
     }
 
     /// The type of the first key that the proxy saw. Finding a hash table's first key can take long.
-    fn usual_type(&self, t: &Thread, receiver: &Reference) -> JResult<Option<Type>> {
+    fn usual_type(&self, t: &Running, receiver: &Reference) -> JResult<Option<Type>> {
         let known = usize::from(receiver.key_type.load(Relaxed)).checked_sub(1);
         if let Some(index) = known {
             return Ok(Some(Type::PRIMITIVES.get(index).copied().unwrap_or(Type::Ref)));
         }
-        let found = first_type(receiver.get(t), self.part)?;
+        let found = first_type(t, receiver.get(t), self.part)?;
         found.inspect(|&ty| receiver.key_type.store(ty as u8 + 1, Relaxed));
         Ok(found)
     }
 
     fn target_of_many(
         &self,
-        t: &Thread,
+        t: &Running,
         receiver: &Reference,
         keys: &Argument,
         declared: &Generic,
     ) -> JResult<Option<Generic>> {
-        let object = t.vm.known().object;
+        let object = t.known().object;
         let (container, parts): (_, &[Part]) = match (keys, self.part) {
             (Argument::List(container) | Argument::Set(container), Part::Elements) => (container, &[Part::Elements]),
             (Argument::Map(container), Part::Keys) => (container, &[Part::Keys, Part::Values]),
@@ -216,7 +213,7 @@ impl Lookup {
             let serves = |ty: &Type| {
                 *ty != Type::Ref && (self.purpose == Purpose::FindAll || given().all(|key| spellings(key).contains(ty)))
             };
-            arguments.push(match first_type(receiver.get(t), part)?.filter(serves) {
+            arguments.push(match first_type(t, receiver.get(t), part)?.filter(serves) {
                 Some(ty) => Generic::from(wrapper(t, ty)?).or_else(object),
                 None => own,
             });
@@ -226,32 +223,31 @@ impl Lookup {
 }
 
 /// A collection may refuse to be asked, as a sorted one does a key of the wrong class.
-fn or_none<T>(t: &Thread, answer: JResult<T>) -> JResult<Option<T>> {
+fn or_none<T>(t: &Running, answer: JResult<T>) -> JResult<Option<T>> {
     answer.map(Some).or_else(|_| t.catch_only("java/lang/RuntimeException").map(|_| None))
 }
 
 /// The type of the receiver's first element, key or value, which is `Ref` unless that is a box.
-fn first_type(receiver: Obj, part: Part) -> JResult<Option<Type>> {
+fn first_type<'t>(t: &'t Running, receiver: Obj<'t>, part: Part) -> JResult<Option<Type>> {
     let first = || {
         let collection = match part {
             Part::Elements => receiver,
-            Part::Keys => call(receiver, MAP, "keySet()Ljava/util/Set;")?,
-            Part::Values => call(receiver, MAP, "values()Ljava/util/Collection;")?,
+            Part::Keys => ask(t, receiver, MAP, "keySet()Ljava/util/Set;")?,
+            Part::Values => ask(t, receiver, MAP, "values()Ljava/util/Collection;")?,
         };
-        let iterator: Obj = call(collection, COLLECTION, "iterator()Ljava/util/Iterator;")?;
-        if !call::<bool>(iterator, "java/util/Iterator", "hasNext()Z")? {
+        let iterator: Obj = ask(t, collection, COLLECTION, "iterator()Ljava/util/Iterator;")?;
+        if !ask::<bool>(t, iterator, "java/util/Iterator", "hasNext()Z")? {
             return Ok(None);
         }
-        let first: Option<Obj> = call(iterator, "java/util/Iterator", "next()Ljava/lang/Object;")?;
+        let first: Option<Obj> = ask(t, iterator, "java/util/Iterator", "next()Ljava/lang/Object;")?;
         Ok(Some(first.and_then(|first| unboxed_type(&first.class())).unwrap_or(Type::Ref)))
     };
-    Ok(or_none(receiver.thread(), first())?.flatten())
+    Ok(or_none(t, first())?.flatten())
 }
 
 /// Calls a method without parameters of an interface of the library.
-fn call<'t, R: vm::FromJava<'t>>(receiver: Obj<'t>, interface: &str, signature: &str) -> JResult<R> {
-    let t = receiver.thread();
-    let interface = t.boot_class(interface)?;
+fn ask<'t, R: vm::FromJava<'t>>(t: &'t Running, receiver: Obj, interface: &str, signature: &str) -> JResult<R> {
+    let interface = library::class(t, interface)?;
     let method = receiver.class().select(&interface.method_named(signature));
-    t.call(method.ok_or_else(|| t.throw_class_cast(&receiver.class(), &interface))?, args![receiver])
+    call::method(t, method.ok_or_else(|| throw::class_cast(t, receiver.class(), interface))?, args![receiver])
 }

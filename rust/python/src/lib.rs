@@ -7,74 +7,120 @@
 //!   neither use nor drop a Python object.
 //!
 //! So a running thread never waits for the GIL, and the GIL and the collector cannot deadlock.
+//!
+//! The modules are declared below in layers. Each uses only those declared before it, and what must call upward goes
+//! through `machine::Seams`. A part keeps its state for a VM in a slot of the `Bridge`.
 
+// Python's C interface, and files that need no VM.
 mod archive;
-mod argument;
-mod boxes;
-mod bridge;
-mod callable;
-mod callback;
-mod candidate;
-mod class;
-mod container;
-mod convert;
-mod copies;
-mod cycles;
+mod errors;
 mod exit;
-mod failure;
-mod fit;
-mod fork;
-mod generic;
 mod gil;
-mod guest;
+mod slots;
+
+// Java's types.
+mod generic;
+mod inheritance;
+mod signature;
+
+// What each side keeps of the other's objects.
 mod held;
-mod hook;
-mod item;
-mod jit;
-mod keys;
-mod launcher;
-mod layers;
 mod lent;
+mod reference;
+
+// Guests and their crossings.
+mod guest;
+
+mod failure;
+mod ticker;
+
+mod guests;
+mod streams;
+
+// The core of a machine, which every later part shares.
+mod bridge;
 mod machine;
-mod member;
-mod method;
-mod numbers;
+
+// Proxies, and Java's values on their way to Python.
+mod boxes;
+mod class;
 mod object;
-mod overload;
+
+mod cycles;
+mod item;
+
+mod array;
+
+// Java objects that stand for Python's.
 mod overrides;
+mod peer_classes;
+
+mod byte_buffer;
+mod callable;
+
+// Python's values on their way to Java.
+mod argument;
+mod elements;
+
+// Overloads and members.
+mod keys;
+
+mod candidate;
+mod choice;
+mod field;
+mod method;
+mod overloads;
+
+mod members;
+
+// Calls from Java to Python.
+mod upcall;
+
+mod callback;
+mod layers;
+mod stub;
+
+// What concerns a whole VM: its program, its process, its JIT and its profiles.
+mod container;
+mod fork;
+mod jit;
+mod launcher;
 mod profiles;
 mod program;
-mod proxy_classes;
-mod signature;
-mod slots;
-mod streams;
-mod stub;
-mod ticker;
-mod upcall;
+
+// Putting it together.
+mod boot;
+mod host;
 
 use pyo3::prelude::*;
 
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
-    failure::import_errors(module.py());
+    errors::import_all(module.py());
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("ClassType", slots::class_type(module.py())?)?;
     module.add_class::<archive::Archive>()?;
     module.add_class::<class::Class>()?;
     module.add_class::<container::Container>()?;
     module.add_class::<machine::Machine>()?;
-    module.add_class::<member::Field>()?;
-    module.add_class::<member::Overloads>()?;
+    module.add_class::<field::Field>()?;
+    module.add_class::<overloads::Overloads>()?;
     module.add_class::<method::Method>()?;
-    module.add_class::<object::Array>()?;
+    module.add_class::<array::Array>()?;
     module.add_class::<object::Object>()?;
-    module.add_class::<profiles::ProfileFile>()?;
-    module.add_class::<profiles::ProfileReader>()?;
-    module.add_class::<profiles::Profiles>()?;
+    module.add_function(wrap_pyfunction!(boot::boot, module)?)?;
+    module.add_function(wrap_pyfunction!(byte_buffer::new_byte_buffer, module)?)?;
+    module.add_function(wrap_pyfunction!(callback::new_implementation, module)?)?;
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
-    callback::register(module)?;
+    module.add_function(wrap_pyfunction!(elements::new_array, module)?)?;
+    module.add_function(wrap_pyfunction!(elements::set_element, module)?)?;
+    module.add_function(wrap_pyfunction!(members::members_of, module)?)?;
+    module.add_function(wrap_pyfunction!(object::mirror_of, module)?)?;
+    module.add_function(wrap_pyfunction!(program::find_class, module)?)?;
+    module.add_function(wrap_pyfunction!(program::run_main, module)?)?;
     fork::register(module)?;
     launcher::register(module)?;
+    profiles::register(module)?;
     stub::register(module)?;
     layers::register(module)?;
     jit::register(module)

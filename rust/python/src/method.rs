@@ -8,11 +8,10 @@ use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 use vm::MethodRef;
 
-use crate::argument::{Argument, Arguments};
+use crate::argument::{Argument, Arguments, Copies};
+use crate::choice::{Candidates, refuse};
 use crate::class::Class;
-use crate::copies::Copies;
 use crate::machine::{Enter, Machine};
-use crate::overload::{Candidates, refuse};
 
 #[pyclass(frozen, subclass, module = "tierup._core")]
 pub struct Method {
@@ -40,7 +39,8 @@ impl Method {
     /// The method that `class` declares.
     #[new]
     fn new(py: Python, class: Py<Class>, name: String, descriptor: String) -> PyResult<Method> {
-        let (machine, holder) = (class.get().machine.clone_ref(py), class.get().class);
+        let machine = class.get().machine.clone_ref(py);
+        let holder = class.get().class;
         let target = machine.inspect(py, |_| Ok(holder.declared_method(&name, &descriptor)))?;
         let target = target.ok_or_else(|| PyLookupError::new_err(format!("no method {name}{descriptor}")))?;
         Ok(Method { machine, target, only: Candidates::new([target], holder), class, name, descriptor })
@@ -55,7 +55,8 @@ impl Method {
     fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let mut arguments = Arguments::new();
         Argument::extend(&mut arguments, args, &self.machine)?;
-        let (machine, mut copies) = (self.machine.bind(args.py()), Copies::recording());
+        let machine = self.machine.bind(args.py());
+        let mut copies = Copies::recording();
         let outcome = self.machine.enter(args.py(), |t| {
             let found = self.only.choose(t, &arguments)?;
             let found = found.ok_or_else(|| refuse(t, &[&self.only.all[0]], &arguments))?;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use vm::{ClassRef, JResult, Lock, MethodRef, Thread};
+use vm::{ClassRef, JResult, Lock, MethodRef, Running};
 
+use crate::bridge::{Part, Slot};
 use crate::generic::Generic;
 use crate::signature::{Signature, view_as};
 
@@ -26,12 +27,16 @@ pub struct Declared {
 }
 
 impl Declared {
-    pub fn new(t: &Thread, method: MethodRef, signature: Signature) -> Declared {
+    pub fn new(t: &Running, method: MethodRef, signature: Signature) -> Declared {
         let count = bytecode::parameters(&method.descriptor).count();
         let parameters = Some(signature.declared_parameters()).filter(|parameters| parameters.len() == count);
         let remembered = parameters.unwrap_or_default().iter().map(|it| it.worth_remembering(t)).collect();
         Declared { remembered, result: signature.result }
     }
+}
+
+impl Part for Overrides {
+    const SLOT: Slot = Slot::Overrides;
 }
 
 impl Overrides {
@@ -45,7 +50,7 @@ impl Overrides {
         self.0.lock().interfaces.insert(class, interface);
     }
 
-    pub fn declared(&self, t: &Thread, method: MethodRef) -> JResult<Option<Arc<Declared>>> {
+    pub fn declared(&self, t: &Running, method: MethodRef) -> JResult<Option<Arc<Declared>>> {
         if !method.descriptor.contains(';') {
             return Ok(None);
         }
@@ -57,7 +62,7 @@ impl Overrides {
         Ok(declared)
     }
 
-    fn signature(&self, t: &Thread, method: MethodRef) -> JResult<Option<Signature>> {
+    fn signature(&self, t: &Running, method: MethodRef) -> JResult<Option<Signature>> {
         let interface = self.0.lock().interfaces.get(&method.holder).cloned();
         let parents = method.holder.lineage().skip(1).chain(method.holder.all_interfaces.iter().rev().copied());
         let mut overridden =

@@ -4,7 +4,7 @@
 //! and a class that is missing as `Object`.
 
 use bytecode::{Declaration, Name, Type};
-use vm::{ClassRef, FieldRef, JResult, MethodRef, Thread, Thrown};
+use vm::{ClassRef, FieldRef, JResult, MethodRef, Running, Thrown, class};
 
 use crate::generic::Generic;
 
@@ -28,7 +28,7 @@ impl From<Thrown> for Stop {
 }
 
 struct Reader<'a> {
-    t: &'a Thread,
+    t: &'a Running,
     holder: ClassRef,
     rest: &'a str,
     /// The type parameters of the method, each with its bound. Any other variable is a class's.
@@ -38,7 +38,7 @@ struct Reader<'a> {
 
 /// Reads the signature of a declaration in `holder`, if it has one.
 fn read<T>(
-    t: &Thread,
+    t: &Running,
     holder: ClassRef,
     declaration: Declaration,
     parse: impl FnOnce(&mut Reader) -> Result<T, Stop>,
@@ -54,7 +54,7 @@ fn read<T>(
 
 impl<'a> Reader<'a> {
     fn object(&self) -> ClassRef {
-        self.t.vm.known().object
+        self.t.known().object
     }
 
     fn take(&mut self, mark: char) -> bool {
@@ -86,7 +86,8 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         while !self.take('>') {
-            let (name, index) = (self.name()?, self.bounds.len());
+            let name = self.name()?;
+            let index = self.bounds.len();
             // A bound may name its own variable.
             self.bounds.push((name, self.object().into()));
             self.expect(':')?;
@@ -106,7 +107,7 @@ impl<'a> Reader<'a> {
         let (mark, rest) = self.rest.split_at_checked(1).ok_or(Stop::Malformed)?;
         self.rest = rest;
         self.depth += 1;
-        let known = self.t.vm.known();
+        let known = self.t.known();
         let ty = match mark {
             "L" => self.class()?,
             "T" => self.variable()?,
@@ -133,7 +134,7 @@ impl<'a> Reader<'a> {
         if element.class.ty().is_none() {
             return Err(Stop::Malformed);
         }
-        let class = element.fallback().unwrap_or(element.class).array_class(self.t)?;
+        let class = class::array_of(self.t, element.fallback().unwrap_or(element.class))?;
         Ok(if element == element.class.into() { class.into() } else { Generic::new(class, vec![element]) })
     }
 
@@ -152,7 +153,7 @@ impl<'a> Reader<'a> {
         if name.starts_with('[') || arguments.iter().any(|argument| argument.class.is_primitive()) {
             return Err(Stop::Malformed);
         }
-        match self.holder.load_named(self.t, &name) {
+        match class::load_named(self.t, self.holder, &name) {
             Ok(class) => Ok(Generic::new(class, arguments)),
             Err(_) => Ok(self.t.catch_only("java/lang/LinkageError").map(|_| self.object().into())?),
         }
@@ -160,7 +161,7 @@ impl<'a> Reader<'a> {
 }
 
 /// A class with its own variables as arguments, and its direct supertypes in terms of those.
-fn declaration(t: &Thread, class: ClassRef) -> JResult<(Generic, Vec<Generic>)> {
+fn declaration(t: &Running, class: ClassRef) -> JResult<(Generic, Vec<Generic>)> {
     let declared = read(t, class, Declaration::Class, |reader| {
         reader.type_parameters()?;
         let names = Vec::from_iter(reader.bounds.drain(..).map(|(name, _)| Name::from(name)));
@@ -171,7 +172,7 @@ fn declaration(t: &Thread, class: ClassRef) -> JResult<(Generic, Vec<Generic>)> 
         Ok((names, supertypes))
     })?;
     let (names, declared) = declared.unwrap_or_default();
-    let variables = names.iter().map(|name| Generic::variable(name, t.vm.known().object));
+    let variables = names.iter().map(|name| Generic::variable(name, t.known().object));
     let supertypes = class.superclass.iter().chain(&class.interfaces).map(|&parent| {
         declared.iter().find(|declared| declared.class == parent).cloned().unwrap_or_else(|| parent.into())
     });
@@ -179,7 +180,7 @@ fn declaration(t: &Thread, class: ClassRef) -> JResult<(Generic, Vec<Generic>)> 
 }
 
 /// A supertype of a class, in terms of the class's variables: `HashMap` as `Map` is `Map<K, V>`.
-pub fn view_as(t: &Thread, class: ClassRef, supertype: ClassRef) -> JResult<Generic> {
+pub fn view_as(t: &Running, class: ClassRef, supertype: ClassRef) -> JResult<Generic> {
     let (mut view, mut parents) = declaration(t, class)?;
     while view.class != supertype {
         let Some(parent) = parents.iter().find(|parent| parent.class.is_subtype_of(&supertype)) else {
@@ -193,13 +194,13 @@ pub fn view_as(t: &Thread, class: ClassRef, supertype: ClassRef) -> JResult<Gene
 }
 
 /// The type of a field, in terms of the variables of the class that declares it.
-pub fn of_field(t: &Thread, field: FieldRef) -> JResult<Option<Generic>> {
+pub fn of_field(t: &Running, field: FieldRef) -> JResult<Option<Generic>> {
     field.index.map_or(Ok(None), |index| read(t, field.holder, Declaration::Field(index), |reader| reader.ty()))
 }
 
 impl Signature {
     /// In terms of the variables of `owner`, which declares the method or inherits it.
-    pub fn of(t: &Thread, method: MethodRef, owner: ClassRef) -> JResult<Option<Signature>> {
+    pub fn of(t: &Running, method: MethodRef, owner: ClassRef) -> JResult<Option<Signature>> {
         let Some(index) = method.index() else { return Ok(None) };
         let signature = read(t, method.holder, Declaration::Method(index), |reader| {
             reader.type_parameters()?;
@@ -243,4 +244,15 @@ impl Signature {
         }
         types
     }
+}
+
+/// The type of each of a method's declared parameters, and its signature if it has one.
+pub fn declared_types(t: &Running, method: MethodRef, owner: ClassRef) -> JResult<(Vec<Generic>, Option<Signature>)> {
+    let loader = method.holder.loader;
+    let erased = bytecode::parameters(&method.descriptor).map(|parameter| class::load_type(t, loader, parameter));
+    let erased = erased.collect::<JResult<Vec<_>>>()?;
+    Ok(match Signature::of(t, method, owner)? {
+        Some(signature) => (signature.parameters(&erased), Some(signature)),
+        None => (erased.into_iter().map(Generic::from).collect(), None),
+    })
 }

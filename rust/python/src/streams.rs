@@ -11,49 +11,62 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use vm::Requests;
 
-use crate::bridge::Bridge;
-use crate::gil::with_gil;
-use crate::guest::current_id;
+use crate::gil::{GilCell, with_gil};
+use crate::guests::Guests;
 
 const WAIT_MILLISECONDS: i32 = 25;
 /// Python gets a copy of what is written, and may take only a part of it.
 const LARGEST_WRITE: usize = 64 << 10;
 
-impl Bridge {
-    pub fn write_stream(&self, descriptor: i32, bytes: &[u8]) -> io::Result<usize> {
-        if !self.has_streams {
+/// Its methods run on a blocked thread, and take the VM's guests to tell one of them about Ctrl-C.
+pub struct Streams {
+    /// Otherwise Java uses the process's descriptors.
+    pub are_pythons: bool,
+    /// The `_streams.Streams`, until the VM is closed.
+    pub object: GilCell<Option<Py<PyAny>>>,
+}
+
+impl Streams {
+    pub fn new(py: Python, object: Option<Py<PyAny>>) -> Streams {
+        let streams = Streams { are_pythons: object.is_some(), object: GilCell::default() };
+        *streams.object.borrow(py) = object;
+        streams
+    }
+
+    pub fn write(&self, guests: &Guests, descriptor: i32, bytes: &[u8]) -> io::Result<usize> {
+        if !self.are_pythons {
             return write_to_process(descriptor, bytes);
         }
         let bytes = &bytes[..bytes.len().min(LARGEST_WRITE)];
-        self.with_streams(|streams| streams.call_method1("write", (descriptor, bytes))?.extract())
+        self.with_object(guests, |streams| streams.call_method1("write", (descriptor, bytes))?.extract())
     }
 
-    pub fn read_stream(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        if !self.has_streams {
+    pub fn read(&self, guests: &Guests, buffer: &mut [u8]) -> io::Result<usize> {
+        if !self.are_pythons {
             return read_from_process(buffer);
         }
-        let count = self.with_streams(|streams| {
+        let count = self.with_object(guests, |streams| {
             let bytes: Option<Bound<PyBytes>> = streams.call_method1("read", (buffer.len(),))?.extract()?;
             Ok(bytes.map(|bytes| io::Read::read(&mut bytes.as_bytes(), buffer)).transpose()?)
         })?;
         count.ok_or(io::ErrorKind::Interrupted.into())
     }
 
-    pub fn stream_descriptor(&self, descriptor: i32) -> Option<RawFd> {
-        if !self.has_streams {
+    pub fn inheritable(&self, guests: &Guests, descriptor: i32) -> Option<RawFd> {
+        if !self.are_pythons {
             return Some(descriptor);
         }
-        self.with_streams(|streams| streams.call_method1("inheritable", (descriptor,))?.extract()).ok()?
+        self.with_object(guests, |streams| streams.call_method1("inheritable", (descriptor,))?.extract()).ok()?
     }
 
-    fn with_streams<R>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<R>) -> io::Result<R> {
+    fn with_object<R>(&self, guests: &Guests, work: impl FnOnce(&Bound<PyAny>) -> PyResult<R>) -> io::Result<R> {
         with_gil(|py| {
-            let streams = self.streams.borrow(py).as_ref().map(|streams| streams.bind(py).clone());
+            let streams = self.object.borrow(py).as_ref().map(|streams| streams.bind(py).clone());
             work(&streams.ok_or(io::ErrorKind::BrokenPipe)?).map_err(|error| {
                 let message = error.to_string();
                 // Java swallows a stream's errors, which must not be the fate of Ctrl-C.
-                let guest = self.guests.borrow(py).get(&current_id()).cloned();
-                match guest.filter(|guest| guest.is_in_call() && !error.is_instance_of::<PyException>(py)) {
+                let asks_to_stop = !error.is_instance_of::<PyException>(py);
+                match guests.current(py).filter(|guest| asks_to_stop && guest.is_in_call()) {
                     Some(guest) => {
                         guest.set_error(py, error);
                         guest.thread.request(Requests::HOST);

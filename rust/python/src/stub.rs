@@ -8,21 +8,22 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
-use vm::intercept::{HostClass, HostClassKind};
-use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Thread, Value};
+use vm::host::{self, HostClass, HostClassKind};
+use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Running, Value, call, instance, library};
 
 use crate::argument::Argument;
-use crate::bridge::Bridge;
-use crate::callback::overridable_with;
+use crate::bridge::{Bridge, Part, Slot};
 use crate::class::Class;
 use crate::held::{Shared, token_of};
+use crate::inheritance::overridable_with;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::object::Object;
+use crate::overrides::Overrides;
 use crate::upcall::{Upcall, declared_items, returned, tuple};
 
 #[derive(Default)]
-pub struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
+struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
 
 struct Stub {
     /// Of its `_stubs.Stub`.
@@ -31,9 +32,13 @@ struct Stub {
     names: Vec<String>,
 }
 
+impl Part for Stubs {
+    const SLOT: Slot = Slot::Stubs;
+}
+
 impl Stubs {
     fn python<'py>(bridge: &Bridge, py: Python<'py>, class: ClassRef) -> PyResult<Bound<'py, PyAny>> {
-        let token = bridge.stubs.0.lock().get(&class).map(|stub| stub.token);
+        let token = bridge.part::<Stubs>().0.lock().get(&class).map(|stub| stub.token);
         token.and_then(|token| bridge.held.get(py, token)).ok_or_else(|| PyValueError::new_err("the stub is not ready"))
     }
 
@@ -53,16 +58,16 @@ fn inherited(method: MethodRef) -> Option<MethodRef> {
 }
 
 /// Runs the constructor of the nearest real superclass: the one of this descriptor, or else the plain one.
-fn construct_inherited(t: &Thread, stub: ClassRef, descriptor: &str, arguments: &[Value]) -> JResult<()> {
+fn construct_inherited(t: &Running, stub: ClassRef, descriptor: &str, arguments: &[Value]) -> JResult<()> {
     let base = stub.lineage().find(|class| !class.is_stub()).expect("Object is no stub");
     match (base.declared_method("<init>", descriptor), base.declared_method("<init>", "()V")) {
-        (Some(same), _) => t.call(same, arguments),
-        (_, Some(plain)) => t.call(plain, &arguments[..1]),
+        (Some(same), _) => call::method(t, same, arguments),
+        (_, Some(plain)) => call::method(t, plain, &arguments[..1]),
         _ => Err(t.throw("java/lang/NoSuchMethodError", format!("{}.<init>{descriptor}", base.java_name()))),
     }
 }
 
-pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
+pub fn call<'t>(t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
     match method.role {
         _ if method.is_constructor() => construct_inherited(t, method.holder, &method.descriptor, arguments)?,
         // Such a method is in no table, so a subclass's is found by its name.
@@ -70,19 +75,20 @@ pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JR
             let receiver = arguments[0].get::<Option<Obj>>().map(Obj::class);
             let own = receiver.and_then(|class| class.find_method(&method.name, &method.descriptor));
             if let Some(own) = own.filter(|own| own.is_virtual()) {
-                return t.call(own, arguments);
+                return call::method(t, own, arguments);
             }
         }
         Role::Stub(_) => {}
         _ => {
-            if let Some(inherited) = (!Bridge::of(t).stubs.supplies(method)).then(|| inherited(method)).flatten() {
-                return t.call(inherited, arguments);
+            let is_supplied = Bridge::of(t).part::<Stubs>().supplies(method);
+            if !is_supplied && let Some(inherited) = inherited(method) {
+                return call::method(t, inherited, arguments);
             }
         }
     }
     let upcall = Upcall::begin(t);
-    let declared = upcall.bridge.overrides.declared(t, method)?;
-    let items = declared_items(method, arguments, 0, declared.as_deref());
+    let declared = upcall.bridge.part::<Overrides>().declared(t, method)?;
+    let items = declared_items(t, method, arguments, 0, declared.as_deref());
     let result = upcall.python(|machine| {
         let stub = Stubs::python(upcall.bridge, machine.py(), method.holder)?;
         let call = (&*method.name, method.is_static(), tuple(items, machine)?);
@@ -94,12 +100,12 @@ pub fn call<'t>(t: &'t Thread, method: MethodRef, arguments: &[Value<'t>]) -> JR
     }
     drop(upcall);
     match inherited(method) {
-        Some(inherited) => t.call(inherited, arguments),
+        Some(inherited) => call::method(t, inherited, arguments),
         None => Err(t.throw("java/lang/NoSuchMethodError", format!("{} is not in its stub", *method))),
     }
 }
 
-pub fn field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
+pub fn field<'t>(t: &'t Running, class: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {
     let upcall = Upcall::begin(t);
     let value = upcall.python(|machine| {
         let stub = Stubs::python(upcall.bridge, machine.py(), class)?;
@@ -111,7 +117,7 @@ pub fn field<'t>(t: &'t Thread, class: ClassRef, name: &str, ty: ClassRef) -> JR
 
 /// The Java object for `value`, if that is an instance of a stub's Python class.
 pub fn instance_for<'py>(value: &Bound<'py, PyAny>, machine: &Machine) -> PyResult<Option<Bound<'py, PyAny>>> {
-    if machine.bridge.stubs.0.lock().is_empty() {
+    if machine.bridge.part::<Stubs>().0.lock().is_empty() {
         return Ok(None);
     }
     let py = value.py();
@@ -130,7 +136,8 @@ fn define_stub(
     fields: Vec<(String, String)>,
     stub: Bound<PyAny>,
 ) -> PyResult<Class> {
-    let (py, supertypes) = (stub.py(), Vec::from_iter(supertypes.iter().map(|parent| parent.get().class)));
+    let py = stub.py();
+    let supertypes = Vec::from_iter(supertypes.iter().map(|parent| parent.get().class));
     let token = machine.get().bridge.held.add(Shared::new(stub.unbind()));
     let kept = machine.enter(py, |t| {
         let (interfaces, classes): (Vec<ClassRef>, Vec<_>) = supertypes.iter().partition(|it| it.is_interface());
@@ -140,16 +147,17 @@ fn define_stub(
         let methods = overridable_with(t, &supertypes, Access::PUBLIC | Access::PROTECTED | Access::ABSTRACT);
         // An override of `finalize` would make each instance outlive a collection, and start the library's threads.
         let methods = methods.into_iter().filter(|method| !is_interface && &*method.name != "finalize");
-        let class = t.define_host_class(HostClass {
+        let definition = HostClass {
             name,
-            loader: t.system_loader()?,
+            loader: library::system_loader(t)?,
             superclass: classes.first().map_or("java/lang/Object", |class| &class.name),
             interfaces,
             methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
             fields,
             kind: if is_interface { HostClassKind::StubInterface } else { HostClassKind::Stub },
-        })?;
-        Bridge::of(t).stubs.0.lock().insert(class, Stub { token, names: Vec::new() });
+        };
+        let class = host::define_class(t, definition)?;
+        Bridge::of(t).part::<Stubs>().0.lock().insert(class, Stub { token, names: Vec::new() });
         Ok(Class::keep(t, class))
     })?;
     Ok(Class::new(machine, kept))
@@ -159,7 +167,7 @@ fn define_stub(
 #[pyfunction]
 #[pyo3(signature = (class, names, /))]
 fn override_in_stub(class: &Class, names: Vec<String>) {
-    class.machine.get().bridge.stubs.0.lock().entry(class.class).and_modify(|stub| stub.names.extend(names));
+    class.machine.get().bridge.part::<Stubs>().0.lock().entry(class.class).and_modify(|stub| stub.names.extend(names));
 }
 
 /// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.
@@ -169,10 +177,12 @@ fn attach_peer<'py>(
     instance: Option<&Object>,
     object: Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, object) = (object.py(), Shared::new(object.unbind()));
+    let py = object.py();
+    let object = Shared::new(object.unbind());
     let peer = class.machine.enter(py, |t| {
-        let peer = instance.map_or_else(|| t.new_instance(class.class), |instance| Ok(instance.reference().get(t)))?;
-        Bridge::of(t).held.attach(peer, object.clone());
+        let peer =
+            instance.map_or_else(|| instance::new(t, class.class), |instance| Ok(instance.reference().get(t)))?;
+        Bridge::of(t).held.attach(t, peer, object.clone());
         if instance.is_none() {
             construct_inherited(t, class.class, "()V", &[peer.into()])?;
         }
@@ -184,7 +194,8 @@ fn attach_peer<'py>(
 /// The Python object behind a Java one, if there is one.
 #[pyfunction]
 fn peer_of<'py>(object: &Bound<'py, Object>) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let (py, proxy) = (object.py(), object.get().proxy()?);
+    let py = object.py();
+    let proxy = object.get().proxy()?;
     let token = proxy.machine.inspect(py, |t| Ok(token_of(proxy.reference.get(t))))?;
     Ok(token.and_then(|token| proxy.machine.get().bridge.held.get(py, token)))
 }

@@ -7,17 +7,20 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use smallvec::SmallVec;
-use vm::intercept::{HostClass, HostClassKind};
-use vm::{Abort, ClassRef, JResult, MethodRef, Thread, Thrown, Value, args};
+use vm::host::{self, HostClass, HostClassKind};
+use vm::{
+    Abort, ClassRef, JResult, MethodRef, Running, Thrown, Value, args, call, class, instance, library, string, throw,
+};
 
 use crate::argument::Argument;
 use crate::bridge::Bridge;
-use crate::failure::{Failure, JavaException};
+use crate::errors::{BudgetExceeded, JavaException};
+use crate::failure::Failure;
 use crate::generic::Generic;
-use crate::guest::{BudgetExceeded, Guest};
+use crate::guest::Guest;
 use crate::held::Shared;
 use crate::item::Item;
-use crate::machine::Machine;
+use crate::machine::{Machine, raise};
 use crate::object::Object;
 use crate::overrides::Declared;
 
@@ -30,9 +33,16 @@ enum Raised {
     Abort(Abort),
     /// A `JavaException` that came from this VM.
     Again(Py<Object>),
-    /// A `JavaException` that Python made: its class and its message.
-    New(String, Option<String>),
-    Python(Shared, String),
+    /// A `JavaException` that Python made.
+    New {
+        class_name: String,
+        message: Option<String>,
+    },
+    /// Any other exception.
+    Python {
+        error: Shared,
+        message: String,
+    },
 }
 
 impl Raised {
@@ -44,12 +54,12 @@ impl Raised {
             return Raised::Abort(Abort::Host);
         }
         let as_java = || -> PyResult<Option<Raised>> {
-            let (error, throwable) = (error.value(py), error.value(py).getattr("throwable")?);
+            let error = error.value(py);
+            let throwable = error.getattr("throwable")?;
             if throwable.is_none() {
-                return Ok(Some(Raised::New(
-                    error.getattr("class_name")?.extract()?,
-                    error.getattr("message")?.extract()?,
-                )));
+                let class_name = error.getattr("class_name")?.extract()?;
+                let message = error.getattr("message")?.extract()?;
+                return Ok(Some(Raised::New { class_name, message }));
             }
             let throwable = throwable.cast_into::<Object>()?;
             Ok(throwable.get().proxy()?.machine.is(machine).then(|| Raised::Again(throwable.unbind())))
@@ -57,84 +67,90 @@ impl Raised {
         let java = error.is_instance_of::<JavaException>(py).then(as_java).and_then(Result::ok).flatten();
         java.unwrap_or_else(|| {
             let message = error.to_string();
-            Raised::Python(Shared::new(error.into_value(py).into_any()), message)
+            Raised::Python { error: Shared::new(error.into_value(py).into_any()), message }
         })
     }
 
-    fn throw(&self, t: &Thread) -> JResult<Thrown> {
-        if let Some(reason) = t.vm.termination() {
+    /// If making the exception fails, that failure is in flight instead.
+    fn throw(&self, t: &Running) -> JResult<Thrown> {
+        if let Some(reason) = t.vm().termination() {
             return Ok(t.abort(reason));
         }
         let construct = |class: ClassRef, holder: ClassRef, message: Option<&str>| {
             let constructor = holder.declared_method("<init>", "(Ljava/lang/String;)V");
             let constructor = constructor.ok_or_else(|| t.throw("java/lang/InstantiationError", class.java_name()))?;
-            let exception = t.new_instance(class)?;
-            t.call::<()>(constructor, args![exception, message.map(|text| t.string(text)).transpose()?])?;
+            let exception = instance::new(t, class)?;
+            let message = message.map(|text| string::new(t, text)).transpose()?;
+            call::method::<()>(t, constructor, args![exception, message])?;
             JResult::Ok(exception)
         };
         let exception = match self {
             Raised::Abort(reason) => return Ok(t.abort(*reason)),
             Raised::Again(throwable) => throwable.get().reference().get(t),
-            Raised::New(name, message) => {
-                let class = t.load_class(t.system_loader()?, &name.replace('.', "/"))?;
+            Raised::New { class_name, message } => {
+                let class = class::load(t, library::system_loader(t)?, &class_name.replace('.', "/"))?;
                 construct(class, class, message.as_deref())?
             }
-            Raised::Python(error, message) => {
-                let exception =
-                    construct(python_exception(t)?, t.boot_class("java/lang/RuntimeException")?, Some(message))?;
-                Bridge::of(t).held.attach(exception, error.clone());
+            Raised::Python { error, message } => {
+                let class = python_exception(t)?;
+                let superclass = library::class(t, "java/lang/RuntimeException")?;
+                let exception = construct(class, superclass, Some(message))?;
+                Bridge::of(t).held.attach(t, exception, error.clone());
                 exception
             }
         };
-        let throwable = t.vm.known().throwable;
+        let throwable = t.known().throwable;
         Ok(if exception.is_instance_of(&throwable) {
             t.throw_object(exception)
         } else {
-            t.throw_class_cast(&exception.class(), &throwable)
+            throw::class_cast(t, exception.class(), throwable)
         })
     }
 }
 
-fn python_exception(t: &Thread) -> JResult<ClassRef> {
-    let loader = t.vm.classes.boot_loader();
-    let define = || {
-        t.define_host_class(HostClass {
-            name: PYTHON_EXCEPTION.to_owned(),
-            loader,
-            superclass: "java/lang/RuntimeException",
-            interfaces: Vec::new(),
-            methods: Vec::new(),
-            fields: Vec::new(),
-            kind: HostClassKind::Named,
-        })
+fn python_exception(t: &Running) -> JResult<ClassRef> {
+    let loader = t.vm().classes.boot_loader();
+    if let Some(class) = loader.recorded(PYTHON_EXCEPTION) {
+        return Ok(class);
+    }
+    let class = HostClass {
+        name: PYTHON_EXCEPTION.to_owned(),
+        loader,
+        superclass: "java/lang/RuntimeException",
+        interfaces: Vec::new(),
+        methods: Vec::new(),
+        fields: Vec::new(),
+        kind: HostClassKind::Named,
     };
-    loader.recorded(PYTHON_EXCEPTION).map_or_else(define, Ok)
+    host::define_class(t, class)
 }
 
 /// A call to Python in progress on this thread.
 pub struct Upcall<'t> {
-    pub t: &'t Thread,
+    t: &'t Running,
     pub bridge: &'t Bridge,
     guest: &'t Guest,
 }
 
 impl<'t> Upcall<'t> {
     #[inline]
-    pub fn begin(t: &'t Thread) -> Upcall<'t> {
+    pub fn begin(t: &'t Running) -> Upcall<'t> {
         let bridge = Bridge::of(t);
-        Upcall { t, bridge, guest: Guest::of(t).unwrap_or_else(|| Guest::adopt(t, bridge)) }
+        let adopt = || bridge.guests.adopt(t, |py| Machine::of(py, bridge).is_some());
+        Upcall { t, bridge, guest: Guest::of(t).unwrap_or_else(adopt) }
     }
 
     /// Runs a Python phase, and throws what it raises. If its result holds Python objects, that
     /// must go to [`Upcall::discard`].
     #[inline]
-    pub fn python<R>(&self, work: impl FnOnce(&Bound<Machine>) -> PyResult<R>) -> JResult<R> {
-        let outcome = self.guest.call_python(|py| {
-            let machine = self.bridge.machine(py).ok_or(Raised::Abort(Abort::Closed))?;
-            self.bridge.release_dead(py, &self.t.vm);
+    pub fn python<R>(&self, work: impl FnOnce(&Bound<Machine>) -> PyResult<R> + Send) -> JResult<R> {
+        let vm = self.t.vm();
+        let outcome = self.guest.call_python(self.t, |py| {
+            let machine = Machine::of(py, self.bridge).ok_or(Raised::Abort(Abort::Closed))?;
+            Machine::release_dead(&machine, vm);
             work(&machine).map_err(|error| Raised::new(&machine, self.guest, error))
         });
-        self.bridge.ticker.ensure_running();
+        self.bridge.guests.ticker.ensure_running();
         outcome.map_err(|raised| {
             let (Ok(thrown) | Err(thrown)) = self.t.uninterrupted(true, || raised.throw(self.t));
             self.discard(raised);
@@ -143,12 +159,13 @@ impl<'t> Upcall<'t> {
     }
 
     /// Like [`Upcall::python`], where Java is not prepared for an exception: it aborts the outer call.
-    pub fn notify(&self, work: impl FnOnce(&Bound<Machine>) -> PyResult<()>) -> JResult<()> {
+    pub fn notify(&self, work: impl FnOnce(&Bound<Machine>) -> PyResult<()> + Send) -> JResult<()> {
+        let vm = self.t.vm();
         let must_abort = self.python(|machine| {
             let Err(error) = work(machine) else { return Ok(false) };
             if self.guest.is_in_call() {
                 self.guest.set_error(machine.py(), error);
-            } else if self.t.vm.termination().is_none() {
+            } else if vm.termination().is_none() {
                 error.write_unraisable(machine.py(), None);
             }
             Ok(self.guest.is_in_call())
@@ -157,33 +174,35 @@ impl<'t> Upcall<'t> {
     }
 
     /// Runs a Python phase that cannot fail.
-    pub fn aside(&self, work: impl FnOnce(Python)) {
-        self.guest.call_python(work);
-        self.bridge.ticker.ensure_running();
+    pub fn aside(&self, work: impl FnOnce(Python) + Send) {
+        self.guest.call_python(self.t, work);
+        self.bridge.guests.ticker.ensure_running();
     }
 
-    pub fn discard<T>(&self, python_objects: T) {
-        self.guest.call_python(|_| drop(python_objects));
+    /// Drops what a Java phase must not.
+    pub fn discard<T: Send>(&self, python_objects: T) {
+        self.guest.call_python(self.t, |_| drop(python_objects));
     }
 
     /// Converts what Python gave, and throws a `TypeError` if it does not fit.
     #[inline]
     pub fn receive(&self, given: Argument, target: &Generic, place: impl FnOnce() -> String) -> JResult<Value<'t>> {
         let value = if target.class.ty().is_none() { Ok(Value::Void) } else { given.checked(self.t, target, place) };
-        if !matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_)) {
+        let is_plain_data = matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_));
+        if !is_plain_data {
             self.discard(given);
         }
         match value {
             Ok(value) => Ok(value),
             Err(Failure::Thrown(thrown)) => Err(thrown),
-            Err(failure) => self.python(|machine| Err(failure.into_error(machine))),
+            Err(failure) => self.python(|machine| Err(raise(machine, failure))),
         }
     }
 
     /// Converts what Python returned for `method`.
     #[inline]
     pub fn result(&self, given: Argument, method: MethodRef, declared: Option<&Declared>) -> JResult<Value<'t>> {
-        match self.t.load_type(method.holder.loader, bytecode::result(&method.descriptor)) {
+        match class::load_type(self.t, method.holder.loader, bytecode::result(&method.descriptor)) {
             Ok(erasure) => {
                 let target = declared.map_or_else(|| erasure.into(), |declared| declared.result.within(erasure));
                 self.receive(given, &target, || format!("the result of {}", method.name))
@@ -208,18 +227,24 @@ impl Drop for Upcall<'_> {
 
 /// A method's arguments, the receiver first, after leaving out `skip` of them.
 #[inline]
-pub fn items(method: MethodRef, arguments: &[Value], skip: usize) -> Items {
-    method.parameter_types().zip(arguments).skip(skip).map(|(ty, &value)| Item::new(Some(ty), value)).collect()
+pub fn items(t: &Running, method: MethodRef, arguments: &[Value], skip: usize) -> Items {
+    method.parameter_types().zip(arguments).skip(skip).map(|(ty, &value)| Item::new(t, Some(ty), value)).collect()
 }
 
 /// Like [`items`], for proxies that remember their declared types.
 #[inline]
-pub fn declared_items(method: MethodRef, arguments: &[Value], skip: usize, declared: Option<&Declared>) -> Items {
-    let Some(declared) = declared else { return items(method, arguments, skip) };
+pub fn declared_items(
+    t: &Running,
+    method: MethodRef,
+    arguments: &[Value],
+    skip: usize,
+    declared: Option<&Declared>,
+) -> Items {
+    let Some(declared) = declared else { return items(t, method, arguments, skip) };
     let receivers = usize::from(!method.is_static());
     let item = |(index, (ty, &value)): (usize, (_, &Value))| {
         let remembered = index.checked_sub(receivers).and_then(|index| declared.remembered.get(index)?.as_ref());
-        Item::declared(Some(ty), value, remembered)
+        Item::declared(t, Some(ty), value, remembered)
     };
     method.parameter_types().zip(arguments).enumerate().skip(skip).map(item).collect()
 }

@@ -1,49 +1,77 @@
 //! The Java virtual machine: class loading and linking, the interpreter, threads, monitors, and the
 //! runtime and driver of the JIT. It knows neither Python nor which natives exist.
 //!
+//! The modules are declared below in layers. Each uses only those declared before it, and what must call upward goes
+//! through `runtime::seams`.
+//!
 //! Three rules hold throughout.
-//! - A [`Thread`] is either *running*, and may touch the heap, or *blocked*, and may not. Whoever
-//!   has a `&Thread` is on that thread and running, unless a function says otherwise.
-//! - Any call that takes a `&Thread` and returns a [`JResult`] may reach a safepoint, where objects
-//!   move. Only an [`Obj`] survives that, never a raw `Ref`.
+//! - A [`Thread`] is either *running*, and may touch the heap, or *blocked*, and may not. Whoever has a [`Running`],
+//!   which is always called `t`, is on that thread and running.
+//! - Any call that takes `t` and returns a [`JResult`] may reach a safepoint, where objects move. Only an [`Obj`]
+//!   survives that, never a raw `Ref`.
 //! - A [`Lock`] is never held across a safepoint, so a stopped world holds none.
 
+// The machine, and plain data.
 mod arch;
-mod boot;
-pub mod class;
-mod compiled;
-pub mod cycles;
-mod exception;
-mod flags;
-mod fork;
-mod gc;
-pub mod intercept;
-mod interpreter;
-pub mod invoke;
-pub mod jit;
-mod known;
-mod meta;
-mod method;
-pub mod native;
-mod object;
 mod profile;
-mod snapshot;
-mod stack;
+mod program;
 mod sync;
-mod thread;
-mod vm;
 
-pub use boot::BootError;
-pub use class::{Class, ClassRef, Field, FieldRef, Loader, LoaderRef};
-pub use exception::{Abort, JResult, Thrown};
-pub use flags::{AfterOutOfMemory, Flags};
-pub use fork::Fork;
+// Metadata.
+mod metadata;
+
+// Objects and handles.
+mod object;
+
+// Threads and safepoints.
+mod runtime;
+
+// Collecting, calling and waiting.
+pub mod call;
+pub mod gc;
+pub mod wait;
+
+// Allocating and locking.
+mod allocate;
+pub mod array;
+pub mod keep;
+pub mod monitor;
+pub mod string;
+
+// Loading and linking.
+pub mod class;
+pub mod invoke;
+mod resolve;
+pub mod throw;
+
+// Running code.
+mod interpreter;
+pub mod threads;
+
+// The JIT's runtime and its driver.
+mod compiled;
+pub mod jit;
+
+// What concerns a whole VM.
+pub mod fork;
+pub mod intercept;
+pub mod snapshot;
+
+// Putting it together.
+mod boot;
+
+pub use arch::copy_references;
+pub use boot::{CLOSE_PATIENCE, boot, close, restore};
+pub use class::{host, instance, library};
 pub use heap::Collection;
-pub use known::Known;
-pub use meta::Meta;
-pub use method::{Method, MethodRef, Role};
-pub use object::{Element, FromJava, Global, IntoJava, Obj, Plain, Root, Value, WeakGlobal, load, store};
-pub use stack::Activation;
+pub use metadata::{
+    Class, ClassRef, Classes, Field, FieldAccess, FieldRef, Form, Known, LinkError, Loader, LoaderRef, Meta, Method,
+    MethodRef, Role, Root, Target, accessible_class, link_call, link_field, package_of,
+};
+pub use object::{Bases, Element, Global, Globals, IntoJava, Obj, Plain, Scope, Value, WeakGlobal, load};
+pub use runtime::{
+    Abort, Activation, AfterOutOfMemory, BootError, Config, Flags, FromJava, Host, JResult, Requests, Running, Stress,
+    Thread, Thrown, Vm, World, halt, native, stop,
+};
 pub use sync::Lock;
-pub use thread::{Requests, Thread, World, status};
-pub use vm::{Config, Host, Stress, Vm};
+pub use wait::status;

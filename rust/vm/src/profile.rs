@@ -3,13 +3,12 @@
 //! A profile is a [`Header`] and then a cell for each profiled operation, all zero at first. Counts
 //! may race, but never wrap. Class ids in it are weak.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU16, AtomicU32};
 
 use bytecode::{Code, InvokeKind, Op, Pc, Type};
 use compiler::profile::{ClassCounts, MethodProfile, Seen, SiteProfile, ValueProfile};
 use layout::{ClassId, Ref};
-
-use crate::interpreter::Program;
 
 pub const ROWS: usize = 5;
 
@@ -176,17 +175,69 @@ impl CellKind {
     }
 }
 
-/// A profile together with the program that gives its layout.
+/// The size of the [`Header`], and so the first word of the first cell.
+pub const HEADER_WORDS: usize = size_of::<Header>() / size_of::<u64>();
+
+/// What the JIT's driver keeps in each method, for the interpreter to count into.
+#[derive(Default)]
+#[repr(C)]
+pub struct Counters {
+    /// The profile's words in the data space, or null. They are freed only at a safepoint.
+    pub profile: AtomicPtr<u64>,
+    /// The interpreter subtracts samples from this, and calls the driver once it is negative.
+    pub countdown: AtomicI32,
+    /// The hotness when the countdown is at 0.
+    pub target: AtomicI32,
+    /// The hotness when start-up ended.
+    pub at_startup: AtomicU16,
+}
+
+impl Counters {
+    /// Returns whether the driver wants to hear of it.
+    #[inline]
+    pub fn add_samples(&self, weight: i32) -> bool {
+        let left = self.countdown.load(Relaxed).wrapping_sub(weight);
+        self.countdown.store(left, Relaxed);
+        left < 0
+    }
+
+    pub fn is_countdown_over(&self) -> bool {
+        self.countdown.load(Relaxed) < 0
+    }
+
+    pub fn hotness(&self) -> u16 {
+        let samples = self.target.load(Relaxed).saturating_sub(self.countdown.load(Relaxed));
+        samples.clamp(0, u16::MAX.into()) as u16
+    }
+
+    /// Sets the hotness, and has the driver called after `samples` more.
+    pub fn set_hotness(&self, hotness: u16, samples: u16) {
+        self.target.store(i32::from(hotness) + i32::from(samples) - 1, Relaxed);
+        self.countdown.store(i32::from(samples) - 1, Relaxed);
+    }
+
+    /// Sets the hotness, and has the driver called at its next multiple of `batch`.
+    pub fn start_batch(&self, hotness: u16, batch: u16) {
+        let begun = if hotness == u16::MAX { 0 } else { hotness % batch };
+        self.set_hotness(hotness, batch - begun);
+    }
+
+    pub fn has_profile(&self) -> bool {
+        !self.profile.load(Relaxed).is_null()
+    }
+}
+
+/// A profile together with the code that gives its layout.
 pub struct Profile<'p> {
-    program: &'p Program,
+    code: &'p Code,
     words: *const u64,
 }
 
 impl<'p> Profile<'p> {
     /// # Safety
-    /// `words` is a profile of `program`, which is not freed while the result is used.
-    pub unsafe fn new(program: &'p Program, words: *const u64) -> Profile<'p> {
-        Profile { program, words }
+    /// `words` is a profile of `code`, and is not freed while the result is used.
+    pub unsafe fn new(code: &'p Code, words: *const u64) -> Profile<'p> {
+        Profile { code, words }
     }
 
     fn cell<T>(&self, word: usize) -> &'p T {
@@ -194,9 +245,14 @@ impl<'p> Profile<'p> {
         unsafe { &*self.words.add(word).cast() }
     }
 
+    /// Each cell, with its operation and its first word.
     fn cells(&self) -> impl Iterator<Item = (Pc, CellKind, usize)> {
-        let code = &self.program.body.code;
-        (0..).zip(&code.ops).filter_map(|(pc, op)| Some((pc, CellKind::of(code, op)?, self.program.cell(pc))))
+        let mut end = HEADER_WORDS;
+        (0..).zip(&self.code.ops).filter_map(move |(pc, op)| {
+            let kind = CellKind::of(self.code, op)?;
+            end += kind.words();
+            Some((pc, kind, end - kind.words()))
+        })
     }
 
     fn counts(&self, word: usize, cases: usize) -> &'p [Count] {

@@ -49,3 +49,20 @@ impl Parker {
         }
     }
 }
+
+/// The guard of a lock, whatever it protects.
+pub(crate) trait Guard {}
+
+impl<T> Guard for std::sync::MutexGuard<'_, T> {}
+
+pub(crate) type Guards<'v> = Vec<Box<dyn Guard + 'v>>;
+
+/// Runs a closure when dropped, so that a panic cannot leave a thread in the wrong state.
+pub(crate) struct Finally<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0();
+    }
+}

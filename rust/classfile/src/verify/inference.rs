@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Verifier;
 use super::frame::{Frame, Value};
-use crate::Result;
 use crate::instruction::{Instruction, reject};
+use crate::reader::Result;
 use crate::subroutines::LiveAddresses;
 
 /// An instruction's index, with the place and the value of each return address in the frame.
@@ -39,7 +39,9 @@ impl Verifier<'_, '_> {
 
     /// Runs from instruction `start` to the next place where frames join.
     fn follow(&mut self, flow: &mut Flow, start: usize, has_subroutines: bool) -> Result<()> {
-        let (listing, mut index, mut locals_changed) = (self.listing, start, true);
+        let listing = self.listing;
+        let mut index = start;
+        let mut locals_changed = true;
         loop {
             let instruction = listing.get(index)?;
             self.offset = listing.offsets[index];

@@ -13,8 +13,9 @@ mod rules;
 use bytecode::{Access, Budget, ClassDef, ClassError, Hierarchy, MethodDef, RefType, RefTypes};
 
 use crate::attributes::Body;
+use crate::file::ClassFile;
 use crate::instruction::{Listing, reject};
-use crate::{ClassFile, Result};
+use crate::reader::Result;
 use frame::{Frame, Value};
 
 /// The verification of one method.
@@ -48,11 +49,21 @@ pub fn verify(file: &ClassFile, class: &ClassDef, hierarchy: &mut dyn Hierarchy)
 }
 
 fn verify_method(file: &ClassFile, class: &ClassDef, index: usize, types: &mut RefTypes, infer: bool) -> Result<()> {
-    let (method, body) = (&class.methods[index], &file.body(index)?);
+    let method = &class.methods[index];
+    let body = &file.body(index)?;
     let listing = &Listing::new(body).map_err(|error| error.in_method(class, method, None))?;
-    let (caught, offset, frame) = Default::default();
-    let mut verifier =
-        Verifier { file, class, method, body, listing, types, caught, budget: Budget::default(), offset, frame };
+    let mut verifier = Verifier {
+        file,
+        class,
+        method,
+        body,
+        listing,
+        types,
+        caught: Vec::new(),
+        budget: Budget::default(),
+        offset: 0,
+        frame: Frame::default(),
+    };
     let outcome = verifier.check_catches().and_then(|()| if infer { verifier.infer() } else { verifier.check() });
     outcome.map_err(|error| error.in_method(class, method, Some(verifier.offset)))
 }

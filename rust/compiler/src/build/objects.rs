@@ -11,6 +11,7 @@ use layout::{ClassId, ClassInfo};
 
 use super::{Builder, RARELY, Step};
 use crate::env::FieldFacts;
+use crate::fold::Verdict;
 use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Unary, Value, element_shift};
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
@@ -18,6 +19,7 @@ use crate::request::Assumption;
 /// How often a type test must have run before its one class is relied on.
 const ENOUGH_SAMPLES: u32 = 48;
 
+/// A static field is not `is_settled` until its class is initialised, and may change until then even if it is final.
 fn field_access(region: Region, field: FieldFacts, is_settled: bool) -> Access {
     let mode = match field {
         FieldFacts { is_volatile: true, .. } => Mode::Volatile,
@@ -67,7 +69,8 @@ impl Builder<'_> {
         self.world.env.note_uninitialized(class);
         let record = self.folder.graph.long((self.world.addresses.class_base + class.0 as usize) as i64);
         let access = Access::new(Region::Any, Type::Boolean, Mode::Opaque, offset_of!(ClassInfo, state));
-        let (state, done) = (self.load(access, &[record], Stamp::ANY), self.int(INITIALIZED.into()));
+        let state = self.load(access, &[record], Stamp::ANY);
+        let done = self.int(INITIALIZED.into());
         let (ready, waiting) = self.fork(Cond::equal(state, done), 1.0 - RARELY);
         let id = self.graph().class_id(class);
         let initialize = Node::new(Op::Runtime(RuntimeCall::InitializeClass), None, &[id]);
@@ -113,7 +116,8 @@ impl Builder<'_> {
 
     pub(super) fn load_field(&mut self, object: Value, field: FieldFacts) -> Value {
         let initial = self.final_fields.get(&self.folder.scope, &(object, field.offset));
-        initial.unwrap_or_else(|| self.load(instance_access(field), &[object], self.world.declared(field.class)))
+        initial
+            .unwrap_or_else(|| self.load(instance_access(field), &[object], Stamp::declared(self.world, field.class)))
     }
 
     pub(super) fn store_field(&mut self, object: Value, field: FieldFacts, value: Value) {
@@ -121,11 +125,9 @@ impl Builder<'_> {
         self.store(instance_access(field), &[object, value]);
         // Lambdas and the library's wrappers keep their targets in such fields, which inlining wants to know.
         let facts = &self.frame().source.facts;
-        if field.is_final
-            && (field.is_constant || facts.is_library)
-            && &*facts.name == "<init>"
-            && matches!(self.folder.graph[object].op, Op::New { .. })
-        {
+        let stays_as_set = field.is_final && (field.is_constant || facts.is_library);
+        let is_constructing = &*facts.name == "<init>" && matches!(self.folder.graph[object].op, Op::New { .. });
+        if stays_as_set && is_constructing {
             self.final_fields.insert(&self.folder.scope, (object, field.offset), value);
         }
     }
@@ -139,7 +141,7 @@ impl Builder<'_> {
 
     pub(super) fn load_static(&mut self, field: FieldFacts) -> Step<Value> {
         let (access, mirror) = self.static_place(field)?;
-        Ok(self.load(access, &[mirror], self.world.declared(field.class)))
+        Ok(self.load(access, &[mirror], Stamp::declared(self.world, field.class)))
     }
 
     pub(super) fn store_static(&mut self, field: FieldFacts, value: Value) -> Step {
@@ -173,7 +175,7 @@ impl Builder<'_> {
     pub(super) fn load_element(&mut self, ty: Type, array: Value, index: Value) -> Step<Value> {
         self.check_index(array, index)?;
         let class = self.element_of(array).filter(|_| ty == Type::Ref).map(|element| element.1);
-        Ok(self.load(Access::element(ty), &[array, index], self.world.declared(class)))
+        Ok(self.load(Access::element(ty), &[array, index], Stamp::declared(self.world, class)))
     }
 
     pub(super) fn store_element(&mut self, ty: Type, array: Value, index: Value, mut value: Value) -> Step {
@@ -184,7 +186,9 @@ impl Builder<'_> {
             && !self.stamp(value).is_within(Stamp::range(0, 1))
             && let Some(booleans) = self.world.library_class("[Z")
         {
-            let (one, all) = (self.int(1), self.int(-1));
+            // One operation stores to both byte and boolean arrays, and the latter keep only the lowest bit.
+            let one = self.int(1);
+            let all = self.int(-1);
             let mask = self.select(Cond::exactly(array, booleans, OnNull::Impossible), one, all);
             value = self.binary(Binary::And, value, mask);
         }
@@ -193,10 +197,11 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The check that throws `ArrayStoreException`.
     fn check_store(&mut self, array: Value, value: Value) -> Step {
-        let came_from_array =
-            matches!(self.folder.graph[value].op, Op::Load(access) if access == Access::element(Type::Ref));
-        if value == NULL || came_from_array && self.folder.graph[value].args[0] == array {
+        let stored = &self.folder.graph[value];
+        let came_from_array = stored.op == Op::Load(Access::element(Type::Ref)) && stored.args[0] == array;
+        if value == NULL || came_from_array {
             return Ok(());
         }
         // An array nearly always has just the class that it is declared with.
@@ -213,7 +218,8 @@ impl Builder<'_> {
         }
         let (present, absent) = self.fork(Cond::non_null(value), 0.9);
         let checked = self.follow(present).and_then(|()| {
-            let (array_class, value_class) = (self.class_of(array), self.class_of(value));
+            let array_class = self.class_of(array);
+            let value_class = self.class_of(value);
             let element = self.load_class_info(array_class, offset_of!(ClassInfo, element), Type::Int);
             check(self, Cond::new(Test::Subtype, value_class, element)).map(|()| self.path())
         });
@@ -221,7 +227,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn fill_array(&mut self, array: Value, data: &ArrayData) -> Step {
-        let (length, needed) = (self.checked_length(array)?, self.int(data.length as i32));
+        let length = self.checked_length(array)?;
+        let needed = self.int(data.length as i32);
         self.guard(!Cond::less(length, needed), Reason::BoundsCheck)?;
         let mut offset = 0;
         for ty in [Type::Long, Type::Byte] {
@@ -237,20 +244,19 @@ impl Builder<'_> {
 
     /// Guards that the operand of the current type test has the one class that it has always had.
     fn narrow_by_profile(&mut self, object: Value, accept: impl Fn(ClassId) -> bool) -> Step {
+        let is_news = |class| {
+            let stamp = self.stamp(object);
+            stamp.class.is_none_or(|known| !stamp.exact && self.world.is_subtype(class, known))
+        };
         if let Some(SiteProfile::TypeCheck(counts)) = self.frame().source.site(self.frame().pc)
             && let ClassCounts { ref rows, overflow: 0, null_seen } = *counts
             && let [(class, ENOUGH_SAMPLES..)] = rows[..]
-            && self
-                .stamp(object)
-                .class
-                .is_none_or(|known| !self.stamp(object).exact && self.world.is_subtype(class, known))
+            && is_news(class)
             && accept(class)
             && self.may_speculate(Reason::UnexpectedType)
         {
-            self.guard(
-                Cond::exactly(object, class, if null_seen { OnNull::Pass } else { OnNull::Fail }),
-                Reason::UnexpectedType,
-            )?;
+            let null = if null_seen { OnNull::Pass } else { OnNull::Fail };
+            self.guard(Cond::exactly(object, class, null), Reason::UnexpectedType)?;
         }
         Ok(())
     }
@@ -271,7 +277,7 @@ impl Builder<'_> {
 
     pub(super) fn cast(&mut self, object: Value, class: ClassId) -> Step {
         let passes =
-            |this: &mut Self| this.folder.decide(&mut Cond::instance_of(object, class, OnNull::Pass)) == Some(true);
+            |this: &mut Self| this.folder.decide(&mut Cond::instance_of(object, class, OnNull::Pass)) == Verdict::Holds;
         if !passes(self) {
             let world = self.world;
             self.narrow_by_profile(object, |seen| world.is_subtype(seen, class))?;
@@ -287,7 +293,7 @@ impl Builder<'_> {
 
     pub(super) fn instance_of(&mut self, object: Value, class: ClassId) -> Step<Value> {
         let mut cond = Cond::instance_of(object, class, OnNull::Fail);
-        if self.folder.decide(&mut cond).is_none() && matches!(cond.test, Test::Class { exact: false, .. }) {
+        if self.folder.decide(&mut cond) == Verdict::Unknown && matches!(cond.test, Test::Class { exact: false, .. }) {
             self.narrow_by_profile(object, |_| true)?;
             if !self.stamp(object).exact {
                 cond = self.class_test(object, class, OnNull::Fail);

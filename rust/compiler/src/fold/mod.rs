@@ -8,91 +8,41 @@
 mod arithmetic;
 mod conditions;
 mod loads;
-
-use std::hash::Hash;
+mod scope;
 
 use bytecode::Kind;
-use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use crate::ir::{Args, BlockId, ENTRY, Graph, NULL, Node, Op, Stamp, Test, Value};
-use crate::passes::{Pass, Switches};
+pub use conditions::Verdict;
+pub use scope::{Scope, Scoped};
+
+use crate::ir::{Args, BlockId, Graph, NULL, Node, Op, Stamp, Test, Value, infer_range};
+use crate::switches::{Pass, Switches};
 use crate::world::World;
-
-/// The dominator tree so far, and the path in it to the current block.
-pub struct Scope {
-    /// Each block's immediate dominator and depth.
-    tree: SecondaryMap<BlockId, (BlockId, usize)>,
-    path: Vec<Option<BlockId>>,
-    pub block: BlockId,
-}
-
-impl Scope {
-    fn new() -> Scope {
-        Scope { tree: SecondaryMap::with_default((ENTRY, 0)), path: vec![Some(ENTRY)], block: ENTRY }
-    }
-
-    /// Adds a block below the common dominator of its predecessors, back edges apart.
-    pub fn attach(&mut self, block: BlockId, preds: impl IntoIterator<Item = BlockId>) {
-        let common = |mut a: BlockId, mut b: BlockId| {
-            while a != b {
-                let deeper = if self.tree[a].1 > self.tree[b].1 { &mut a } else { &mut b };
-                *deeper = self.tree[*deeper].0;
-            }
-            a
-        };
-        if let Some(dominator) = preds.into_iter().reduce(common) {
-            self.tree[block] = (dominator, self.tree[dominator].1 + 1);
-        }
-    }
-
-    pub fn enter(&mut self, mut block: BlockId) {
-        self.block = block;
-        self.path.resize(self.tree[block].1 + 1, None);
-        while self.path[self.tree[block].1].replace(block) != Some(block) {
-            block = self.tree[block].0;
-        }
-    }
-
-    fn is_on_path(&self, block: BlockId) -> bool {
-        self.path.get(self.tree[block].1) == Some(&Some(block))
-    }
-}
-
-/// A map whose entries apply in the blocks that their own block dominates.
-pub struct Scoped<K, V>(FxHashMap<K, SmallVec<[(BlockId, V); 1]>>);
-
-impl<K, V> Default for Scoped<K, V> {
-    fn default() -> Self {
-        Scoped(FxHashMap::default())
-    }
-}
-
-impl<K: Hash + Eq, V: Copy> Scoped<K, V> {
-    pub fn get(&self, scope: &Scope, key: &K) -> Option<V> {
-        self.0.get(key)?.iter().rev().find(|entry| scope.is_on_path(entry.0)).map(|entry| entry.1)
-    }
-
-    pub fn insert(&mut self, scope: &Scope, key: K, value: V) {
-        self.0.entry(key).or_default().push((scope.block, value));
-    }
-}
 
 pub struct Folder<'a> {
     pub graph: &'a mut Graph,
     pub world: &'a World<'a>,
     pub scope: Scope,
     pub switches: Switches,
+    /// The pure nodes so far, by what they compute.
     numbered: Scoped<(Op, Option<Kind>, Args), Value>,
+    /// What tests have shown of values, beyond their own stamps.
     stamps: Scoped<Value, Stamp>,
+    /// How the tests so far came out.
     outcomes: Scoped<(Test, Value, Value), bool>,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(graph: &'a mut Graph, world: &'a World<'a>, switches: Switches) -> Folder<'a> {
-        let (numbered, stamps, outcomes) = Default::default();
-        Folder { graph, world, scope: Scope::new(), switches, numbered, stamps, outcomes }
+        Folder {
+            graph,
+            world,
+            scope: Scope::new(),
+            switches,
+            numbered: Scoped::default(),
+            stamps: Scoped::default(),
+            outcomes: Scoped::default(),
+        }
     }
 
     /// What is known of a value at the current point.
@@ -100,6 +50,7 @@ impl<'a> Folder<'a> {
         self.stamp_to_depth(value, 2)
     }
 
+    /// Works the range out afresh from what is known here of the operands, through `depth` levels of arithmetic.
     fn stamp_to_depth(&self, value: Value, depth: u32) -> Stamp {
         let node = &self.graph[value];
         if node.op.floats() {
@@ -109,7 +60,7 @@ impl<'a> Folder<'a> {
         if depth == 0 || !matches!(node.op, Op::Binary(_) | Op::Unary(_)) {
             return known;
         }
-        let inferred = Stamp::infer(self.graph, node, |arg| self.stamp_to_depth(arg, depth - 1));
+        let inferred = infer_range(self.graph, node, |arg| self.stamp_to_depth(arg, depth - 1));
         inferred.map_or(known, |range| known.and(range, self.world))
     }
 
@@ -132,12 +83,13 @@ impl<'a> Folder<'a> {
             let input = |&phi: &Value| self.graph.resolve(self.graph[phi].args[index]);
             phis.iter().map(input).map(|input| (input, self.stamp(input))).collect::<Vec<_>>()
         };
-        let (initials, nexts) = (inputs(preheader, 0), inputs(latch, 1));
-        for ((phi, initial), next) in phis.into_iter().zip(initials).zip(nexts) {
-            let mut stamp = Stamp::of_alternatives([initial, next], self.world);
-            match self.as_exact_sum(next.0) {
-                (base, 1..) if base == phi => stamp.lo = initial.1.lo,
-                (base, ..=-1) if base == phi => stamp.hi = initial.1.hi,
+        let initials = inputs(preheader, 0);
+        let nexts = inputs(latch, 1);
+        for ((phi, (initial, on_entry)), (next, at_latch)) in phis.into_iter().zip(initials).zip(nexts) {
+            let mut stamp = Stamp::of_alternatives([(initial, on_entry), (next, at_latch)], self.world);
+            match self.as_exact_sum(next) {
+                (base, 1..) if base == phi => stamp.lo = on_entry.lo,
+                (base, ..=-1) if base == phi => stamp.hi = on_entry.hi,
                 _ => {}
             }
             self.graph[phi].stamp = self.graph[phi].stamp.and(stamp, self.world);
@@ -154,7 +106,7 @@ impl<'a> Folder<'a> {
         if !node.op.is_pure() {
             return None;
         }
-        if let Some(range) = Stamp::infer(self.graph, node, |arg| self.graph[arg].stamp) {
+        if let Some(range) = infer_range(self.graph, node, |arg| self.graph[arg].stamp) {
             node.stamp = node.stamp.and(range, self.world);
         }
         self.numbered.get(&self.scope, &(node.op, node.kind, node.args.clone()))

@@ -13,14 +13,9 @@ use yaxpeax_x86::amd64::InstDecoder;
 
 use super::{Tables, lower};
 use crate::ir::Graph;
-use crate::passes::Switches;
 use crate::request::{Compiled, Refusal, Report, Request, RootRelocation, Stage};
+use crate::switches::Switches;
 use crate::world::World;
-
-/// Without these extensions Cranelift would call a library for rounding and `fma`.
-pub fn has_rounding_and_fma() -> bool {
-    is_x86_feature_detected!("sse4.1") && is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
-}
 
 fn internal(error: impl std::fmt::Debug) -> Refusal {
     Refusal::Internal(format!("{error:?}"))
@@ -110,11 +105,13 @@ fn encode_sites(
     sites: Vec<(site::Site, site::State)>,
 ) -> Result<(Vec<u8>, u32), Refusal> {
     let frame = code.buffer.frame_layout().ok_or_else(|| internal("no frame layout"))?;
+    // Homes count upwards from the start of their stack slot, and a `Slot` counts down from the frame pointer.
     let first_home = (frame.frame_to_fp_offset - frame.stackslots[homes].offset) / 8;
     let mut sites: Vec<_> = sites.into_iter().map(Some).collect();
     let mut placed = Vec::with_capacity(sites.len());
     let locations = code.buffer.get_srclocs_sorted();
     for call in code.buffer.call_sites() {
+        // Lowering gave the call of each site the index of that site as its source location.
         let location = locations.get(locations.partition_point(|location| location.end < call.ret_addr));
         let location = location.filter(|location| location.start < call.ret_addr && !location.loc.is_default());
         let Some((mut site, mut state)) = location.and_then(|location| sites[location.loc.bits() as usize].take())
@@ -137,6 +134,7 @@ fn encode_sites(
     Ok((site::encode(&placed), frame.frame_to_fp_offset))
 }
 
+/// Where the prologue saves registers, as its unwind information tells.
 fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
     let mut area = 0;
     let saved = code.buffer.unwind_info.iter().filter_map(|(_, step)| match *step {
@@ -152,7 +150,9 @@ fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
 
 /// Jump tables and constants lie among the instructions, and are decoded as far as they go.
 pub fn disassemble(code: &[u8]) -> String {
-    let (decoder, mut text, mut offset) = (InstDecoder::default(), String::new(), 0);
+    let decoder = InstDecoder::default();
+    let mut text = String::new();
+    let mut offset = 0;
     while offset < code.len() {
         // The shortest prefix that decodes is the instruction.
         let mut lengths = 1..=(code.len() - offset).min(15);

@@ -26,6 +26,7 @@ const UNLIKELY: f32 = 0.04;
 const MIN_TABLE_CASES: usize = 4;
 const MAX_TABLE_SPREAD: i64 = 6;
 
+/// The blocks to lay out at the end. A loop's exit is not one, however unlikely: it runs once for each entry.
 pub fn cold_blocks(graph: &Graph, cfg: &Cfg) -> SecondaryMap<BlockId, bool> {
     let mut cold = SecondaryMap::new();
     for &block in &cfg.order[1..] {
@@ -34,7 +35,7 @@ pub fn cold_blocks(graph: &Graph, cfg: &Cfg) -> SecondaryMap<BlockId, bool> {
         let is_unlikely = graph[block].chance < UNLIKELY / (graph[preds[0]].succs.len() as f32 - 1.0).max(1.0);
         cold[block] = match cfg.loop_headed_by(block) {
             Some(_) => cold[preds[0]] && cfg.frequency[block] < 4.0 * cfg.frequency[preds[0]],
-            None => is_unlikely && stays_in_loop || preds.iter().all(|&pred| cold[pred]),
+            None => (is_unlikely && stays_in_loop) || preds.iter().all(|&pred| cold[pred]),
         };
     }
     cold
@@ -50,7 +51,8 @@ struct Targets {
 
 impl Lowering<'_> {
     pub(super) fn terminator(&mut self, block: BlockId, value: Value) {
-        let (node, succs) = (&self.graph[value], &self.graph[block].succs);
+        let node = &self.graph[value];
+        let succs = &self.graph[block].succs;
         match node.op {
             Op::Jump => self.jump_to(block, succs[0]),
             Op::Branch(test) => {
@@ -58,17 +60,11 @@ impl Lowering<'_> {
                 let targets = self.open_successors(block);
                 // Staying in a loop comes first, so that its blocks are contiguous.
                 let rank = |succ| {
-                    (
-                        self.cfg.loop_of(block).is_some_and(|around| self.cfg.contains(around, succ)),
-                        self.graph[succ].chance,
-                    )
+                    let stays_in_loop = self.cfg.loop_of(block).is_some_and(|around| self.cfg.contains(around, succ));
+                    (stays_in_loop, self.graph[succ].chance)
                 };
-                self.test(
-                    test,
-                    a,
-                    b,
-                    Targets { yes: targets[0], no: targets[1], yes_is_next: rank(succs[0]) > rank(succs[1]) },
-                );
+                let yes_is_next = rank(succs[0]) > rank(succs[1]);
+                self.test(test, a, b, Targets { yes: targets[0], no: targets[1], yes_is_next });
             }
             Op::Switch(index) => {
                 let [key] = self.operands(node);
@@ -104,17 +100,20 @@ impl Lowering<'_> {
             }
             return self.jump(targets[0], &[]);
         }
-        let (first, last) = (i64::from(cases[0].0), i64::from(cases[cases.len() - 1].0));
+        let first = i64::from(cases[0].0);
+        let last = i64::from(cases[cases.len() - 1].0);
         let most = MAX_TABLE_SPREAD * cases.len() as i64 + 64;
         if last - first >= most {
             let (lower, upper) = cases.split_at(cases.len() / 2);
-            let (pivot, lower_block) = (self.int(upper[0].0 as u32), self.new_block(false));
+            let pivot = self.int(upper[0].0 as u32);
+            let lower_block = self.new_block(false);
             let is_lower = self.at.ins().icmp(IntCC::SignedLessThan, key, pivot);
             self.leave_if(is_lower, lower_block);
             self.switch(key, upper, targets);
             self.at.goto_bottom(lower_block);
             return self.switch(key, lower, targets);
         }
+        // A few unused entries cost less than subtracting the first key.
         let base = if (0..16).contains(&first) { 0 } else { first };
         let mut table = vec![0; (last - base + 1) as usize];
         cases.iter().for_each(|&(value, target)| table[(i64::from(value) - base) as usize] = target);
@@ -131,7 +130,8 @@ impl Lowering<'_> {
 
     pub(super) fn guard(&mut self, test: Test, expect: bool, trap: Trap, value: Value) {
         let [a, b] = self.operands(&self.graph[value]);
-        let (next, exit) = (self.new_block(false), self.new_block(true));
+        let next = self.new_block(false);
+        let exit = self.new_block(true);
         let (yes, no) = if expect { (next, exit) } else { (exit, next) };
         self.test(test, a, b, Targets { yes, no, yes_is_next: expect });
         self.at.goto_bottom(exit);
@@ -143,6 +143,7 @@ impl Lowering<'_> {
         let [a, b] = self.operands(node);
         let constants = [2, 3].map(|index| self.graph.as_constant(node.args[index]));
         let ty = clif_type(self.graph.kind(node.args[2]));
+        // A choice between 1 and 0 is the flag itself.
         if ty.is_int()
             && let [Some(first @ 1), Some(0)] | [Some(first @ 0), Some(1)] = constants
             && let Some(flag) = self.flag(test, a, b, first == 1)
@@ -153,7 +154,9 @@ impl Lowering<'_> {
         if let Some(flag) = self.flag(test, a, b, true) {
             return self.at.ins().select(flag, first, second);
         }
-        let (yes, no, (join, result)) = (self.new_block(false), self.new_block(false), self.new_join(ty));
+        let yes = self.new_block(false);
+        let no = self.new_block(false);
+        let (join, result) = self.new_join(ty);
         self.test(test, a, b, Targets { yes, no, yes_is_next: true });
         for (block, value) in [(yes, first), (no, second)] {
             self.at.goto_bottom(block);
@@ -203,6 +206,7 @@ impl Lowering<'_> {
         Some(match facts.subtype_test {
             SubtypeTest::Display(depth) => (self.load(types::I32, record, display_offset(depth)), wanted),
             SubtypeTest::Interface => (self.interface_in_row(record, wanted), wanted),
+            // Only `Object[]` gets here, and every array of references is one.
             SubtypeTest::Runtime => {
                 let shape = self.load(types::I8, record, offset_of!(ClassInfo, shape));
                 (shape, self.at.ins().iconst(types::I8, Shape::ReferenceArray as i64))
@@ -211,7 +215,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn class_record(&mut self, id: clif::Value) -> clif::Value {
-        let (base, id) = (self.long(self.world.addresses.class_base as i64), self.widen(id));
+        let base = self.long(self.world.addresses.class_base as i64);
+        let id = self.widen(id);
         self.at.ins().iadd(base, id)
     }
 
@@ -230,7 +235,8 @@ impl Lowering<'_> {
         let Targets { yes, no, yes_is_next } = targets;
         if let Test::Class { null: null @ (OnNull::Pass | OnNull::Fail), .. } = &mut test {
             let is_null = self.at.ins().icmp_imm_s(IntCC::Equal, a, 0);
-            self.leave_if(is_null, if std::mem::replace(null, OnNull::Impossible) == OnNull::Pass { yes } else { no });
+            self.leave_if(is_null, if *null == OnNull::Pass { yes } else { no });
+            *null = OnNull::Impossible;
         }
         if let Some(flag) = self.flag(test, a, b, !yes_is_next) {
             let (far, next) = if yes_is_next { (no, yes) } else { (yes, no) };
@@ -239,7 +245,8 @@ impl Lowering<'_> {
         }
         match test {
             Test::Class { class, .. } => {
-                let (found, wanted) = (self.load(types::I32, a, CLASS_OFFSET), self.class_id(class));
+                let found = self.load(types::I32, a, CLASS_OFFSET);
+                let wanted = self.class_id(class);
                 self.test_subtype(found, wanted, targets);
             }
             _ => self.test_subtype(a, b, targets),
@@ -250,14 +257,17 @@ impl Lowering<'_> {
     fn test_subtype(&mut self, class: clif::Value, of: clif::Value, Targets { yes, no, .. }: Targets) {
         let same = self.at.ins().icmp(IntCC::Equal, class, of);
         self.leave_if(same, yes);
-        let (record, wanted) = (self.class_record(class), self.class_record(of));
+        let record = self.class_record(class);
+        let wanted = self.class_record(of);
         let offset = self.load(types::I32, wanted, offset_of!(ClassInfo, check_offset));
         let entry = self.indexed(record, offset, 0);
         let found = self.load(types::I32, entry, 0);
-        let (in_display, slow) = (self.at.ins().icmp(IntCC::Equal, found, of), self.new_block(true));
+        let in_display = self.at.ins().icmp(IntCC::Equal, found, of);
+        let slow = self.new_block(true);
         self.at.ins().brif(in_display, yes, &[], slow, &[]);
 
         self.at.goto_bottom(slow);
+        // A miss is final for a class that displays list. Only the others have the offset of `id` here.
         let is_decided = self.at.ins().icmp_imm_u(IntCC::NotEqual, offset, offset_of!(ClassInfo, id) as i64);
         self.leave_if(is_decided, no);
         let found = self.interface_in_row(record, of);

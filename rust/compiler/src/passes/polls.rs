@@ -1,13 +1,28 @@
 //! Takes polls out of leaf methods and of innermost counted loops, while bounding the time between two.
 //!
-//! A loop that may run for long is strip-mined: it runs a strip of iterations without a poll, and a new loop around
-//! it polls between strips. Code that allocates keeps its polls, since only a poll can start a collection.
+//! A poll in a tight loop costs little itself, but it is a safepoint, which keeps the loop from being unrolled or
+//! vectorised. Simply dropping it would let one thread hold up a collection for two billion iterations. So a loop that
+//! may run for long is *strip-mined*: it runs a strip of iterations without a poll, and a new loop around it polls
+//! between strips.
+//!
+//! ```text
+//! while (i < n) {             loop {
+//!     poll;                       end = min(i + span, n);
+//!     body;             =>        while (i < end) { body; i++; }
+//!     i++;                        if (!(i < n)) break;
+//! }                               poll;
+//!                             }
+//! ```
+//!
+//! The inner loop is still a counted one, so the later passes treat it like any other. A loop that is known to fit in
+//! one strip just loses its poll. Code that allocates keeps its polls, since only a poll can start a collection.
 
 use bytecode::Kind;
 
 use super::counted::{Bound, Counted, blocks_of_nodes};
-use crate::analysis::{Cfg, Loop};
+use crate::analysis::Cfg;
 use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Test, Unary, Value};
+use crate::nest::Loop;
 
 /// About how many nodes run between two polls. That takes a millisecond or so even if each load misses the cache.
 const NODES_IN_STRIP: usize = 1 << 17;
@@ -43,7 +58,7 @@ fn removable_poll(graph: &Graph, blocks: &[BlockId], at_entry: bool) -> Option<V
     let mut ops = blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&value| graph[value].op);
     // These take any time, so one iteration may be long.
     let is_long = |op| matches!(op, Op::Leaf(_) | Op::Copy(_) | Op::Runtime(_));
-    if ops.any(|op| op == Op::Call || op.allocates() || !at_entry && is_long(op)) {
+    if ops.any(|op| op == Op::Call || op.allocates() || (!at_entry && is_long(op))) {
         return None;
     }
     graph[blocks[0]].nodes.iter().copied().find(|&value| graph[value].op == Op::Poll { at_entry })
@@ -57,10 +72,12 @@ fn strip_length(graph: &Graph, blocks: &[BlockId]) -> i64 {
 
 /// `span` is how far the variable moves in a strip.
 fn fits_in_one_strip(graph: &Graph, counted: &Counted, span: i64) -> bool {
-    let (first, limit) = (graph[counted.initial].stamp, graph[counted.limit].stamp);
+    let first = graph[counted.initial].stamp;
+    let limit = graph[counted.limit].stamp;
     let (low, high) = if counted.step > 0 { (first, limit) } else { (limit, first) };
+    // With `!=`, a variable that starts beyond its limit wraps all the way round to it.
     let may_go_all_round = counted.bound == Bound::Unequal && low.hi > high.lo;
-    high.hi - low.lo <= span.abs() && !may_go_all_round
+    high.hi.saturating_sub(low.lo) <= span.abs() && !may_go_all_round
 }
 
 /// The strip-mining of one loop.
@@ -80,7 +97,8 @@ struct Strips {
 impl Strips {
     fn plan(graph: &Graph, cfg: &Cfg, found: &Loop, counted: Counted, poll: Value, span: i64) -> Option<Strips> {
         let header = cfg.blocks(found)[0];
-        if cfg.frequency[header] < MIN_TRIPS * cfg.frequency[graph[header].preds[0]] || span.abs() > i32::MAX.into() {
+        let is_short = cfg.frequency[header] < MIN_TRIPS * cfg.frequency[graph[header].preds[0]];
+        if is_short || span.abs() > i32::MAX.into() {
             return None;
         }
         // The iteration that ends a strip starts again in the next one, so it may have done nothing yet.
@@ -119,9 +137,11 @@ impl Strips {
         graph.jump(latch, outer);
     }
 
-    /// Puts the outer loop's header before the loop's own. Its phis take back the inner ones.
+    /// Puts the outer loop's header before the loop's own. Each variable gets a phi there, which starts the next
+    /// strip with the value that ended the last.
     fn surround(&self, graph: &mut Graph) -> BlockId {
-        let (preheader, outer) = (graph[self.header].preds[0], graph.add_block());
+        let preheader = graph[self.header].preds[0];
+        let outer = graph.add_block();
         graph[preheader].succs[0] = outer;
         graph[outer].preds.push(preheader);
         graph.append(outer, Node::new(Op::Jump, None, &[]));
@@ -141,7 +161,8 @@ impl Strips {
     fn strip_limit(&self, graph: &mut Graph, outer: BlockId) -> Value {
         let Counted { variable, limit, step, bound, .. } = self.counted;
         let start = graph[variable].args[0];
-        let (span, length) = (graph.int(self.span as i32), graph.int(self.span.abs() as i32));
+        let span = graph.int(self.span as i32);
+        let length = graph.int(self.span.abs() as i32);
         let wide_span = graph.long(self.span);
         let mut insert =
             |op, kind, args: &[Value]| graph.insert_before_terminator(outer, Node::new(op, Some(kind), args));

@@ -2,13 +2,19 @@
 //!
 //! A new loop runs several iterations at a time without testing between them, for as long as that
 //! many remain. The original loop follows it and runs the rest, so nothing after it changes.
+//!
+//! ```text
+//! while (i < n - 3) { body(i); body(i + 1); body(i + 2); body(i + 3); i += 4; }
+//! while (i < n)     { body(i); i += 1; }
+//! ```
 
 use bytecode::Kind;
 use rustc_hash::FxHashMap;
 
-use super::counted::{Bound, Counted, blocks_of_nodes};
-use crate::analysis::{Cfg, Loop};
+use super::counted::{Bound, Counted, blocks_of_nodes, expect_few_trips};
+use crate::analysis::Cfg;
 use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Stamp, StateId, Unary, Value};
+use crate::nest::Loop;
 
 /// The most nodes in an unrolled body, where a guard counts as several.
 const BUDGET: usize = 72;
@@ -31,12 +37,13 @@ pub fn run(graph: &mut Graph) -> bool {
     !candidates.is_empty()
 }
 
+/// How many copies of the body the new loop should have, if the loop is worth unrolling.
 fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<usize> {
-    let (blocks, mut size) = (cfg.blocks(found), 0);
+    let blocks = cfg.blocks(found);
+    let mut size = 0;
     for &block in blocks {
-        if graph[block].terminator() != counted.test
-            && graph[block].succs.iter().any(|&succ| !cfg.contains(found, succ))
-        {
+        let leaves_loop = graph[block].succs.iter().any(|&succ| !cfg.contains(found, succ));
+        if leaves_loop && graph[block].terminator() != counted.test {
             return None;
         }
         for &value in &graph[block].nodes {
@@ -48,7 +55,8 @@ fn factor(graph: &Graph, cfg: &Cfg, found: &Loop, counted: &Counted) -> Option<u
             };
         }
     }
-    let (iterations, entries) = (cfg.frequency[blocks[0]], cfg.frequency[graph[blocks[0]].preds[0]]);
+    let iterations = cfg.frequency[blocks[0]];
+    let entries = cfg.frequency[graph[blocks[0]].preds[0]];
     let most = (BUDGET / size).min((iterations / entries / MIN_TRIPS) as usize).min(MAX_FACTOR);
     let suits = counted.step.abs() < 1 << 16 && iterations >= MIN_FREQUENCY;
     (suits && most >= 2).then(|| 1 << most.ilog2())
@@ -82,7 +90,7 @@ fn unroll(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: Counted, factor: 
     let mut current = phis.clone();
     for _ in 0..factor {
         let mut copy =
-            Copy { graph, values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
+            Replica { graph, values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
         end = copy.iteration(cfg, found, counted.test, end);
         current = originals.iter().map(|&phi| copy.value(copy.graph[phi].args[1])).collect();
     }
@@ -91,23 +99,13 @@ fn unroll(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: Counted, factor: 
     expect_few_trips(graph, cfg, found, &counted, factor);
 }
 
-/// Tells later passes that the loop now only finishes what another has left.
-pub fn expect_few_trips(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, at_most: usize) {
-    let ends_with_test = |&&block: &&BlockId| graph[block].terminator() == counted.test;
-    for succ in
-        cfg.blocks(found).iter().find(ends_with_test).map(|&block| graph[block].succs.clone()).unwrap_or_default()
-    {
-        let leaving = 2.0 / (at_most as f32 + 1.0);
-        graph[succ].chance = if cfg.contains(found, succ) { 1.0 - leaving } else { leaving };
-    }
-}
-
 /// The exclusive limit below (or above) which `factor` more iterations are certain.
 fn shortened_limit(graph: &mut Graph, preheader: BlockId, counted: &Counted, factor: i64) -> Value {
     let inclusive = if counted.bound == Bound::Inclusive { counted.step.signum() } else { 0 };
     let ints = Stamp::of_kind(Kind::Int);
     let (clamp, extreme) = if counted.step > 0 { (Binary::Max, ints.lo) } else { (Binary::Min, ints.hi) };
-    let (margin, extreme) = (graph.long(inclusive - (factor - 1) * counted.step), graph.long(extreme));
+    let margin = graph.long(inclusive - (factor - 1) * counted.step);
+    let extreme = graph.long(extreme);
     let mut insert =
         |op, kind, args: &[Value]| graph.insert_before_terminator(preheader, Node::new(op, Some(kind), args));
     let wide = insert(Op::Unary(Unary::Convert), Kind::Long, &[counted.limit]);
@@ -117,13 +115,13 @@ fn shortened_limit(graph: &mut Graph, preheader: BlockId, counted: &Counted, fac
 }
 
 /// One copy of a loop's body.
-struct Copy<'a> {
+struct Replica<'a> {
     graph: &'a mut Graph,
     values: FxHashMap<Value, Value>,
     states: FxHashMap<StateId, StateId>,
 }
 
-impl Copy<'_> {
+impl Replica<'_> {
     fn value(&self, original: Value) -> Value {
         self.values.get(&original).copied().unwrap_or(original)
     }
@@ -158,9 +156,8 @@ impl Copy<'_> {
                 let follows_test = self.graph[body.preds[0]].terminator() == test;
                 self.graph[block].chance = if follows_test { 1.0 } else { body.chance };
             }
-            for &value in
-                body.nodes.iter().filter(|&&value| value != test && (original != latch || value != body.terminator()))
-            {
+            let back_edge = (original == latch).then(|| body.terminator());
+            for &value in body.nodes.iter().filter(|&&value| value != test && Some(value) != back_edge) {
                 let copy = self.node(value);
                 self.graph[block].nodes.push(copy);
             }

@@ -34,7 +34,8 @@ pub fn code(ops: Vec<Op>) -> Code {
 }
 
 pub fn request() -> Request {
-    let (method, tier) = (MethodId(0), Tier::Optimized);
+    let method = MethodId(0);
+    let tier = Tier::Optimized;
     Request { method, tier, osr: None, disabled_passes: Vec::new(), check: true, listing: Some(Stage::Ir) }
 }
 
@@ -71,13 +72,21 @@ impl Vm {
 }
 
 fn field() -> FieldFacts {
-    let (is_volatile, is_final, is_constant, is_stable) = Default::default();
-    FieldFacts { holder: CELL, offset: 8, ty: Type::Int, class: None, is_volatile, is_final, is_constant, is_stable }
+    FieldFacts {
+        holder: CELL,
+        offset: 8,
+        ty: Type::Int,
+        class: None,
+        is_volatile: false,
+        is_final: false,
+        is_constant: false,
+        is_stable: false,
+    }
 }
 
 impl Env for Vm {
     fn addresses(&self) -> Addresses {
-        Addresses { class_base: 1 << 40, card_base: 2 << 40, runtime_stub: 3 << 40 }
+        Addresses { class_base: 1 << 40, card_base: 2 << 40, runtime_stub: 3 << 40, copy_references: 4 << 40 }
     }
 
     fn class(&self, class: ClassId) -> ClassFacts {
@@ -91,6 +100,7 @@ impl Env for Vm {
             subtype_test: SubtypeTest::Display(1),
             element: (class == INTS).then_some((Type::Int, ClassId(192))),
             instance_size: (class == CELL).then_some(16),
+            needs_exact_card: false,
         }
     }
 
@@ -128,6 +138,7 @@ impl Env for Vm {
             result: kind(bytecode::result(descriptor)),
             linker: None,
             leaf: None,
+            is_fence: false,
             may_inline: true,
             compiled_size: None,
         }

@@ -6,33 +6,13 @@
 
 use std::ops::Range;
 
-use bytecode::{ClassError, Handler, Index, Kind, Op, Pc, RefType, Reg};
+use bytecode::{ClassError, Handler, Kind, Op, Pc};
 
-use super::Translator;
 use super::finish::Place;
 use super::frame::Value;
-use crate::Result;
-use crate::instruction::{Instruction, VReg, decode};
-
-/// A handler of a try block.
-#[derive(Clone, Copy)]
-pub struct Landing {
-    class: Option<Index>,
-    caught: RefType,
-    /// The destination of the handler's `move-exception`, if it has one.
-    exception: Option<(VReg, Reg)>,
-    /// The offset that follows that instruction.
-    pub target: u32,
-}
-
-/// Runs of emitted operations, in order.
-#[derive(Default)]
-pub struct Coverage {
-    /// With the index of their try block.
-    tries: Vec<(usize, Range<Pc>)>,
-    /// With the number of monitors held.
-    locks: Vec<(u8, Range<Pc>)>,
-}
+use super::translator::{Landing, Translator};
+use crate::instruction::{Instruction, decode};
+use crate::reader::Result;
 
 impl Translator<'_> {
     pub(super) fn find_landings(&mut self) -> Result<()> {
@@ -63,8 +43,9 @@ impl Translator<'_> {
     /// Translates an instruction with its exception edges, and says whether control continues.
     pub(super) fn covered_instruction(&mut self, instruction: &Instruction) -> Result<bool> {
         let block = self.item.try_at(self.offset).filter(|_| !matches!(instruction, Instruction::Return(_)));
-        let (before, locks, first) =
-            (block.map(|block| (block, self.frame.clone())), self.frame.locks, self.code.ops.len());
+        let before = block.map(|block| (block, self.frame.clone()));
+        let locks = self.frame.locks;
+        let first = self.code.ops.len();
         let continues = self.instruction(instruction)?;
         self.cover_with_locks(first, locks);
         if let Some((block, before)) = before.filter(|_| self.code.ops[first..].iter().any(Op::can_throw)) {
@@ -83,7 +64,8 @@ impl Translator<'_> {
 
     /// Records that the operations from `first` on run with `locks` monitors held.
     pub(super) fn cover_with_locks(&mut self, first: usize, locks: Option<u8>) {
-        let (span, Some(depth @ 1..)) = (first as Pc..self.code.ops.len() as Pc, locks) else { return };
+        let Some(depth @ 1..) = locks else { return };
+        let span = first as Pc..self.code.ops.len() as Pc;
         match self.coverage.locks.last_mut() {
             Some((last_depth, last)) if (*last_depth, last.end) == (depth, span.start) => last.end = span.end,
             _ => self.coverage.locks.push((depth, span)),
@@ -119,7 +101,8 @@ impl Translator<'_> {
     pub(super) fn add_unlocking(&mut self) -> Result<()> {
         let mut spans = std::mem::take(&mut self.coverage.locks);
         let Some(deepest) = spans.iter().map(|&(depth, _)| depth).max() else { return Ok(()) };
-        let (first, src) = (self.code.ops.len() as Pc, self.registers.get(Place::Scratch(0), Kind::Ref)?);
+        let first = self.code.ops.len() as Pc;
+        let src = self.registers.get(Place::Scratch(0), Kind::Ref)?;
         for level in 0..deepest {
             let object = self.registers.get(Place::Lock(level), Kind::Ref)?;
             self.emit(Op::MonitorExit { object });

@@ -9,9 +9,9 @@ use std::sync::{Arc, OnceLock};
 
 use bytecode::Bytes;
 use dex::Container;
-use vm::class::Definition;
+use vm::class::{self, Definition};
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Lock, Obj, Root, Thread, args, natives};
+use vm::{ClassRef, JResult, Lock, Obj, Root, Running, args, call, intercept, keep, library, natives, string};
 
 use super::{ciphers, define, resources};
 use crate::lang::partial;
@@ -40,39 +40,44 @@ struct ClassPath {
 }
 
 /// Records an entry that the application's loader has been given. Call it for all entries, in order.
-pub fn add_to_class_path(t: &Thread, path: &str, container: Container) -> JResult<()> {
-    let class_path = t.vm.extension::<ClassPath>();
+pub fn add_to_class_path(t: &Running, path: &str, container: Container) -> JResult<()> {
+    let class_path = t.vm().extension::<ClassPath>();
     // A JAR with no code of its own may name others in its manifest.
     let has_class_files = container.has_class_files || container.files.is_empty();
     let can_be_shadowed = class_path.has_class_files.fetch_or(has_class_files, Ordering::Relaxed) || has_class_files;
     if class_path.layer.get().is_some() {
-        t.forget_dex_members();
+        class::forget_dex_members(t);
     }
     if container.files.is_empty() {
         return Ok(());
     }
     resources::make_readable(t, &container)?;
-    let record = t.system_loader()?;
-    let loader = record.object(t).ok_or_else(|| t.throw_null_pointer())?;
+    let record = library::system_loader(t)?;
+    let loader = t.loader_object(record).ok_or_else(|| t.throw_null_pointer())?;
     let to_url = "toFileURL(Ljava/lang/String;)Ljava/net/URL;";
-    let url: Obj = t.call_static("jdk/internal/loader/URLClassPath", to_url, args![t.string(path)?])?;
+    let url: Obj = library::call_static(t, "jdk/internal/loader/URLClassPath", to_url, args![string::new(t, path)?])?;
     let signature = "(Ljava/net/URL;[Ljava/security/CodeSigner;)V";
-    let source = t.construct("java/security/CodeSource", signature, args![url, None::<Obj>])?;
-    let domain = loader
-        .call("getProtectionDomain(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;", args![source])?;
-    let (url, domain) = (record.keep(t, Some(url))?, record.keep(t, domain)?);
+    let source = library::construct(t, "java/security/CodeSource", signature, args![url, None::<Obj>])?;
+    let domain = call::on(
+        t,
+        loader,
+        "getProtectionDomain(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;",
+        args![source],
+    )?;
+    let url = keep::with_loader(t, record, Some(url))?;
+    let domain = keep::with_loader(t, record, domain)?;
     class_path.entries.lock().push(Arc::new(Entry { container, url, domain, can_be_shadowed }));
     if class_path.layer.get().is_none() { activate(t, &class_path) } else { Ok(()) }
 }
 
-fn activate(t: &Thread, class_path: &ClassPath) -> JResult<()> {
+fn activate(t: &Running, class_path: &ClassPath) -> JResult<()> {
     let layer = Container::open(Bytes::new(LAYER)).expect("the layer is a valid DEX file");
     let bridge = layer.find_class(BRIDGE).and_then(Result::ok).expect("the layer has its bridge");
     if class_path.layer.set(layer).is_ok() {
-        t.define_class(bridge, Definition::new(t.vm.classes.boot_loader()))?;
-        t.vm.classes.advice.get_or_init(|| advice);
+        class::define(t, bridge, Definition::new(t.vm().classes.boot_loader()))?;
+        t.vm().classes.advice.get_or_init(|| advice);
         let bindings = [SEARCH, ciphers::INTERCEPTS, partial::INTERCEPTS];
-        bindings.into_iter().flatten().try_for_each(|binding| t.intercept(binding))?;
+        bindings.into_iter().flatten().try_for_each(|binding| intercept::bind(t, binding))?;
     }
     Ok(())
 }
@@ -82,17 +87,18 @@ fn advice(name: &str) -> Option<&'static str> {
     is_framework.then_some("(not among tierup's Android classes: define it with vm.stub)")
 }
 
-fn search<'t>(t: &'t Thread, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<ClassRef>> {
-    let (class_path, text) = (t.vm.extension::<ClassPath>(), name.text());
+fn search<'t>(t: &'t Running, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<ClassRef>> {
+    let class_path = t.vm().extension::<ClassPath>();
+    let text = name.text();
     let internal = text.replace('.', "/");
     let entry = class_path.entries.lock().iter().find(|entry| entry.container.has_class(&internal)).cloned();
     if let Some(entry) = entry
         && !is_shadowed(t, loader, &entry, &internal)?
     {
-        return define(t, &entry.container, &text, loader, entry.domain.get(t));
+        return define(t, &entry.container, &text, loader, t.root(entry.domain));
     }
     if class_path.has_class_files.load(Ordering::Relaxed)
-        && let found @ Some(_) = t.call_body(&SEARCH[0], args![loader, name])?
+        && let found @ Some(_) = intercept::call_body(t, &SEARCH[0], args![loader, name])?
     {
         return Ok(found);
     }
@@ -104,16 +110,16 @@ fn search<'t>(t: &'t Thread, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<C
 }
 
 /// Whether a class file of this name comes no later than `entry`.
-fn is_shadowed(t: &Thread, loader: Obj, entry: &Entry, name: &str) -> JResult<bool> {
+fn is_shadowed(t: &Running, loader: Obj, entry: &Entry, name: &str) -> JResult<bool> {
     let Some(search_path) = loader.get::<Option<Obj>>("ucp").filter(|_| entry.can_be_shadowed) else {
         return Ok(false);
     };
-    let file = t.string(&format!("{name}.class"))?;
+    let file = string::new(t, &format!("{name}.class"))?;
     let resource: Option<Obj> =
-        search_path.call("getResource(Ljava/lang/String;)Ljdk/internal/loader/Resource;", args![file])?;
+        call::on(t, search_path, "getResource(Ljava/lang/String;)Ljdk/internal/loader/Resource;", args![file])?;
     let Some(resource) = resource else { return Ok(false) };
     // A JAR that only a manifest names is not in the list, and so counts as early.
     let urls = search_path.get::<Option<Obj>>("path").ok_or_else(|| t.throw_null_pointer())?;
-    let position = |url: Option<Obj>| urls.call::<i32>("indexOf(Ljava/lang/Object;)I", args![url]);
-    Ok(position(resource.call("getCodeSourceURL()Ljava/net/URL;", &[])?)? <= position(entry.url.get(t))?)
+    let position = |url: Option<Obj>| call::on::<i32>(t, urls, "indexOf(Ljava/lang/Object;)I", args![url]);
+    Ok(position(call::on(t, resource, "getCodeSourceURL()Ljava/net/URL;", &[])?)? <= position(t.root(entry.url))?)
 }

@@ -13,12 +13,12 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-pub use class_path::add_to_class_path;
 pub use dex::{Archive, Container, Source};
-use vm::class::Definition;
+use vm::class::{self, Definition};
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Obj, Thread, args};
+use vm::{ClassRef, JResult, Obj, Running, args, call, library, string};
 
+pub use self::class_path::add_to_class_path;
 use crate::lang::throw_not_found;
 
 pub static TABLES: &[&[Binding]] = &[loaders::NATIVES];
@@ -44,7 +44,7 @@ fn read(source: Source) -> io::Result<Container> {
 
 /// Defines the class with this binary name if `container` has it, with the checks of `ClassLoader.defineClass`.
 fn define(
-    t: &Thread,
+    t: &Running,
     container: &Container,
     name: &str,
     loader: Obj,
@@ -54,15 +54,16 @@ fn define(
         "preDefineClass(Ljava/lang/String;Ljava/security/ProtectionDomain;)Ljava/security/ProtectionDomain;";
     const AFTER: &str = "postDefineClass(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
     let Some(parsed) = container.find_class(&name.replace('.', "/")) else { return Ok(None) };
-    let parsed = parsed.map_err(|error| t.throw_class_error(name, error))?;
+    let parsed = parsed.map_err(|error| class::throw_error(t, name, error))?;
     // These are private, so a subclass's methods of the same names do not count.
-    let base = t.boot_class("java/lang/ClassLoader")?;
-    let protection_domain: Option<Obj> = t.call(base.method_named(BEFORE), args![loader, t.string(name)?, domain])?;
-    let how = Definition { protection_domain, ..Definition::new(t.loader(Some(loader))?) };
-    let Ok(class) = t.define_class(parsed, how) else {
+    let base = library::class(t, "java/lang/ClassLoader")?;
+    let protection_domain: Option<Obj> =
+        call::method(t, base.method_named(BEFORE), args![loader, string::new(t, name)?, domain])?;
+    let how = Definition { protection_domain, ..Definition::new(class::loader_of(t, Some(loader))?) };
+    let Ok(class) = class::define(t, parsed, how) else {
         // On Android, a class whose superclass or interface is missing is not found.
         return Err(throw_not_found(t, name, t.catch_only("java/lang/NoClassDefFoundError")?));
     };
-    t.call::<()>(base.method_named(AFTER), args![loader, class.mirror(t), protection_domain])?;
+    call::method::<()>(t, base.method_named(AFTER), args![loader, t.mirror(class), protection_domain])?;
     Ok(Some(class))
 }

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use bytecode::Pc;
 use smallvec::SmallVec;
 use vm::native::Binding;
-use vm::{Activation, Class, ClassRef, JResult, MethodRef, Obj, Thread, natives};
+use vm::{Activation, ClassRef, JResult, MethodRef, Obj, Running, array, class, instance, library, natives, string};
 
 use super::optional_string;
 
@@ -40,12 +40,13 @@ fn pack(frame: Activation) -> i64 {
 /// # Safety
 /// `word` came from [`pack`], and its method's class is still loaded.
 unsafe fn unpack(word: i64) -> Activation {
-    let (address, pc) = ((word as u64 >> PC_BITS) << 3, word as u64 & NO_PC);
+    let address = (word as u64 >> PC_BITS) << 3;
+    let pc = word as u64 & NO_PC;
     // SAFETY: passed on.
     Activation { method: unsafe { MethodRef::from_address(address as usize) }, pc: (pc != NO_PC).then_some(pc as Pc) }
 }
 
-fn fill_in_stack_trace<'t>(t: &Thread, this: Obj<'t>) -> JResult<Obj<'t>> {
+fn fill_in_stack_trace<'t>(t: &Running, this: Obj<'t>) -> JResult<Obj<'t>> {
     let class = this.class();
     let mut words = SmallVec::<[i64; 64]>::new();
     let mut unloadable = SmallVec::<[ClassRef; 8]>::new();
@@ -69,33 +70,33 @@ fn fill_in_stack_trace<'t>(t: &Thread, this: Obj<'t>) -> JResult<Obj<'t>> {
                 unloadable.push(method.holder);
             }
         }
-        if words.len() > t.vm.config.flags.trace_depth { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if words.len() > t.vm().config.flags.trace_depth { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
 
-    let mut backtrace = t.primitive_array(&words)?;
+    let mut backtrace = array::of(t, &words)?;
     if !unloadable.is_empty() {
-        let holder = t.new_array(t.vm.known().object_array, unloadable.len() as i32 + 1)?;
+        let holder = array::new(t, t.known().object_array, unloadable.len() as i32 + 1)?;
         holder.set_element(0, backtrace);
         unloadable.iter().zip(1..).for_each(|(&class, index)| holder.set_element(index, class));
         backtrace = holder;
     }
-    this.store(&t.vm.known().backtrace, backtrace.into());
-    this.store(&t.vm.known().backtrace_depth, (words.len().saturating_sub(1) as i32).into());
+    this.store(&t.known().backtrace, backtrace);
+    this.store(&t.known().backtrace_depth, words.len().saturating_sub(1) as i32);
     Ok(this)
 }
 
-fn words_of(backtrace: Obj) -> Vec<i64> {
-    let is_holder = backtrace.class() == backtrace.thread().vm.known().object_array;
+fn words_of(t: &Running, backtrace: Obj) -> Vec<i64> {
+    let is_holder = backtrace.class() == t.known().object_array;
     let words = if is_holder { backtrace.element(0).get() } else { Some(backtrace) };
     words.map(Obj::to_vec).unwrap_or_default()
 }
 
-fn describe_all(t: &Thread, elements: Obj, backtrace: Option<Obj>) -> JResult<()> {
-    let words = backtrace.map(words_of).unwrap_or_default();
+fn describe_all(t: &Running, elements: Obj, backtrace: Option<Obj>) -> JResult<()> {
+    let words = backtrace.map(|backtrace| words_of(t, backtrace)).unwrap_or_default();
     for (element, &word) in elements.objects().flatten().zip(words.iter().skip(1)) {
         // SAFETY: the backtrace keeps its classes loaded.
         let frame = unsafe { unpack(word) };
-        t.scope(|_| describe(element, frame.method, line_of(frame)))?;
+        t.scope(|t| describe(t, t.local(element), frame.method, line_of(frame)))?;
     }
     Ok(())
 }
@@ -110,43 +111,43 @@ pub fn source_offset(frame: Activation) -> Option<u32> {
 }
 
 /// Fills in a `StackTraceElement`.
-pub fn describe(element: Obj, method: MethodRef, line: Option<u32>) -> JResult<()> {
-    let (t, class) = (element.thread(), method.holder);
+pub fn describe(t: &Running, element: Obj, method: MethodRef, line: Option<u32>) -> JResult<()> {
+    let class = method.holder;
     let file = class.definition().and_then(|definition| definition.source_file.as_deref());
     let line = if method.is_native() { NATIVE_LINE } else { line.map_or(UNKNOWN_LINE, |line| line as i32) };
     element.set("declaringClassObject", class);
     element.set("declaringClass", super::class::name(t, class)?);
-    element.set("methodName", t.intern(&method.name)?);
-    element.set("fileName", file.map(|file| t.intern(file)).transpose()?);
+    element.set("methodName", string::intern(t, &method.name)?);
+    element.set("fileName", file.map(|file| string::intern(t, file)).transpose()?);
     element.set("lineNumber", line);
-    element.set("classLoaderName", class.loader.object(t).and_then(|loader| loader.get::<Option<Obj>>("name")));
-    element.set("moduleName", class.module(t).and_then(|module| module.get::<Option<Obj>>("name")));
-    element.set("moduleVersion", module_version(t, &class));
+    element.set("classLoaderName", t.loader_object(class.loader).and_then(|loader| loader.get::<Option<Obj>>("name")));
+    element.set("moduleName", class::module_of(t, class).and_then(|module| module.get::<Option<Obj>>("name")));
+    element.set("moduleVersion", module_version(t, class));
     Ok(())
 }
 
-fn module_version<'t>(t: &'t Thread, class: &Class) -> Option<Obj<'t>> {
-    let descriptor = class.module(t)?.get::<Option<Obj>>("descriptor");
+fn module_version<'t>(t: &'t Running, class: ClassRef) -> Option<Obj<'t>> {
+    let descriptor = class::module_of(t, class)?.get::<Option<Obj>>("descriptor");
     // While the library boots, `java.base` has no descriptor yet.
     let version = descriptor?.get::<Option<Obj>>("version");
     version.map_or_else(|| descriptor?.get("rawVersionString"), |version| version.get("version"))
 }
 
 /// A `StackTraceElement[]` of these frames, whose classes the caller keeps loaded.
-pub fn elements<'t>(t: &'t Thread, frames: &[Activation]) -> JResult<Obj<'t>> {
-    let class = t.boot_class("java/lang/StackTraceElement")?;
-    t.object_array(&class, frames, |&frame| {
-        let element = t.new_instance(class)?;
-        describe(element, frame.method, line_of(frame)).map(|()| element)
+pub fn elements<'t>(t: &'t Running, frames: &[Activation]) -> JResult<Obj<'t>> {
+    let class = library::class(t, "java/lang/StackTraceElement")?;
+    instance::array(t, class, frames, |&frame| {
+        let element = instance::new(t, class)?;
+        t.scope(|t| describe(t, t.local(element), frame.method, line_of(frame))).map(|()| element)
     })
 }
 
-fn explain_null<'t>(t: &'t Thread, this: Obj) -> JResult<Option<Obj<'t>>> {
+fn explain_null<'t>(t: &'t Running, this: Obj) -> JResult<Option<Obj<'t>>> {
     let explain = |backtrace: Obj| {
-        let word = words_of(backtrace).first().copied().filter(|&word| word != 0)?;
+        let word = words_of(t, backtrace).first().copied().filter(|&word| word != 0)?;
         // SAFETY: the backtrace keeps its classes loaded.
         let frame = unsafe { unpack(word) };
-        let class = frame.method.holder.get().definition()?;
+        let class = frame.method.holder.definition()?;
         class.body.explain_null(class, frame.method.index()?, source_offset(frame)?)
     };
     optional_string(t, this.get::<Option<Obj>>("backtrace").and_then(explain).as_deref())

@@ -10,7 +10,6 @@ mod misc;
 mod module;
 mod object;
 pub(crate) mod properties;
-mod raw;
 mod reference;
 mod reflect;
 mod stack_walker;
@@ -19,10 +18,11 @@ pub(crate) mod thread;
 mod unsafe_access;
 mod unsafe_memory;
 
-pub(crate) use class::throw_not_found;
-pub(crate) use reflect::partial;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, Thrown};
+use vm::{JResult, Obj, Running, Thrown, instance, string};
+
+pub(crate) use self::class::throw_not_found;
+pub(crate) use self::reflect::partial;
 
 pub static TABLES: &[&[Binding]] = &[
     arraycopy::NATIVES,
@@ -62,29 +62,29 @@ pub static TABLES: &[&[Binding]] = &[
 ];
 
 /// For a notification that this VM has no use for.
-fn ignore(_: &Thread) -> JResult<()> {
+fn ignore(_: &Running) -> JResult<()> {
     Ok(())
 }
 
 /// For a question about a feature that this VM lacks.
-fn no(_: &Thread) -> JResult<bool> {
+fn no(_: &Running) -> JResult<bool> {
     Ok(false)
 }
 
 /// A field that should not be null.
 #[inline]
-fn field<'t>(object: Obj<'t>, name: &str) -> JResult<Obj<'t>> {
-    object.get::<Option<Obj>>(name).ok_or_else(|| object.thread().throw_null_pointer())
+fn field<'t>(t: &Running, object: Obj<'t>, name: &str) -> JResult<Obj<'t>> {
+    object.get::<Option<Obj>>(name).ok_or_else(|| t.throw_null_pointer())
 }
 
-fn illegal_argument(t: &Thread, message: impl AsRef<str>) -> Thrown {
+fn illegal_argument(t: &Running, message: impl AsRef<str>) -> Thrown {
     t.throw("java/lang/IllegalArgumentException", message)
 }
 
-fn optional_string<'t>(t: &'t Thread, text: Option<&str>) -> JResult<Option<Obj<'t>>> {
-    text.map(|text| t.string(text)).transpose()
+fn optional_string<'t>(t: &'t Running, text: Option<&str>) -> JResult<Option<Obj<'t>>> {
+    text.map(|text| string::new(t, text)).transpose()
 }
 
-fn string_array<'t>(t: &'t Thread, texts: &[impl AsRef<str>]) -> JResult<Obj<'t>> {
-    t.object_array(&t.vm.known().string, texts, |text| t.string(text.as_ref()))
+fn string_array<'t>(t: &'t Running, texts: &[impl AsRef<str>]) -> JResult<Obj<'t>> {
+    instance::array(t, t.known().string, texts, |text| string::new(t, text.as_ref()))
 }

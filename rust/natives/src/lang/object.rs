@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
+use layout::Ref;
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Obj, Thread, leaves, natives};
+use vm::{ClassRef, JResult, Obj, Running, instance, leaves, monitor, natives, string};
 
 use super::illegal_argument;
-use super::raw::Raw;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/Object" {
         "getClass()Ljava/lang/Class;" => class_of,
-        "hashCode()I" => |_: &Thread, this: Obj| Ok(this.identity_hash()),
+        "hashCode()I" => |t: &Running, this: Obj| Ok(monitor::identity_hash(t, this)),
         "clone()Ljava/lang/Object;" => clone,
-        "notify()V" => |t: &Thread, this: Obj| t.notify(this, false),
-        "notifyAll()V" => |t: &Thread, this: Obj| t.notify(this, true),
+        "notify()V" => |t: &Running, this: Obj| monitor::notify(t, this, false),
+        "notifyAll()V" => |t: &Running, this: Obj| monitor::notify(t, this, true),
         "wait0(J)V" => wait,
     }
     "java/lang/String" {
@@ -33,26 +33,26 @@ pub static LEAVES: &[Binding] = leaves!(
     }
 );
 
-fn class_of(t: &Thread, this: Raw) -> JResult<ClassRef> {
+fn class_of(t: &Running, this: Ref) -> JResult<ClassRef> {
     // SAFETY: a receiver is current and not null.
-    Ok(unsafe { t.class_of(this.0) })
+    Ok(unsafe { t.class_of(this) })
 }
 
-fn clone<'t>(t: &'t Thread, this: Obj) -> JResult<Obj<'t>> {
+fn clone<'t>(t: &'t Running, this: Obj) -> JResult<Obj<'t>> {
     let class = this.class();
-    if !class.is_subtype_of(&t.vm.known().cloneable) {
+    if !class.is_subtype_of(&t.known().cloneable) {
         return Err(t.throw("java/lang/CloneNotSupportedException", class.java_name()));
     }
-    t.clone_object(this)
+    instance::copy(t, this)
 }
 
-fn wait(t: &Thread, this: Obj, millis: i64) -> JResult<()> {
+fn wait(t: &Running, this: Obj, millis: i64) -> JResult<()> {
     let millis = u64::try_from(millis).map_err(|_| illegal_argument(t, "timeout value is negative"))?;
-    t.wait(this, (millis != 0).then(|| Duration::from_millis(millis)))
+    monitor::wait(t, this, (millis != 0).then(|| Duration::from_millis(millis)))
 }
 
-fn intern<'t>(_: &Thread, this: Obj<'t>) -> JResult<Obj<'t>> {
-    Ok(this.intern())
+fn intern<'t>(t: &Running, this: Obj<'t>) -> JResult<Obj<'t>> {
+    Ok(string::intern_object(t, this))
 }
 
 extern "C" fn float_to_bits(value: f32) -> u32 {

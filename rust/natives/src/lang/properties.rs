@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, array, class, library, natives, string};
 
 use super::string_array;
 use crate::system::directory;
@@ -15,8 +15,8 @@ pub static NATIVES: &[Binding] = natives!("jdk/internal/util/SystemProps$Raw" {
 });
 
 /// Keys and values in turn. A later one wins, so the user's come last.
-fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
-    let home = t.vm.config.java_home.to_string_lossy();
+fn vm_properties(t: &Running) -> JResult<Obj<'_>> {
+    let home = t.vm().config.java_home.to_string_lossy();
     let libraries = format!("{home}/lib");
     let defaults = [
         ("java.home", &*home),
@@ -35,30 +35,35 @@ fn vm_properties(t: &Thread) -> JResult<Obj<'_>> {
         // Reflection through method handles costs a million bytecodes before its first call.
         ("jdk.reflect.useNativeAccessorOnly", "true"),
     ];
-    let given = t.vm.config.properties.iter().map(|(key, value)| (&**key, &**value));
+    let given = t.vm().config.properties.iter().map(|(key, value)| (&**key, &**value));
     string_array(t, &Vec::from_iter(defaults.into_iter().chain(given).flat_map(<[&str; 2]>::from)))
 }
 
-pub fn working_directory(t: &Thread) -> JResult<String> {
+pub fn working_directory(t: &Running) -> JResult<String> {
     let fail = |error| t.throw("java/lang/Error", format!("Could not determine current working directory: {error}"));
     Ok(directory::at_start(t).map_err(fail)?.to_string_lossy().into_owned())
 }
 
 /// An array with each value at the index that the library's constant `_NAME_NDX` gives.
-fn platform_properties(t: &Thread) -> JResult<Obj<'_>> {
-    let class = t.boot_class("jdk/internal/util/SystemProps$Raw")?;
-    let array = t.new_array(t.vm.known().string.array_class(t)?, class.get_static(t, "FIXED_LENGTH"))?;
+fn platform_properties(t: &Running) -> JResult<Obj<'_>> {
+    let class = library::class(t, "jdk/internal/util/SystemProps$Raw")?;
+    let array = array::new(t, class::array_of(t, t.known().string)?, library::get_static(t, class, "FIXED_LENGTH"))?;
     let values = of_platform().into_iter().chain([("user_dir", working_directory(t)?)]);
     for (name, value) in values.filter(|(_, value)| !value.is_empty()) {
-        array.set_element(class.get_static::<i32>(t, &format!("_{name}_NDX")) as usize, t.string(&value)?);
+        array.set_element(
+            library::get_static::<i32>(t, class, &format!("_{name}_NDX")) as usize,
+            string::new(t, &value)?,
+        );
     }
     Ok(array)
 }
 
 /// All but the working directory.
 pub fn of_platform() -> Vec<(&'static str, String)> {
-    let ((system, release), (user, home)) = (operating_system(), account());
-    let (display, format) = (locale("LC_MESSAGES"), locale("LC_CTYPE"));
+    let (system, release) = operating_system();
+    let (user, home) = account();
+    let display = locale("LC_MESSAGES");
+    let format = locale("LC_CTYPE");
     let is_little_endian = cfg!(target_endian = "little");
     let values = [
         ("display_language", &*display.0),
@@ -134,7 +139,8 @@ fn operating_system() -> (String, String) {
 
 /// The user's name and home directory.
 fn account() -> (String, String) {
-    let (mut entry, mut found) = (MaybeUninit::<libc::passwd>::uninit(), std::ptr::null_mut());
+    let mut entry = MaybeUninit::<libc::passwd>::uninit();
+    let mut found = std::ptr::null_mut();
     let mut buffer = [0; 4096];
     // SAFETY: the buffers are writable, and `found` is null or points to the filled entry.
     let listed = unsafe {

@@ -3,18 +3,18 @@
 use layout::Ref;
 use layout::object::REFERENT_OFFSET;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, leaves, natives};
+use vm::{JResult, Obj, Running, gc, leaves, natives, threads};
 
 use super::ignore;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/ref/Reference" {
-        "hasReferencePendingList()Z" => |t: &Thread| Ok(t.will_handle_references()),
-        "waitForReferencePendingList()V" => Thread::await_pending_references,
+        "hasReferencePendingList()Z" => |t: &Running| Ok(threads::will_handle_references(t)),
+        "waitForReferencePendingList()V" => vm::wait::for_pending_references,
         "getAndClearReferencePendingList()Ljava/lang/ref/Reference;" => take_pending,
     }
     "java/lang/ref/Finalizer" {
-        "isFinalizationEnabled()Z" => |_: &Thread| Ok(true),
+        "isFinalizationEnabled()Z" => |_: &Running| Ok(true),
         "reportComplete(Ljava/lang/Object;)V" => ignore,
     }
 );
@@ -31,8 +31,8 @@ pub static LEAVES: &[Binding] = leaves!(
     }
 );
 
-fn take_pending(t: &Thread) -> JResult<Option<Obj<'_>>> {
-    Ok(t.take_pending_references())
+fn take_pending(t: &Running) -> JResult<Option<Obj<'_>>> {
+    Ok(gc::take_pending_references(t))
 }
 
 extern "C" fn referent(this: Ref) -> Ref {

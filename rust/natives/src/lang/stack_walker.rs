@@ -8,7 +8,7 @@ use std::vec::IntoIter;
 
 use bytecode::Hints;
 use vm::native::Binding;
-use vm::{Activation, Class, JResult, MethodRef, Obj, Thread, args, natives};
+use vm::{Activation, Class, JResult, MethodRef, Obj, Running, args, array, call, instance, library, natives, string};
 
 use super::{backtrace, field};
 
@@ -21,9 +21,9 @@ const HIDDEN: i32 = 0x40_0000;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/StackStreamFactory" {
-        "checkStackWalkModes()Z" => |t: &Thread| {
-            let class = t.boot_class("java/lang/StackStreamFactory")?;
-            let mode = |name| class.get_static::<i32>(t, name);
+        "checkStackWalkModes()Z" => |t: &Running| {
+            let class = library::class(t, "java/lang/StackStreamFactory")?;
+            let mode = |name| library::get_static::<i32>(t, class, name);
             Ok((mode("CLASS_INFO_ONLY"), mode("SHOW_HIDDEN_FRAMES")) == (CLASSES_ONLY, SHOW_HIDDEN))
         },
     }
@@ -48,7 +48,7 @@ fn is_walker(class: &Class) -> bool {
 
 #[expect(clippy::too_many_arguments, reason = "the library's signature")]
 fn begin<'t>(
-    t: &Thread,
+    t: &'t Running,
     this: Obj<'t>,
     mode: i32,
     skip: i32,
@@ -68,26 +68,31 @@ fn begin<'t>(
     let mut rest = Vec::from_iter(frames.filter(|frame| is_shown(frame.method))).into_iter();
     let anchor = &raw mut rest as i64;
     let count = fetch(t, (), mode, anchor, (), end, start, buffer)?;
-    this.call("doStackWalk(JIIII)Ljava/lang/Object;", args![anchor, skip, count, start, start + count])
+    call::on(t, this, "doStackWalk(JIIII)Ljava/lang/Object;", args![anchor, skip, count, start, start + count])
 }
 
 /// Describes the next frames in the objects `start..end` of `buffer`, and returns how many there were.
 #[expect(clippy::too_many_arguments, reason = "the library's signature")]
-fn fetch(t: &Thread, _this: (), mode: i32, anchor: i64, _last: (), end: i32, start: i32, buffer: Obj) -> JResult<i32> {
+fn fetch(t: &Running, _this: (), mode: i32, anchor: i64, _last: (), end: i32, start: i32, buffer: Obj) -> JResult<i32> {
     // SAFETY: the library uses an anchor only on its thread, and only until `begin` returns.
     let rest = unsafe { &mut *(anchor as *mut IntoIter<Activation>) };
     let mut count = 0;
-    for (index, frame) in buffer.range(start, end - start)?.zip(rest) {
+    for (index, frame) in array::range(t, buffer, start, end - start)?.zip(rest) {
         t.scope(|t| {
-            fill(buffer.element(index).get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?, mode, frame)
+            fill(
+                t,
+                t.local(buffer).element(index).get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?,
+                mode,
+                frame,
+            )
         })?;
         count += 1;
     }
     Ok(count)
 }
 
-fn fill(info: Obj, mode: i32, frame: Activation) -> JResult<()> {
-    let (t, method) = (info.thread(), frame.method);
+fn fill(t: &Running, info: Obj, mode: i32, frame: Activation) -> JResult<()> {
+    let method = frame.method;
     let sensitive = if method.hints.contains(Hints::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
     let hidden = if method.is_hidden() { HIDDEN } else { 0 };
     info.set("flags", info.get::<i32>("flags") | i32::from(method.access.bits()) | sensitive | hidden);
@@ -95,7 +100,7 @@ fn fill(info: Obj, mode: i32, frame: Activation) -> JResult<()> {
         info.set("classOrMemberName", method.holder);
         return Ok(());
     }
-    let name = t.new_instance(t.boot_class("java/lang/invoke/ResolvedMethodName")?)?;
+    let name = instance::new(t, library::class(t, "java/lang/invoke/ResolvedMethodName")?)?;
     name.set("vmholder", method.holder);
     name.set("<target>", method.address() as i64);
     info.set("classOrMemberName", name);
@@ -103,23 +108,24 @@ fn fill(info: Obj, mode: i32, frame: Activation) -> JResult<()> {
     Ok(())
 }
 
-fn method_of(info: Obj) -> JResult<MethodRef> {
-    let name = field(info, "classOrMemberName")?;
+fn method_of(t: &Running, info: Obj) -> JResult<MethodRef> {
+    let name = field(t, info, "classOrMemberName")?;
     // SAFETY: `fill` stored a method's address, and the holder that keeps it loaded.
     Ok(unsafe { MethodRef::from_address(name.get::<i64>("<target>") as usize) })
 }
 
-fn expand(t: &Thread, this: Obj) -> JResult<()> {
-    let method = method_of(this)?;
-    this.set("name", t.intern(&method.name)?);
+fn expand(t: &Running, this: Obj) -> JResult<()> {
+    let method = method_of(t, this)?;
+    this.set("name", string::intern(t, &method.name)?);
     if this.get::<Option<Obj>>("type").is_none() {
-        this.set("type", t.string(&method.descriptor)?);
+        this.set("type", string::new(t, &method.descriptor)?);
     }
     Ok(())
 }
 
-fn describe(_: &Thread, element: Obj, info: Obj) -> JResult<()> {
-    let (method, offset) = (method_of(info)?, info.get::<i32>("bci") as u32);
+fn describe(t: &Running, element: Obj, info: Obj) -> JResult<()> {
+    let method = method_of(t, info)?;
+    let offset = info.get::<i32>("bci") as u32;
     let line = method.code().and_then(|code| code.lines.iter().rfind(|&&(start, _)| start <= offset));
-    backtrace::describe(element, method, line.map(|&(_, line)| line))
+    backtrace::describe(t, element, method, line.map(|&(_, line)| line))
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use vm::native::Binding;
-use vm::{Collection, JResult, Obj, Thread, leaves, natives};
+use vm::{Collection, JResult, Obj, Running, gc, leaves, library, monitor, natives};
 
 use super::ignore;
 use crate::system::{directory, machine};
@@ -13,27 +13,27 @@ const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/System" {
-        "setIn0(Ljava/io/InputStream;)V" => |t: &Thread, stream| set_stream(t, "in", stream),
-        "setOut0(Ljava/io/PrintStream;)V" => |t: &Thread, stream| set_stream(t, "out", stream),
-        "setErr0(Ljava/io/PrintStream;)V" => |t: &Thread, stream| set_stream(t, "err", stream),
+        "setIn0(Ljava/io/InputStream;)V" => |t: &Running, stream| set_stream(t, "in", stream),
+        "setOut0(Ljava/io/PrintStream;)V" => |t: &Running, stream| set_stream(t, "out", stream),
+        "setErr0(Ljava/io/PrintStream;)V" => |t: &Running, stream| set_stream(t, "err", stream),
         "checkKey(Ljava/lang/String;)V" => check_key,
-        "identityHashCode(Ljava/lang/Object;)I" => |_: &Thread, object: Option<Obj>| {
-            Ok(object.map_or(0, Obj::identity_hash))
+        "identityHashCode(Ljava/lang/Object;)I" => |t: &Running, object: Option<Obj>| {
+            Ok(object.map_or(0, |object| monitor::identity_hash(t, object)))
         },
     }
     "java/lang/Runtime" {
         "availableProcessors()I" => processors,
-        "maxMemory()J" => |t: &Thread| Ok(t.vm.heap.stats().max as i64),
-        "totalMemory()J" => |t: &Thread| Ok(t.vm.heap.stats().capacity as i64),
-        "freeMemory()J" => |t: &Thread| {
-            let stats = t.vm.heap.stats();
+        "maxMemory()J" => |t: &Running| Ok(t.vm().heap.stats().max as i64),
+        "totalMemory()J" => |t: &Running| Ok(t.vm().heap.stats().capacity as i64),
+        "freeMemory()J" => |t: &Running| {
+            let stats = t.vm().heap.stats();
             Ok(stats.capacity.saturating_sub(stats.used) as i64)
         },
         "gc()V" => collect,
     }
     "java/lang/Shutdown" {
         "beforeHalt()V" => ignore,
-        "halt0(I)V" => |t: &Thread, status| Err::<(), _>(t.halt(status)),
+        "halt0(I)V" => |t: &Running, status| Err::<(), _>(vm::halt(t, status)),
     }
 );
 
@@ -51,12 +51,12 @@ pub static LEAVES: &[Binding] = leaves!(
     }
 );
 
-pub fn processors(t: &Thread) -> JResult<i32> {
-    Ok(machine::processor_count(&t.vm.config.flags) as i32)
+pub fn processors(t: &Running) -> JResult<i32> {
+    Ok(machine::processor_count(&t.vm().config.flags) as i32)
 }
 
 /// Every access to one property starts here, which is the moment to bring `user.dir` up to date.
-fn check_key(t: &Thread, key: Option<String>) -> JResult<()> {
+fn check_key(t: &Running, key: Option<String>) -> JResult<()> {
     match key.as_deref() {
         None => Err(t.throw("java/lang/NullPointerException", "key can't be null")),
         Some("") => Err(t.throw("java/lang/IllegalArgumentException", "key can't be empty")),
@@ -65,8 +65,8 @@ fn check_key(t: &Thread, key: Option<String>) -> JResult<()> {
     }
 }
 
-fn set_stream(t: &Thread, field: &str, stream: Option<Obj>) -> JResult<()> {
-    t.boot_class("java/lang/System")?.set_static(t, field, stream);
+fn set_stream(t: &Running, field: &str, stream: Option<Obj>) -> JResult<()> {
+    library::set_static(t, library::class(t, "java/lang/System")?, field, stream);
     Ok(())
 }
 
@@ -98,7 +98,7 @@ extern "C" fn nanos_since(second: i64) -> i64 {
     }
 }
 
-fn collect(t: &Thread) -> JResult<()> {
+fn collect(t: &Running) -> JResult<()> {
     // This is the library's last resort before it says that direct buffers have used up their memory.
     let mut callers = 0..3;
     let is_short_of_buffers = t.walk(|caller| match &*caller.method.holder.name {
@@ -106,10 +106,10 @@ fn collect(t: &Thread) -> JResult<()> {
         _ => callers.next().map_or(ControlFlow::Break(false), |_| ControlFlow::Continue(())),
     });
     if is_short_of_buffers == Some(true) {
-        t.reclaim_from_host();
+        gc::reclaim_from_host(t);
     }
-    if t.vm.config.flags.explicit_collections {
-        t.collect(Collection::Full);
+    if t.vm().config.flags.explicit_collections {
+        gc::collect(t, Collection::Full);
     }
     Ok(())
 }

@@ -2,47 +2,49 @@
 //!
 //! A location is a base and an offset in bytes; with a null base the offset is an address. A static
 //! field's base is its class's mirror. As in any JVM, the Java caller answers for the location.
+//!
+//! A location need not be aligned. Rust's atomics must be, so the others get the plain instruction that HotSpot uses.
 
+use std::arch::asm;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU16, AtomicUsize, fence};
 
 use layout::Ref;
 use layout::object::ELEMENTS_OFFSET;
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Obj, Thread, leaves, natives};
+use vm::{ClassRef, JResult, Obj, Running, class, instance, leaves, natives};
 
 use super::illegal_argument;
-use super::raw::Raw;
 use super::reflect::members::reflected_field;
 
 pub static NATIVES: &[Binding] = natives!("jdk/internal/misc/Unsafe" {
     "putReference(Ljava/lang/Object;JLjava/lang/Object;)V" => put_reference,
-    "putReferenceVolatile(Ljava/lang/Object;JLjava/lang/Object;)V" => |t: &Thread, (), base, offset, value| {
+    "putReferenceVolatile(Ljava/lang/Object;JLjava/lang/Object;)V" => |t: &Running, (), base, offset, value| {
         put_reference(t, (), base, offset, value).inspect(|()| fence(SeqCst))
     },
     "compareAndExchangeReference(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" =>
         exchange_reference,
     "compareAndSetReference(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
-        |t: &Thread, (), base, offset, expected: Raw, value| {
-            exchange_reference(t, (), base, offset, expected, value).map(|found| found.0 == expected.0)
+        |t: &Running, (), base, offset, expected: Ref, value: Ref| {
+            slot(t, base, offset).map(|slot| slot.compare_exchange(expected.0, value.0, SeqCst, SeqCst).is_ok())
         },
-    "objectFieldOffset0(Ljava/lang/reflect/Field;)J" => |t: &Thread, (), field| field_offset(t, field, false),
-    "staticFieldOffset0(Ljava/lang/reflect/Field;)J" => |t: &Thread, (), field| field_offset(t, field, true),
-    "staticFieldBase0(Ljava/lang/reflect/Field;)Ljava/lang/Object;" => |t: &Thread, (), field: Obj| {
+    "objectFieldOffset0(Ljava/lang/reflect/Field;)J" => |t: &Running, (), field| field_offset(t, field, false),
+    "staticFieldOffset0(Ljava/lang/reflect/Field;)J" => |t: &Running, (), field| field_offset(t, field, true),
+    "staticFieldBase0(Ljava/lang/reflect/Field;)Ljava/lang/Object;" => |t: &Running, (), field: Obj| {
         field_offset(t, field, true).map(|_| reflected_field(field).holder)
     },
-    "objectFieldOffset1(Ljava/lang/Class;Ljava/lang/String;)J" => |t: &Thread, (), class: ClassRef, name: String| {
+    "objectFieldOffset1(Ljava/lang/Class;Ljava/lang/String;)J" => |t: &Running, (), class: ClassRef, name: String| {
         let field = class.fields.iter().find(|field| *field.name == name && field.index.is_some());
         field.map(|field| field.offset() as i64).ok_or_else(|| t.throw("java/lang/InternalError", name))
     },
-    "arrayBaseOffset0(Ljava/lang/Class;)I" => |t: &Thread, (), class| {
+    "arrayBaseOffset0(Ljava/lang/Class;)I" => |t: &Running, (), class| {
         element_size(t, (), class).map(|_| ELEMENTS_OFFSET as i32)
     },
     "arrayIndexScale0(Ljava/lang/Class;)I" => element_size,
-    "shouldBeInitialized0(Ljava/lang/Class;)Z" => |_: &Thread, (), class: ClassRef| Ok(!class.is_initialized()),
-    "ensureClassInitialized0(Ljava/lang/Class;)V" => |t: &Thread, (), class: ClassRef| class.initialize(t),
+    "shouldBeInitialized0(Ljava/lang/Class;)Z" => |_: &Running, (), class: ClassRef| Ok(!class.is_initialized()),
+    "ensureClassInitialized0(Ljava/lang/Class;)V" => |t: &Running, (), class: ClassRef| class::initialize(t, class),
     "allocateInstance(Ljava/lang/Class;)Ljava/lang/Object;" => allocate_instance,
-    "throwException(Ljava/lang/Throwable;)V" => |t: &Thread, (), thrown: Obj| Err::<(), _>(t.throw_object(thrown)),
+    "throwException(Ljava/lang/Throwable;)V" => |t: &Running, (), thrown: Obj| Err::<(), _>(t.throw_object(thrown)),
 });
 
 pub static LEAVES: &[Binding] = leaves!("jdk/internal/misc/Unsafe" {
@@ -113,14 +115,23 @@ macro_rules! accessors {
                 unsafe { base.at::<$atomic>(offset).write_unaligned(<$atomic>::new($narrow(value))) }
             }
 
-            pub extern "C" fn get_volatile(_: Ref, base: Ref, offset: usize) -> $java {
-                // SAFETY: the caller answers for the location and its alignment.
-                $widen(unsafe { &*base.at::<$atomic>(offset) }.load(SeqCst))
+            pub extern "C" fn get_volatile(this: Ref, base: Ref, offset: usize) -> $java {
+                let location = base.at::<$atomic>(offset);
+                if !location.is_aligned() {
+                    return get(this, base, offset);
+                }
+                // SAFETY: the caller answers for the location, and it is aligned.
+                $widen(unsafe { &*location }.load(SeqCst))
             }
 
-            pub extern "C" fn put_volatile(_: Ref, base: Ref, offset: usize, value: $java) {
-                // SAFETY: the caller answers for the location and its alignment.
-                unsafe { &*base.at::<$atomic>(offset) }.store($narrow(value), SeqCst)
+            pub extern "C" fn put_volatile(this: Ref, base: Ref, offset: usize, value: $java) {
+                let location = base.at::<$atomic>(offset);
+                if !location.is_aligned() {
+                    put(this, base, offset, value);
+                    return fence(SeqCst);
+                }
+                // SAFETY: the caller answers for the location, and it is aligned.
+                unsafe { &*location }.store($narrow(value), SeqCst)
             }
         }
     )*};
@@ -141,15 +152,33 @@ extern "C" fn get_boolean(this: Ref, base: Ref, offset: usize) -> i32 {
 }
 
 extern "C" fn exchange_int(_: Ref, base: Ref, offset: usize, expected: i32, value: i32) -> i32 {
-    // SAFETY: the caller answers for the location and its alignment.
-    let location = unsafe { AtomicI32::from_ptr(base.at(offset)) };
-    location.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|found| found)
+    let found;
+    // SAFETY: the caller answers for the location. The instruction is atomic at any alignment.
+    unsafe {
+        asm!(
+            "lock cmpxchg dword ptr [{location}], {value:e}",
+            location = in(reg) base.at::<i32>(offset),
+            value = in(reg) value,
+            inout("eax") expected => found,
+            options(nostack),
+        );
+    }
+    found
 }
 
 extern "C" fn exchange_long(_: Ref, base: Ref, offset: usize, expected: i64, value: i64) -> i64 {
-    // SAFETY: the caller answers for the location and its alignment.
-    let location = unsafe { AtomicI64::from_ptr(base.at(offset)) };
-    location.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|found| found)
+    let found;
+    // SAFETY: the caller answers for the location. The instruction is atomic at any alignment.
+    unsafe {
+        asm!(
+            "lock cmpxchg qword ptr [{location}], {value:r}",
+            location = in(reg) base.at::<i64>(offset),
+            value = in(reg) value,
+            inout("rax") expected => found,
+            options(nostack),
+        );
+    }
+    found
 }
 
 extern "C" fn set_int(this: Ref, base: Ref, offset: usize, expected: i32, value: i32) -> i32 {
@@ -165,42 +194,50 @@ extern "C" fn full_fence() {
 }
 
 /// The slot for a reference that is about to be stored, with its card marked.
-fn slot(t: &Thread, Raw(base): Raw, offset: i64) -> JResult<&AtomicUsize> {
+fn slot(t: &Running, base: Ref, offset: i64) -> JResult<&AtomicUsize> {
     if base.is_null() {
         return Err(t.throw_null_pointer());
     }
     let slot = base.at::<usize>(offset as usize);
-    t.vm.heap.write_barrier(slot as usize);
+    t.vm().heap.write_barrier(slot as usize);
     // SAFETY: the caller answers for the location and its alignment.
     Ok(unsafe { AtomicUsize::from_ptr(slot) })
 }
 
-fn put_reference(t: &Thread, _this: (), base: Raw, offset: i64, Raw(value): Raw) -> JResult<()> {
+fn put_reference(t: &Running, _this: (), base: Ref, offset: i64, value: Ref) -> JResult<()> {
     slot(t, base, offset).map(|slot| slot.store(value.0, std::sync::atomic::Ordering::Release))
 }
 
-fn exchange_reference(t: &Thread, _this: (), base: Raw, offset: i64, expected: Raw, value: Raw) -> JResult<Raw> {
-    let found = slot(t, base, offset)?.compare_exchange(expected.0.0, value.0.0, SeqCst, SeqCst);
-    Ok(Raw(Ref(found.unwrap_or_else(|found| found))))
+fn exchange_reference(
+    t: &Running,
+    _this: (),
+    base: Ref,
+    offset: i64,
+    expected: Ref,
+    value: Ref,
+) -> JResult<Option<Obj<'_>>> {
+    let found = slot(t, base, offset)?.compare_exchange(expected.0, value.0, SeqCst, SeqCst);
+    // SAFETY: the caller answers for the location, which holds a current reference.
+    Ok(unsafe { t.nullable(Ref(found.unwrap_or_else(|found| found))) })
 }
 
-fn field_offset(t: &Thread, field: Obj, is_static: bool) -> JResult<i64> {
+fn field_offset(t: &Running, field: Obj, is_static: bool) -> JResult<i64> {
     match reflected_field(field) {
         field if field.is_static() == is_static => Ok(field.offset() as i64),
         _ => Err(t.throw_new("java/lang/IllegalArgumentException", None)),
     }
 }
 
-fn element_size(t: &Thread, _this: (), class: ClassRef) -> JResult<i32> {
+fn element_size(t: &Running, _this: (), class: ClassRef) -> JResult<i32> {
     class.element_type().map(|ty| ty.size() as i32).ok_or_else(|| illegal_argument(t, "not an array class"))
 }
 
-pub fn allocate_instance(t: &Thread, _this: (), class: ClassRef) -> JResult<Obj<'_>> {
-    if class == t.vm.known().class {
+pub fn allocate_instance(t: &Running, _this: (), class: ClassRef) -> JResult<Obj<'_>> {
+    if class == t.known().class {
         return Err(t.throw("java/lang/IllegalAccessException", class.java_name()));
     }
     if class.is_abstract() {
         return Err(t.throw("java/lang/InstantiationException", class.java_name()));
     }
-    t.new_instance(class)
+    instance::new(t, class)
 }

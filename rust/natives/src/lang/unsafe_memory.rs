@@ -3,13 +3,13 @@
 use layout::Ref;
 use rustc_hash::FxHashSet;
 use vm::native::Binding;
-use vm::{JResult, Lock, Obj, Thread, leaves, natives};
+use vm::{JResult, Lock, Obj, Running, array, leaves, natives};
 
 use super::illegal_argument;
 use crate::system::faults::is_cut_short;
 
 pub static NATIVES: &[Binding] = natives!("jdk/internal/misc/Unsafe" {
-    "allocateMemory0(J)J" => |t: &Thread, (), size| reallocate(t, (), 0, size),
+    "allocateMemory0(J)J" => |t: &Running, (), size| reallocate(t, (), 0, size),
     "reallocateMemory0(JJ)J" => reallocate,
     "freeMemory0(J)V" => free,
     "getLoadAverage0([DI)I" => load_average,
@@ -34,7 +34,7 @@ impl Drop for Blocks {
 
 impl Blocks {
     /// Takes a block, or null, out of the table.
-    fn release(&self, t: &Thread, address: i64) -> JResult<*mut libc::c_void> {
+    fn release(&self, t: &Running, address: i64) -> JResult<*mut libc::c_void> {
         if address != 0 && !self.0.lock().remove(&address) {
             return Err(illegal_argument(t, format!("{address:#x} is not the address of allocated memory")));
         }
@@ -43,24 +43,24 @@ impl Blocks {
 }
 
 /// Gives 0 if there is no memory. The library never asks for none.
-fn reallocate(t: &Thread, _this: (), address: i64, size: i64) -> JResult<i64> {
-    let blocks = t.vm.extension::<Blocks>();
+fn reallocate(t: &Running, _this: (), address: i64, size: i64) -> JResult<i64> {
+    let blocks = t.vm().extension::<Blocks>();
     // SAFETY: the block is null or from `malloc`.
     let moved = unsafe { libc::realloc(blocks.release(t, address)?, size as usize) } as i64;
     blocks.0.lock().extend([moved, address].into_iter().find(|&block| block != 0));
     Ok(moved)
 }
 
-fn free(t: &Thread, _this: (), address: i64) -> JResult<()> {
+fn free(t: &Running, _this: (), address: i64) -> JResult<()> {
     // SAFETY: the block is null or from `malloc`.
-    t.vm.extension::<Blocks>().release(t, address).map(|block| unsafe { libc::free(block) })
+    t.vm().extension::<Blocks>().release(t, address).map(|block| unsafe { libc::free(block) })
 }
 
-fn load_average(_: &Thread, _this: (), averages: Obj, count: i32) -> JResult<i32> {
+fn load_average(t: &Running, _this: (), averages: Obj, count: i32) -> JResult<i32> {
     let mut values = [0.0; 3];
     // SAFETY: there is room for three.
     let count = unsafe { libc::getloadavg(values.as_mut_ptr(), count.min(3)) };
-    averages.write(0, &values[..count.max(0) as usize]).map(|()| count)
+    array::write(t, averages, 0, &values[..count.max(0) as usize]).map(|()| count)
 }
 
 extern "C" fn fill(_: Ref, base: Ref, offset: usize, size: usize, value: i32) {

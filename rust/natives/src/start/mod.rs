@@ -10,7 +10,8 @@ mod identity;
 use std::path::Path;
 use std::sync::Arc;
 
-use vm::{BootError, Config, JResult, Obj, Stress, Thread, Vm, args};
+use vm::jit::Options;
+use vm::{BootError, Config, JResult, Obj, Running, Stress, Thread, args, call, library, snapshot, string};
 
 use self::cache::Entry;
 use crate::lang::{management, properties, thread};
@@ -42,13 +43,13 @@ fn is_late(property: &str) -> bool {
     LATE.contains(&property) || !property.split_once('.').is_some_and(|(first, _)| NAMESPACES.contains(&first))
 }
 
-/// Like [`Vm::boot`], but faster if `directory` has a snapshot or can be given one.
-pub fn start(config: Config, directory: &Path) -> Result<Arc<Thread>, BootError> {
+/// Like [`vm::boot`], but faster if `directory` has a snapshot or can be given one.
+pub fn start(config: Config, options: &Options, directory: &Path) -> Result<Arc<Thread>, BootError> {
     let restored = snapshot_for(&config, directory).and_then(|snapshot| {
         // SAFETY: the cache has checked the bytes against the key, which names the build and the library.
-        unsafe { Vm::restore(config.clone(), snapshot.as_ref(), adapt) }.ok()
+        unsafe { vm::restore(config.clone(), options, snapshot.as_ref(), adapt) }.ok()
     });
-    restored.map_or_else(|| Vm::boot(config), Ok)
+    restored.map_or_else(|| vm::boot(config, options), Ok)
 }
 
 fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
@@ -67,28 +68,29 @@ fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
     );
     let entry = Entry::new(directory, format!("{key:?}"));
     entry.read().or_else(|| {
-        let (stress, jit) = (Stress::default(), vm::jit::Options::default());
-        entry.write(|| take(Config { properties: early, seed: SCRATCH_SEED, stress, jit, ..config.clone() }))
+        let stress = Stress::default();
+        entry.write(|| take(Config { properties: early, seed: SCRATCH_SEED, stress, ..config.clone() }))
     })
 }
 
 fn take(config: Config) -> Option<Vec<u8>> {
-    let main = Vm::boot(config).ok()?;
+    let main = vm::boot(config, &Options::default()).ok()?;
     let snapshot = main.enter(|t| {
         set_working_directory(t, "").ok()?;
         application_loader(t).ok()?.set("ucp", None::<Obj>);
-        t.snapshot()
+        snapshot::take(t)
     });
-    main.detach();
-    main.vm.close();
+    // SAFETY: the thread has left the VM, and nobody else has it.
+    unsafe { main.detach() };
+    vm::close(main.vm(), vm::CLOSE_PATIENCE);
     snapshot
 }
 
 /// Gives a restored VM what is its own.
-fn adapt(t: &Thread) -> JResult<()> {
+fn adapt(t: &Running) -> JResult<()> {
     set_working_directory(t, &properties::working_directory(t)?)?;
-    let vm_class = t.boot_class("jdk/internal/misc/VM")?;
-    vm_class.set_static(t, "directMemory", t.vm.heap.stats().max as i64);
+    let vm_class = library::class(t, "jdk/internal/misc/VM")?;
+    library::set_static(t, vm_class, "directMemory", t.vm().heap.stats().max as i64);
     for (number, name) in (0..).zip(["in", "out", "err"]) {
         static_object(t, "java/io/FileDescriptor", name)?.set("append", is_appending(t, number));
     }
@@ -97,11 +99,14 @@ fn adapt(t: &Thread) -> JResult<()> {
 
     let tables =
         [static_object(t, "java/lang/System", "props")?, static_object(t, "jdk/internal/misc/VM", "savedProps")?];
-    let mut class_path = t.string("")?;
-    for (name, value) in t.vm.config.properties.iter().filter(|(name, _)| is_late(name)) {
-        let (key, value) = (t.string(name)?, t.string(value)?);
+    let mut class_path = string::new(t, "")?;
+    for (name, value) in t.vm().config.properties.iter().filter(|(name, _)| is_late(name)) {
+        let key = string::new(t, name)?;
+        let value = string::new(t, value)?;
         for table in tables {
-            table.call::<Option<Obj>>(
+            call::on::<Option<Obj>>(
+                t,
+                table,
                 "put(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
                 args![key, value],
             )?;
@@ -109,22 +114,23 @@ fn adapt(t: &Thread) -> JResult<()> {
         class_path = if name == "java.class.path" { value } else { class_path };
     }
     let search_path =
-        t.construct("jdk/internal/loader/URLClassPath", "(Ljava/lang/String;Z)V", args![class_path, false])?;
+        library::construct(t, "jdk/internal/loader/URLClassPath", "(Ljava/lang/String;Z)V", args![class_path, false])?;
     application_loader(t)?.set("ucp", search_path);
     Ok(())
 }
 
-fn static_object<'t>(t: &'t Thread, class: &str, field: &str) -> JResult<Obj<'t>> {
-    t.boot_class(class)?.get_static::<Option<Obj>>(t, field).ok_or_else(|| t.throw_null_pointer())
+fn static_object<'t>(t: &'t Running, class: &str, field: &str) -> JResult<Obj<'t>> {
+    library::get_static::<Option<Obj>>(t, library::class(t, class)?, field).ok_or_else(|| t.throw_null_pointer())
 }
 
-fn application_loader(t: &Thread) -> JResult<Obj<'_>> {
+fn application_loader(t: &Running) -> JResult<Obj<'_>> {
     static_object(t, "jdk/internal/loader/ClassLoaders", "APP_LOADER")
 }
 
 /// Changes the one string that every holder of `user.dir` shares. Nothing has used it as a key.
-fn set_working_directory(t: &Thread, path: &str) -> JResult<()> {
-    let (shared, new) = (static_object(t, "jdk/internal/util/StaticProperty", "USER_DIR")?, t.string(path)?);
+fn set_working_directory(t: &Running, path: &str) -> JResult<()> {
+    let shared = static_object(t, "jdk/internal/util/StaticProperty", "USER_DIR")?;
+    let new = string::new(t, path)?;
     for field in new.class().fields.iter().filter(|field| !field.is_static()) {
         shared.store(field, new.load(field));
     }

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use rustix::event::PollFlags;
 use rustix::fs::{FileType, Mode, OFlags, SeekFrom};
 use rustix::io::{Errno, retry_on_intr};
-use vm::{FromJava, JResult, Lock, Obj, Thread, Value};
+use vm::{FromJava, JResult, Lock, Obj, Running, Value};
 
 use super::os::{Failure, Outcome, checked};
 use super::{descriptor_limit, standard, wait};
@@ -43,7 +43,7 @@ struct Descriptors(Lock<FxHashMap<i32, Arc<Descriptor>>>);
 pub struct Fd(pub i32);
 
 impl<'t> FromJava<'t> for Fd {
-    unsafe fn from_java(t: &'t Thread, kind: Option<Kind>, bits: u64) -> JResult<Self> {
+    unsafe fn from_java(t: &'t Running, kind: Option<Kind>, bits: u64) -> JResult<Self> {
         // SAFETY: passed on.
         match unsafe { Value::from_bits(t, kind, bits) } {
             Value::Int(number) => Ok(Fd(number)),
@@ -55,7 +55,7 @@ impl<'t> FromJava<'t> for Fd {
 }
 
 /// Gives the VM a descriptor, in blocking mode, and returns its number.
-pub fn adopt(t: &Thread, fd: OwnedFd) -> Result<i32, Errno> {
+pub fn adopt(t: &Running, fd: OwnedFd) -> Result<i32, Errno> {
     // The host may have closed its standard streams, whose numbers are then handed out again.
     let fd = if Fd(fd.as_raw_fd()).is_standard() { rustix::io::fcntl_dupfd_cloexec(&fd, 3)? } else { fd };
     let descriptor = Descriptor::new(Handle::Owned(fd))?;
@@ -64,7 +64,7 @@ pub fn adopt(t: &Thread, fd: OwnedFd) -> Result<i32, Errno> {
     }
     let number = descriptor.raw();
     descriptor_limit::make_room_above(t, number);
-    t.vm.extension::<Descriptors>().0.lock().insert(number, Arc::new(descriptor));
+    t.vm().extension::<Descriptors>().0.lock().insert(number, Arc::new(descriptor));
     Ok(number)
 }
 
@@ -84,7 +84,7 @@ impl Offsets {
     }
 
     /// Opens the files anew in the child. One that cannot be is closed, since a shared offset would give wrong bytes.
-    pub fn unshare(self, t: &Thread) {
+    pub fn unshare(self, t: &Running) {
         for (number, offset) in self.0 {
             let reopen = || {
                 let path = format!("/proc/self/fd/{number}");
@@ -94,7 +94,7 @@ impl Offsets {
                 checked(unsafe { libc::dup3(own.as_raw_fd(), number, libc::O_CLOEXEC) })
             };
             if reopen().is_err() {
-                t.vm.extension::<Descriptors>().0.lock().remove(&number);
+                t.vm().extension::<Descriptors>().0.lock().remove(&number);
             }
         }
     }
@@ -105,46 +105,46 @@ impl Fd {
         (0..=2).contains(&self.0)
     }
 
-    pub fn get(self, t: &Thread) -> Result<Arc<Descriptor>, Errno> {
+    pub fn get(self, t: &Running) -> Result<Arc<Descriptor>, Errno> {
         if self.is_standard() {
             // A stream that the host has replaced is like a pipe.
             let stream = self.process_stream(t).ok_or(Errno::SPIPE)?;
             return Descriptor::new(Handle::Standard(stream)).map(Arc::new);
         }
-        t.vm.extension::<Descriptors>().0.lock().get(&self.0).cloned().ok_or(Errno::BADF)
+        t.vm().extension::<Descriptors>().0.lock().get(&self.0).cloned().ok_or(Errno::BADF)
     }
 
     /// Whether this is a standard stream that the host has replaced.
-    pub fn is_hosts_stream(self, t: &Thread) -> bool {
+    pub fn is_hosts_stream(self, t: &Running) -> bool {
         self.is_standard() && self.process_stream(t).is_none()
     }
 
     /// The process's own descriptor, if this is a standard stream that the host has not replaced.
-    pub fn process_stream(self, t: &Thread) -> Option<BorrowedFd<'static>> {
+    pub fn process_stream(self, t: &Running) -> Option<BorrowedFd<'static>> {
         // SAFETY: a process's standard descriptors stay open, as the standard library also assumes.
-        (self.is_standard() && t.vm.config.host.is_process_stream(self.0))
+        (self.is_standard() && t.vm().config.host.is_process_stream(self.0))
             .then(|| unsafe { BorrowedFd::borrow_raw(self.0) })
     }
 
     /// Makes a system call that may be slow but always ends.
-    pub fn call<T>(self, t: &Thread, mut call: impl FnMut(BorrowedFd) -> Result<T, Errno>) -> Result<T, Errno> {
+    pub fn call<T>(self, t: &Running, mut call: impl FnMut(BorrowedFd) -> Result<T, Errno> + Send) -> Result<T, Errno> {
         let descriptor = self.get(t)?;
         t.waiting(|| retry_on_intr(|| call(descriptor.as_fd())))
     }
 
     /// A thread that is still using the descriptor closes it when it is done.
-    pub fn close(self, t: &Thread) -> Result<(), Errno> {
+    pub fn close(self, t: &Running) -> Result<(), Errno> {
         if self.process_stream(t).is_some() {
             return standard::disconnect(self.0);
         }
-        let Some(descriptor) = t.vm.extension::<Descriptors>().0.lock().remove(&self.0) else { return Ok(()) };
+        let Some(descriptor) = t.vm().extension::<Descriptors>().0.lock().remove(&self.0) else { return Ok(()) };
         descriptor.begin_closing();
         let Some(Descriptor { fd: Handle::Owned(fd), .. }) = Arc::into_inner(descriptor) else { return Ok(()) };
         // SAFETY: the descriptor is owned. Dropping it would hide an error of a delayed write.
         t.waiting(|| checked(unsafe { libc::close(fd.into_raw_fd()) })).map(drop)
     }
 
-    pub fn read(self, t: &Thread, buffer: &mut [u8]) -> Outcome<usize> {
+    pub fn read(self, t: &Running, buffer: &mut [u8]) -> Outcome<usize> {
         if self.0 == 0 {
             return standard::read(t, buffer);
         }
@@ -152,7 +152,7 @@ impl Fd {
     }
 
     /// Writes everything if the descriptor blocks, unless the wait is interrupted.
-    pub fn write(self, t: &Thread, bytes: &[u8]) -> Outcome<usize> {
+    pub fn write(self, t: &Running, bytes: &[u8]) -> Outcome<usize> {
         if matches!(self.0, 1 | 2) {
             return standard::write(t, self.0, bytes);
         }
@@ -174,7 +174,7 @@ impl Fd {
     }
 
     /// How many bytes can be read without blocking, as far as the system knows.
-    pub fn available(self, t: &Thread) -> Result<i32, Errno> {
+    pub fn available(self, t: &Running) -> Result<i32, Errno> {
         let count = |fd: BorrowedFd| {
             let stat = rustix::fs::fstat(fd)?;
             if FileType::from_raw_mode(stat.st_mode) != FileType::RegularFile {
@@ -229,7 +229,7 @@ impl Descriptor {
     }
 
     /// Like [`wait::until_ready`]. It fails with `EBADF` once the descriptor is closing.
-    pub fn wait(&self, t: &Thread, events: PollFlags, timeout: Option<std::time::Duration>) -> Outcome<PollFlags> {
+    pub fn wait(&self, t: &Running, events: PollFlags, timeout: Option<std::time::Duration>) -> Outcome<PollFlags> {
         if self.is_closing.load(Ordering::SeqCst) {
             return Err(Errno::BADF.into());
         }
@@ -239,9 +239,9 @@ impl Descriptor {
     /// Makes a system call as if the descriptor were in the mode that Java has set.
     pub fn when_ready<T>(
         &self,
-        t: &Thread,
+        t: &Running,
         events: PollFlags,
-        mut call: impl FnMut(BorrowedFd) -> Result<T, Errno>,
+        mut call: impl FnMut(BorrowedFd) -> Result<T, Errno> + Send,
     ) -> Outcome<T> {
         loop {
             let mut call = || retry_on_intr(|| call(self.as_fd()));

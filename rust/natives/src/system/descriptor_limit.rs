@@ -1,7 +1,7 @@
 //! The soft limit on open descriptors, which Java programs expect to be as high as the hard one.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use vm::{Lock, Thread, Vm};
+use vm::{Lock, Running, Vm};
 
 /// How near to the limit a descriptor's number may come. The host and the VM open some that Java never sees.
 const MARGIN: u64 = 64;
@@ -27,8 +27,8 @@ impl DescriptorLimit {
 }
 
 /// Called with each descriptor that Java gets.
-pub fn make_room_above(t: &Thread, number: i32) {
-    let at_start = *t.vm.extension::<AtStart>().0.lock();
+pub fn make_room_above(t: &Running, number: i32) {
+    let at_start = *t.vm().extension::<AtStart>().0.lock();
     if at_start.is_some_and(|soft| number as u64 + MARGIN >= soft) && getrlimit(Resource::Nofile).current == at_start {
         raise_to_hard_limit();
     }

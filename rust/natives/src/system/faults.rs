@@ -103,7 +103,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
         let is_fault = (*info).si_code > 0;
         let owner = is_fault.then(|| owner_of((*info).si_addr() as usize)).flatten();
         if owner.is_some_and(|vm| vm.note_fault()) && step_over(&mut (*context.cast::<ucontext_t>()).uc_mcontext) {
-            FAULT_COUNT.set(FAULT_COUNT.get() + 1);
+            FAULT_COUNT.set(FAULT_COUNT.get().wrapping_add(1));
         } else {
             pass_on(signal, info, context);
         }

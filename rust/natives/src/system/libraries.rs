@@ -4,14 +4,14 @@
 use std::path::Path;
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, args, natives};
+use vm::{JResult, Obj, Running, args, library, natives, string};
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/System" { "mapLibraryName(Ljava/lang/String;)Ljava/lang/String;" => file_name }
     "jdk/internal/loader/NativeLibraries" {
         "findBuiltinLib(Ljava/lang/String;)Ljava/lang/String;" => find_built_in,
         "load(Ljdk/internal/loader/NativeLibraries$NativeLibraryImpl;Ljava/lang/String;ZZ)Z" => load,
-        "unload(Ljava/lang/String;ZJ)V" => |_: &Thread| Ok(()),
+        "unload(Ljava/lang/String;ZJ)V" => |_: &Running| Ok(()),
     }
     "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;" => image }
     // All drawing into an image starts with these two.
@@ -31,22 +31,22 @@ const SYSTEM_LOOKUP: &str = "syslookup";
 const DRAWING: &[&str] =
     &["awt_headless", "awt_xawt", "fontmanager", "freetype", "javajpeg", "jawt", "lcms", "mlib_image"];
 
-fn file_name(t: &Thread, name: String) -> JResult<Obj<'_>> {
-    t.string(&format!("lib{name}.so"))
+fn file_name(t: &Running, name: String) -> JResult<Obj<'_>> {
+    string::new(t, &format!("lib{name}.so"))
 }
 
 fn short_name(path: &str) -> Option<&str> {
     Path::new(path).file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".so")
 }
 
-fn find_built_in(t: &Thread, file: String) -> JResult<Option<Obj<'_>>> {
+fn find_built_in(t: &Running, file: String) -> JResult<Option<Obj<'_>>> {
     short_name(&file)
         .filter(|name| BUILT_IN.contains(name) || *name == SYSTEM_LOOKUP)
-        .map(|name| t.string(name))
+        .map(|name| string::new(t, name))
         .transpose()
 }
 
-fn load(t: &Thread, library: Obj, name: String, is_built_in: bool) -> JResult<bool> {
+fn load(t: &Running, library: Obj, name: String, is_built_in: bool) -> JResult<bool> {
     if !is_built_in {
         return refuse(t, &name);
     }
@@ -58,7 +58,7 @@ fn load(t: &Thread, library: Obj, name: String, is_built_in: bool) -> JResult<bo
     Ok(true)
 }
 
-fn refuse(t: &Thread, path: &str) -> JResult<bool> {
+fn refuse(t: &Running, path: &str) -> JResult<bool> {
     let reason = match short_name(path) {
         Some(name) if DRAWING.contains(&name) => "AWT drawing, fonts, colour profiles or JPEG",
         _ => "native (JNI) libraries",
@@ -66,15 +66,16 @@ fn refuse(t: &Thread, path: &str) -> JResult<bool> {
     Err(t.throw("java/lang/UnsatisfiedLinkError", format!("cannot load {path}: tierup does not support {reason}")))
 }
 
-fn refuse_drawing(t: &Thread) -> JResult<()> {
+fn refuse_drawing(t: &Running) -> JResult<()> {
     Err(t.throw("java/lang/UnsatisfiedLinkError", "tierup does not support AWT drawing"))
 }
 
 /// The VM's own mapping, if that is the image asked for. Otherwise the library maps the file itself.
-fn image(t: &Thread, path: String) -> JResult<Option<Obj<'_>>> {
-    if Path::new(&path) != t.vm.config.java_home.join("lib/modules") {
+fn image(t: &Running, path: String) -> JResult<Option<Obj<'_>>> {
+    if Path::new(&path) != t.vm().config.java_home.join("lib/modules") {
         return Ok(None);
     }
-    let (address, length) = (t.vm.image_bytes.as_ptr() as i64, t.vm.image_bytes.len() as i64);
-    t.construct("java/nio/DirectByteBuffer", "(JJ)V", args![address, length]).map(Some)
+    let address = t.vm().image_bytes.as_ptr() as i64;
+    let length = t.vm().image_bytes.len() as i64;
+    library::construct(t, "java/nio/DirectByteBuffer", "(JJ)V", args![address, length]).map(Some)
 }

@@ -28,14 +28,15 @@ mod time_zone;
 mod wait;
 mod zip;
 
-pub(crate) use descriptor::Offsets;
-pub use descriptor_limit::DescriptorLimit;
-pub(crate) use io::streams::is_appending;
-pub use policy::Policy;
-pub(crate) use process::children::forget_children;
-pub use signals::deliver_signal;
 use vm::native::Binding;
-pub(crate) use wait::forget_bells;
+
+pub(crate) use self::descriptor::Offsets;
+pub use self::descriptor_limit::DescriptorLimit;
+pub(crate) use self::io::streams::is_appending;
+pub use self::policy::Policy;
+pub(crate) use self::process::children::forget_children;
+pub use self::signals::deliver_signal;
+pub(crate) use self::wait::forget_bells;
 
 pub static TABLES: &[&[Binding]] = &[
     directory::NATIVES,

@@ -11,14 +11,14 @@ use rustix::event::PollFlags;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, SpliceFlags, pipe_with, tee};
-use vm::Thread;
+use vm::Running;
 
 use super::descriptor::{Fd, adopt};
 use super::os::{Failure, Outcome};
 use super::wait;
 
 /// Opens a file for the VM. The caller has asked the policy.
-pub fn open_at(t: &Thread, directory: BorrowedFd, path: &Path, flags: OFlags, mode: Mode) -> Outcome<Fd> {
+pub fn open_at(t: &Running, directory: BorrowedFd, path: &Path, flags: OFlags, mode: Mode) -> Outcome<Fd> {
     let fd = Fd(adopt(t, open_when_possible(t, directory, path, flags, mode)?)?);
     let file = fd.get(t)?;
     if file.file_type == FileType::Fifo
@@ -31,7 +31,7 @@ pub fn open_at(t: &Thread, directory: BorrowedFd, path: &Path, flags: OFlags, mo
     Ok(fd)
 }
 
-fn open_when_possible(t: &Thread, directory: BorrowedFd, path: &Path, flags: OFlags, mode: Mode) -> Outcome<OwnedFd> {
+fn open_when_possible(t: &Running, directory: BorrowedFd, path: &Path, flags: OFlags, mode: Mode) -> Outcome<OwnedFd> {
     let is_pipe = || {
         let status = fs::statat(directory, path, AtFlags::empty());
         status.is_ok_and(|status| FileType::from_raw_mode(status.st_mode) == FileType::Fifo)
@@ -49,7 +49,7 @@ fn open_when_possible(t: &Thread, directory: BorrowedFd, path: &Path, flags: OFl
 }
 
 /// Until a named pipe has had a writer, a read would take it to be at its end.
-fn await_writer(t: &Thread, pipe: BorrowedFd) -> Outcome<()> {
+fn await_writer(t: &Running, pipe: BorrowedFd) -> Outcome<()> {
     let (_sink, scratch) = pipe_with(PipeFlags::CLOEXEC)?;
     let start = Instant::now();
     let mut timeout = Duration::ZERO;

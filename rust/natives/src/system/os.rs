@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytecode::Kind;
 use rustix::io::Errno;
-use vm::{FromJava, JResult, Obj, Thread, Thrown};
+use vm::{FromJava, JResult, Obj, Running, Thrown, array, string};
 
 pub const IO_EXCEPTION: &str = "java/io/IOException";
 
@@ -45,7 +45,7 @@ pub fn attempt<T>(work: impl FnOnce() -> Outcome<T>, recover: impl FnOnce(Errno)
 }
 
 /// Runs `work`; an error number becomes an `IOException`.
-pub fn io<T>(t: &Thread, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
+pub fn io<T>(t: &Running, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
     attempt(work, |errno| Err(t.throw(IO_EXCEPTION, describe(errno))))
 }
 
@@ -65,12 +65,12 @@ pub fn last_errno() -> Errno {
 }
 
 /// A string with these bytes from the system, whose encoding is always taken to be UTF-8.
-pub fn os_string(t: &Thread, text: impl AsRef<OsStr>) -> JResult<Obj<'_>> {
-    t.string(&text.as_ref().to_string_lossy())
+pub fn os_string(t: &Running, text: impl AsRef<OsStr>) -> JResult<Obj<'_>> {
+    string::new(t, &text.as_ref().to_string_lossy())
 }
 
-pub fn os_bytes(t: &Thread, text: impl AsRef<OsStr>) -> JResult<Obj<'_>> {
-    t.primitive_array(text.as_ref().as_bytes())
+pub fn os_bytes(t: &Running, text: impl AsRef<OsStr>) -> JResult<Obj<'_>> {
+    array::of(t, text.as_ref().as_bytes())
 }
 
 pub fn path_from_bytes(array: Obj) -> PathBuf {
@@ -83,7 +83,7 @@ pub fn path_from_bytes(array: Obj) -> PathBuf {
 pub struct Address(usize);
 
 impl<'t> FromJava<'t> for Address {
-    unsafe fn from_java(t: &'t Thread, kind: Option<Kind>, bits: u64) -> JResult<Self> {
+    unsafe fn from_java(t: &'t Running, kind: Option<Kind>, bits: u64) -> JResult<Self> {
         // SAFETY: passed on.
         unsafe { i64::from_java(t, kind, bits) }.map(|address| Address(address as usize))
     }

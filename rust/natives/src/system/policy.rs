@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use vm::{JResult, Lock, Thread, Vm};
+use vm::{JResult, Lock, Running, Vm};
 
 /// What is denied. Java gets a `SecurityException` for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,8 +42,8 @@ impl Policy {
         vm.extension::<Current>().readable.lock().push(resolve(path));
     }
 
-    fn of(t: &Thread) -> Policy {
-        *t.vm.extension::<Current>().policy.lock()
+    fn of(t: &Running) -> Policy {
+        *t.vm().extension::<Current>().policy.lock()
     }
 }
 
@@ -62,33 +62,33 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved
 }
 
-fn check(t: &Thread, is_denied: bool, kind: &str, action: impl FnOnce() -> String) -> JResult<()> {
+fn check(t: &Running, is_denied: bool, kind: &str, action: impl FnOnce() -> String) -> JResult<()> {
     if !is_denied {
         return Ok(());
     }
     Err(t.throw("java/lang/SecurityException", format!("cannot {}: this VM denies \"{kind}\"", action())))
 }
 
-pub fn check_read(t: &Thread, path: &Path) -> JResult<()> {
+pub fn check_read(t: &Running, path: &Path) -> JResult<()> {
     let is_readable = || {
         // The path as written counts too, since a JDK's files may be links to elsewhere.
         let is_plain = path.is_absolute() && path.iter().all(|name| name != "..");
         let resolved = resolve(path);
-        let current = t.vm.extension::<Current>();
+        let current = t.vm().extension::<Current>();
         let readable = current.readable.lock();
         readable.iter().any(|root| resolved.starts_with(root) || is_plain && path.starts_with(root))
     };
     check(t, Policy::of(t).deny_files && !is_readable(), "files", || format!("read {}", path.display()))
 }
 
-pub fn check_write(t: &Thread, path: &Path) -> JResult<()> {
+pub fn check_write(t: &Running, path: &Path) -> JResult<()> {
     check(t, Policy::of(t).deny_files, "files", || format!("change {}", path.display()))
 }
 
-pub fn check_network(t: &Thread, action: &str) -> JResult<()> {
+pub fn check_network(t: &Running, action: &str) -> JResult<()> {
     check(t, Policy::of(t).deny_network, "network", || action.to_owned())
 }
 
-pub fn check_processes(t: &Thread, action: &str) -> JResult<()> {
+pub fn check_processes(t: &Running, action: &str) -> JResult<()> {
     check(t, Policy::of(t).deny_processes, "processes", || action.to_owned())
 }

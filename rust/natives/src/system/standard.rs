@@ -5,7 +5,7 @@ use std::os::fd::AsRawFd;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use vm::{Lock, Thread};
+use vm::{Lock, Running};
 
 use super::os::{Failure, IO_EXCEPTION, Outcome, checked};
 use super::wait;
@@ -15,13 +15,13 @@ use super::wait;
 struct Unread(Lock<Vec<u8>>);
 
 /// Makes these bytes the next to be read.
-pub fn give_back(t: &Thread, bytes: Vec<u8>) {
-    t.vm.extension::<Unread>().0.lock().splice(..0, bytes);
+pub fn give_back(t: &Running, bytes: Vec<u8>) {
+    t.vm().extension::<Unread>().0.lock().splice(..0, bytes);
 }
 
 /// Gives none if no input came in the host's short wait.
-pub fn try_read(t: &Thread, buffer: &mut [u8]) -> Outcome<Option<usize>> {
-    let unread = t.vm.extension::<Unread>();
+pub fn try_read(t: &Running, buffer: &mut [u8]) -> Outcome<Option<usize>> {
+    let unread = t.vm().extension::<Unread>();
     let mut unread = unread.0.lock();
     if !unread.is_empty() {
         let count = unread.len().min(buffer.len());
@@ -29,10 +29,10 @@ pub fn try_read(t: &Thread, buffer: &mut [u8]) -> Outcome<Option<usize>> {
         return Ok(Some(count));
     }
     drop(unread);
-    ask_host(t, || t.vm.config.host.read(buffer))
+    ask_host(t, |host| host.read(buffer))
 }
 
-pub fn read(t: &Thread, buffer: &mut [u8]) -> Outcome<usize> {
+pub fn read(t: &Running, buffer: &mut [u8]) -> Outcome<usize> {
     loop {
         if let Some(count) = try_read(t, buffer)? {
             return Ok(count);
@@ -42,10 +42,10 @@ pub fn read(t: &Thread, buffer: &mut [u8]) -> Outcome<usize> {
 }
 
 /// Writes everything, unless the wait is interrupted.
-pub fn write(t: &Thread, descriptor: i32, bytes: &[u8]) -> Outcome<usize> {
+pub fn write(t: &Running, descriptor: i32, bytes: &[u8]) -> Outcome<usize> {
     let mut written = 0;
     while written < bytes.len() {
-        written += ask_host(t, || t.vm.config.host.write(descriptor, &bytes[written..]))?.unwrap_or(0);
+        written += ask_host(t, |host| host.write(descriptor, &bytes[written..]))?.unwrap_or(0);
         if written < bytes.len() {
             t.poll()?;
             if let Err(errno) = wait::check_interrupt(t) {
@@ -67,8 +67,9 @@ pub fn disconnect(descriptor: i32) -> Result<(), Errno> {
     checked(unsafe { libc::dup2(nothing.as_raw_fd(), descriptor) }).map(drop)
 }
 
-fn ask_host(t: &Thread, transfer: impl FnOnce() -> io::Result<usize>) -> Outcome<Option<usize>> {
-    let error = match t.waiting(transfer) {
+fn ask_host(t: &Running, transfer: impl FnOnce(&dyn vm::Host) -> io::Result<usize> + Send) -> Outcome<Option<usize>> {
+    let host = &*t.vm().config.host;
+    let error = match t.waiting(|| transfer(host)) {
         Ok(count) => return Ok(Some(count)),
         Err(error) => error,
     };

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives, string};
 
 use super::os::os_string;
 
@@ -16,7 +16,7 @@ pub static NATIVES: &[Binding] = natives!("java/util/TimeZone" {
 /// Entries of the zone database that repeat others, under names that Java does not have.
 const NOT_ZONES: [&str; 5] = ["localtime", "posix", "posixrules", "right", "ROC"];
 
-fn zone_name(t: &Thread) -> JResult<Option<Obj<'_>>> {
+fn zone_name(t: &Running) -> JResult<Option<Obj<'_>>> {
     let given = std::env::var("TZ").ok().filter(|zone| !zone.is_empty());
     let zone = given.or_else(|| t.waiting(|| configured_zone(Path::new("/"))));
     zone.map(|zone| os_string(t, zone.trim_start_matches(':').trim_start_matches("posix/"))).transpose()
@@ -24,7 +24,8 @@ fn zone_name(t: &Thread) -> JResult<Option<Obj<'_>>> {
 
 /// The name of the zone in `/etc/localtime`, which is a link into the database or a copy from it.
 fn configured_zone(root: &Path) -> Option<String> {
-    let (local, database) = (root.join("etc/localtime"), root.join("usr/share/zoneinfo"));
+    let local = root.join("etc/localtime");
+    let database = root.join("usr/share/zoneinfo");
     let name_in = |path: &Path| Some(path.to_str()?.split_once("zoneinfo/")?.1.to_owned());
     let linked = || name_in(&local.read_link().ok()?).or_else(|| name_in(&local.canonicalize().ok()?));
     linked().or_else(|| {
@@ -60,7 +61,7 @@ fn find_copy(directory: &Path, rules: &[u8]) -> Option<std::path::PathBuf> {
 }
 
 /// The present offset, for a zone that Java does not know by name.
-fn zone_offset(t: &Thread) -> JResult<Obj<'_>> {
+fn zone_offset(t: &Running) -> JResult<Obj<'_>> {
     // SAFETY: zeros are a valid `tm`, and both pointers are to locals.
     let minutes = unsafe {
         let mut local: libc::tm = std::mem::zeroed();
@@ -69,7 +70,7 @@ fn zone_offset(t: &Thread) -> JResult<Obj<'_>> {
     };
     let sign = if minutes < 0 { '-' } else { '+' };
     let offset = format!("GMT{sign}{:02}:{:02}", minutes.abs() / 60, minutes.abs() % 60);
-    t.string(if minutes == 0 { "GMT" } else { &offset })
+    string::new(t, if minutes == 0 { "GMT" } else { &offset })
 }
 
 #[cfg(test)]

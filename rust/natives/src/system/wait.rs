@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashSet;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
-use vm::{JResult, Lock, Thread};
+use vm::{JResult, Lock, Running, Thread};
 
 use super::os::Outcome;
 
@@ -31,8 +31,8 @@ struct Interrupts {
 
 impl Interrupts {
     /// Only on a running thread, so that no fork finds the lock held.
-    fn with<R>(t: &Thread, work: impl FnOnce(&mut Interrupts) -> R) -> R {
-        work(&mut t.vm.extension::<Lock<Interrupts>>().lock())
+    fn with<R>(t: &Running, work: impl FnOnce(&mut Interrupts) -> R) -> R {
+        work(&mut t.vm().extension::<Lock<Interrupts>>().lock())
     }
 
     fn check(&mut self, thread: u32) -> Result<(), Errno> {
@@ -50,12 +50,12 @@ impl Interrupts {
 }
 
 /// In the child of a fork, whose bells would also ring in its parent.
-pub fn forget_bells(t: &Thread) {
+pub fn forget_bells(t: &Running) {
     Interrupts::with(t, |interrupts| *interrupts = Interrupts::default());
 }
 
 /// Makes the current or next wait of a thread fail with `EINTR`.
-pub fn interrupt(t: &Thread, thread: u32) {
+pub fn interrupt(t: &Running, thread: u32) {
     let bell = Interrupts::with(t, |interrupts| {
         interrupts.marked.insert(thread);
         interrupts.bells[thread as usize % BELLS].take()
@@ -65,8 +65,8 @@ pub fn interrupt(t: &Thread, thread: u32) {
 }
 
 /// For a wait that watches no bell.
-pub fn check_interrupt(t: &Thread) -> Result<(), Errno> {
-    Interrupts::with(t, |interrupts| interrupts.check(t.id))
+pub fn check_interrupt(t: &Running) -> Result<(), Errno> {
+    Interrupts::with(t, |interrupts| interrupts.check(t.id()))
 }
 
 /// A timeout as the library gives it: negative means none.
@@ -75,7 +75,7 @@ pub fn milliseconds(timeout: i64) -> Option<Duration> {
 }
 
 /// Sleeps between two attempts at something that has no descriptor to wait for.
-pub fn pause(t: &Thread, duration: Duration) -> JResult<()> {
+pub fn pause(t: &Running, duration: Duration) -> JResult<()> {
     t.park(Some(Instant::now() + duration))
 }
 
@@ -85,12 +85,14 @@ pub fn backoff(start: Instant) -> Duration {
 }
 
 /// Runs `work`, which nothing can end, on a thread of its own that the caller may leave behind.
-pub fn aside<T: Send + 'static>(t: &Thread, work: impl FnOnce() -> T + Clone + Send + 'static) -> JResult<T> {
-    let ((sender, receiver), copy) = (mpsc::sync_channel(1), work.clone());
+pub fn aside<T: Send + 'static>(t: &Running, work: impl FnOnce() -> T + Clone + Send + 'static) -> JResult<T> {
+    let (sender, mut receiver) = mpsc::sync_channel(1);
+    let copy = work.clone();
     // A thread that cannot start drops the sender.
     let _ = std::thread::Builder::new().name("tierup-lookup".to_owned()).spawn(move || sender.send(copy()).is_ok());
     loop {
-        match t.waiting(|| receiver.recv_timeout(SLICE)) {
+        let receiver = &mut receiver;
+        match t.waiting(move || receiver.recv_timeout(SLICE)) {
             Ok(result) => return Ok(result),
             Err(mpsc::RecvTimeoutError::Timeout) => t.poll()?,
             Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(t.waiting(work)),
@@ -99,11 +101,12 @@ pub fn aside<T: Send + 'static>(t: &Thread, work: impl FnOnce() -> T + Clone + S
 }
 
 /// Waits for `events`, and gives those that came: none if the time ran out.
-pub fn until_ready(t: &Thread, fd: BorrowedFd, events: PollFlags, timeout: Option<Duration>) -> Outcome<PollFlags> {
+pub fn until_ready(t: &Running, fd: BorrowedFd, events: PollFlags, timeout: Option<Duration>) -> Outcome<PollFlags> {
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     loop {
-        let bell = Interrupts::with(t, |interrupts| interrupts.check(t.id).map(|()| interrupts.bell(t.id)))?;
-        match t.waiting(|| watch(t, PollFd::new(&fd, events), bell.as_deref(), deadline))? {
+        let bell = Interrupts::with(t, |interrupts| interrupts.check(t.id()).map(|()| interrupts.bell(t.id())))?;
+        let thread = t.thread();
+        match t.waiting(|| watch(thread, PollFd::new(&fd, events), bell.as_deref(), deadline))? {
             Some(events) => return Ok(events),
             None => t.poll()?,
         }
@@ -112,7 +115,7 @@ pub fn until_ready(t: &Thread, fd: BorrowedFd, events: PollFlags, timeout: Optio
 
 /// Gives none when the thread must look for an interrupt or poll.
 fn watch(
-    t: &Thread,
+    thread: &Thread,
     own: PollFd,
     bell: Option<&OwnedFd>,
     deadline: Option<Instant>,
@@ -122,7 +125,7 @@ fn watch(
         let left = deadline.map_or(SLICE, |deadline| deadline.saturating_duration_since(Instant::now()).min(SLICE));
         match poll(&mut watched, Timespec::try_from(left).ok().as_ref()) {
             Ok(0) if left < SLICE => return Ok(Some(PollFlags::empty())),
-            Ok(0) | Err(Errno::INTR) if bell.is_none() || t.is_wanted() => return Ok(None),
+            Ok(0) | Err(Errno::INTR) if bell.is_none() || thread.enter(Running::is_wanted) => return Ok(None),
             Ok(0) | Err(Errno::INTR) => {}
             ready => return ready.map(|_| Some(watched[0].revents()).filter(|events| !events.is_empty())),
         }

@@ -1,5 +1,6 @@
 //! The JIT's options, controls and reports. `tierup._jit` gives the reports their classes.
 
+mod defaults;
 mod profile;
 mod reports;
 
@@ -8,16 +9,22 @@ use std::os::fd::AsFd;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use vm::Running;
 use vm::jit::{Hold, Options, PASSES, Policy, Refusal, Stage, Tier};
 
 use self::reports::{CacheStats, Entry, Event, Stats, Status};
-use crate::failure::Error;
+use crate::errors::Error;
 use crate::machine::{Enter, Machine};
 use crate::method::Method;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("PASSES", PASSES)?;
+    module.add("JIT_DEFAULTS", defaults::of_jit(module.py())?)?;
     module.add_class::<Jit>()
+}
+
+fn driver(t: &Running) -> &vm::jit::Jit {
+    vm::jit::Jit::of(t.vm())
 }
 
 fn tier(name: &str) -> Tier {
@@ -72,12 +79,13 @@ struct Jit(Py<Machine>);
 impl Jit {
     /// For what needs no thread.
     fn read<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit) -> R) -> PyResult<R> {
-        Ok(work(&self.0.get().vm(py)?.jit))
+        let vm = self.0.get().vm(py)?;
+        Ok(work(vm::jit::Jit::of(&vm)))
     }
 
     /// For what runs no Java and cannot fail.
-    fn steer<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit, &vm::Thread) -> R) -> PyResult<R> {
-        self.0.inspect(py, |t| Ok(work(&t.vm.jit, t)))
+    fn steer<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit, &Running) -> R) -> PyResult<R> {
+        self.0.inspect(py, |t| Ok(work(driver(t), t)))
     }
 }
 
@@ -100,11 +108,11 @@ impl Jit {
     }
 
     fn wait(&self, py: Python) -> PyResult<()> {
-        self.0.inspect(py, |t| Ok(t.vm.jit.wait(t)?))?.map_err(|paused| Error::new_err(paused.to_string()))
+        self.0.inspect(py, |t| Ok(driver(t).wait(t)?))?.map_err(|paused| Error::new_err(paused.to_string()))
     }
 
     fn set_paused(&self, py: Python, is_paused: bool) -> PyResult<()> {
-        if is_paused { self.0.inspect(py, |t| Ok(t.vm.jit.pause(t)?)) } else { self.steer(py, vm::jit::Jit::resume) }
+        if is_paused { self.0.inspect(py, |t| Ok(driver(t).pause(t)?)) } else { self.steer(py, vm::jit::Jit::resume) }
     }
 
     fn set_priority_thread(&self, py: Python, is_priority: bool) -> PyResult<()> {
@@ -163,7 +171,7 @@ impl Jit {
 
     #[staticmethod]
     fn tier(py: Python, method: &Method) -> PyResult<&'static str> {
-        let code = method.machine.inspect(py, |t| Ok(t.vm.jit.code_of(t, method.target)))?;
+        let code = method.machine.inspect(py, |t| Ok(driver(t).code_of(t, method.target)))?;
         Ok(code.map_or("interpreter", |code| code.tier_name()))
     }
 
@@ -185,7 +193,7 @@ impl Jit {
     /// Returns whether the method now has such code.
     #[staticmethod]
     fn compile(py: Python, method: &Method, tier_name: &str) -> PyResult<bool> {
-        method.machine.enter(py, |t| Ok(t.vm.jit.compile(t, method.target, tier(tier_name))?.is_ok()))
+        method.machine.enter(py, |t| Ok(driver(t).compile(t, method.target, tier(tier_name))?.is_ok()))
     }
 
     #[staticmethod]
@@ -201,13 +209,16 @@ impl Jit {
 
     #[staticmethod]
     fn disassemble(py: Python, method: &Method, stage: &str) -> PyResult<String> {
-        let stage = [("ir", Stage::Ir), ("clif", Stage::Clif), ("native", Stage::Native)]
-            .into_iter()
-            .find(|row| row.0 == stage);
+        let stage = match stage {
+            "ir" => Some(Stage::Ir),
+            "clif" => Some(Stage::Clif),
+            "native" => Some(Stage::Native),
+            _ => None,
+        };
         let listing = method.machine.enter(py, |t| {
             Ok(match stage {
-                Some((_, stage)) => t.vm.jit.listing(t, method.target, stage)?,
-                None => t.vm.jit.bytecode(t, method.target)?.map(ToString::to_string).ok_or(Refusal::NoBody),
+                Some(stage) => driver(t).listing(t, method.target, stage)?,
+                None => driver(t).bytecode(t, &method.target)?.map(ToString::to_string).ok_or(Refusal::NoBody),
             })
         })?;
         listing.map_err(|refusal| Error::new_err(format!("cannot disassemble the method, because {refusal}")))

@@ -2,8 +2,9 @@
 
 use bytecode::{InvokeKind, Kind, Op, Pc};
 use pyo3::prelude::*;
+use vm::jit::Jit;
 use vm::jit::profile::{ClassCounts, Seen, SiteProfile, ValueProfile};
-use vm::{MethodRef, Thread};
+use vm::{MethodRef, Running};
 
 /// A class's name or "many", and whether null was seen.
 type Value = (Option<String>, bool);
@@ -30,8 +31,11 @@ pub struct Profile {
     traps: Vec<(Pc, &'static str, u32, bool, String)>,
 }
 
-pub fn copy(t: &Thread, method: MethodRef) -> Option<Profile> {
-    let (seen, code, status) = (t.vm.jit.profile_of(t, method)?, method.code()?, t.vm.jit.status(t, method));
+pub fn copy(t: &Running, method: MethodRef) -> Option<Profile> {
+    let jit = Jit::of(t.vm());
+    let seen = jit.profile_of(t, method)?;
+    let code = method.code()?;
+    let status = jit.status(t, method);
     // SAFETY: a profile names only loaded classes, and there is no safepoint here.
     let name = |class| unsafe { t.class_by_id(class) }.java_name();
     let value = |value: &ValueProfile| match value.class {

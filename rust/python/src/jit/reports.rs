@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use vm::jit::{self, Code, Jit, Tier};
-use vm::{MethodRef, Thread};
+use vm::{MethodRef, Running};
 
 type Seconds = BTreeMap<&'static str, f64>;
 
@@ -80,7 +80,8 @@ pub struct CacheStats {
 
 impl CacheStats {
     pub fn of(jit: &Jit) -> CacheStats {
-        let (cache, jit::Statistics { collections, evictions, .. }) = (jit.cache_stats(), jit.statistics());
+        let cache = jit.cache_stats();
+        let jit::Statistics { collections, evictions, .. } = jit.statistics();
         CacheStats {
             capacity: cache.capacity,
             max_capacity: cache.max_capacity,
@@ -110,7 +111,8 @@ pub fn event(event: jit::Event) -> Event {
         jit::Detail::Number(number) => (name, Detail::Number(number)),
         jit::Detail::Text(text) => (name, Detail::Text(text)),
     });
-    let (time, method) = (event.time.as_secs_f64(), event.method.as_deref().map(str::to_owned));
+    let time = event.time.as_secs_f64();
+    let method = event.method.as_deref().map(str::to_owned);
     (time, event.kind(), method, details.collect(), event.seconds, event.cache_used, event.cache_capacity)
 }
 
@@ -166,8 +168,9 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn of(t: &Thread, method: MethodRef) -> Status {
-        let (status, options) = (t.vm.jit.status(t, method), t.vm.jit.options());
+    pub fn of(t: &Running, method: MethodRef) -> Status {
+        let status = Jit::of(t.vm()).status(t, method);
+        let options = Jit::of(t.vm()).options();
         let call = |call: jit::Inlining| (call.callee, call.offset, call.depth, call.is_inlined, call.reason);
         Status {
             hotness: status.hotness,
@@ -175,7 +178,7 @@ impl Status {
             is_limited_to_baseline: options.max_tier == Tier::Baseline,
             has_profile: status.has_profile,
             is_queued: status.is_queued,
-            is_paused: t.vm.jit.is_paused(),
+            is_paused: Jit::of(t.vm()).is_paused(),
             code: status.code.map(Entry::of),
             osr: status.osr.into_iter().map(Entry::of).collect(),
             refusal: status.refusal.map(|refusal| refusal.to_string()),

@@ -1,241 +1,171 @@
-//! Linking (verification, JVMS 5.4.1) and initialisation (5.5).
+//! Initialising a class (JVMS 5.5).
+//!
+//! One thread runs the initialiser, and others that need the class wait for it. Once the class is linked, its state
+//! changes only under its `progress` lock, which is never held while Java runs.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use bytecode::{Access, ClassError, ClassFacts, Hierarchy, Op};
+use bytecode::Op;
 use layout::class::INITIALIZED;
 
-use super::{Class, ClassRef};
-use crate::{JResult, MethodRef, Obj, Thread, Thrown, args};
+use super::{constant, library, link, translate};
+use crate::metadata::state::{FAILED, INITIALIZING, LINKED};
+use crate::metadata::{ClassRef, MethodRef};
+use crate::object::Obj;
+use crate::runtime::{JResult, Running, Thrown, stop};
+use crate::{args, call};
 
-const LOADED: u8 = 0;
-const LINKED: u8 = 1;
-const INITIALIZING: u8 = 2;
-const FAILED: u8 = 3;
-
-#[derive(Default)]
-pub(super) struct Progress {
-    /// The thread that is running the initialiser.
-    initializer: u32,
-    waiters: Vec<Arc<Thread>>,
-    /// Whether the class's own initialiser has started.
-    has_run: bool,
+/// Returns once the class is initialised, or is being initialised by this thread.
+#[inline]
+pub fn initialize(t: &Running, class: ClassRef) -> JResult<()> {
+    if class.is_initialized() { Ok(()) } else { t.scope(|t| initialize_slowly(t, class)) }
 }
 
-/// Answers a verifier as the loader of `class` would, whether the thread is running or blocked. A failure to load stays
-/// pending on the thread.
-pub(crate) struct Verification<'t> {
-    pub thread: &'t Thread,
-    pub class: ClassRef,
-}
-
-impl Verification<'_> {
-    fn ask<R>(&self, name: &str, question: impl FnOnce(ClassRef) -> R) -> Result<R, ClassError> {
-        // A verifier may carry on after a class that it could not get.
-        let load = |t: &Thread| {
-            t.has_exception().then(|| t.catch()).transpose()?;
-            self.class.peek_class(t, name).map_or_else(|| self.class.load_named(t, name), Ok)
-        };
-        self.thread.enter(|t| load(t).map(question)).map_err(|_| ClassError::Missing(name.into()))
-    }
-}
-
-impl Hierarchy for Verification<'_> {
-    fn class(&mut self, name: &str) -> Result<ClassFacts, ClassError> {
-        self.ask(name, |class| {
-            let superclass = class.superclass.map(|superclass| superclass.name.clone());
-            ClassFacts { superclass, is_interface: class.is_interface() }
-        })
-    }
-
-    fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> Result<bool, ClassError> {
-        self.ask(class, |class| {
-            let member = if descriptor.starts_with('(') {
-                class.find_method(name, descriptor).map(|method| (method.access, method.holder))
-            } else {
-                class.find_field(name, descriptor).map(|field| (field.access, field.holder))
-            };
-            member.is_some_and(|(access, holder)| {
-                access.contains(Access::PROTECTED) && !holder.is_in_package_of(&self.class)
-            })
-        })
-    }
-
-    fn holder(&mut self, class: &str, name: &str, descriptor: &str) -> Result<Option<bytecode::Name>, ClassError> {
-        self.ask(class, |class| class.holder_of(name, descriptor).map(|holder| holder.name.clone()))
-    }
-}
-
-impl Class {
-    /// Runs a front end's check or translation, and throws what it reports.
-    pub(crate) fn with_hierarchy<T>(
-        &self,
-        t: &Thread,
-        work: impl FnOnce(&mut dyn Hierarchy) -> Result<T, ClassError>,
-    ) -> JResult<T> {
-        let outcome = work(&mut Verification { thread: t, class: ClassRef::new(self) });
-        if t.has_exception() && !matches!(outcome, Err(ClassError::Missing(_))) {
-            t.catch()?;
+/// In the child of a fork. An initialiser that another thread was running starts again: the child has no other way to
+/// the class.
+pub(crate) fn forget_lost_initializers(t: &Running, class: ClassRef) {
+    if class.info().state.load(Ordering::Acquire) == INITIALIZING {
+        let mut progress = class.linkage.progress.lock();
+        progress.waiters.clear();
+        if progress.initializer != t.id() {
+            progress.has_run = false;
+            class.info().state.store(LINKED, Ordering::Release);
         }
-        outcome.map_err(|error| t.throw_class_error(&self.name, error))
     }
+}
 
-    pub fn is_linked(&self) -> bool {
-        self.info().state.load(Ordering::Acquire) != LOADED
+fn initialize_slowly(t: &Running, class: ClassRef) -> JResult<()> {
+    t.check_stacks()?;
+    link(t, class)?;
+    if await_turn(t, class)? == Turn::NotNeeded {
+        return Ok(());
     }
+    t.stack().initializing.update(|depth| depth + 1);
+    let outcome = t.uninterrupted(class.is_library, || run_initializers(t, class));
+    t.stack().initializing.update(|depth| depth - 1);
+    let failed = if may_try_again(t, class) { LINKED } else { FAILED };
+    let mut progress = class.linkage.progress.lock();
+    class.info().state.store(if outcome.is_ok() { INITIALIZED } else { failed }, Ordering::Release);
+    let waiters = std::mem::take(&mut progress.waiters);
+    waiters.into_iter().filter_map(|id| t.vm().thread(id)).for_each(|waiter| waiter.wake());
+    drop(progress);
+    outcome.inspect(|()| t.vm().tiering.class_initialized(t, class))
+}
 
-    /// Verifies the class and its supertypes. Threads that race each do the work.
-    pub fn link(&self, t: &Thread) -> JResult<()> {
-        let Some(definition) = self.definition().filter(|_| !self.is_linked()) else { return Ok(()) };
-        t.check_stacks()?;
-        self.superclass.iter().chain(&self.interfaces).try_for_each(|parent| parent.link(t))?;
-        if !self.loader.is_boot() {
-            // A large class takes milliseconds, for which a collection should not have to wait.
-            self.with_hierarchy(t, |hierarchy| t.blocked(|| definition.body.verify(definition, hierarchy)))?;
-            self.constrain_overrides().map_err(|error| error.throw(t))?;
-        }
-        let _ = self.info().state.compare_exchange(LOADED, LINKED, Ordering::Release, Ordering::Relaxed);
-        Ok(())
-    }
+#[derive(PartialEq, Eq)]
+enum Turn {
+    /// This thread must run the initialiser.
+    Taken,
+    /// The class is initialised, or this thread is already in its initialiser.
+    NotNeeded,
+}
 
-    /// Returns once the class is initialised, or is being initialised by this thread.
-    #[inline]
-    pub fn initialize(&self, t: &Thread) -> JResult<()> {
-        if self.is_initialized() { Ok(()) } else { t.scope(|t| self.initialize_slowly(t)) }
-    }
-
-    fn initialize_slowly(&self, t: &Thread) -> JResult<()> {
-        t.check_stacks()?;
-        self.link(t)?;
-        let state = &self.info().state;
-        loop {
-            let mut progress = self.progress.lock();
-            match state.load(Ordering::Acquire) {
-                INITIALIZED => return Ok(()),
-                INITIALIZING if progress.initializer == t.id => return Ok(()),
-                INITIALIZING => progress.waiters.push(t.shared()),
-                FAILED => {
-                    drop(progress);
-                    return Err(self.throw_failed_before(t)?);
-                }
-                _ => {
-                    progress.initializer = t.id;
-                    state.store(INITIALIZING, Ordering::Release);
-                    break;
-                }
+/// Waits until no other thread is initialising the class. Throws if one has failed to.
+fn await_turn(t: &Running, class: ClassRef) -> JResult<Turn> {
+    let state = &class.info().state;
+    loop {
+        let mut progress = class.linkage.progress.lock();
+        match state.load(Ordering::Acquire) {
+            INITIALIZED => return Ok(Turn::NotNeeded),
+            INITIALIZING if progress.initializer == t.id() => return Ok(Turn::NotNeeded),
+            INITIALIZING => progress.waiters.push(t.id()),
+            FAILED => {
+                drop(progress);
+                return Err(throw_failed_before(t, class)?);
             }
-            drop(progress);
-            t.park(None)?;
+            _ => {
+                progress.initializer = t.id();
+                state.store(INITIALIZING, Ordering::Release);
+                return Ok(Turn::Taken);
+            }
         }
-        t.initializing.update(|depth| depth + 1);
-        let outcome = t.uninterrupted(self.is_library, || self.run_initializers(t));
-        t.initializing.update(|depth| depth - 1);
-        let failed = if self.may_try_again(t) { LINKED } else { FAILED };
-        let mut progress = self.progress.lock();
-        state.store(if outcome.is_ok() { INITIALIZED } else { failed }, Ordering::Release);
-        std::mem::take(&mut progress.waiters).iter().for_each(|waiter| waiter.wake());
         drop(progress);
-        outcome.inspect(|()| t.vm.jit.class_initialized(t, ClassRef::new(self)))
+        t.park(None)?;
     }
+}
 
-    /// In the child of a fork. An initialiser that another thread was running starts again: the child has no other way to the class.
-    pub(crate) fn forget_threads_but(&self, t: &Thread) {
-        if self.info().state.load(Ordering::Acquire) == INITIALIZING {
-            let mut progress = self.progress.lock();
-            progress.waiters.clear();
-            if progress.initializer != t.id {
-                progress.has_run = false;
-                self.info().state.store(LINKED, Ordering::Release);
-            }
+fn run_initializers(t: &Running, class: ClassRef) -> JResult<()> {
+    let mirror = t.mirror(class);
+    for (field, definition) in class.fields.iter().zip(class.definition().map_or(&[][..], |class| &class.fields)) {
+        if let Some(constant) = definition.initial.as_ref().filter(|_| field.is_static()) {
+            t.scope(|t| {
+                mirror.store(field, constant::resolve(t, class, constant)?);
+                Ok(())
+            })?;
         }
     }
+    let outcome = initialize_supertypes(t, class).and_then(|()| {
+        class.has_finalizer.store(needs_finalizer(t, class)?, Ordering::Relaxed);
+        let Some(initializer) = initializer(class) else { return Ok(()) };
+        class.linkage.progress.lock().has_run = true;
+        call::method(t, initializer, &[])
+    });
+    let is_own_fault = || !may_try_again(t, class) && !stop::is_carried(t);
+    outcome.or_else(|thrown| Err(if is_own_fault() { record_failure(t, class, t.catch()?)? } else { thrown }))
+}
 
-    fn run_initializers(&self, t: &Thread) -> JResult<()> {
-        let mirror = self.mirror(t);
-        for (field, definition) in self.fields.iter().zip(self.definition().map_or(&[][..], |class| &class.fields)) {
-            if let Some(constant) = definition.initial.as_ref().filter(|_| field.is_static()) {
-                t.scope(|t| {
-                    mirror.store(field, t.resolve_constant(ClassRef::new(self), constant)?);
-                    Ok(())
-                })?;
-            }
-        }
-        let outcome = self.initialize_supertypes(t).and_then(|()| {
-            self.has_finalizer.store(self.needs_finalizer(t)?, Ordering::Relaxed);
-            let Some(initializer) = self.initializer() else { return Ok(()) };
-            self.progress.lock().has_run = true;
-            t.call(initializer, &[])
-        });
-        let is_own_fault = || !self.may_try_again(t) && !t.carries_stop();
-        outcome.or_else(|thrown| Err(if is_own_fault() { self.record_failure(t, t.catch()?)? } else { thrown }))
+/// Whether initialisation may start again after what is in flight. A program's initialiser never runs twice. The
+/// library's does after a stop or a lack of stack or heap: the VM outlives the call, and would be of little use
+/// with part of its library broken for good.
+fn may_try_again(t: &Running, class: ClassRef) -> bool {
+    // SAFETY: the exception is a root.
+    let thrown = unsafe { t.nullable(t.carrier().info.exception.get()) };
+    let is_shortage =
+        |thrown: Obj| matches!(&*thrown.class().name, "java/lang/StackOverflowError" | "java/lang/OutOfMemoryError");
+    let is_stopped = t.aborting().is_some() || stop::is_carried(t);
+    if class.is_library {
+        is_stopped || thrown.is_some_and(is_shortage)
+    } else {
+        is_stopped && !class.linkage.progress.lock().has_run
     }
+}
 
-    fn initializer(&self) -> Option<MethodRef> {
-        self.declared_method("<clinit>", "()V").filter(|method| method.parameters.is_empty())
+fn initialize_supertypes(t: &Running, class: ClassRef) -> JResult<()> {
+    if class.is_interface() {
+        return Ok(());
     }
+    class.superclass.map_or(Ok(()), |superclass| initialize(t, superclass))?;
+    let has_defaults =
+        |interface: &&ClassRef| interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static());
+    class.all_interfaces.iter().filter(has_defaults).try_for_each(|&interface| initialize(t, interface))
+}
 
-    /// Whether initialisation may start again after what is in flight. A program's initialiser never runs twice. The
-    /// library's does after a stop or a lack of stack or heap: the VM outlives the call, and would be of little use
-    /// with part of its library broken for good.
-    fn may_try_again(&self, t: &Thread) -> bool {
-        // SAFETY: the exception is a root.
-        let thrown = unsafe { t.nullable(t.info.exception.get()) };
-        let is_shortage = |thrown: Obj| {
-            matches!(&*thrown.class().name, "java/lang/StackOverflowError" | "java/lang/OutOfMemoryError")
-        };
-        let is_stopped = t.aborting().is_some() || t.carries_stop();
-        if self.is_library {
-            is_stopped || thrown.is_some_and(is_shortage)
-        } else {
-            is_stopped && !self.progress.lock().has_run
-        }
+fn needs_finalizer(t: &Running, class: ClassRef) -> JResult<bool> {
+    let inherited = class.superclass.is_some_and(|superclass| superclass.has_finalizer.load(Ordering::Relaxed));
+    match class.declared_method("finalize", "()V").filter(|method| method.is_virtual() && !class.is_interface()) {
+        Some(method) if method.is_native() || method.is_abstract() => Ok(true),
+        Some(method) => Ok(!matches!(translate(t, &method)?.body.code.ops[..], [Op::Return { .. }])),
+        None => Ok(inherited),
     }
+}
 
-    fn initialize_supertypes(&self, t: &Thread) -> JResult<()> {
-        if self.is_interface() {
-            return Ok(());
-        }
-        self.superclass.map_or(Ok(()), |superclass| superclass.initialize(t))?;
-        let has_defaults =
-            |interface: &&ClassRef| interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static());
-        self.all_interfaces.iter().filter(has_defaults).try_for_each(|interface| interface.initialize(t))
+/// Throws what the initialiser threw, and keeps a summary that holds on to none of its objects.
+fn record_failure(t: &Running, class: ClassRef, thrown: Obj) -> JResult<Thrown> {
+    const WRAPPER: &str = "java/lang/ExceptionInInitializerError";
+    if !t.vm().is_booted() {
+        return Ok(t.throw_object(thrown));
     }
+    let message = thrown.get::<Option<Obj>>("detailMessage").map_or(String::new(), |text| format!(": {}", text.text()));
+    let thread = t.object().and_then(|thread| thread.get::<Option<Obj>>("name")).map_or(String::new(), Obj::text);
+    let summary = format!("Exception {}{message} [in thread \"{thread}\"]", thrown.class().java_name());
+    t.mirror(class).set("<initialization error>", library::new_exception(t, WRAPPER, Some(&summary))?);
+    if thrown.is_instance_of(&*library::class(t, "java/lang/Error")?) {
+        return Ok(t.throw_object(thrown));
+    }
+    Ok(t.throw_object(library::construct(t, WRAPPER, "(Ljava/lang/Throwable;)V", args![thrown])?))
+}
 
-    fn needs_finalizer(&self, t: &Thread) -> JResult<bool> {
-        let inherited = self.superclass.is_some_and(|superclass| superclass.has_finalizer.load(Ordering::Relaxed));
-        match self.declared_method("finalize", "()V").filter(|method| method.is_virtual() && !self.is_interface()) {
-            Some(method) if method.is_native() || method.is_abstract() => Ok(true),
-            Some(method) => Ok(!matches!(method.get().program(t)?.body.code.ops[..], [Op::Return { .. }])),
-            None => Ok(inherited),
-        }
+fn throw_failed_before(t: &Running, class: ClassRef) -> JResult<Thrown> {
+    let cause = t.mirror(class).get::<Option<Obj>>("<initialization error>");
+    let reason = if cause.is_some() { "" } else { ": its initialiser was stopped before it had finished" };
+    let message = format!("Could not initialize class {}{reason}", class.java_name());
+    let error = library::new_exception(t, "java/lang/NoClassDefFoundError", Some(&message))?;
+    if let Some(cause) = cause {
+        error.set("cause", cause);
     }
+    Ok(t.throw_object(error))
+}
 
-    /// Throws what the initialiser threw, and keeps a summary that holds on to none of its objects.
-    fn record_failure(&self, t: &Thread, thrown: Obj) -> JResult<Thrown> {
-        const WRAPPER: &str = "java/lang/ExceptionInInitializerError";
-        if !t.vm.is_booted() {
-            return Ok(t.throw_object(thrown));
-        }
-        let message =
-            thrown.get::<Option<Obj>>("detailMessage").map_or(String::new(), |text| format!(": {}", text.text()));
-        let thread = t.object().and_then(|thread| thread.get::<Option<Obj>>("name")).map_or(String::new(), Obj::text);
-        let summary = format!("Exception {}{message} [in thread \"{thread}\"]", thrown.class().java_name());
-        self.mirror(t).set("<initialization error>", t.new_exception(WRAPPER, Some(&summary))?);
-        if thrown.is_instance_of(&*t.boot_class("java/lang/Error")?) {
-            return Ok(t.throw_object(thrown));
-        }
-        Ok(t.throw_object(t.construct(WRAPPER, "(Ljava/lang/Throwable;)V", args![thrown])?))
-    }
-
-    fn throw_failed_before(&self, t: &Thread) -> JResult<Thrown> {
-        let cause = self.mirror(t).get::<Option<Obj>>("<initialization error>");
-        let reason = if cause.is_some() { "" } else { ": its initialiser was stopped before it had finished" };
-        let message = format!("Could not initialize class {}{reason}", self.java_name());
-        let error = t.new_exception("java/lang/NoClassDefFoundError", Some(&message))?;
-        if let Some(cause) = cause {
-            error.set("cause", cause);
-        }
-        Ok(t.throw_object(error))
-    }
+fn initializer(class: ClassRef) -> Option<MethodRef> {
+    class.declared_method("<clinit>", "()V").filter(|method| method.parameters.is_empty())
 }

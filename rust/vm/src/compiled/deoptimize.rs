@@ -1,8 +1,25 @@
 //! Deoptimization: one compiled frame becomes an interpreter frame for each method in it.
 //!
-//! There is no safepoint until the new frames are complete, so raw references are safe here. They
-//! then run in a nested interpreter. OSR code instead goes back into the frame that it came from,
-//! so that a loop can leave and enter compiled code any number of times without growing the stack.
+//! Wherever compiled code may be left, the compiler has recorded a *state*. For each method inlined there, it says
+//! where the value of each live register is: in a slot of the frame, a constant, a root of the code, or a *virtual*
+//! object whose allocation was optimised away. Say that `f` has inlined `g`, and a guard in `g` fails:
+//!
+//! ```text
+//! the compiled frame       the state                           the interpreter's frames
+//!   slot 1: 7                g at 2: r0 = slot 1                 g at 2: r0 = 7
+//!   slot 2: 9                f at 5: r0 = virtual 0              f at 5: r0 = a new Point, with x = 9
+//!                            virtual 0: Point, x = slot 2
+//! ```
+//!
+//! 1. The virtual objects are allocated, filled in, and locked if the code had left out their locks.
+//! 2. The interpreter's frames are written, the outermost first.
+//! 3. The compiled frame is popped, so that the stub will return to its caller.
+//! 4. A nested interpreter runs the new frames to their end, and the stub returns the result.
+//!
+//! There is no safepoint until the new frames are complete, so raw references are safe here.
+//!
+//! OSR code has no fourth step. It overwrites the frame that it came from, and returns to the interpreter that is
+//! waiting there. So a loop can leave and enter compiled code any number of times without growing the stack.
 
 use std::sync::atomic::Ordering;
 
@@ -13,90 +30,23 @@ use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, LENGTH_OFFSET, array_size};
 use layout::site::{Location, Position, Reason, Resume, State, VirtualObject};
 
 use super::Exit;
-use crate::interpreter::{self, Frame};
-use crate::jit::Deoptimization;
-use crate::stack::CompiledFrame;
-use crate::{ClassRef, Thread, store};
+use crate::metadata::ClassRef;
+use crate::runtime::{CompiledFrame, Deoptimization, Frame, Thread};
+use crate::{allocate, gc, interpreter};
 
 pub(super) enum Cause {
     /// The code's own exit, by its index among the traps.
     Trap(u32),
     /// An exception for which the code has no handler.
     Exception,
-    /// Someone else's decision.
+    /// The frame was redirected for no fault of its own: by a new class, a stop, or a request.
     Abandoned,
-}
-
-/// Reads the values of a frame state.
-struct Values<'f> {
-    frame: &'f CompiledFrame<'f>,
-    objects: Vec<Ref>,
-}
-
-impl<'f> Values<'f> {
-    /// Allocates the objects that were optimised away.
-    fn materialize(t: &Thread, frame: &'f CompiledFrame, objects: &[VirtualObject]) -> Values<'f> {
-        // SAFETY: code keeps the classes that it names loaded.
-        let class_of = |object: &VirtualObject| unsafe { t.class_by_id(object.class) };
-        let allocate = |object: &VirtualObject| match class_of(object) {
-            class if class.is_array() => t.overdraw(array_size(object.length as usize, class.info().element_shift)),
-            class => t.overdraw(class.info().instance_size as usize),
-        };
-        let mut values = Values { frame, objects: objects.iter().map(allocate).collect() };
-        let fresh = values.objects.clone();
-        for (index, object) in objects.iter().enumerate() {
-            values.objects[index] = values.shared_box(class_of(object), object).unwrap_or(fresh[index]);
-        }
-        for (object, &address) in objects.iter().zip(&fresh) {
-            let class = class_of(object);
-            // SAFETY: the memory is fresh and of the object's size, and the offsets are its class's.
-            unsafe {
-                address.at::<layout::ClassId>(CLASS_OFFSET).write(object.class);
-                if class.is_array() {
-                    address.at::<u32>(LENGTH_OFFSET).write(object.length);
-                }
-                if let Some(reentries) = object.locks.checked_sub(1) {
-                    address.status().store(t.info.lock_word + reentries * COUNT_ONE, Ordering::Relaxed);
-                }
-                for &(offset, location) in &object.fields {
-                    store(t, address.at(offset as usize), type_at(class, offset), values.get(location));
-                }
-            }
-        }
-        values
-    }
-
-    /// The object that `valueOf` would have given in place of a new box.
-    fn shared_box(&self, class: ClassRef, object: &VirtualObject) -> Option<Ref> {
-        let ((root, first), &(offset, location)) = (object.cache?, object.fields.first()?);
-        let bits = self.get(location);
-        let value = if type_at(class, offset) == Type::Long { bits as i64 } else { i64::from(bits as i32) };
-        let (cache, index) = (self.frame.code.roots[root as usize].get(), value.wrapping_sub(first) as usize);
-        // SAFETY: the root is a current reference to an array of boxes, and the index is checked.
-        unsafe { (index < cache.length()).then(|| *cache.at::<Ref>(ELEMENTS_OFFSET).add(index)) }
-    }
-
-    fn get(&self, location: Location) -> u64 {
-        match location {
-            // SAFETY: the state names only slots that the code has written.
-            Location::Slot(slot) => unsafe { *self.frame.slot(slot) },
-            Location::Constant(bits) => bits,
-            Location::Root(index) => self.frame.code.roots[index as usize].get().0 as u64,
-            Location::Virtual(index) => self.objects[index as usize].0 as u64,
-        }
-    }
-}
-
-fn type_at(class: ClassRef, offset: u32) -> Type {
-    let mut fields = class.lineage().flat_map(|class| &class.get().fields);
-    let field = || fields.find(|field| !field.is_static() && field.offset() == offset as usize).map(|field| field.ty);
-    class.element_type().or_else(field).expect("a virtual object has only its class's fields")
 }
 
 impl Exit<'_> {
     /// Replaces `frame`, the stub's caller, by interpreter frames, and runs or hands over those.
     pub(super) fn deoptimize(&mut self, frame: &CompiledFrame, cause: Cause) {
-        let t = self.t;
+        let thread = self.thread;
         let mut positions = Vec::from_iter(frame.site().frames());
         let innermost = positions[0];
         positions.reverse();
@@ -107,7 +57,7 @@ impl Exit<'_> {
             }
             Cause::Exception => {
                 for &position in &positions {
-                    t.vm.jit.note_trap(frame.method(position), position.pc, Reason::Exception);
+                    thread.vm().tiering.note_trap(frame.method(position), position.pc, Reason::Exception);
                 }
                 (Reason::Exception, innermost)
             }
@@ -126,21 +76,23 @@ impl Exit<'_> {
         if frame.code.is_osr {
             // SAFETY: as above, and `top` is complete.
             unsafe { ((*self.boundary).caller, (*self.boundary).end) = (top, (*top).end) };
-            return t.vm.jit.on_deoptimization(t, event);
+            return thread.vm().tiering.on_deoptimization(&thread.vm().classes, event);
         }
-        t.frame.set(top);
-        t.vm.jit.on_deoptimization(t, event);
-        if t.vm.heap.is_collection_overdue() {
-            t.collect_at_poll();
+        thread.stack().frame.set(top);
+        thread.vm().tiering.on_deoptimization(&thread.vm().classes, event);
+        if thread.vm().heap.is_collection_overdue() {
+            // SAFETY: compiled code runs on this thread.
+            unsafe { thread.scope(gc::collect_at_poll) };
         }
-        // Only an interpreted callee checks the interpreter's stack, so past its limit there is no other kind.
-        let is_past_limit = u32::from(top > t.frame_limit.get());
-        t.interpret_only.update(|count| count + is_past_limit);
+        // Compiled code does not check the interpreter's stack. Past its limit every callee is interpreted, so that the
+        // next call overflows before more deoptimizations can use up the reserve.
+        let is_past_limit = u32::from(top > thread.stack().frame_limit.get());
+        thread.carrier().steering.interpret_only.update(|count| count + is_past_limit);
         // SAFETY: the frames from `outermost` to the top are complete.
-        if let Ok(bits) = unsafe { interpreter::resume(t, outermost) } {
+        if let Ok(bits) = unsafe { interpreter::resume(thread, outermost) } {
             self.saved.set_result(bits);
         }
-        t.interpret_only.update(|count| count - is_past_limit);
+        thread.carrier().steering.interpret_only.update(|count| count - is_past_limit);
     }
 
     /// Writes the interpreter frames from `next` up, and returns the innermost.
@@ -155,20 +107,95 @@ impl Exit<'_> {
         mut next: *mut Frame,
         mut top: *mut Frame,
     ) -> *mut Frame {
-        let values = Values::materialize(self.t, frame, &state.objects);
+        let values = Values::materialize(self.thread, frame, &state.objects);
         // SAFETY: passed on; a state names only registers of its method.
         unsafe {
             for (&position, registers) in positions.iter().zip(&state.registers) {
                 Frame::write_at(next, top, frame.method(position), position.pc);
-                (top, next) = (next, (*next).end);
+                top = next;
+                next = (*next).end;
                 for &(register, location) in registers {
                     *(*top).registers().add(usize::from(register)) = values.get(location);
                 }
             }
-            if state.resume == Resume::After && !self.t.has_exception() {
+            if state.resume == Resume::After && !self.thread.carrier().has_exception() {
                 (*top).complete_operation(|kind| self.saved.result(kind.is_float()));
             }
         }
         top
     }
+}
+
+/// Reads the values of a frame state.
+struct Values<'f> {
+    frame: &'f CompiledFrame<'f>,
+    objects: Vec<Ref>,
+}
+
+impl<'f> Values<'f> {
+    /// Allocates the objects that were optimised away.
+    fn materialize(thread: &Thread, frame: &'f CompiledFrame, objects: &[VirtualObject]) -> Values<'f> {
+        // SAFETY: code keeps the classes that it names loaded.
+        let class_of = |object: &VirtualObject| unsafe { thread.carrier().bases.class_by_id(object.class) };
+        let allocate = |object: &VirtualObject| match class_of(object) {
+            class if class.is_array() => {
+                allocate::overdraw(thread, array_size(object.length as usize, class.info().element_shift))
+            }
+            class => allocate::overdraw(thread, class.info().instance_size as usize),
+        };
+        // Objects may refer to each other, so all get their addresses before any is filled in.
+        let mut values = Values { frame, objects: objects.iter().map(allocate).collect() };
+        let fresh = values.objects.clone();
+        for (index, object) in objects.iter().enumerate() {
+            values.objects[index] = values.shared_box(class_of(object), object).unwrap_or(fresh[index]);
+        }
+        for (object, &address) in objects.iter().zip(&fresh) {
+            let class = class_of(object);
+            // SAFETY: the memory is fresh and of the object's size, and the offsets are its class's.
+            unsafe {
+                address.at::<layout::ClassId>(CLASS_OFFSET).write(object.class);
+                if class.is_array() {
+                    address.at::<u32>(LENGTH_OFFSET).write(object.length);
+                }
+                if let Some(reentries) = object.locks.checked_sub(1) {
+                    address.status().store(thread.carrier().info.lock_word + reentries * COUNT_ONE, Ordering::Relaxed);
+                }
+                for &(offset, location) in &object.fields {
+                    thread.carrier().bases.store(
+                        address.at(offset as usize),
+                        type_at(class, offset),
+                        values.get(location),
+                    );
+                }
+            }
+        }
+        values
+    }
+
+    /// The object that `valueOf` would have given in place of a new box.
+    fn shared_box(&self, class: ClassRef, object: &VirtualObject) -> Option<Ref> {
+        let (root, first) = object.cache?;
+        let &(offset, location) = object.fields.first()?;
+        let bits = self.get(location);
+        let value = if type_at(class, offset) == Type::Long { bits as i64 } else { i64::from(bits as i32) };
+        let cache = self.frame.code.roots[root as usize].get();
+        let index = value.wrapping_sub(first) as usize;
+        // SAFETY: the root is a current reference to an array of boxes, and the index is checked.
+        unsafe { (index < cache.length()).then(|| *cache.at::<Ref>(ELEMENTS_OFFSET).add(index)) }
+    }
+
+    fn get(&self, location: Location) -> u64 {
+        match location {
+            // SAFETY: the state names only slots that the code has written.
+            Location::Slot(slot) => unsafe { *self.frame.slot(slot) },
+            Location::Constant(bits) => bits,
+            Location::Root(index) => self.frame.code.roots[index as usize].get().0 as u64,
+            Location::Virtual(index) => self.objects[index as usize].0 as u64,
+        }
+    }
+}
+
+fn type_at(class: ClassRef, offset: u32) -> Type {
+    let field = || class.instance_fields().find(|field| field.offset() == offset as usize).map(|field| field.ty);
+    class.element_type().or_else(field).expect("a virtual object has only its class's fields")
 }

@@ -16,18 +16,18 @@ use layout::object::ELEMENTS_OFFSET;
 use layout::{ClassId, ClassInfo, Ref};
 
 use super::dispatch::{Handler, Stop, call_compiled, handler_of};
-use super::frame::Frame;
-use super::instr::{Instr, NO_REGISTER};
-use super::program::{CallSite, INLINE_ARGUMENTS};
-use crate::class::interface_of;
+use crate::arch;
+use crate::metadata::{FieldRef, MethodRef, interface_of};
 use crate::profile::{BranchCell, CallCell, ClassesCell, Header, VirtualCallCell};
-use crate::{FieldRef, MethodRef, Thread, arch, store};
+use crate::program::instr::{Instr, NO_REGISTER};
+use crate::program::{CallSite, INLINE_ARGUMENTS};
+use crate::runtime::{Frame, Thread};
 
 /// The handler to run next, or the reason to stop at the cursor.
 pub type Next = Result<Handler, Stop>;
 
 pub struct Cursor<'t> {
-    pub t: &'t Thread,
+    pub thread: &'t Thread,
     pub frame: *mut Frame,
     pub ip: &'t Instr,
     pub method: MethodRef,
@@ -95,7 +95,7 @@ impl<'t> Cursor<'t> {
     /// Stores operand `a` and advances.
     #[inline(always)]
     pub unsafe fn put<T>(&mut self, address: *mut T, ty: Type) -> Next {
-        store(self.t, address.cast(), ty, self.a());
+        self.thread.carrier().bases.store(address.cast(), ty, self.a());
         self.advance()
     }
 
@@ -145,7 +145,10 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn jump(&mut self, distance: i32) -> Next {
         self.ip = &*std::ptr::from_ref(self.ip).byte_offset(distance as isize);
-        if distance <= 0 && (self.method.add_samples(self.t.weight.get()) || self.t.is_poll_armed()) {
+        if distance <= 0
+            && (self.method.counters.add_samples(self.thread.carrier().steering.weight.get())
+                || self.thread.carrier().is_poll_armed())
+        {
             return stop(Stop::BackEdge);
         }
         Ok(handler_of(self.ip))
@@ -176,14 +179,15 @@ impl<'t> Cursor<'t> {
     /// Whether a non-null object is an instance of a class. Rare kinds of class are left to the slow path.
     #[inline(always)]
     pub unsafe fn is_instance(&self, object: Ref, class: ClassId) -> Result<bool, Stop> {
-        let (actual, wanted) = (self.t.class_info(object.class_id()), self.t.class_info(class));
+        let (actual, wanted) =
+            (self.thread.carrier().bases.class_info(object.class_id()), self.thread.carrier().bases.class_info(class));
         if *std::ptr::from_ref(actual).byte_add(wanted.check_offset as usize).cast::<ClassId>() == class {
             return Ok(true);
         }
         if wanted.check_offset as usize != std::mem::offset_of!(ClassInfo, id) {
             return Ok(false);
         }
-        require(self.t.class_by_id(class).is_interface())?;
+        require(self.thread.carrier().bases.class_by_id(class).is_interface())?;
         Ok(interface_of(actual, class).is_some())
     }
 
@@ -210,7 +214,7 @@ impl<'t> Cursor<'t> {
     pub unsafe fn receiver(&self) -> Result<&'t ClassInfo, Stop> {
         let receiver: Ref = self.get(self.site().first[0]);
         require(!receiver.is_null())?;
-        Ok(self.t.class_info(receiver.class_id()))
+        Ok(self.thread.carrier().bases.class_info(receiver.class_id()))
     }
 
     #[inline(always)]
@@ -229,11 +233,11 @@ impl<'t> Cursor<'t> {
         }
         (*self.frame).ip = self.ip;
         ((*next).caller, (*next).method) = (self.frame, Some(callee));
-        if callee.entry() != arch::interpreter_entry() && self.t.interpret_only.get() == 0 {
+        if callee.entry() != arch::interpreter_entry() && self.thread.carrier().may_enter_compiled_code() {
             return Ok(call_compiled);
         }
-        self.t.frame.set(next);
-        (self.frame, self.method, self.ip) = (next, callee, &*callee.start.load(Ordering::Acquire));
+        self.thread.stack().frame.set(next);
+        (self.frame, self.method, self.ip) = (next, callee, &*callee.start.instr.load(Ordering::Acquire));
         Ok(handler_of(self.ip))
     }
 
@@ -250,7 +254,7 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn leave(&mut self, bits: u64, is_reference: bool) -> Next {
         let caller = (*self.frame).caller;
-        self.t.frame.set(caller);
+        self.thread.stack().frame.set(caller);
         if self.frame == self.outermost {
             return Err(Stop::Returned(bits));
         }
@@ -297,7 +301,7 @@ bits! {
 /// The layout has a `T` there, and the result is not kept past a safepoint.
 #[inline(always)]
 pub(super) unsafe fn cell<'p, T>(method: MethodRef, word: usize) -> Option<&'p T> {
-    let profile = method.profile.load(Ordering::Acquire);
+    let profile = method.counters.profile.load(Ordering::Acquire);
     // SAFETY: passed on.
     (!profile.is_null()).then(|| unsafe { &*profile.add(word).cast() })
 }
@@ -341,9 +345,9 @@ pub(super) unsafe fn profile_call(cell: &CallCell, site: &CallSite, registers: *
 /// # Safety
 /// `holder` has the field, and `bits` is a current value for it.
 #[inline]
-pub(super) unsafe fn put_field(t: &Thread, holder: Ref, field: FieldRef, bits: u64) {
+pub(super) unsafe fn put_field(thread: &Thread, holder: Ref, field: FieldRef, bits: u64) {
     // SAFETY: passed on.
-    unsafe { store(t, holder.at(field.offset()), field.ty, bits) };
+    unsafe { thread.carrier().bases.store(holder.at(field.offset()), field.ty, bits) };
     if field.access.contains(Access::VOLATILE) {
         fence(Ordering::SeqCst);
     }

@@ -15,12 +15,12 @@ use layout::{ClassId, Ref};
 
 use super::call::call_function;
 use super::cursor::{Cursor, Next, profile_entry, put_field, require, stop};
-use super::frame::Frame;
-use super::instr::{Instr, Opcode};
-use super::program::JumpTable;
-use crate::class::interface_of;
+use crate::metadata::{FieldRef, MethodRef, interface_of};
+use crate::monitor;
 use crate::profile::Count;
-use crate::{FieldRef, MethodRef, Thread, compiled};
+use crate::program::JumpTable;
+use crate::program::instr::{Instr, Opcode};
+use crate::runtime::{Frame, Thread};
 
 /// Why the fast loop stopped. Apart from `Returned`, it is about the thread's innermost frame.
 pub enum Stop {
@@ -42,10 +42,10 @@ pub type Handler = unsafe fn(&Thread, *mut Frame, &Instr, MethodRef, *mut Frame)
 /// # Safety
 /// As for [`super::resume`], and no exception is in flight.
 #[inline]
-pub(super) unsafe fn dispatch(t: &Thread, outermost: *mut Frame) -> Stop {
-    let frame = t.frame.get();
+pub(super) unsafe fn dispatch(thread: &Thread, outermost: *mut Frame) -> Stop {
+    let frame = thread.stack().frame.get();
     // SAFETY: passed on.
-    unsafe { handler_of(&*(*frame).ip)(t, frame, &*(*frame).ip, (*frame).method(), outermost) }
+    unsafe { handler_of(&*(*frame).ip)(thread, frame, &*(*frame).ip, (*frame).method(), outermost) }
 }
 
 #[inline(always)]
@@ -56,18 +56,18 @@ pub fn handler_of(instr: &Instr) -> Handler {
 macro_rules! handler {
     ($visibility:vis $name:ident($c:ident) $body:expr) => {
         #[allow(non_snake_case, reason = "handlers are named after opcodes")]
-        $visibility unsafe fn $name(t: &Thread, frame: *mut Frame, ip: &Instr, method: MethodRef, outermost: *mut Frame) -> Stop {
+        $visibility unsafe fn $name(thread: &Thread, frame: *mut Frame, ip: &Instr, method: MethodRef, outermost: *mut Frame) -> Stop {
             #[inline(always)]
             #[allow(unused, reason = "the simplest handlers use neither the cursor nor anything unsafe")]
             unsafe fn body($c: &mut Cursor) -> Next {
                 // SAFETY: the cursor is at an instruction of this handler's shape.
                 unsafe { $body }
             }
-            let mut c = Cursor { t, frame, ip, method, outermost };
+            let mut c = Cursor { thread, frame, ip, method, outermost };
             // SAFETY: as above; a body returns the handler for where it leaves the cursor.
             unsafe {
                 match body(&mut c) {
-                    Ok(next) => next(c.t, c.frame, c.ip, c.method, c.outermost),
+                    Ok(next) => next(c.thread, c.frame, c.ip, c.method, c.outermost),
                     Err(reason) => {
                         (*c.frame).ip = c.ip;
                         reason
@@ -96,25 +96,25 @@ macro_rules! handlers {
 handler!(pub call_compiled(c) {
     let next = (*c.frame).end;
     let callee = (*next).method.unwrap_unchecked();
-    c.method.add_samples(c.t.transition_weight.get());
-    let bits = compiled::call(c.t, callee, callee.entry(), (*next).registers());
-    if c.t.has_exception() { stop(Stop::Thrown) } else { c.receive(bits, callee.result == Some(Type::Ref)) }
+    c.method.counters.add_samples(c.thread.carrier().steering.transition_weight.get());
+    let bits = super::leave::call(c.thread, callee, callee.entry(), (*next).registers());
+    if c.thread.carrier().has_exception() { stop(Stop::Thrown) } else { c.receive(bits, callee.result == Some(Type::Ref)) }
 });
 
 /// # Safety
 /// `object` is a current, non-null reference.
 #[inline(never)]
-unsafe fn try_lock(t: &Thread, object: Ref) -> bool {
+unsafe fn try_lock(thread: &Thread, object: Ref) -> bool {
     // SAFETY: passed on.
-    unsafe { t.try_lock(object) }
+    unsafe { monitor::try_lock(thread, object) }
 }
 
 /// # Safety
 /// `object` is a current, non-null reference.
 #[inline(never)]
-unsafe fn try_unlock(t: &Thread, object: Ref) -> bool {
+unsafe fn try_unlock(thread: &Thread, object: Ref) -> bool {
     // SAFETY: passed on.
-    unsafe { t.try_unlock(object) }
+    unsafe { monitor::try_unlock(thread, object) }
 }
 
 handlers! {
@@ -123,7 +123,7 @@ handlers! {
     StandIn => stop(Stop::StandIn),
     Enter => {
         (*c.frame).reserve(usize::from(c.ip.a));
-        if c.method.add_samples(c.t.weight.get()) || (*c.frame).end > c.t.frame_limit.get() || c.t.is_poll_armed() {
+        if c.method.counters.add_samples(c.thread.carrier().steering.weight.get()) || (*c.frame).end > c.thread.stack().frame_limit.get() || c.thread.carrier().is_poll_armed() {
             return stop(Stop::Entry);
         }
         profile_entry(c.frame, c.method, c.ip);
@@ -131,8 +131,8 @@ handlers! {
     },
     CallFunction => {
         (*c.frame).ip = c.ip;
-        let bits = call_function(c.t, c.frame);
-        if c.t.has_exception() { stop(Stop::Thrown) } else { c.leave(bits, c.method.result == Some(Type::Ref)) }
+        let bits = call_function(c.thread, c.frame);
+        if c.thread.carrier().has_exception() { stop(Stop::Thrown) } else { c.leave(bits, c.method.result == Some(Type::Ref)) }
     },
     Nop => c.advance(),
     Move => c.set(c.b::<u64>()),
@@ -260,14 +260,14 @@ handlers! {
     ReturnRef => c.leave(c.a(), true),
 
     New => {
-        let object = c.t.bump(c.ip.high() as usize).ok_or(Stop::Operation)?;
+        let object = c.thread.carrier().bump(c.ip.high() as usize).ok_or(Stop::Operation)?;
         *object.at(CLASS_OFFSET) = c.ip.low();
         c.set(object)
     },
     NewArray => {
         let size = array_size(c.b::<u32>() as usize, c.ip.high() as u8);
         require(size <= MAX_SMALL_SIZE)?;
-        let array = c.t.bump(size).ok_or(Stop::Operation)?;
+        let array = c.thread.carrier().bump(size).ok_or(Stop::Operation)?;
         (*array.at(CLASS_OFFSET), *array.at(LENGTH_OFFSET)) = (c.ip.low(), c.b::<u32>());
         c.set(array)
     },
@@ -286,7 +286,7 @@ handlers! {
     SetElement64 => c.put(c.element::<u64>()?, Type::Long),
     SetElementRef => {
         let (slot, value) = (c.element::<Ref>()?, c.a::<Ref>());
-        require(value.is_null() || c.is_instance(value, c.t.class_info(c.b::<Ref>().class_id()).element)?)?;
+        require(value.is_null() || c.is_instance(value, c.thread.carrier().bases.class_info(c.b::<Ref>().class_id()).element)?)?;
         c.profile_type(c.ip.low() as usize, value);
         c.put(slot, Type::Ref)
     },
@@ -310,11 +310,11 @@ handlers! {
     PutRef => c.put(c.field::<u8>()?, Type::Ref),
     PutStatic => {
         let field = FieldRef::from_address(c.ip.immediate() as usize);
-        put_field(c.t, field.holder.mirror_address(), field, c.a());
+        put_field(c.thread, field.holder.mirror_address(), field, c.a());
         c.advance()
     },
     PutVolatile => {
-        put_field(c.t, c.object()?, FieldRef::from_address(c.ip.immediate() as usize), c.a());
+        put_field(c.thread, c.object()?, FieldRef::from_address(c.ip.immediate() as usize), c.a());
         c.advance()
     },
 
@@ -348,11 +348,11 @@ handlers! {
         c.set(i32::from(is_instance))
     },
     Lock => {
-        require(try_lock(c.t, c.object()?))?;
+        require(try_lock(c.thread, c.object()?))?;
         c.advance()
     },
     Unlock => {
-        require(try_unlock(c.t, c.object()?))?;
+        require(try_unlock(c.thread, c.object()?))?;
         c.advance()
     },
 }

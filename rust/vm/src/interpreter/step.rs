@@ -11,35 +11,39 @@ use layout::Ref;
 use layout::object::{ELEMENTS_OFFSET, MAX_SMALL_SIZE};
 use layout::site::Reason;
 
+use super::call;
 use super::cursor::{cell, profile_call, put_field};
-use super::decode::{load_of, store_of};
-use super::instr::Opcode::{self, *};
-use super::instr::halves;
-use super::{Frame, Loaded, Program, call};
-use crate::class::{LinkError, Target};
+use crate::class::{self, instance};
+use crate::metadata::{ClassRef, FieldRef, LinkError, Loaded, MethodRef, Target, Translation};
+use crate::object::{IntoJava, Obj, load};
 use crate::profile::ClassesCell;
-use crate::{ClassRef, FieldRef, IntoJava, JResult, MethodRef, Obj, Thread, load};
+use crate::program::decode::{load_of, store_of};
+use crate::program::instr::Opcode::{self, *};
+use crate::program::instr::halves;
+use crate::runtime::{Frame, JResult, Running};
+use crate::{array, monitor, resolve, throw};
 
-struct Step<'t> {
-    t: &'t Thread,
+/// The operation at which a frame has stopped.
+struct Operation<'t> {
+    t: &'t Running,
     frame: *mut Frame,
     method: MethodRef,
-    program: &'t Program,
+    translation: &'t Translation,
     pc: Pc,
 }
 
 /// # Safety
 /// `frame` is the innermost frame, at an operation at which the fast loop stopped.
-pub(super) unsafe fn execute(t: &Thread, frame: *mut Frame) -> JResult<()> {
+pub(super) unsafe fn execute(t: &Running, frame: *mut Frame) -> JResult<()> {
     // SAFETY: passed on.
     let (method, pc) = unsafe { ((*frame).method(), (*frame).pc().expect("the frame is at an operation")) };
-    let step = Step { t, frame, method, program: method.get().program(t)?, pc };
-    match step.program.body.code.ops[pc as usize] {
+    let operation = Operation { t, frame, method, translation: class::translate(t, &method)?, pc };
+    match operation.translation.body.code.ops[pc as usize] {
         op @ (Op::Invoke { args, .. } | Op::InvokeDynamic { args, .. }) => {
-            step.call(op, step.program.body.code.args(args))
+            operation.call(op, operation.translation.body.code.args(args))
         }
         op => {
-            let bits = step.perform(op)?;
+            let bits = operation.perform(op)?;
             // SAFETY: every other operation that can complete here falls through.
             unsafe { (*frame).complete_operation(|_| bits) };
             Ok(())
@@ -48,13 +52,13 @@ pub(super) unsafe fn execute(t: &Thread, frame: *mut Frame) -> JResult<()> {
 }
 
 /// Tells the JIT what a profiled method does, so that its first code need not find out.
-pub(super) fn note_trap(t: &Thread, method: MethodRef, pc: Pc, reason: Reason) {
-    if !method.profile.load(Relaxed).is_null() {
-        t.vm.jit.note_trap(method, pc, reason);
+pub(super) fn note_trap(t: &Running, method: MethodRef, pc: Pc, reason: Reason) {
+    if method.counters.has_profile() {
+        t.vm().tiering.note_trap(method, pc, reason);
     }
 }
 
-impl<'t> Step<'t> {
+impl<'t> Operation<'t> {
     fn get(&self, register: Reg) -> u64 {
         // SAFETY: an operation names only its frame's registers.
         unsafe { *(*self.frame).registers().add(usize::from(register)) }
@@ -69,17 +73,18 @@ impl<'t> Step<'t> {
         self.nullable(register).ok_or_else(|| self.trap(Reason::NullCheck).throw_null_pointer())
     }
 
-    fn trap(&self, reason: Reason) -> &Thread {
+    /// Notes the trap, and gives the token with which to throw for it.
+    fn trap(&self, reason: Reason) -> &Running {
         note_trap(self.t, self.method, self.pc, reason);
         self.t
     }
 
     fn class(&self, index: u32) -> JResult<ClassRef> {
-        self.program.resolve_class(self.t, self.method, index)
+        resolve::class(self.t, self.translation, index)
     }
 
     fn quicken(&self, opcode: Opcode, immediate: u64) {
-        let instr = self.program.instr(self.pc);
+        let instr = self.translation.program.instr(self.pc);
         if instr.opcode() == Slow {
             instr.quicken(opcode, immediate);
         }
@@ -87,12 +92,13 @@ impl<'t> Step<'t> {
 
     /// Returns the operation's result, if it has one.
     fn perform(&self, op: Op) -> JResult<u64> {
-        let (t, code) = (self.t, &self.program.body.code);
+        let t = self.t;
+        let code = &self.translation.body.code;
         match op {
-            Op::Binary { .. } => Err(self.trap(Reason::DivisionByZero).throw_division_by_zero()),
+            Op::Binary { .. } => Err(throw::division_by_zero(self.trap(Reason::DivisionByZero))),
             Op::Throw { src } => Err(t.throw_object(self.object(src)?)),
             Op::LoadConstant { constant, .. } => {
-                let (opcode, immediate, bits) = match self.program.resolve_constant(t, self.method, constant)? {
+                let (opcode, immediate, bits) = match resolve::constant(t, self.translation, constant)? {
                     Loaded::Number(bits) => (Const, bits, bits),
                     Loaded::Reference(root) => (LoadRoot, root.address() as u64, root.raw().0 as u64),
                 };
@@ -101,7 +107,8 @@ impl<'t> Step<'t> {
             }
             Op::New { class, .. } => {
                 let class = self.class(class)?;
-                let (object, size) = (t.new_instance(class)?, class.info().instance_size);
+                let object = instance::new(t, class)?;
+                let size = class.info().instance_size;
                 if class.is_initialized() && !class.has_finalizer.load(Relaxed) && size as usize <= MAX_SMALL_SIZE {
                     self.quicken(New, halves(class.id().0, size));
                 }
@@ -110,27 +117,29 @@ impl<'t> Step<'t> {
             Op::NewArray { class, length, .. } => {
                 let class = self.class(class)?;
                 self.quicken(NewArray, halves(class.id().0, class.info().element_shift.into()));
-                t.new_array(class, self.get(length) as i32).map(Obj::into_bits)
+                array::new(t, class, self.get(length) as i32).map(Obj::into_bits)
             }
             Op::NewMultiArray { class, lengths, .. } => {
                 let lengths: Vec<i32> = code.args(lengths).iter().map(|&(_, length)| self.get(length) as i32).collect();
-                t.new_multi_array(self.class(class)?, &lengths).map(Obj::into_bits)
+                array::new_multi(t, self.class(class)?, &lengths).map(Obj::into_bits)
             }
             Op::ArrayLength { array, .. } => Ok(self.object(array)?.length() as u64),
             Op::ArrayLoad { array, index, .. } | Op::ArrayStore { array, index, .. } => {
-                let (array, index) = (self.object(array)?, self.get(index) as i32);
+                let array = self.object(array)?;
+                let index = self.get(index) as i32;
                 let length = array.length() as i32;
                 match op {
                     Op::ArrayStore { src, .. } if (0..length).contains(&index) => {
                         self.store_reference(array, index, src)
                     }
-                    _ => Err(self.trap(Reason::BoundsCheck).throw_index_out_of_bounds(index, length)),
+                    _ => Err(throw::index_out_of_bounds(self.trap(Reason::BoundsCheck), index, length)),
                 }
             }
             Op::FillArray { array, data } => {
-                let (array, data) = (self.object(array)?, &code.array_data[data as usize]);
+                let array = self.object(array)?;
+                let data = &code.array_data[data as usize];
                 if data.length as usize > array.length() {
-                    return Err(t.throw_index_out_of_bounds(data.length as i32 - 1, array.length() as i32));
+                    return Err(throw::index_out_of_bounds(t, data.length as i32 - 1, array.length() as i32));
                 }
                 let ty = array.class().element_type().filter(|&ty| ty != Type::Ref);
                 assert_eq!(
@@ -148,7 +157,7 @@ impl<'t> Step<'t> {
             Op::PutStatic { src, .. } => self.access_field(None, Some(src)),
             Op::CheckCast { src, class } => match self.test_type(CheckCast, src, class)? {
                 Some((actual, class)) if !actual.is_subtype_of(&class) => {
-                    Err(self.trap(Reason::ClassCast).throw_class_cast(&actual, &class))
+                    Err(throw::class_cast(self.trap(Reason::ClassCast), actual, class))
                 }
                 _ => Ok(0),
             },
@@ -156,8 +165,8 @@ impl<'t> Step<'t> {
                 .test_type(InstanceOf, src, class)?
                 .is_some_and(|(actual, class)| actual.is_subtype_of(&class))
                 .into()),
-            Op::MonitorEnter { object } => t.lock(self.object(object)?).map(|()| 0),
-            Op::MonitorExit { object } => t.unlock(self.object(object)?).map(|()| 0),
+            Op::MonitorEnter { object } => monitor::lock(t, self.object(object)?).map(|()| 0),
+            Op::MonitorExit { object } => monitor::unlock(t, self.object(object)?).map(|()| 0),
             _ => unreachable!("the fast loop always completes {op:?}"),
         }
     }
@@ -167,7 +176,7 @@ impl<'t> Step<'t> {
         let value = self.object(src)?;
         self.profile_type(src);
         if !array.class().element().is_some_and(|element| value.is_instance_of(&element)) {
-            return Err(self.trap(Reason::ArrayStore).throw_array_store(&value.class()));
+            return Err(throw::array_store(self.trap(Reason::ArrayStore), value.class()));
         }
         array.set_element(index as usize, value);
         Ok(0)
@@ -176,7 +185,7 @@ impl<'t> Step<'t> {
     fn profile_type(&self, src: Reg) {
         // SAFETY: the operation's cell is of this kind, and the register is current.
         unsafe {
-            let cell = cell::<ClassesCell>(self.method, self.program.cell(self.pc));
+            let cell = cell::<ClassesCell>(self.method, self.translation.program.cell(self.pc));
             cell.inspect(|cell| cell.record(Ref(self.get(src) as usize)));
         }
     }
@@ -188,16 +197,16 @@ impl<'t> Step<'t> {
         let class = if object.is_some() {
             Some(self.class(index)?)
         } else {
-            self.program.peek_class(self.t, self.method, index)
+            self.translation.peek_class(&self.t.vm().classes, index)
         };
         class.inspect(|class| self.quicken(opcode, class.id().0.into()));
         Ok(object.map(Obj::class).zip(class))
     }
 
     fn access_field(&self, object: Option<Reg>, source: Option<Reg>) -> JResult<u64> {
-        let field = self.program.resolve_field(self.t, self.method, self.pc)?;
+        let field = resolve::field(self.t, self.translation, self.pc)?;
         if field.is_static() {
-            field.holder.initialize(self.t)?;
+            class::initialize(self.t, field.holder)?;
         }
         if !field.is_static() || field.holder.is_initialized() {
             self.quicken_field(field, source.is_some());
@@ -205,7 +214,7 @@ impl<'t> Step<'t> {
         let holder = object.map_or(Ok(field.holder.mirror_address()), |object| self.object(object).map(Obj::raw))?;
         // SAFETY: verification guarantees that the holder has the field, and the value's kind.
         unsafe {
-            source.inspect(|&source| put_field(self.t, holder, field, self.get(source)));
+            source.inspect(|&source| put_field(self.t.thread(), holder, field, self.get(source)));
             Ok(load(holder.at(field.offset()), field.ty))
         }
     }
@@ -226,10 +235,10 @@ impl<'t> Step<'t> {
     }
 
     fn call(&self, op: Op, arguments: &[(Kind, Reg)]) -> JResult<()> {
-        let target = self.program.resolve_call(self.t, self.method, self.pc)?;
+        let target = resolve::call(self.t, self.translation, self.pc)?;
         let has_receiver = matches!(op, Op::Invoke { kind, .. } if kind != InvokeKind::Static);
         if target.dispatch == Dispatch::Static {
-            target.method.holder.initialize(self.t)?;
+            class::initialize(self.t, target.method.holder)?;
         }
         if target.dispatch != Dispatch::Static || target.method.holder.is_initialized() {
             self.quicken_call(&target, has_receiver);
@@ -242,28 +251,31 @@ impl<'t> Step<'t> {
             _ => target.method,
         };
         let values = arguments.iter().map(|&(_, register)| self.get(register));
-        let site = self.program.call_site(self.pc);
+        let site = self.translation.program.call_site(self.pc);
         // SAFETY: the cell and the site are this call's, and these are the callee's arguments.
         unsafe {
-            if let Some(cell) = cell(self.method, self.program.cell(self.pc)) {
+            if let Some(cell) = cell(self.method, self.translation.program.cell(self.pc)) {
                 profile_call(cell, site, (*self.frame).registers(), site.has_receivers);
             }
-            let frame = call::push(self.t, callee, values.chain(target.appendix.map(|root| root.raw().0 as u64)));
-            call::run_compiled(self.t, frame);
+            let frame =
+                call::push(self.t.thread(), callee, values.chain(target.appendix.map(|root| root.raw().0 as u64)));
+            call::run_compiled(self.t.thread(), frame);
         }
         Ok(())
     }
 
     fn select(&self, target: &Target, receiver: ClassRef) -> JResult<MethodRef> {
         receiver.select(&target.method).filter(|_| receiver.is_subtype_of(&target.named)).ok_or_else(|| {
-            let (class, interface) = (receiver.java_name(), target.named.java_name());
-            LinkError::incompatible(format!("Class {class} does not implement the requested interface {interface}"))
-                .throw(self.t)
+            let class = receiver.java_name();
+            let interface = target.named.java_name();
+            self.t.throw_link_error(&LinkError::incompatible(format!(
+                "Class {class} does not implement the requested interface {interface}"
+            )))
         })
     }
 
     fn quicken_call(&self, target: &Target, has_receiver: bool) {
-        let site = self.program.call_site(self.pc);
+        let site = self.translation.program.call_site(self.pc);
         let entry_offset = |index: u32| index as usize * size_of::<MethodRef>();
         let (opcode, callee) = match target.dispatch {
             _ if target.appendix.is_some() => (CallWithAppendix, target.method.address()),

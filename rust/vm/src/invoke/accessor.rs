@@ -11,27 +11,30 @@ use bytecode::{Access, Condition, InvokeKind, Kind, MemberRef, Op, Operand, Type
 use layout::object::CLASS_OFFSET;
 
 use super::assembler::{Assembler, Label, Local, class_definition, member};
-use crate::class::Definition;
-use crate::{ClassRef, JResult, MethodRef, Obj, Thread};
+use crate::class::{self, Definition};
+use crate::metadata::{ClassRef, MethodRef};
+use crate::object::Obj;
+use crate::runtime::{JResult, Running};
 
 #[derive(Default)]
 struct Serial(AtomicU32);
 
 /// Makes `accessor`, the library's native accessor for `method`, call it directly from now on.
-pub fn specialize_accessor(t: &Thread, accessor: Obj, method: MethodRef) -> JResult<()> {
+pub fn specialize_accessor(t: &Running, accessor: Obj, method: MethodRef) -> JResult<()> {
     // No other class can name a hidden one.
     if method.holder.is_hidden || method.is_signature_polymorphic() {
         return Ok(());
     }
     // Two threads may get here at once, so the accessor's own class may already be a generated one.
-    let (parent, loader) = (accessor.class().field_named("<calls>").holder, method.holder.loader);
+    let parent = accessor.class().field_named("<calls>").holder;
+    let loader = method.holder.loader;
     // A program's own loader may refuse to look for the library's internals.
-    loader.record(t, parent)?;
-    let serial = t.vm.extension::<Serial>().0.fetch_add(1, Ordering::Relaxed) + 1;
+    loader.record(parent).map_err(|error| t.throw_link_error(&error))?;
+    let serial = t.vm().extension::<Serial>().0.fetch_add(1, Ordering::Relaxed) + 1;
     let name = format!("jdk/internal/reflect/GeneratedAccessor{serial}").into();
     let definition = class_definition(name, &parent.name, vec![direct_call(parent, method)]);
-    let class = t.define_class(definition, Definition::new(loader))?;
-    class.initialize(t)?;
+    let class = class::define(t, definition, Definition::new(loader))?;
+    class::initialize(t, class)?;
     // SAFETY: the subclass adds no field, and lives as long as the method that the accessor holds.
     unsafe { AtomicU32::from_ptr(accessor.raw().at(CLASS_OFFSET)) }.store(class.id().0, Ordering::Release);
     Ok(())
@@ -44,7 +47,8 @@ fn direct_call(parent: ClassRef, method: MethodRef) -> Assembler {
         false => ("invoke", "(Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;"),
     };
     let (mut a, given) = Assembler::new(name, descriptor, Access::PUBLIC);
-    let (unusual, holder) = (a.label(), method.holder);
+    let unusual = a.label();
+    let holder = method.holder;
     let mut values = Vec::new();
     if !method.is_static() && !method.is_constructor() {
         a.if_not_instance(given[1], &holder.name, unusual);
@@ -80,13 +84,15 @@ fn call(a: &mut Assembler, method: MethodRef, callee: MemberRef, values: &[Local
 
 /// The elements of `array` as the parameters of `descriptor`, if they need no more than unboxing.
 fn unpack(a: &mut Assembler, array: Local, descriptor: &str, unusual: Label) -> Vec<Local> {
-    let (count, counted) = (parameters(descriptor).count() as i32, a.label());
+    let count = parameters(descriptor).count() as i32;
+    let counted = a.label();
     a.if_zero(array, if count == 0 { counted } else { unusual });
     let length = a.define(Kind::Int, |dst| Op::ArrayLength { dst, array: array.reg });
     a.branch(Condition::Ne, length, Operand::Imm(count), unusual);
     a.bind(counted);
     let element = |(parameter, index): (&str, i32)| {
-        let (index, checked) = (a.int(index), a.label());
+        let index = a.int(index);
+        let checked = a.label();
         let value =
             a.define(Kind::Ref, |dst| Op::ArrayLoad { element: Type::Ref, dst, array: array.reg, index: index.reg });
         match Type::of(parameter) {

@@ -9,8 +9,9 @@ use bytecode::{
 };
 use smallvec::SmallVec;
 
-use crate::class::{Definition, Hidden, Target};
-use crate::{ClassRef, JResult, MethodRef, Thread};
+use crate::class::{self, Definition, Hidden};
+use crate::metadata::{ClassRef, MethodRef, Target, split_signature};
+use crate::runtime::{JResult, Running};
 
 pub const OBJECT: &str = "java/lang/Object";
 pub const STRING: &str = "java/lang/String";
@@ -36,7 +37,7 @@ pub struct Label(Pc);
 
 /// A reference to `name(parameters)result`, or to the field `name:descriptor`.
 pub fn member(class: &str, signature: &str) -> MemberRef {
-    let (name, descriptor) = signature.split_once(':').unwrap_or_else(|| crate::method::split_signature(signature));
+    let (name, descriptor) = signature.split_once(':').unwrap_or_else(|| split_signature(signature));
     MemberRef { class: class.into(), name: name.into(), descriptor: descriptor.into(), interface: None }
 }
 
@@ -104,7 +105,9 @@ impl Assembler {
 
     /// Emits `body`, which must not fall through. What follows handles all that it throws.
     pub fn catching(&mut self, body: impl FnOnce(&mut Assembler)) -> Local {
-        let (start, handler, thrown) = (self.code.ops.len() as Pc, self.label(), self.local(Kind::Ref));
+        let start = self.code.ops.len() as Pc;
+        let handler = self.label();
+        let thrown = self.local(Kind::Ref);
         body(self);
         let end = self.code.ops.len() as Pc;
         self.code.handlers.push(Handler { start, end, target: handler.0, class: None, exception: Some(thrown.reg) });
@@ -319,27 +322,27 @@ impl SiteClass {
     }
 
     /// Defines the class as a nestmate of `caller`, so that it sees the same classes.
-    pub fn define_beside(self, t: &Thread, caller: ClassRef) -> JResult<Target> {
-        let hidden = Hidden { nest_host: Some(caller.nest_host(t)?), is_strong: true, ..Hidden::default() };
-        let protection_domain = caller.mirror(t).get("protectionDomain");
+    pub fn define_beside(self, t: &Running, caller: ClassRef) -> JResult<Target> {
+        let hidden = Hidden { nest_host: Some(class::nest_host(t, caller)?), is_strong: true, ..Hidden::default() };
+        let protection_domain = t.mirror(caller).get("protectionDomain");
         self.define(t, Definition { protection_domain, ..Definition::new(caller.loader) }, hidden)
     }
 
     /// Defines the class in the boot loader, so that it sees the library's internals whatever the
     /// loader of `caller` would answer. It lives as long as `caller`.
-    pub fn define_in_library(self, t: &Thread, caller: ClassRef) -> JResult<Target> {
+    pub fn define_in_library(self, t: &Running, caller: ClassRef) -> JResult<Target> {
         let hidden = Hidden { is_strong: !caller.is_unloadable(), ..Hidden::default() };
-        let target = self.define(t, Definition::new(t.vm.classes.boot_loader()), hidden)?;
+        let target = self.define(t, Definition::new(t.vm().classes.boot_loader()), hidden)?;
         super::keep_loaded(t, caller, target.named)?;
         Ok(target)
     }
 
-    fn define<'t>(self, t: &Thread, how: Definition<'t>, hidden: Hidden<'t>) -> JResult<Target> {
+    fn define<'t>(self, t: &Running, how: Definition<'t>, hidden: Hidden<'t>) -> JResult<Target> {
         let definition = class_definition(self.name, OBJECT, self.methods);
         let definition = ClassDef { interfaces: self.interfaces, fields: self.fields, ..definition };
         let hidden = Some(Hidden { is_privileged: true, ..hidden });
-        let class = t.define_class(definition, Definition { hidden, ..how })?;
-        class.initialize(t)?;
+        let class = class::define(t, definition, Definition { hidden, ..how })?;
+        class::initialize(t, class)?;
         Ok(Target::of(MethodRef::new(&class.methods[0]), class))
     }
 }

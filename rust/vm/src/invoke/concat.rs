@@ -7,8 +7,8 @@ use bytecode::BinaryOp::{Add, Or, Shl, Shr};
 use bytecode::{Bootstrap, Condition, Constant, InvokeKind, Kind, Op, Operand, Type};
 
 use super::assembler::{Assembler, Local, OBJECT, STRING, SiteClass, member, text};
-use crate::class::Target;
-use crate::{ClassRef, JResult, Thread};
+use crate::metadata::{ClassRef, Target};
+use crate::runtime::{JResult, Running};
 
 pub const FACTORY: &str = "java/lang/invoke/StringConcatFactory";
 /// What a recipe has in place of an argument.
@@ -34,7 +34,7 @@ enum Part {
 }
 
 /// Links `makeConcat`, which has no recipe, or `makeConcatWithConstants`.
-pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap, has_recipe: bool) -> JResult<Option<Target>> {
+pub fn link(t: &Running, caller: ClassRef, site: &Bootstrap, has_recipe: bool) -> JResult<Option<Target>> {
     let types: Vec<&str> = bytecode::parameters(&site.descriptor).collect();
     let ingredients = match (&site.arguments[..], has_recipe) {
         ([], false) => Some(types.iter().map(|_| Ingredient::Argument).collect()),
@@ -59,7 +59,8 @@ pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap, has_recipe: bool) ->
 }
 
 fn parse(recipe: &[u16], constants: &[Constant]) -> Option<Vec<Ingredient>> {
-    let (mut ingredients, mut constants) = (Vec::new(), constants.iter());
+    let mut ingredients = Vec::new();
+    let mut constants = constants.iter();
     for unit in recipe {
         let units = match *unit {
             ARGUMENT => {
@@ -93,7 +94,8 @@ fn measure(a: &mut Assembler, value: Local, descriptor: &str) -> Part {
     };
     let length = a.int(0);
     a.scope(|a| {
-        let (bytes, coder) = (bytes_of(a, value), coder_of(a, value));
+        let bytes = bytes_of(a, value);
+        let coder = coder_of(a, value);
         a.emit(Op::ArrayLength { dst: length.reg, array: bytes.reg });
         a.update(Shr, length, coder);
     });
@@ -102,7 +104,8 @@ fn measure(a: &mut Assembler, value: Local, descriptor: &str) -> Part {
 
 /// Replaces an object with its text. The call is the site's own, and so is its type profile.
 fn stringify(a: &mut Assembler, value: Local, is_string: bool) {
-    let (null, done) = (a.label(), a.label());
+    let null = a.label();
+    let done = a.label();
     a.scope(|a| {
         if !is_string {
             a.if_zero(value, null);
@@ -126,7 +129,8 @@ fn coder_of(a: &mut Assembler, string: Local) -> Local {
 }
 
 fn join(a: &mut Assembler, parts: &[Part]) {
-    let (mut fixed_length, mut has_wide_text) = (0, false);
+    let mut fixed_length = 0;
+    let mut has_wide_text = false;
     for part in parts {
         match part {
             Part::Text(units) => {
@@ -198,7 +202,8 @@ impl Output {
                 }
             }
             Part::Text(ref units) => {
-                let (value, length) = (a.constant(Constant::String(units[..].into())), a.int(units.len() as i32));
+                let value = a.constant(Constant::String(units[..].into()));
+                let length = a.int(units.len() as i32);
                 self.write_string(a, value, length);
             }
             Part::Char(value) => self.write_char(a, value),

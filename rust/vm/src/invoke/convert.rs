@@ -4,25 +4,14 @@
 use bytecode::{Type, class_descriptor, class_name};
 
 use super::assembler::{Assembler, Local};
-use crate::{ClassRef, JResult, Thread};
-
-fn primitive(descriptor: &str) -> Option<Type> {
-    Type::of(descriptor).filter(|&ty| ty != Type::Ref)
-}
-
-fn unboxed(descriptor: &str) -> Option<Type> {
-    Type::PRIMITIVES.into_iter().find(|ty| ty.wrapper() == class_name(descriptor))
-}
-
-/// Identity or a widening primitive conversion (JLS 5.1.2).
-fn widens(from: Type, to: Type) -> bool {
-    from == to || (from != Type::Boolean && from < to && to != Type::Char && (from, to) != (Type::Char, Type::Short))
-}
+use crate::class;
+use crate::metadata::ClassRef;
+use crate::runtime::{JResult, Running};
 
 /// Answers questions about types, loading classes only where names do not settle them.
 #[derive(Clone, Copy)]
 pub struct Types<'t> {
-    pub thread: &'t Thread,
+    pub t: &'t Running,
     pub caller: ClassRef,
 }
 
@@ -31,7 +20,7 @@ impl Types<'_> {
         if from == to || Type::of(from) != Some(Type::Ref) || Type::of(to) != Some(Type::Ref) {
             return Ok(from == to);
         }
-        let load = |descriptor| self.thread.load_type(self.caller.loader, descriptor);
+        let load = |descriptor| class::load_type(self.t, self.caller.loader, descriptor);
         Ok(to == Type::Ref.descriptor() || load(from)?.is_subtype_of(&*load(to)?))
     }
 
@@ -80,4 +69,19 @@ impl Assembler {
             }
         }
     }
+}
+
+fn primitive(descriptor: &str) -> Option<Type> {
+    Type::of(descriptor).filter(|&ty| ty != Type::Ref)
+}
+
+fn unboxed(descriptor: &str) -> Option<Type> {
+    Type::PRIMITIVES.into_iter().find(|ty| ty.wrapper() == class_name(descriptor))
+}
+
+/// Identity or a widening primitive conversion (JLS 5.1.2).
+fn widens(from: Type, to: Type) -> bool {
+    // The types are ordered by width, but nothing widens to `char`, and `short` cannot hold every `char`.
+    let is_wider = from < to && to != Type::Char && (from, to) != (Type::Char, Type::Short);
+    from == to || (from != Type::Boolean && is_wider)
 }

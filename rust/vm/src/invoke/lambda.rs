@@ -8,9 +8,11 @@ use bytecode::{
 
 use super::assembler::{Assembler, Local, SiteClass, member, text};
 use super::convert::Types;
-use super::kind;
-use crate::class::{Target, link_call};
-use crate::{ClassRef, JResult, MethodRef, Thread};
+use crate::class::constant::{self, kind};
+use crate::class::{self, instance, library};
+use crate::keep;
+use crate::metadata::{ClassRef, MethodRef, Target, link_call};
+use crate::runtime::{JResult, Running};
 
 const SERIALIZABLE: &str = "java/io/Serializable";
 
@@ -36,18 +38,19 @@ struct Lambda<'a> {
 }
 
 /// Links `metafactory`, or `altMetafactory`, which `has_flags`.
-pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap, has_flags: bool) -> JResult<Option<Target>> {
+pub fn link(t: &Running, caller: ClassRef, site: &Bootstrap, has_flags: bool) -> JResult<Option<Target>> {
     let Some(mut lambda) = Lambda::parse(caller, site, has_flags) else { return Ok(None) };
     let Some((named, method)) = lambda.resolve(t, caller)? else { return Ok(None) };
-    let (mut inherits_serializable, serializable) = (false, t.boot_class(SERIALIZABLE)?);
+    let mut inherits_serializable = false;
+    let serializable = library::class(t, SERIALIZABLE)?;
     for name in &lambda.interfaces {
-        let interface = caller.resolve_class(t, name)?;
+        let interface = class::resolve(t, caller, name)?;
         if !interface.is_interface() {
             return Ok(None);
         }
         inherits_serializable |= interface.is_subtype_of(&serializable);
     }
-    if !lambda.has_sound_types(Types { thread: t, caller })? {
+    if !lambda.has_sound_types(Types { t, caller })? {
         return Ok(None);
     }
     if lambda.is_serializable && !inherits_serializable {
@@ -73,7 +76,7 @@ pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap, has_flags: bool) -> 
 
     let mut target = class.define_beside(t, caller)?;
     if target.named.fields.is_empty() {
-        target.appendix = Some(caller.keep(t, Some(t.new_instance(target.named)?))?);
+        target.appendix = Some(keep::with_class(t, caller, Some(instance::new(t, target.named)?))?);
     }
     Ok(Some(target))
 }
@@ -91,7 +94,8 @@ impl<'a> Lambda<'a> {
         let [MethodType(erased), MethodHandle { kind, member }, MethodType(dynamic)] = fixed else { return None };
         let &Int(flags) = (if has_flags { rest.split_off_first()? } else { &Int(0) }) else { return None };
         let interface = Some(result(&site.descriptor)).filter(|descriptor| descriptor.starts_with('L'))?;
-        let (mut interfaces, mut descriptors) = (vec![Name::from(class_name(interface))], vec![erased]);
+        let mut interfaces = vec![Name::from(class_name(interface))];
+        let mut descriptors = vec![erased];
         for marker in if flags & HAS_MARKERS != 0 { counted(&mut rest)? } else { &[] } {
             let Class(name) = marker else { return None };
             if !interfaces.contains(name) {
@@ -116,18 +120,18 @@ impl<'a> Lambda<'a> {
 
     /// The class that the implementation names and its method, if another class can call it as
     /// `caller` would.
-    fn resolve(&self, t: &Thread, caller: ClassRef) -> JResult<Option<(ClassRef, MethodRef)>> {
+    fn resolve(&self, t: &Running, caller: ClassRef) -> JResult<Option<(ClassRef, MethodRef)>> {
         // The library's own sites cannot fail on a missing class, so theirs are loaded when needed.
         if !caller.is_library {
             let own = [&*self.site.descriptor, self.dynamic, &self.implementation.descriptor];
             for descriptor in own.into_iter().chain(self.descriptors.iter().map(|descriptor| &***descriptor)) {
-                super::constant::resolve_types(t, caller, descriptor)?;
+                constant::resolve_types(t, caller, descriptor)?;
             }
         }
-        let named = caller.resolve_class(t, &self.implementation.class)?;
+        let named = class::resolve(t, caller, &self.implementation.class)?;
         let Some(invoke) = kind::invocation(self.kind) else { return Ok(None) };
         let Ok(Target { method, .. }) =
-            t.linking(&caller, &named, || link_call(&caller, named, self.implementation, invoke))
+            class::link_member(t, caller, named, || link_call(&caller, named, self.implementation, invoke))
         else {
             return t.catch_only("java/lang/LinkageError").map(|_| None);
         };
@@ -152,7 +156,8 @@ impl<'a> Lambda<'a> {
 
     fn has_sound_types(&self, types: Types) -> JResult<bool> {
         let (expected, produced) = self.implementation_types();
-        let (captured, passed) = (parameters(&self.site.descriptor).count(), parameters(self.dynamic).count());
+        let captured = parameters(&self.site.descriptor).count();
+        let passed = parameters(self.dynamic).count();
         let returned = result(self.dynamic);
         let mut is_sound = expected.len() == captured + passed;
         let given = parameters(&self.site.descriptor).chain(parameters(self.dynamic));
@@ -205,7 +210,8 @@ impl<'a> Lambda<'a> {
         for ((&argument, erased), specific) in
             arguments[1..].iter().zip(parameters(descriptor)).zip(parameters(self.dynamic))
         {
-            let (value, expected) = (a.adapt(argument, erased, specific), &expected[values.len()]);
+            let value = a.adapt(argument, erased, specific);
+            let expected = &expected[values.len()];
             // From a reference to a reference, `has_sound_types` has shown that no cast is needed.
             let is_upcast = [specific, expected].into_iter().all(|ty| Type::of(ty) == Some(Type::Ref));
             values.push(if is_upcast { value } else { a.adapt(value, specific, expected) });
@@ -236,7 +242,8 @@ impl<'a> Lambda<'a> {
         let count = a.int(self.captures().count() as i32);
         let captured = a.new_array("[Ljava/lang/Object;", count);
         for (field, index) in self.captures().zip(0..) {
-            let (value, index) = (a.get_field(arguments[0], field.clone()), a.int(index));
+            let value = a.get_field(arguments[0], field.clone());
+            let index = a.int(index);
             let value = a.boxed(value, &field.descriptor);
             a.set_element(Type::Ref, captured, index, value);
         }

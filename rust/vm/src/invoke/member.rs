@@ -1,14 +1,18 @@
 //! `MemberName`, the library's reference to a resolved field or method.
 //!
-//! A method's points to a `ResolvedMethodName`, which holds the method's address and keeps its class
-//! loaded. A field's holds its offset. The reference kind in its flags says how a call dispatches.
+//! That of a method points to a `ResolvedMethodName`, which holds the method's address and keeps its class loaded.
+//! That of a field holds its offset. The reference kind in its flags says how a call dispatches.
 
 use bytecode::{Hints, InvokeKind, MemberRef};
 use compiler::env::Dispatch;
 
-use super::{kind, linker};
-use crate::class::{LinkError, Target, link_call};
-use crate::{ClassRef, Field, JResult, MethodRef, Obj, Thread};
+use super::linker;
+use crate::class::constant::kind;
+use crate::class::{self, instance, library};
+use crate::metadata::{ClassRef, Field, LinkError, MethodRef, Target, link_call};
+use crate::object::Obj;
+use crate::runtime::{JResult, Running};
+use crate::string;
 
 const IS_METHOD: i32 = 0x1_0000;
 const IS_CONSTRUCTOR: i32 = 0x2_0000;
@@ -50,10 +54,9 @@ impl<'t> MemberName<'t> {
         Some(self.0.get("<index>")).filter(|&offset| offset != 0)
     }
 
-    pub fn set_method(self, Target { method, dispatch, named, .. }: Target) -> JResult<()> {
-        let t = self.0.thread();
+    pub fn set_method(self, t: &Running, Target { method, dispatch, named, .. }: Target) -> JResult<()> {
         // A linker calls the method with no further checks, so it must have been verified.
-        method.holder.link(t)?;
+        class::link(t, method.holder)?;
         let (kind, class) = match dispatch {
             Dispatch::Static => (kind::STATIC, method.holder),
             Dispatch::Direct => (kind::SPECIAL, method.holder),
@@ -61,7 +64,7 @@ impl<'t> MemberName<'t> {
             Dispatch::Interface(_) if named.is_interface() => (kind::INTERFACE, method.holder),
             Dispatch::Interface(_) => (kind::VIRTUAL, named),
         };
-        let resolved = t.new_instance(t.boot_class("java/lang/invoke/ResolvedMethodName")?)?;
+        let resolved = instance::new(t, library::class(t, "java/lang/invoke/ResolvedMethodName")?)?;
         resolved.set("vmholder", method.holder);
         resolved.set("<target>", method.address() as i64);
         let flags = (if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD })
@@ -74,6 +77,7 @@ impl<'t> MemberName<'t> {
     }
 
     pub fn set_field(self, field: &Field, is_setter: bool) {
+        // The kinds are in the order getField, getStatic, putField, putStatic.
         let kind = kind::GET_FIELD + u8::from(field.is_static()) + 2 * u8::from(is_setter);
         let flags = IS_FIELD | flag(TRUSTED_FINAL, field.is_trusted_final());
         self.0.set("<index>", field.offset() as i64);
@@ -83,8 +87,7 @@ impl<'t> MemberName<'t> {
 
     /// Finds the member by its class, name, type and reference kind. Access is checked for a `caller`.
     /// A missing method is an error, unless the search `is_speculative`.
-    pub fn resolve(self, caller: Option<ClassRef>, is_speculative: bool) -> JResult<bool> {
-        let t = self.0.thread();
+    pub fn resolve(self, t: &Running, caller: Option<ClassRef>, is_speculative: bool) -> JResult<bool> {
         if self.method().is_some() || self.field_offset().is_some() {
             return Ok(true);
         }
@@ -92,12 +95,14 @@ impl<'t> MemberName<'t> {
         else {
             return Err(t.throw("java/lang/IllegalArgumentException", "nothing to resolve"));
         };
-        let (name, descriptor) = (name.text().into(), descriptor_of(t, ty).into());
+        let name = name.text().into();
+        let descriptor = descriptor_of(t, ty).into();
         let member = MemberRef { class: named.name.clone(), name, descriptor, interface: None };
         let kind = reference_kind(self.flags());
         let Some(invoke) = kind::invocation(kind) else {
             let field = named.find_field(&member.name, &member.descriptor).ok_or_else(|| {
-                let (class, ty) = (named.java_name(), bytecode::source_name(&member.descriptor));
+                let class = named.java_name();
+                let ty = bytecode::source_name(&member.descriptor);
                 let message = format!("Class {class} does not have member field '{ty} {}'", member.name);
                 t.throw("java/lang/NoSuchFieldError", message)
             })?;
@@ -107,19 +112,18 @@ impl<'t> MemberName<'t> {
         if is_speculative && named.find_method(&member.name, &member.descriptor).is_none() {
             return Ok(false);
         }
-        self.set_method(find_method(t, caller, named, &member, invoke)?).map(|()| true)
+        self.set_method(t, find_method(t, caller, named, &member, invoke)?).map(|()| true)
     }
 
     /// Fills in whichever of a resolved method's class, name and type are missing.
-    pub fn expand(self) -> JResult<()> {
-        let t = self.0.thread();
+    pub fn expand(self, t: &Running) -> JResult<()> {
         let method = self.method().ok_or_else(|| t.throw("java/lang/InternalError", "nothing to expand"))?;
         if self.class().is_none() {
             self.0.set("clazz", method.holder);
         }
         for (field, text) in [("name", &method.name), ("type", &method.descriptor)] {
             if self.0.get::<Option<Obj>>(field).is_none() {
-                self.0.set(field, t.intern(text)?);
+                self.0.set(field, string::intern(t, text)?);
             }
         }
         Ok(())
@@ -127,15 +131,15 @@ impl<'t> MemberName<'t> {
 }
 
 fn find_method(
-    t: &Thread,
+    t: &Running,
     caller: Option<ClassRef>,
     named: ClassRef,
     member: &MemberRef,
     invoke: InvokeKind,
 ) -> JResult<Target> {
     // The VM's own classes may access everything.
-    let from = caller.unwrap_or(t.vm.known().void);
-    let target = t.linking(&from, &named, || link_call(&from, named, member, invoke))?;
+    let from = caller.unwrap_or(t.known().void);
+    let target = class::link_member(t, from, named, || link_call(&from, named, member, invoke))?;
     let method = target.method;
     if method.is_signature_polymorphic() || &*method.name == "<clinit>" {
         let missing = || t.throw("java/lang/NoSuchMethodError", "method resolution failed");
@@ -143,17 +147,17 @@ fn find_method(
     }
     if invoke == InvokeKind::Special && method.is_abstract() {
         let message = format!("'{}'", method.source_form());
-        return Err(LinkError { class: "java/lang/AbstractMethodError", message }.throw(t));
+        return Err(t.throw_link_error(&LinkError { class: "java/lang/AbstractMethodError", message }));
     }
     Ok(target)
 }
 
 /// The descriptor of a `Class` or a `MethodType`, or the text of one.
-fn descriptor_of(t: &Thread, ty: Obj) -> String {
+fn descriptor_of(t: &Running, ty: Obj) -> String {
     let of_class = |class: Option<Obj>| class.and_then(Obj::as_class).map_or(String::new(), |class| class.descriptor());
     match ty.class() {
-        class if class == t.vm.known().string => ty.text(),
-        class if class == t.vm.known().class => of_class(Some(ty)),
+        class if class == t.known().string => ty.text(),
+        class if class == t.known().class => of_class(Some(ty)),
         _ => {
             let parameters = ty.get::<Option<Obj>>("ptypes").into_iter().flat_map(Obj::objects);
             format!("({}){}", parameters.map(of_class).collect::<String>(), of_class(ty.get("rtype")))

@@ -1,4 +1,4 @@
-//! `invokedynamic`, method handles, and the constants that need them.
+//! `invokedynamic` and method handles.
 //!
 //! A call site is linked in one of two ways. The sites that `javac` emits for lambdas, string
 //! concatenation, records and pattern switches get generated register code, which spares a program
@@ -8,7 +8,6 @@
 mod accessor;
 mod assembler;
 mod concat;
-mod constant;
 mod convert;
 mod lambda;
 mod linker;
@@ -18,42 +17,19 @@ mod switch;
 
 use bytecode::{Bootstrap, Constant, MemberRef, Type};
 
-pub use accessor::specialize_accessor;
-pub use linker::constant_linker_target;
-pub(crate) use linker::{HandleFields, linker_target};
-pub use member::MemberName;
-
-use crate::class::Target;
-use crate::{ClassRef, JResult, MethodRef, Obj, Thread, Value, args};
-
-const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
+pub use self::accessor::specialize_accessor;
+pub use self::linker::constant_linker_target;
+pub(crate) use self::linker::linker_target;
+pub use self::member::MemberName;
+use crate::class::constant::{self, NATIVES, kind};
+use crate::class::library;
+use crate::metadata::{ClassRef, MethodRef, Target};
+use crate::object::{Obj, Value};
+use crate::runtime::{JResult, Running};
+use crate::{args, array, keep, string};
 
 /// The system property that, when `true`, leaves every call site to the library.
 const LIBRARY_ONLY: &str = "tierup.invoke.libraryOnly";
-
-/// The reference kinds of JVMS 5.4.3.5.
-mod kind {
-    use bytecode::InvokeKind;
-
-    pub const GET_FIELD: u8 = 1;
-    pub const PUT_FIELD: u8 = 3;
-    pub const VIRTUAL: u8 = 5;
-    pub const STATIC: u8 = 6;
-    pub const SPECIAL: u8 = 7;
-    pub const NEW: u8 = 8;
-    pub const INTERFACE: u8 = 9;
-
-    /// How a method of this kind is called; `None` for the kinds of fields.
-    pub fn invocation(kind: u8) -> Option<InvokeKind> {
-        match kind {
-            VIRTUAL => Some(InvokeKind::Virtual),
-            STATIC => Some(InvokeKind::Static),
-            SPECIAL | NEW => Some(InvokeKind::Special),
-            INTERFACE => Some(InvokeKind::Interface),
-            _ => None,
-        }
-    }
-}
 
 /// The signature of a call site's bootstrap method, given what follows the three usual parameters.
 macro_rules! bootstrap {
@@ -82,7 +58,7 @@ const RECORD: &str = "bootstrap(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lan
 
 /// Links an `invokedynamic` in `caller`. The target is static, and takes the site's arguments and
 /// then its appendix, if any. The caller's class must keep the target's alive.
-pub(crate) fn link_call_site(t: &Thread, caller: MethodRef, site: &Bootstrap) -> JResult<Target> {
+pub(crate) fn link_call_site(t: &Running, caller: MethodRef, site: &Bootstrap) -> JResult<Target> {
     if let Some(target) = generate(t, caller.holder, site)? {
         return Ok(target);
     }
@@ -92,9 +68,9 @@ pub(crate) fn link_call_site(t: &Thread, caller: MethodRef, site: &Bootstrap) ->
 }
 
 /// Links a site to generated code, if it is of a form that the VM knows.
-fn generate(t: &Thread, caller: ClassRef, site: &Bootstrap) -> JResult<Option<Target>> {
+fn generate(t: &Running, caller: ClassRef, site: &Bootstrap) -> JResult<Option<Target>> {
     let Constant::MethodHandle { kind: kind::STATIC, member } = &site.method else { return Ok(None) };
-    if t.vm.config.properties.iter().any(|(key, value)| key == LIBRARY_ONLY && value == "true") {
+    if t.vm().config.properties.iter().any(|(key, value)| key == LIBRARY_ONLY && value == "true") {
         return Ok(None);
     }
     let signature = [&*member.name, &member.descriptor].concat();
@@ -115,31 +91,33 @@ fn generate(t: &Thread, caller: ClassRef, site: &Bootstrap) -> JResult<Option<Ta
 
 /// Links a call of the signature-polymorphic method `declared`. The target takes the call's
 /// arguments, the receiver first, and then its appendix, if any.
-pub(crate) fn link_polymorphic(t: &Thread, from: ClassRef, declared: MethodRef, call: &MemberRef) -> JResult<Target> {
+pub(crate) fn link_polymorphic(t: &Running, from: ClassRef, declared: MethodRef, call: &MemberRef) -> JResult<Target> {
     if let Some(target) = linker::target_for(t, declared, &call.descriptor)? {
         return Ok(target);
     }
     let signature = "linkMethod(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;\
                      [Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
-    let (name, ty) = (t.intern(&call.name)?, constant::method_type(t, from, &call.descriptor)?);
-    let arguments = args![from.mirror(t), i32::from(kind::VIRTUAL), declared.holder.mirror(t), name, ty];
+    let name = string::intern(t, &call.name)?;
+    let ty = constant::method_type(t, from, &call.descriptor)?;
+    let arguments = args![t.mirror(from), i32::from(kind::VIRTUAL), t.mirror(declared.holder), name, ty];
     link_in_library(t, from, signature, arguments)
 }
 
 /// Calls a method of `MethodHandleNatives` that returns an adapter and leaves an appendix in the
 /// array that it takes after `arguments`.
-fn link_in_library(t: &Thread, from: ClassRef, signature: &str, arguments: &[Value]) -> JResult<Target> {
-    let cell = t.new_array(t.vm.known().object_array, 1)?;
-    let adapter = MemberName(t.call_static(NATIVES, signature, &[arguments, args![cell]].concat())?);
+fn link_in_library(t: &Running, from: ClassRef, signature: &str, arguments: &[Value]) -> JResult<Target> {
+    let cell = array::new(t, t.known().object_array, 1)?;
+    let adapter = MemberName(library::call_static(t, NATIVES, signature, &[arguments, args![cell]].concat())?);
     let method = adapter.method().expect("the library resolves its adapters");
     keep_loaded(t, from, method.holder)?;
-    let appendix = cell.element(0).get::<Option<Obj>>().map(|appendix| from.keep(t, Some(appendix))).transpose()?;
+    let appendix =
+        cell.element(0).get::<Option<Obj>>().map(|appendix| keep::with_class(t, from, Some(appendix))).transpose()?;
     Ok(Target { appendix, ..Target::of(method, method.holder) })
 }
 
-fn keep_loaded(t: &Thread, user: ClassRef, used: ClassRef) -> JResult<()> {
+fn keep_loaded(t: &Running, user: ClassRef, used: ClassRef) -> JResult<()> {
     if used.is_unloadable() {
-        user.keep(t, Some(used.mirror(t)))?;
+        keep::with_class(t, user, Some(t.mirror(used)))?;
     }
     Ok(())
 }

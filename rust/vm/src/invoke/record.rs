@@ -4,11 +4,12 @@ use bytecode::BinaryOp::{Add, Mul};
 use bytecode::{Bootstrap, Condition, Constant, Kind, MemberRef, Operand, Type};
 
 use super::assembler::{Assembler, Local, OBJECT, SiteClass, member, text};
-use super::{concat, kind};
-use crate::class::Target;
-use crate::{Class, ClassRef, JResult, Thread};
+use super::concat;
+use crate::class::constant::kind;
+use crate::metadata::{Class, ClassRef, Target};
+use crate::runtime::{JResult, Running};
 
-pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap) -> JResult<Option<Target>> {
+pub fn link(t: &Running, caller: ClassRef, site: &Bootstrap) -> JResult<Option<Target>> {
     let [Constant::Class(record), Constant::String(names), getters @ ..] = &site.arguments[..] else { return Ok(None) };
     let fields: Option<Vec<_>> = getters.iter().map(|getter| own_field(&caller, getter)).collect();
     let Some(fields) = fields.filter(|_| *record == caller.name) else { return Ok(None) };
@@ -42,7 +43,8 @@ fn simple_name(class: &Class) -> &str {
 }
 
 fn equals(a: &mut Assembler, record: &str, this: Local, other: Local, fields: &[&MemberRef]) {
-    let (equal, different) = (a.label(), a.label());
+    let equal = a.label();
+    let different = a.label();
     a.branch(Condition::Eq, this, other, equal);
     a.if_not_instance(other, record, different);
     a.cast(other, record);
@@ -81,7 +83,8 @@ fn hash_code(a: &mut Assembler, this: Local, fields: &[&MemberRef]) {
     let sum = a.int(0);
     for &field in fields {
         a.scope(|a| {
-            let (value, done) = (a.get_field(this, field.clone()), a.label());
+            let value = a.get_field(this, field.clone());
+            let done = a.label();
             a.update(Mul, sum, Operand::Imm(31));
             let hash = match Type::of(&field.descriptor) {
                 Some(Type::Byte | Type::Char | Type::Short | Type::Int) => value,

@@ -4,24 +4,25 @@
 use bytecode::{Bootstrap, Condition, Constant, Operand, Type};
 
 use super::assembler::{Assembler, Label, Local, STRING, SiteClass};
-use crate::class::Target;
-use crate::{ClassRef, JResult, Thread};
+use crate::class::{self, library};
+use crate::metadata::{ClassRef, Target};
+use crate::runtime::{JResult, Running};
 
 const NUMBER: &str = "java/lang/Number";
 
 /// Links `typeSwitch`, or `enumSwitch`, in which a string stands for the constant of that name.
-pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap, is_enum: bool) -> JResult<Option<Target>> {
+pub fn link(t: &Running, caller: ClassRef, site: &Bootstrap, is_enum: bool) -> JResult<Option<Target>> {
     let [selector, "I"] = bytecode::parameters(&site.descriptor).collect::<Vec<_>>()[..] else { return Ok(None) };
     if Type::of(selector) != Some(Type::Ref) || bytecode::result(&site.descriptor) != "I" {
         return Ok(None);
     }
-    let selector = caller.resolve_class(t, bytecode::class_name(selector))?;
-    if is_enum && selector.superclass != Some(t.boot_class("java/lang/Enum")?) {
+    let selector = class::resolve(t, caller, bytecode::class_name(selector))?;
+    if is_enum && selector.superclass != Some(library::class(t, "java/lang/Enum")?) {
         return Ok(None);
     }
     for label in &site.arguments {
         match label {
-            Constant::Class(name) if !is_enum || *name == selector.name => drop(caller.resolve_class(t, name)?),
+            Constant::Class(name) if !is_enum || *name == selector.name => drop(class::resolve(t, caller, name)?),
             Constant::String(_) => {}
             Constant::Int(_) if !is_enum => {}
             _ => return Ok(None),
@@ -29,9 +30,12 @@ pub fn link(t: &Thread, caller: ClassRef, site: &Bootstrap, is_enum: bool) -> JR
     }
 
     let (mut a, arguments) = Assembler::entry(&site.descriptor);
-    let (value, restart, count) = (arguments[0], arguments[1], site.arguments.len());
+    let value = arguments[0];
+    let restart = arguments[1];
+    let count = site.arguments.len();
     let tests: Vec<Label> = (0..=count).map(|_| a.label()).collect();
-    let (null, restarted) = (a.label(), a.label());
+    let null = a.label();
+    let restarted = a.label();
     a.if_not_zero(restart, restarted);
     a.if_zero(value, null);
     for (index, label) in site.arguments.iter().enumerate() {
@@ -57,7 +61,9 @@ fn test(a: &mut Assembler, value: Local, label: &Constant, is_enum: bool, next: 
     match label {
         Constant::Class(class) => a.if_not_instance(value, class, next),
         &Constant::Int(expected) => {
-            let (other, matched, character) = (a.label(), a.label(), Type::Char.wrapper());
+            let other = a.label();
+            let matched = a.label();
+            let character = Type::Char.wrapper();
             a.if_not_instance(value, NUMBER, other);
             a.cast(value, NUMBER);
             let number = a.call(NUMBER, "intValue()I", &[value]);

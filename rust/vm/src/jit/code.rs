@@ -19,7 +19,8 @@ use layout::class::MethodId;
 use layout::site::{SiteTable, Summary};
 
 use super::Jit;
-use crate::MethodRef;
+use crate::metadata::MethodRef;
+use crate::runtime::CodeView;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -75,46 +76,21 @@ impl Code {
     }
 }
 
-/// What the runtime needs to know about a compiled method.
-#[derive(Clone, Copy)]
-pub(crate) struct CodeView<'a> {
-    /// The address of its first instruction.
-    pub start: usize,
-    pub sites: SiteTable<'a>,
-    pub summary: &'a Summary,
-    pub roots: &'a [Cell<Ref>],
-    pub is_osr: bool,
-}
-
-impl<'a> CodeView<'a> {
-    #[inline]
-    fn of(entry: &Entry<'a, Code>) -> CodeView<'a> {
-        let (code, tables) = (entry.owner(), entry.tables());
-        let root_bytes = code.root_count * size_of::<Ref>();
-        // SAFETY: installing laid the tables out like this, and only the collector changes the roots.
-        let (roots, sites) = unsafe {
-            let sites = std::slice::from_raw_parts(tables.cast::<u8>().add(root_bytes), tables.len() - root_bytes);
-            (std::slice::from_raw_parts(tables.cast(), code.root_count), SiteTable(sites))
-        };
-        CodeView { start: entry.address(), sites, summary: &code.summary, roots, is_osr: code.osr.is_some() }
-    }
-}
-
 impl Jit {
     /// The code that contains a return address. It is valid until the next safepoint, and for as long
     /// as the address is on a stack.
     #[inline]
-    pub(crate) fn code_at(&self, address: usize) -> Option<CodeView<'_>> {
+    pub(super) fn view_at(&self, address: usize) -> Option<CodeView<'_>> {
         // SAFETY: code is freed only while the world is stopped, and never while it is on a stack.
-        unsafe { self.cache.running(address) }.map(|entry| CodeView::of(&entry))
+        unsafe { self.cache.running(address) }.map(|entry| view(&entry))
     }
 
     fn roots_of(&self, code: &Code) -> &[Cell<Ref>] {
-        self.code_at(code.address).map_or(&[], |view| view.roots)
+        self.view_at(code.address).map_or(&[], |code| code.roots)
     }
 
     /// Visits what compilations know and, unless `full`, the roots of code.
-    pub(crate) fn visit_strong(&self, full: bool, visit: &mut dyn FnMut(&mut Ref)) {
+    pub(super) fn visit_strong_roots(&self, full: bool, visit: &mut dyn FnMut(&mut Ref)) {
         let state = self.state.lock();
         for objects in &state.known_objects {
             objects.lock().iter_mut().for_each(&mut *visit);
@@ -128,7 +104,7 @@ impl Jit {
         }
     }
 
-    pub(crate) fn visit_weak(&self, heap: &Heap, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
+    pub(super) fn visit_weak_roots(&self, heap: &Heap, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
         let state = &mut *self.state.lock();
         if !full {
             return state.young_code.retain(|code| self.roots_of(code).iter().any(|root| heap.is_young(root.get())));
@@ -136,7 +112,7 @@ impl Jit {
         state.young_code.clear();
         self.cache.for_each(|entry| {
             let mut is_orphan = false;
-            for root in CodeView::of(&entry).roots {
+            for root in view(&entry).roots {
                 let mut object = root.get();
                 let is_live = visit(&mut object);
                 root.set(if is_live { object } else { Ref::NULL });
@@ -145,4 +121,17 @@ impl Jit {
             state.orphans.extend(is_orphan.then(|| entry.owner().clone()));
         });
     }
+}
+
+#[inline]
+fn view<'a>(entry: &Entry<'a, Code>) -> CodeView<'a> {
+    let code = entry.owner();
+    let tables = entry.tables();
+    let root_bytes = code.root_count * size_of::<Ref>();
+    // SAFETY: installing laid the tables out like this, and only the collector changes the roots.
+    let (roots, sites) = unsafe {
+        let sites = std::slice::from_raw_parts(tables.cast::<u8>().add(root_bytes), tables.len() - root_bytes);
+        (std::slice::from_raw_parts(tables.cast(), code.root_count), SiteTable(sites))
+    };
+    CodeView { start: entry.address(), sites, summary: &code.summary, roots, is_osr: code.osr.is_some() }
 }

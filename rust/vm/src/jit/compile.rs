@@ -1,9 +1,13 @@
 //! Running a task: allocating a profile, or compiling a method and installing its code.
+//!
+//! The compiler runs while the program goes on, so what it assumed may no longer hold when it has finished. Installing
+//! checks all of that again under the locks that would change it, and has no safepoint between the check and the store
+//! of the entry point.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
 use code_cache::Reservation;
@@ -14,9 +18,10 @@ use layout::class::MethodId;
 use super::code::Life;
 use super::env::Compilation;
 use super::pool::{Cause, Job, Task};
+use super::reclaim::Allocation;
 use super::{Code, Happening, Invalidation, Jit, Refusal, State, hierarchy};
-use crate::exception::panic_message;
-use crate::{Method, MethodRef, Thread};
+use crate::metadata::{Method, MethodRef};
+use crate::runtime::{Running, panic_message};
 
 /// What the compiler needs of the stack of a thread that does its own compiling.
 pub(super) const LEAST_STACK: usize = 384 << 10;
@@ -30,62 +35,58 @@ struct Product<'c> {
     time: Duration,
 }
 
-impl Method {
-    /// The size of its profile, if it can have one.
-    pub(super) fn profile_bytes(&self) -> Option<usize> {
-        Some(self.program.get()?.profile_words()? * size_of::<u64>())
-    }
-
-    pub(super) fn source_offset(&self, pc: bytecode::Pc) -> u32 {
-        self.code().and_then(|code| code.offsets.get(pc as usize).copied()).unwrap_or(0)
-    }
-}
-
 impl Jit {
-    /// Gives a method its profile. Returns false if there is no room at present.
-    pub(super) fn allocate_profile(&self, state: &mut State, method: MethodRef) -> bool {
-        let Some(bytes) = method.profile_bytes().filter(|_| method.profile.load(Relaxed).is_null()) else {
-            return true;
+    /// Gives a method its profile, unless it has one or cannot have one.
+    pub(super) fn allocate_profile(&self, state: &mut State, method: MethodRef) -> Allocation {
+        let Some(bytes) = profile_bytes(&method).filter(|_| !method.counters.has_profile()) else {
+            return Allocation::Done;
         };
-        let Some(words) = self.cache.allocate_data(bytes) else { return false };
-        method.profile.store(words.as_ptr().cast(), Release);
+        let Some(words) = self.cache.allocate_data(bytes) else { return Allocation::NoRoom };
+        method.counters.profile.store(words.as_ptr().cast(), Release);
         state.note_allocation(method, bytes);
         state.log.cache_changed(self.cache.stats());
         state.report(method, Happening::Profile { hotness: method.hotness(), bytes: bytes as u32 });
-        true
+        Allocation::Done
     }
 
     /// Runs a task, and records why if it is refused. This is a safepoint.
-    pub(super) fn run(&self, t: &Thread, task: &Task) -> Result<(), Refusal> {
-        let outcome = match task.job {
-            Job::Profile => self.retry_with_room(t, task, task.method.profile_bytes().unwrap_or(0), || {
+    pub(super) fn run(&self, t: &Running, task: &Task) -> Result<(), Refusal> {
+        // A panic must not end a compiler thread, or leave its task unfinished for those who wait.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.attempt(t, task)))
+            .unwrap_or_else(|panic| Err(Refusal::Failed(panic_message(&*panic).into())));
+        if let (Job::Compile { osr, .. }, Err(refusal)) = (task.job, &outcome)
+            && refusal.is_final()
+        {
+            self.state.lock().record(task.method).given_up.push(osr);
+        }
+        outcome.inspect_err(|refusal| self.state.lock().refuse(task.method, refusal.clone()))
+    }
+
+    fn attempt(&self, t: &Running, task: &Task) -> Result<(), Refusal> {
+        match task.job {
+            Job::Profile => self.retry_with_room(t, task, profile_bytes(&task.method).unwrap_or(0), || {
                 Ok(self.allocate_profile(&mut self.state.lock(), task.method))
             }),
             Job::Compile { tier, osr, cause } => {
                 let request = Request { tier, osr, ..self.request(t, task.method) };
-                let outcome = self.compile_and_install(t, task, &request, cause);
-                if outcome.as_ref().is_err_and(Refusal::is_final) {
-                    self.state.lock().record(task.method).given_up.push(osr);
-                }
-                outcome
+                self.compile_and_install(t, task, &request, cause)
             }
-        };
-        outcome.inspect_err(|refusal| self.state.lock().refuse(task.method, refusal.clone()))
+        }
     }
 
-    pub(super) fn request(&self, t: &Thread, method: MethodRef) -> Request {
+    pub(super) fn request(&self, t: &Running, method: MethodRef) -> Request {
         let state = self.state.lock();
         Request {
             method: method.id(),
             tier: state.options.max_tier,
             osr: None,
             disabled_passes: state.options.disabled_passes.clone(),
-            check: t.vm.config.stress.verify,
+            check: t.vm().config.stress.verify,
             listing: None,
         }
     }
 
-    fn compile_and_install(&self, t: &Thread, task: &Task, request: &Request, cause: Cause) -> Result<(), Refusal> {
+    fn compile_and_install(&self, t: &Running, task: &Task, request: &Request, cause: Cause) -> Result<(), Refusal> {
         let mut state = self.state.lock();
         if cause != Cause::Requested && state.record(task.method).code_for(request.osr).is_some() {
             return Ok(());
@@ -96,7 +97,8 @@ impl Jit {
         }
         drop(state);
 
-        let (mut env, started) = (Compilation::new(t, task.method), Instant::now());
+        let mut env = Compilation::new(t, task.method);
+        let started = Instant::now();
         env.may_wait = cause == Cause::Precompile && self.state.lock().saved.profiles.contains_key(&task.method);
         let compiled = match self.compile_with(t, &env, request) {
             Err(Refusal::Premature) if !self.wait_for_classes(task.method, env.uninitialized.take()) => {
@@ -109,7 +111,7 @@ impl Jit {
         let bytes = product.compiled.code.len().max(product.table_bytes());
         self.stress_cache(t);
         match self.retry_with_room(t, task, bytes, || self.install(t, task, &mut product)) {
-            // This ends, since the next compilation does not make that guess.
+            // The recursion ends, since the next compilation does not make the refuted guess.
             Err(Refusal::Outdated) if self.state.lock().has_refuted(&env) => {
                 self.compile_and_install(t, task, request, cause)
             }
@@ -118,11 +120,13 @@ impl Jit {
     }
 
     /// Runs the compiler with the thread blocked, so that it delays no safepoint.
-    pub(super) fn compile_with(&self, t: &Thread, env: &Compilation, request: &Request) -> Result<Compiled, Refusal> {
-        if t.stack_left() < LEAST_STACK {
+    pub(super) fn compile_with(&self, t: &Running, env: &Compilation, request: &Request) -> Result<Compiled, Refusal> {
+        if t.carrier().native_stack.left() < LEAST_STACK {
             return Err(Refusal::ShortStack);
         }
-        match t.blocked(|| catch_unwind(AssertUnwindSafe(|| self.run_compiler(env, request)))) {
+        let compile = || catch_unwind(AssertUnwindSafe(|| self.run_compiler(env, request)));
+        // SAFETY: a compilation has no token and no handle. It enters the VM anew for each answer.
+        match unsafe { t.thread().blocked(compile) } {
             Ok(Ok(compiled)) => Ok(compiled),
             Ok(Err(request::Refusal::NoBody)) => Err(Refusal::NoBody),
             Ok(Err(request::Refusal::TooLarge)) => Err(Refusal::TooLarge),
@@ -142,9 +146,9 @@ impl Jit {
         outcome
     }
 
-    /// Returns false if there is no room at present. No safepoint.
-    fn install(&self, t: &Thread, task: &Task, product: &mut Product) -> Result<bool, Refusal> {
-        let _hierarchy = t.vm.classes.hierarchy.lock();
+    /// Puts the code into the cache and makes it the method's, if it is still right. No safepoint.
+    fn install(&self, t: &Running, task: &Task, product: &mut Product) -> Result<Allocation, Refusal> {
+        let _hierarchy = t.vm().classes.hierarchy.lock();
         if !product.compiled.assumptions.iter().all(|assumption| hierarchy::holds(t, assumption)) {
             return Err(Refusal::Outdated);
         }
@@ -158,11 +162,12 @@ impl Jit {
         let method_of = |&id: &MethodId| unsafe { Method::from_id(id) };
         state.check_permission(embedded.iter().map(method_of)).map_err(|_| Refusal::Outdated)?;
         let Some(mut room) = self.cache.reserve(product.compiled.code.len(), product.table_bytes()) else {
-            return Ok(false);
+            return Ok(Allocation::NoRoom);
         };
         product.write(&mut room);
         state.note_allocation(task.method, product.compiled.code.len());
-        let (frame_size, effects) = (product.compiled.frame_size, product.compiled.report.parameter_effects);
+        let frame_size = product.compiled.frame_size;
+        let effects = product.compiled.report.parameter_effects;
         let code =
             Arc::new(product.describe(task.method, state.record(task.method).name.clone(), room.address(), embedded));
         room.commit(frame_size, code.clone());
@@ -176,10 +181,11 @@ impl Jit {
         record.effects = effects.or(record.effects);
         if code.osr.is_none() && !state.options.is_synchronous() {
             // What was counted during the wait must not make the last interpreted calls ask for OSR.
-            task.method.start_batch(task.method.hotness().min(state.options.compile_threshold), &state.options);
+            let hotness = task.method.hotness().min(state.options.compile_threshold);
+            task.method.counters.start_batch(hotness, state.options.sample_batch);
         }
         state.publish(code, product.cause, task.hotness);
-        Ok(true)
+        Ok(Allocation::Done)
     }
 }
 
@@ -212,7 +218,7 @@ impl Product<'_> {
         }
     }
 
-    /// Takes what lasts.
+    /// Moves what must outlast the compilation into the code's own record.
     fn describe(&mut self, method: MethodRef, name: Arc<str>, address: usize, embedded: Vec<MethodId>) -> Code {
         use std::mem::take;
         let compiled = &mut self.compiled;
@@ -278,7 +284,8 @@ impl State {
 
         let rank = (cause != Cause::Precompile).then_some(self.log.statistics.compiled);
         let record = self.record(code.method);
-        (record.refusal, record.rank) = (None, record.rank.or(rank));
+        record.refusal = None;
+        record.rank = record.rank.or(rank);
         if code.osr.is_some() {
             record.osr.push(code);
         } else {
@@ -286,4 +293,9 @@ impl State {
             record.code = Some(code);
         }
     }
+}
+
+/// The size of a method's profile, if it can have one.
+pub(super) fn profile_bytes(method: &Method) -> Option<usize> {
+    Some(method.translation.get()?.program.profile_words()? * size_of::<u64>())
 }

@@ -10,7 +10,9 @@ use super::perf::PerfMap;
 use super::pool::{Cause, Job, Task};
 use super::reclaim::Depth;
 use super::{Code, Hold, Invalidation, Jit, Options, Refusal};
-use crate::{JResult, Method, MethodRef, Thread};
+use crate::class;
+use crate::metadata::{Method, MethodRef};
+use crate::runtime::{JResult, Running};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the JIT is paused, so waiting for it would never end")]
@@ -18,7 +20,7 @@ pub struct Paused;
 
 impl Jit {
     /// Changes all but the capacities. Code that the new options exclude is discarded.
-    pub fn set_options(&self, t: &Thread, options: Options) -> io::Result<()> {
+    pub fn set_options(&self, t: &Running, options: Options) -> io::Result<()> {
         t.stop_world(|world| {
             let mut guard = self.state.lock();
             let state = &mut *guard;
@@ -33,12 +35,10 @@ impl Jit {
             world.threads.iter().for_each(|thread| state.set_weights(thread));
             drop(guard);
 
-            for method in t.vm.classes.all().into_iter().flat_map(|class| &class.get().methods) {
-                method.set_hotness(method.hotness(), 1);
-            }
+            t.vm().classes.for_each_method(|method| method.counters.set_hotness(method.hotness(), 1));
             // SAFETY: code that is not dead names only loaded methods.
             let is_excluded =
-                |code: &Code| code.embedded.iter().any(|&id| options.excludes(unsafe { Method::from_id(id) }.get()));
+                |code: &Code| code.embedded.iter().any(|&id| options.excludes(&*unsafe { Method::from_id(id) }));
             self.abandon_where(world, &Invalidation::Refused(Refusal::Excluded), is_excluded);
             if !options.enabled {
                 self.pool.drop_tasks();
@@ -59,35 +59,35 @@ impl Jit {
     }
 
     /// Waits until no task is queued or running.
-    pub fn wait(&self, t: &Thread) -> JResult<Result<(), Paused>> {
+    pub fn wait(&self, t: &Running) -> JResult<Result<(), Paused>> {
         Ok(self.drain(t, false)?.then_some(()).ok_or(Paused))
     }
 
     /// Waits like [`Jit::wait`], and then holds new tasks back until [`Jit::resume`]. Pauses nest.
-    pub fn pause(&self, t: &Thread) -> JResult<()> {
+    pub fn pause(&self, t: &Running) -> JResult<()> {
         self.drain(t, true).map(drop)
     }
 
     /// Makes this thread's samples weigh more, or undoes that. Calls nest.
-    pub fn set_priority_thread(&self, t: &Thread, is_priority: bool) {
+    pub fn set_priority_thread(&self, t: &Running, is_priority: bool) {
         let mut state = self.state.lock();
         if is_priority {
-            state.priority_threads.push(t.id);
-        } else if let Some(index) = state.priority_threads.iter().position(|&id| id == t.id) {
+            state.priority_threads.push(t.id());
+        } else if let Some(index) = state.priority_threads.iter().position(|&id| id == t.id()) {
             state.priority_threads.swap_remove(index);
         }
-        state.set_weights(t);
+        state.set_weights(t.thread());
     }
 
     /// Compiles a method on this thread, even while the pool is paused, and replaces any code that it has.
-    pub fn compile(&self, t: &Thread, method: MethodRef, tier: Tier) -> JResult<Result<(), Refusal>> {
+    pub fn compile(&self, t: &Running, method: MethodRef, tier: Tier) -> JResult<Result<(), Refusal>> {
         self.translate(t, method)?;
         let task = Task::new(t, method, Job::Compile { tier, osr: None, cause: Cause::Requested }, true);
         self.run_here(t, task, |task| self.run(t, task))
     }
 
     /// Queues a method behind all other work. Returns false if it has code or is queued already.
-    pub fn precompile(&self, t: &Thread, method: MethodRef) -> bool {
+    pub fn precompile(&self, t: &Running, method: MethodRef) -> bool {
         let mut state = self.state.lock();
         let options = state.options.clone();
         let record = state.record(method);
@@ -98,39 +98,39 @@ impl Jit {
     }
 
     /// Gives a method its register code, if it has bytecode. This may load classes, to verify it.
-    pub(super) fn translate(&self, t: &Thread, method: MethodRef) -> JResult<()> {
+    pub(super) fn translate(&self, t: &Running, method: MethodRef) -> JResult<()> {
         if method.index().is_some() && !method.is_native() && !method.is_abstract() {
-            method.program(t)?;
+            class::translate(t, &method)?;
         }
         Ok(())
     }
 
     /// Discards a method's code, and the code that has inlined it, and continues their frames in the interpreter.
-    pub fn deoptimize(&self, t: &Thread, method: MethodRef) {
+    pub fn deoptimize(&self, t: &Running, method: MethodRef) {
         self.abandon_uses(t, method, &Invalidation::Requested);
     }
 
-    pub fn deoptimize_all(&self, t: &Thread) {
+    pub fn deoptimize_all(&self, t: &Running) {
         t.stop_world(|world| self.abandon_where(world, &Invalidation::Requested, |_| true));
     }
 
-    fn abandon_uses(&self, t: &Thread, method: MethodRef, why: &Invalidation) {
+    fn abandon_uses(&self, t: &Running, method: MethodRef, why: &Invalidation) {
         t.stop_world(|world| self.abandon_where(world, why, |code| code.embedded.contains(&method.id())));
     }
 
     /// Keeps a method from being compiled or inlined until [`Jit::release`], and discards what was. Holds nest.
-    pub fn hold(&self, t: &Thread, method: MethodRef, hold: Hold) {
+    pub fn hold(&self, t: &Running, method: MethodRef, hold: Hold) {
         self.hold_all(t, &[method], hold);
     }
 
-    pub fn hold_all(&self, t: &Thread, methods: &[MethodRef], hold: Hold) {
+    pub fn hold_all(&self, t: &Running, methods: &[MethodRef], hold: Hold) {
         methods.iter().for_each(|&method| self.state.lock().record(method).holds.push(hold));
         let ids: rustc_hash::FxHashSet<_> = methods.iter().map(|method| method.id()).collect();
         let why = Invalidation::Refused(Refusal::Held(hold));
         t.stop_world(|world| self.abandon_where(world, &why, |code| code.embedded.iter().any(|id| ids.contains(id))));
     }
 
-    pub fn release(&self, _t: &Thread, method: MethodRef, hold: Hold) {
+    pub fn release(&self, _t: &Running, method: MethodRef, hold: Hold) {
         let mut state = self.state.lock();
         let record = state.record(method);
         if let Some(index) = record.holds.iter().position(|&held| held == hold) {
@@ -140,7 +140,7 @@ impl Jit {
     }
 
     /// Frees OSR code and discarded code; if `full`, all code and all profiles. Code on a stack stays.
-    pub fn collect(&self, t: &Thread, full: bool) {
+    pub fn collect(&self, t: &Running, full: bool) {
         self.collect_for(t, if full { Depth::Full } else { Depth::Partial }, "requested");
     }
 }

@@ -19,17 +19,20 @@ use layout::site::Reason;
 use layout::{ClassId, Ref, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{hierarchy, saved};
-use crate::class::Target;
-use crate::interpreter::Loaded;
-use crate::native::Function;
-use crate::{ClassRef, Field, Lock, Method, MethodRef, Obj, Role, Thread, arch, invoke};
+use super::{Jit, hierarchy, saved};
+use crate::metadata::{ClassRef, Classes, Field, Loaded, Method, MethodRef, Role, Target};
+use crate::object::{self, Obj};
+use crate::runtime::native::{self, Function};
+use crate::runtime::{Running, Thread};
+use crate::sync::Lock;
+use crate::{arch, class, invoke};
 
 /// After this many of a method's compilations have failed, its code no longer leaves out untaken branches.
 const FAILURES_FOR_CAUTION: u32 = 6;
 
-pub struct Compilation<'t> {
-    t: &'t Thread,
+pub(super) struct Compilation<'t> {
+    thread: &'t Thread,
+    jit: &'t Jit,
     is_cautious: bool,
     /// By `ObjectId`. The collector updates it.
     objects: Arc<Lock<Vec<Ref>>>,
@@ -43,57 +46,26 @@ pub struct Compilation<'t> {
     profiles: RefCell<FxHashMap<MethodId, Option<Arc<MethodProfile>>>>,
 }
 
-/// What a `LoadConstant` gives, if finding out has no effect that a program could see.
-pub enum Peeked {
-    Number(u64),
-    Reference(Ref),
-}
-
-pub fn peek_constant(t: &Thread, method: MethodRef, index: u32) -> Option<Peeked> {
-    let program = method.program.get()?;
-    match (program.loaded_constant(index), &program.body.code.constants[index as usize]) {
-        (Some(Loaded::Number(bits)), _) => Some(Peeked::Number(bits)),
-        (Some(Loaded::Reference(root)), _) => Some(Peeked::Reference(root.raw())),
-        (None, Constant::Class(name)) => Some(Peeked::Reference(method.holder.peek_class(t, name)?.mirror_address())),
-        (None, _) => None,
-    }
-}
-
-/// Whether a field never changes once its object is constructed, or its class initialised.
-fn is_constant(field: &Field) -> bool {
-    // Reflection cannot get at the final fields of these.
-    const SEALED: [&str; 5] =
-        ["java/lang", "java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign"];
-    let holder = field.holder;
-    let is_sealed =
-        holder.loader.is_boot() && (SEALED.contains(&holder.package()) || holder.name.contains("FieldUpdater"));
-    // The library writes these in spite of their being final.
-    let is_rewritten = matches!(
-        (&*holder.name, &*field.name),
-        ("java/lang/System", "in" | "out" | "err") | ("java/lang/invoke/CallSite", "target")
-    );
-    !is_rewritten && (field.is_trusted_final() || (is_sealed && field.access.contains(Access::FINAL)))
-}
-
 impl<'t> Compilation<'t> {
-    /// The thread is running, and `root` is loaded.
-    pub fn new(t: &'t Thread, root: MethodRef) -> Compilation<'t> {
+    /// `root` is the method to compile.
+    pub fn new(t: &'t Running, root: MethodRef) -> Compilation<'t> {
         let objects = Arc::new(Lock::default());
-        let mut state = t.vm.jit.state.lock();
+        let jit = Jit::of(t.vm());
+        let mut state = jit.state.lock();
         state.known_objects.push(Arc::clone(&objects));
         let is_cautious = state.record(root).failures >= FAILURES_FOR_CAUTION;
         drop(state);
-        let (unloadable, leaves, guesses, profiles, uninitialized) = Default::default();
         let compilation = Compilation {
-            t,
+            thread: t.thread(),
+            jit,
             is_cautious,
             objects,
-            unloadable,
-            leaves,
-            guesses,
-            profiles,
+            unloadable: RefCell::default(),
+            leaves: RefCell::default(),
+            guesses: RefCell::default(),
+            profiles: RefCell::default(),
             may_wait: false,
-            uninitialized,
+            uninitialized: RefCell::default(),
         };
         compilation.name_method(root);
         compilation
@@ -113,14 +85,14 @@ impl<'t> Compilation<'t> {
         self.objects.lock()[object.0 as usize]
     }
 
-    fn object<'s>(&self, t: &'s Thread, object: ObjectId) -> Obj<'s> {
+    fn object<'s>(&self, t: &'s Running, object: ObjectId) -> Obj<'s> {
         // SAFETY: the table is a root, and the thread is running.
         unsafe { t.handle(self.address_of(object)) }
     }
 
     fn class_ref(&self, id: ClassId) -> ClassRef {
         // SAFETY: the compiler has only ids that were named to it, whose classes are kept loaded.
-        unsafe { self.t.class_by_id(id) }
+        unsafe { self.thread.carrier().bases.class_by_id(id) }
     }
 
     fn method_ref(&self, id: MethodId) -> MethodRef {
@@ -128,7 +100,8 @@ impl<'t> Compilation<'t> {
         unsafe { Method::from_id(id) }
     }
 
-    /// This and the other `name_` methods are called only while the thread runs.
+    /// To *name* something to the compiler is to give it an id that stays valid for the whole compilation. This and
+    /// the other `name_` methods are called only while the thread runs.
     fn name_object(&self, object: Ref) -> ObjectId {
         let mut objects = self.objects.lock();
         let index = objects.iter().position(|&known| known == object).unwrap_or_else(|| {
@@ -160,7 +133,9 @@ impl<'t> Compilation<'t> {
             holder: self.name_class(field.holder),
             offset: field.offset() as u32,
             ty: field.ty,
-            class: name.and_then(|name| field.holder.loader.peek(self.t, name)).map(|class| self.name_class(class)),
+            class: name
+                .and_then(|name| field.holder.loader.peek(&self.thread.vm().classes, name))
+                .map(|class| self.name_class(class)),
             is_volatile: field.access.contains(Access::VOLATILE),
             is_final: field.access.contains(Access::FINAL),
             is_constant: is_constant(field),
@@ -178,7 +153,8 @@ impl<'t> Compilation<'t> {
     }
 
     fn name_profile(&self, profile: MethodProfile) -> Arc<MethodProfile> {
-        let (mut values, mut rows) = (profile.parameters.to_vec(), Vec::<(ClassId, u32)>::new());
+        let mut values = profile.parameters.to_vec();
+        let mut rows = Vec::<(ClassId, u32)>::new();
         for site in profile.sites.values() {
             match site {
                 SiteProfile::Call { receivers, arguments, result, .. } => {
@@ -199,19 +175,25 @@ impl<'t> Compilation<'t> {
     }
 
     fn binding(&self, method: &Method) -> Option<Function> {
-        method.function.get().copied().or_else(|| self.t.vm.bindings.find(method))
+        native::bound(method).or_else(|| self.thread.vm().bindings.find(method)).copied()
     }
 }
 
 impl Drop for Compilation<'_> {
     fn drop(&mut self) {
-        self.t.vm.jit.state.lock().known_objects.retain(|objects| !Arc::ptr_eq(objects, &self.objects));
+        self.jit.state.lock().known_objects.retain(|objects| !Arc::ptr_eq(objects, &self.objects));
     }
 }
 
 impl Env for Compilation<'_> {
     fn addresses(&self) -> Addresses {
-        Addresses { class_base: self.t.class_base, card_base: self.t.card_base, runtime_stub: arch::runtime_entry() }
+        let bases = self.thread.vm().bases();
+        Addresses {
+            class_base: bases.classes,
+            card_base: bases.cards,
+            runtime_stub: arch::runtime_entry(),
+            copy_references: arch::copy_references as *const () as usize,
+        }
     }
 
     fn class(&self, class: ClassId) -> ClassFacts {
@@ -229,7 +211,7 @@ impl Env for Compilation<'_> {
         } else {
             SubtypeTest::Runtime
         };
-        self.t.enter(|_| ClassFacts {
+        self.thread.enter(|_| ClassFacts {
             name: class.name.clone(),
             superclass: class.superclass.map(|superclass| self.name_class(superclass)),
             is_interface: class.is_interface(),
@@ -239,6 +221,7 @@ impl Env for Compilation<'_> {
             subtype_test,
             element: class.element_type().zip(class.element().map(|element| self.name_class(element))),
             instance_size: is_plain.then_some(info.instance_size),
+            needs_exact_card: info.shape == Shape::Mirror,
         })
     }
 
@@ -247,8 +230,8 @@ impl Env for Compilation<'_> {
     }
 
     fn find_class(&self, from: Option<ClassId>, name: &str) -> Option<ClassId> {
-        let loader = from.map_or(self.t.vm.classes.boot_loader(), |from| self.class_ref(from).loader);
-        self.t.enter(|t| loader.peek(t, name).map(|class| self.name_class(class)))
+        let loader = from.map_or(self.thread.vm().classes.boot_loader(), |from| self.class_ref(from).loader);
+        self.thread.enter(|t| loader.peek(&t.vm().classes, name).map(|class| self.name_class(class)))
     }
 
     fn mirror_address(&self, class: ClassId) -> usize {
@@ -256,18 +239,18 @@ impl Env for Compilation<'_> {
     }
 
     fn mirror(&self, class: ClassId) -> ObjectId {
-        self.t.enter(|_| self.name_object(self.class_ref(class).mirror_address()))
+        self.thread.enter(|_| self.name_object(self.class_ref(class).mirror_address()))
     }
 
     fn instance_fields(&self, class: ClassId) -> Vec<(Name, FieldFacts)> {
-        let fields = self.class_ref(class).lineage().flat_map(|class| &class.get().fields);
-        let fields = fields.filter(|field| !field.is_static());
-        self.t.enter(|_| fields.map(|field| (field.name.clone(), self.name_field(field))).collect())
+        let class = self.class_ref(class);
+        let fields = class.instance_fields();
+        self.thread.enter(|_| fields.map(|field| (field.name.clone(), self.name_field(field))).collect())
     }
 
     fn method(&self, id: MethodId) -> MethodFacts {
         let method = self.method_ref(id);
-        let state = self.t.vm.jit.state.lock();
+        let state = self.jit.state.lock();
         let may_inline = state.restriction(method).is_none();
         let compiled_size = state.records.get(&method).and_then(|record| Some(record.code.as_ref()?.size as u32));
         drop(state);
@@ -279,6 +262,8 @@ impl Env for Compilation<'_> {
             _ => None,
         };
         self.leaves.borrow_mut().extend(leaf.map(|_| id));
+        let holder = &*method.holder.name;
+        let is_fence = leaf.is_some() && (holder == "jdk/internal/misc/Unsafe" || holder.starts_with("java/lang/ref/"));
         MethodFacts {
             holder: method.holder.id(),
             name: method.name.clone(),
@@ -290,6 +275,7 @@ impl Env for Compilation<'_> {
             result: method.result.map(Type::kind),
             linker: if let Role::Linker(linker) = method.role { Some(linker) } else { None },
             leaf,
+            is_fence,
             may_inline,
             compiled_size,
         }
@@ -300,14 +286,14 @@ impl Env for Compilation<'_> {
         if self.binding(&method).is_some() {
             return None;
         }
-        self.t.enter(|t| Some(method.program_without_loading(t)?.body.clone()))
+        self.thread.enter(|t| Some(class::translate_without_loading(t, &method)?.body.clone()))
     }
 
     fn profile(&self, method: MethodId) -> Option<Arc<MethodProfile>> {
         let copy = || {
             let method = self.method_ref(method);
-            let saved = self.t.vm.jit.state.lock().saved.profiles.get(&method).cloned();
-            self.t.enter(|_| match (method.profile_view().map(|live| live.copy()), saved) {
+            let saved = self.jit.state.lock().saved.profiles.get(&method).cloned();
+            self.thread.enter(|_| match (method.profile().map(|live| live.copy()), saved) {
                 (Some(live), Some(saved)) => Some(self.name_profile(saved::combine(live, &saved))),
                 (live, saved) => live.map(|live| self.name_profile(live)).or(saved),
             })
@@ -320,28 +306,28 @@ impl Env for Compilation<'_> {
             return true;
         }
         let method = self.method_ref(method);
-        let has_trapped = self.t.vm.jit.state.lock().has_trapped(method, pc, reason);
+        let has_trapped = self.jit.state.lock().has_trapped(method, pc, reason);
         self.guesses.borrow_mut().extend((!has_trapped).then_some((method, pc, reason)));
         has_trapped
     }
 
     fn resolved_class(&self, method: MethodId, index: u32) -> Option<ClassId> {
         let method = self.method_ref(method);
-        self.t.enter(|t| Some(self.name_class(method.program.get()?.peek_class(t, method, index)?)))
+        self.thread.enter(|t| Some(self.name_class(method.translation.get()?.peek_class(&t.vm().classes, index)?)))
     }
 
     fn resolved_field(&self, method: MethodId, pc: Pc) -> Option<FieldFacts> {
         let method = self.method_ref(method);
-        self.t.enter(|t| Some(self.name_field(method.program.get()?.peek_field(t, method, pc)?.get())))
+        self.thread.enter(|t| Some(self.name_field(&*method.translation.get()?.peek_field(&t.vm().classes, pc)?)))
     }
 
     fn resolved_call(&self, method: MethodId, pc: Pc) -> Option<CallFacts> {
         let method = self.method_ref(method);
-        self.t.enter(|t| Some(self.name_target(method.program.get()?.peek_call(t, method, pc)?)))
+        self.thread.enter(|t| Some(self.name_target(method.translation.get()?.peek_call(&t.vm().classes, pc)?)))
     }
 
     fn resolved_constant(&self, method: MethodId, index: u32) -> Option<Value> {
-        self.t.enter(|t| match peek_constant(t, self.method_ref(method), index)? {
+        self.thread.enter(|t| match peek_constant(&t.vm().classes, self.method_ref(method), index)? {
             Peeked::Number(bits) => Some(Value::Number(bits)),
             Peeked::Reference(object) => Some(self.name_reference(object)),
         })
@@ -349,47 +335,48 @@ impl Env for Compilation<'_> {
 
     fn select(&self, method: MethodId, receiver: ClassId) -> Option<MethodId> {
         let target = hierarchy::select(&self.method_ref(method), self.class_ref(receiver))?;
-        Some(self.t.enter(|_| self.name_method(target)))
+        Some(self.thread.enter(|_| self.name_method(target)))
     }
 
     fn unique_target(&self, method: MethodId, receiver: ClassId) -> Option<MethodId> {
-        let (method, receiver) = (self.method_ref(method), self.class_ref(receiver));
-        self.t.enter(|_| Some(self.name_method(hierarchy::unique_target(&method, receiver)?)))
+        let method = self.method_ref(method);
+        let receiver = self.class_ref(receiver);
+        self.thread.enter(|_| Some(self.name_method(hierarchy::unique_target(&method, receiver)?)))
     }
 
     fn unique_subtype(&self, class: ClassId) -> Option<ClassId> {
-        self.t.enter(|_| Some(self.name_class(hierarchy::unique_subtype(self.class_ref(class))?)))
+        self.thread.enter(|_| Some(self.name_class(hierarchy::unique_subtype(self.class_ref(class))?)))
     }
 
     fn class_of(&self, object: ObjectId) -> ClassId {
-        self.t.enter(|t| self.name_class(self.object(t, object).class()))
+        self.thread.enter(|t| self.name_class(self.object(t, object).class()))
     }
 
     fn mirrored_class(&self, object: ObjectId) -> Option<ClassId> {
-        self.t.enter(|t| Some(self.name_class(self.object(t, object).as_class()?)))
+        self.thread.enter(|t| Some(self.name_class(self.object(t, object).as_class()?)))
     }
 
     fn array_length(&self, array: ObjectId) -> u32 {
-        self.t.enter(|t| self.object(t, array).length() as u32)
+        self.thread.enter(|t| self.object(t, array).length() as u32)
     }
 
     fn read(&self, object: ObjectId, offset: u32, ty: Type) -> Option<Value> {
         let offset = offset as usize;
         let fits = |actual: Type| actual == ty || (actual, ty) == (Type::Boolean, Type::Byte);
-        self.t.enter(|t| {
+        self.thread.enter(|t| {
             let object = self.object(t, object);
             let is_there = if let Some(element) = object.class().element_type() {
                 let elements = ELEMENTS_OFFSET..ELEMENTS_OFFSET + object.length() * ty.size();
                 fits(element) && elements.contains(&offset) && offset.is_multiple_of(ty.size())
             } else {
-                let own =
-                    object.class().lineage().flat_map(|class| &class.get().fields).filter(|field| !field.is_static());
-                let statics = object.as_class().into_iter().flat_map(|class| &class.get().fields);
-                let mut fields = own.chain(statics.filter(|field| field.is_static()));
+                let class = object.class();
+                let mirrored = object.as_class();
+                let statics = mirrored.iter().flat_map(|class| &class.fields).filter(|field| field.is_static());
+                let mut fields = class.instance_fields().chain(statics);
                 fields.any(|field| field.offset() == offset && fits(field.ty))
             };
             // SAFETY: a field or an element of that type is at the offset.
-            let bits = is_there.then(|| unsafe { crate::load(object.raw().at(offset), ty) })?;
+            let bits = is_there.then(|| unsafe { object::load(object.raw().at(offset), ty) })?;
             Some(match ty.kind() {
                 Kind::Ref => self.name_reference(Ref(bits as usize)),
                 Kind::Int | Kind::Float => Value::Number(u64::from(bits as u32)),
@@ -408,6 +395,41 @@ impl Env for Compilation<'_> {
     }
 
     fn linker_target(&self, linker: Linker, object: ObjectId) -> Option<CallFacts> {
-        self.t.enter(|t| Some(self.name_target(invoke::constant_linker_target(linker, self.object(t, object))?)))
+        self.thread
+            .enter(|t| Some(self.name_target(invoke::constant_linker_target(t, linker, self.object(t, object))?)))
     }
+}
+
+/// What a `LoadConstant` gives, if finding out has no effect that a program could see.
+pub enum Peeked {
+    Number(u64),
+    Reference(Ref),
+}
+
+pub fn peek_constant(classes: &Classes, method: MethodRef, index: u32) -> Option<Peeked> {
+    let translation = method.translation.get()?;
+    match (translation.loaded_constant(index), &translation.body.code.constants[index as usize]) {
+        (Some(Loaded::Number(bits)), _) => Some(Peeked::Number(bits)),
+        (Some(Loaded::Reference(root)), _) => Some(Peeked::Reference(root.raw())),
+        (None, Constant::Class(name)) => {
+            Some(Peeked::Reference(method.holder.peek_class(classes, name)?.mirror_address()))
+        }
+        (None, _) => None,
+    }
+}
+
+/// Whether a field never changes once its object is constructed, or its class initialised.
+fn is_constant(field: &Field) -> bool {
+    // Reflection cannot get at the final fields of these.
+    const SEALED: [&str; 5] =
+        ["java/lang", "java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign"];
+    let holder = field.holder;
+    let is_sealed =
+        holder.loader.is_boot() && (SEALED.contains(&holder.package()) || holder.name.contains("FieldUpdater"));
+    // The library writes these in spite of their being final.
+    let is_rewritten = matches!(
+        (&*holder.name, &*field.name),
+        ("java/lang/System", "in" | "out" | "err") | ("java/lang/invoke/CallSite", "target")
+    );
+    !is_rewritten && (field.is_trusted_final() || (is_sealed && field.access.contains(Access::FINAL)))
 }

@@ -15,7 +15,9 @@ use layout::site::Reason;
 
 use super::{Code, Hold};
 
+/// How many events are kept.
 const RING: usize = 1 << 16;
+/// How many collections of the heap are kept.
 const PAUSES: usize = 1 << 12;
 
 /// Why a method stays in the interpreter.
@@ -273,19 +275,28 @@ pub(super) struct Log {
     pub pauses: VecDeque<Pause>,
     pub statistics: Statistics,
     /// The bytes used and the capacity, when the cache last changed.
-    cache: (u32, u32),
+    cache_used: u32,
+    cache_capacity: u32,
     /// Where each event is also written, as a line.
     pub echo: Option<File>,
 }
 
 impl Log {
     pub fn new(capacity: usize) -> Log {
-        let (ring, pauses, statistics) = Default::default();
-        Log { started: Instant::now(), ring, pauses, statistics, cache: (0, capacity as u32), echo: None }
+        Log {
+            started: Instant::now(),
+            ring: VecDeque::new(),
+            pauses: VecDeque::new(),
+            statistics: Statistics::default(),
+            cache_used: 0,
+            cache_capacity: capacity as u32,
+            echo: None,
+        }
     }
 
     pub fn cache_changed(&mut self, cache: code_cache::Stats) {
-        self.cache = ((cache.code_bytes + cache.data_bytes) as u32, cache.capacity as u32);
+        self.cache_used = (cache.code_bytes + cache.data_bytes) as u32;
+        self.cache_capacity = cache.capacity as u32;
     }
 
     pub fn add_pause(&mut self, started: Instant, is_full: bool) {
@@ -301,8 +312,14 @@ impl Log {
 
     pub fn add_timed(&mut self, method: Option<&Arc<str>>, what: Happening, length: Duration) {
         self.statistics.count(&what);
-        let (time, seconds, (cache_used, cache_capacity)) = (self.started.elapsed(), length.as_secs_f32(), self.cache);
-        let event = Event { time, method: method.cloned(), what, seconds, cache_used, cache_capacity };
+        let event = Event {
+            time: self.started.elapsed(),
+            method: method.cloned(),
+            what,
+            seconds: length.as_secs_f32(),
+            cache_used: self.cache_used,
+            cache_capacity: self.cache_capacity,
+        };
         if let Some(echo) = &mut self.echo {
             // The program goes on if its log has been closed.
             let _ = echo.write_all(format!("{event}\n").as_bytes());

@@ -7,12 +7,12 @@ use code_cache::Fork;
 
 use super::pool::{Cause, Job};
 use super::{Jit, Options};
-use crate::Thread;
-use crate::fork::Guards;
+use crate::runtime::Running;
+use crate::sync::Guards;
 
 impl Jit {
     /// Ends the compiler threads, and holds tasks back until [`Jit::allow_threads`].
-    pub(crate) fn stop_threads(&self, t: &Thread) {
+    pub(crate) fn stop_threads(&self, t: &Running) {
         t.waiting(|| self.pool.stop_threads());
     }
 
@@ -42,7 +42,7 @@ impl Jit {
         Ok(())
     }
 
-    pub(crate) fn allow_threads(&self, t: &Thread) {
+    pub(crate) fn allow_threads(&self, t: &Running) {
         self.pool.allow_threads();
         self.dispatch_queued(t);
     }
@@ -89,7 +89,8 @@ mod tests {
 
     #[test]
     fn a_respite_puts_off_only_so_many_samples_and_no_precompilation() {
-        let (options, mut respite) = (Options { sample_batch: 1000, ..Options::default() }, Respite::begin());
+        let options = Options { sample_batch: 1000, ..Options::default() };
+        let mut respite = Respite::begin();
         assert_eq!((0..100).filter(|_| respite.can_put_off(compile(Cause::Hot), &options)).count(), 49);
         assert!(!Respite::begin().can_put_off(compile(Cause::Precompile), &options));
     }

@@ -9,7 +9,8 @@ use compiler::request::{ParameterEffects, Request, Stage};
 use super::env::Compilation;
 use super::record::Record;
 use super::{Code, Event, Jit, Options, Pause, Refusal, Statistics, Trap};
-use crate::{JResult, Method, MethodRef, Thread};
+use crate::metadata::{Method, MethodRef};
+use crate::runtime::{JResult, Running};
 
 /// What became of a call in a method's code.
 pub struct Inlining {
@@ -87,20 +88,22 @@ impl Jit {
         self.cache.contains(address)
     }
 
-    pub fn code_of(&self, _t: &Thread, method: MethodRef) -> Option<Arc<Code>> {
+    pub fn code_of(&self, _t: &Running, method: MethodRef) -> Option<Arc<Code>> {
         self.state.lock().records.get(&method)?.code.clone()
     }
 
     /// A copy of a method's profile. Its class ids hold until the next safepoint.
-    pub fn profile_of(&self, _t: &Thread, method: MethodRef) -> Option<MethodProfile> {
-        method.profile_view().map(|profile| profile.copy())
+    pub fn profile_of(&self, _t: &Running, method: MethodRef) -> Option<MethodProfile> {
+        method.profile().map(|profile| profile.copy())
     }
 
-    pub fn status(&self, t: &Thread, method: MethodRef) -> Status {
+    pub fn status(&self, t: &Running, method: MethodRef) -> Status {
         let is_queued = self.pool.is_pending(method);
-        let (state, blank) = (self.state.lock(), Record::default());
+        let state = self.state.lock();
+        let blank = Record::default();
         let record = state.records.get(&method).unwrap_or(&blank);
-        let has_no_body = method.is_native() || method.is_abstract() || t.vm.bindings.find(&method).is_some();
+        let has_no_body = method.is_native() || method.is_abstract() || t.vm().bindings.find(&method).is_some();
+        // These follow from the options, which may have changed since the refusal was recorded.
         let is_past = |refusal: &Refusal| matches!(refusal, Refusal::Disabled | Refusal::Excluded);
         let refusal = (has_no_body.then_some(Refusal::NoBody))
             .or((!state.options.enabled).then_some(Refusal::Disabled))
@@ -118,7 +121,7 @@ impl Jit {
             });
         Status {
             hotness: method.hotness(),
-            has_profile: method.profile_view().is_some(),
+            has_profile: method.profile().is_some(),
             is_queued,
             code: record.code.clone(),
             osr: record.osr.clone(),
@@ -132,14 +135,14 @@ impl Jit {
     }
 
     /// A method's register code, or `None` if it has no bytecode.
-    pub fn bytecode<'m>(&self, t: &Thread, method: MethodRef) -> JResult<Option<&'m bytecode::Code>> {
-        self.translate(t, method)?;
-        Ok(method.get().code())
+    pub fn bytecode<'m>(&self, t: &Running, method: &'m Method) -> JResult<Option<&'m bytecode::Code>> {
+        self.translate(t, method.to_ref())?;
+        Ok(method.code())
     }
 
     /// Prints a method's machine code. For another stage, or if it has none, it is compiled as things
     /// stand, at the tier that it has or would get, and nothing is installed.
-    pub fn listing(&self, t: &Thread, method: MethodRef, stage: Stage) -> JResult<Result<String, Refusal>> {
+    pub fn listing(&self, t: &Running, method: MethodRef, stage: Stage) -> JResult<Result<String, Refusal>> {
         self.translate(t, method)?;
         if let Some(code) = self.code_of(t, method).filter(|_| stage == Stage::Native) {
             // SAFETY: the code is not freed before the next safepoint.

@@ -10,85 +10,30 @@ use layout::site::Reason;
 use rustc_hash::FxHashSet;
 
 use super::code::Life;
-use super::{Code, Deoptimization, Happening, Invalidation, Jit, Policy, Refusal, State, env, hierarchy};
-use crate::profile::Profile;
-use crate::{ClassRef, MethodRef, Thread, World};
+use super::{Code, Happening, Invalidation, Jit, Policy, Refusal, State, env, hierarchy};
+use crate::metadata::{ClassRef, Classes, MethodRef};
+use crate::runtime::{Deoptimization, Running, World};
 
 /// A method is left to the interpreter after traps have ended this many of its compilations. Each
 /// teaches the compiler something, so only a fault in the compiler gets this far.
 const MOST_DISCARDS: u32 = 400;
 
-impl State {
-    pub(super) fn invalidate(&mut self, code: &Code, why: Invalidation) {
-        if !self.retire(code) {
-            return;
-        }
-        if !matches!(why, Invalidation::Replaced) {
-            code.method.start_batch(self.options.warmup_threshold, &self.options);
-        }
-        self.log.add(Some(&code.name), Happening::Invalidate { why, is_osr: code.osr.is_some() });
-    }
-
-    /// Forgets what dead code assumed.
-    pub(super) fn prune(&mut self) {
-        self.dependents.retain(|_, dependents| {
-            dependents.retain(|code| code.life() != Life::Dead);
-            !dependents.is_empty()
-        });
-    }
-
-    fn broken_by(&self, class: ClassRef) -> Vec<Arc<Code>> {
-        let mut broken = Vec::new();
-        for parent in class.lineage().chain(class.all_interfaces.iter().copied()) {
-            let is_broken = |code: &&Arc<Code>| {
-                code.life() != Life::Dead
-                    && code.assumptions.iter().any(|assumption| hierarchy::is_broken_by(assumption, class, parent))
-            };
-            broken.extend(self.dependents.get(&parent.id()).into_iter().flatten().filter(is_broken).cloned());
-        }
-        broken
-    }
-}
-
-/// Whether the compiler would now find the operation resolved.
-fn is_resolved(t: &Thread, method: MethodRef, pc: Pc) -> bool {
-    let Some(program) = method.program.get() else { return true };
-    match program.body.code.ops[pc as usize] {
-        Op::New { class, .. }
-        | Op::NewArray { class, .. }
-        | Op::NewMultiArray { class, .. }
-        | Op::CheckCast { class, .. }
-        | Op::InstanceOf { class, .. } => program.peek_class(t, method, class).is_some(),
-        Op::GetField { .. } | Op::PutField { .. } | Op::GetStatic { .. } | Op::PutStatic { .. } => {
-            program.peek_field(t, method, pc).is_some()
-        }
-        Op::Invoke { .. } | Op::InvokeDynamic { .. } => program.peek_call(t, method, pc).is_some(),
-        Op::LoadConstant { constant, .. } => env::peek_constant(t, method, constant).is_some(),
-        _ => true,
-    }
-}
-
 impl Jit {
-    /// Something happened at an operation that optimized code would assume never does: the
-    /// interpreter saw it in a profiled method, or an exception is about to deoptimize a frame
-    /// there. No safepoint.
-    pub(crate) fn note_trap(&self, method: MethodRef, pc: Pc, reason: Reason) {
-        self.state.lock().record(method).trap(pc, reason);
-    }
-
-    /// The frame's interpreter frames are complete. An exception may be in flight, so this runs no Java.
-    pub(crate) fn on_deoptimization(&self, t: &Thread, event: Deoptimization) {
+    /// Records a deoptimization, and invalidates the code if it was at fault.
+    pub(super) fn judge_deoptimization(&self, classes: &Classes, event: Deoptimization) {
         let Deoptimization { reason, method, pc, .. } = event;
         let code = self.cache.lookup(event.code).expect("the code is not freed before the next safepoint");
+        // Compiling again would gain nothing if the code was not at fault, or would stop at the same operation.
         let stays_valid =
-            reason == Reason::Invalidated || (reason == Reason::Unresolved && !is_resolved(t, method, pc));
+            reason == Reason::Invalidated || (reason == Reason::Unresolved && !is_resolved(classes, method, pc));
         let mut state = self.state.lock();
         let record = state.record(method);
         let site = record.name.clone();
         if reason != Reason::Invalidated {
             let trap = record.trap(pc, reason);
-            (trap.count, trap.is_recompiled, trap.root) =
-                (trap.count.saturating_add(1), false, Some(code.name.clone()));
+            trap.count = trap.count.saturating_add(1);
+            trap.is_recompiled = false;
+            trap.root = Some(code.name.clone());
         }
         state.log.add(Some(&code.name), Happening::Deoptimize { reason, site, offset: method.source_offset(pc) });
         if stays_valid || !code.is_current() {
@@ -104,8 +49,8 @@ impl Jit {
         }
     }
 
-    /// A class has joined its parents' `subtypes`, and cannot have instances yet. This may be a safepoint.
-    pub(crate) fn class_added(&self, t: &Thread, class: ClassRef) {
+    /// Gives up the code whose assumptions a new class breaks. This may be a safepoint.
+    pub(super) fn abandon_broken_by(&self, t: &Running, class: ClassRef) {
         if class.is_abstract() || self.state.lock().broken_by(class).is_empty() {
             return;
         }
@@ -135,7 +80,7 @@ impl Jit {
     }
 
     /// `dead` will be freed on return: nothing may name those classes or their methods afterwards.
-    pub(crate) fn after_full_collection(&self, world: &World, dead: &FxHashSet<ClassRef>) {
+    pub(super) fn forget_unloaded(&self, world: &World, dead: &FxHashSet<ClassRef>) {
         let state = &mut *self.state.lock();
         let orphans = std::mem::take(&mut state.orphans);
         // None of them is on a stack, which would have kept its roots.
@@ -158,7 +103,7 @@ impl Jit {
         let unloaded = state.records.extract_if(|method, _| dead.contains(&method.holder));
         self.free_profiles(world, &mut Vec::from_iter(unloaded.map(|(method, _)| method)));
         for method in state.records.keys() {
-            if let Some(profile) = method.profile_view() {
+            if let Some(profile) = method.profile() {
                 profile.forget(&|class| dead_ids.contains(&class));
             }
         }
@@ -168,11 +113,52 @@ impl Jit {
     }
 }
 
-impl crate::Method {
-    /// Valid until the next safepoint.
-    pub(super) fn profile_view(&self) -> Option<Profile<'_>> {
-        let words = self.profile.load(std::sync::atomic::Ordering::Acquire);
-        // SAFETY: the words were allocated for this program, and are freed only at a safepoint.
-        self.program.get().filter(|_| !words.is_null()).map(|program| unsafe { Profile::new(program, words) })
+impl State {
+    pub(super) fn invalidate(&mut self, code: &Code, why: Invalidation) {
+        if !self.retire(code) {
+            return;
+        }
+        if !matches!(why, Invalidation::Replaced) {
+            code.method.counters.start_batch(self.options.warmup_threshold, self.options.sample_batch);
+        }
+        self.log.add(Some(&code.name), Happening::Invalidate { why, is_osr: code.osr.is_some() });
+    }
+
+    /// Forgets what dead code assumed.
+    pub(super) fn prune(&mut self) {
+        self.dependents.retain(|_, dependents| {
+            dependents.retain(|code| code.life() != Life::Dead);
+            !dependents.is_empty()
+        });
+    }
+
+    fn broken_by(&self, class: ClassRef) -> Vec<Arc<Code>> {
+        let mut broken = Vec::new();
+        for parent in class.lineage().chain(class.all_interfaces.iter().copied()) {
+            let is_broken = |code: &&Arc<Code>| {
+                code.life() != Life::Dead
+                    && code.assumptions.iter().any(|assumption| hierarchy::is_broken_by(assumption, class, parent))
+            };
+            broken.extend(self.dependents.get(&parent.id()).into_iter().flatten().filter(is_broken).cloned());
+        }
+        broken
+    }
+}
+
+/// Whether the compiler would now find the operation resolved.
+fn is_resolved(classes: &Classes, method: MethodRef, pc: Pc) -> bool {
+    let Some(translation) = method.translation.get() else { return true };
+    match translation.body.code.ops[pc as usize] {
+        Op::New { class, .. }
+        | Op::NewArray { class, .. }
+        | Op::NewMultiArray { class, .. }
+        | Op::CheckCast { class, .. }
+        | Op::InstanceOf { class, .. } => translation.peek_class(classes, class).is_some(),
+        Op::GetField { .. } | Op::PutField { .. } | Op::GetStatic { .. } | Op::PutStatic { .. } => {
+            translation.peek_field(classes, pc).is_some()
+        }
+        Op::Invoke { .. } | Op::InvokeDynamic { .. } => translation.peek_call(classes, pc).is_some(),
+        Op::LoadConstant { constant, .. } => env::peek_constant(classes, method, constant).is_some(),
+        _ => true,
     }
 }

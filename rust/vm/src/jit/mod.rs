@@ -1,18 +1,21 @@
 //! The JIT's driver: when to profile and compile, and what becomes of the code.
 //!
-//! The runtime (interpreter, stack walker, deoptimization) calls the crate-private methods of [`Jit`]
-//! and nothing else. In return the driver steers it through data:
+//! The runtime (interpreter, stack walker, deoptimization) reaches it only through the `Tiering` seam,
+//! which `tiering` implements. In return the driver steers it through data:
 //! - `Method::info.entry`: `arch::interpreter_entry()`, `arch::aged_entry()`, or compiled code;
-//! - `Method::profile`: null, or `Program::profile_words()` zeroed words (see `crate::profile`);
-//! - `Method::countdown`, which falls by `Thread::weight` for each entry and back edge and by
-//!   `Thread::transition_weight` for each call between tiers. It starts at 0, and the first entry
+//! - `Counters::profile`: null, or `Program::profile_words()` zeroed words (see `crate::profile`);
+//! - `Counters::countdown`, which falls by `Steering::weight` for each entry and back edge and by
+//!   `Steering::transition_weight` for each call between tiers. It starts at 0, and the first entry
 //!   or back edge to find it negative calls the driver, which must raise it again;
 //! - `World::running_code` and `World::deoptimize_frames`.
 //!
 //! Entry points and profiles may be set at any time, but their memory is freed only while the world
 //! is stopped. Compiler threads are bare threads (`Vm::attach_bare`) that enter for each question.
 //!
-//! Locks are taken in this order: the class hierarchy's, [`State`]'s, the code cache's. The pool's
+//! A method goes through `hotness`, the `pool` and `compile`, which sees the VM through `env`. Its `code` ends in
+//! `invalidate` or in `reclaim`, and its `record` outlasts that.
+//!
+//! Locks are taken in this order: the class hierarchy's, `State`'s, the code cache's. The pool's
 //! is taken alone.
 
 mod code;
@@ -32,39 +35,29 @@ mod pressure;
 mod reclaim;
 mod record;
 mod saved;
+mod tiering;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use bytecode::Pc;
 use code_cache::CodeCache;
 use compiler::Compiler;
 pub use compiler::request::{Stage, Tier};
 pub use compiler::{PASSES, profile};
-use layout::site::Reason;
 use layout::{ClassId, Ref};
 use rustc_hash::FxHashMap;
 
 pub use self::code::Code;
-pub(crate) use self::code::CodeView;
 pub use self::control::Paused;
 pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics};
-pub(crate) use self::hotness::MethodState;
 pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, Policy};
 pub use self::record::{Hold, Trap};
-pub use self::saved::{SavedMethod, SavedProfile, SavedSite};
-use crate::{BootError, Config, Lock, MethodRef};
-
-/// A frame that has left compiled code. `Reason::Invalidated` means that the code was not at fault.
-pub(crate) struct Deoptimization {
-    /// The code's `start`. It is not freed before the next safepoint.
-    pub code: usize,
-    pub reason: Reason,
-    /// Where the speculation was made, which may be in an inlined method.
-    pub method: MethodRef,
-    pub pc: Pc,
-}
+pub use self::saved::{SavedClass, SavedMethod, SavedProfile, SavedRow, SavedSite, SavedValue};
+use crate::metadata::MethodRef;
+use crate::runtime::{BootError, Vm};
+use crate::sync::Lock;
 
 pub struct Jit {
     cache: CodeCache<Code>,
@@ -97,8 +90,12 @@ struct State {
 }
 
 impl Jit {
-    pub(crate) fn new(config: &Config) -> Result<Jit, BootError> {
-        let options = &config.jit;
+    #[inline]
+    pub fn of(vm: &Vm) -> &Jit {
+        (&*vm.tiering as &dyn Any).downcast_ref().expect("every VM is booted with this driver")
+    }
+
+    pub(crate) fn new(options: &Options) -> Result<Jit, BootError> {
         let state = State {
             options: Arc::new(options.clone()),
             records: FxHashMap::default(),
@@ -120,11 +117,6 @@ impl Jit {
             osr_entries: AtomicU64::new(0),
             saved: saved::Switches::default(),
         })
-    }
-
-    /// The heap has been collected, since `started`.
-    pub(crate) fn note_pause(&self, started: std::time::Instant, is_full: bool) {
-        self.state.lock().log.add_pause(started, is_full);
     }
 
     /// Drops the queue and stops the compiler threads. The caller is blocked, or no thread of the VM.

@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::hash::Hash;
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -17,8 +18,10 @@ use rustc_hash::FxHashSet;
 use super::compile::LEAST_STACK;
 use super::fork::Respite;
 use super::{Jit, Options};
-use crate::fork::Guards;
-use crate::{Global, JResult, Lock, MethodRef, Thread, Vm};
+use crate::metadata::MethodRef;
+use crate::object::Global;
+use crate::runtime::{JResult, Running, Vm};
+use crate::sync::{Guards, Lock};
 
 const STACK: usize = 16 << 20;
 /// How often a thread that waits for the pool looks for an interruption.
@@ -75,7 +78,7 @@ impl Job {
 pub struct Task {
     pub method: MethodRef,
     pub job: Job,
-    /// When it was requested.
+    /// The method's hotness when the task was requested.
     pub hotness: u16,
     /// Whether it may force a collection of a cache that is backing off.
     pub may_collect: bool,
@@ -86,9 +89,9 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn new(t: &Thread, method: MethodRef, job: Job, may_collect: bool) -> Task {
-        let mirror = method.holder.is_unloadable().then(|| t.scope(|t| Global::new(method.holder.mirror(t))));
-        let can_wait = job.kind() == Kind::Compile && method.profile_view().is_some_and(|it| it.entries() == 0);
+    pub fn new(t: &Running, method: MethodRef, job: Job, may_collect: bool) -> Task {
+        let mirror = method.holder.is_unloadable().then(|| t.scope(|t| Global::new(t.mirror(method.holder))));
+        let can_wait = job.kind() == Kind::Compile && method.profile().is_some_and(|it| it.entries() == 0);
         Task { method, job, hotness: method.hotness(), may_collect, can_wait, _mirror: mirror }
     }
 }
@@ -119,30 +122,105 @@ struct Queue {
     is_closed: bool,
 }
 
-impl Queue {
-    /// The method that has run most while it waited comes first.
-    fn take(&mut self) -> Option<Task> {
-        if self.pauses > 0 {
-            return None;
+impl Jit {
+    /// Queues a task unless the method has one like it, and sees to it that it is run.
+    pub(super) fn submit(
+        &self,
+        t: &Running,
+        options: &Options,
+        method: MethodRef,
+        job: Job,
+        may_collect: bool,
+    ) -> bool {
+        let mut queue = self.pool.queue.lock();
+        if queue.respite.as_mut().is_some_and(|respite| !respite.can_put_off(job, options)) {
+            self.pool.end_respite(&mut queue);
         }
-        let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
-        let task = match ready.min_by_key(|(_, task)| (task.job.kind(), task.can_wait, Reverse(task.method.hotness())))
-        {
-            Some((index, _)) => self.tasks.remove(index),
-            None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,
-        };
-        self.active.push(task.method);
-        Some(task)
+        if queue.is_closed || !queue.pending.insert((method, job.kind())) {
+            return false;
+        }
+        let task = Task::new(t, method, job, may_collect);
+        if job.kind() == Kind::Precompile {
+            queue.precompiles.push_back(task)
+        } else {
+            queue.tasks.push(task)
+        }
+        self.dispatch(t, options, queue);
+        true
     }
 
-    fn is_drained(&self) -> bool {
-        self.tasks.is_empty() && self.precompiles.is_empty() && self.active.is_empty()
+    /// Has the queue worked on: by compiler threads, or else right here.
+    fn dispatch<'j>(&'j self, t: &Running, options: &Options, mut queue: MutexGuard<'j, Queue>) {
+        if queue.pauses > 0 || queue.stops > 0 {
+            return;
+        }
+        if !options.is_synchronous() {
+            let has_backlog = queue.pending.len() > queue.active.len() + queue.idle;
+            if has_backlog && queue.threads.len() < options.threads {
+                let vm = t.vm().clone();
+                let builder = std::thread::Builder::new().name("tierup-jit".to_owned()).stack_size(STACK);
+                queue.threads.extend(builder.spawn(move || serve(vm)));
+            }
+            // If no thread can be started, this one does the work.
+            if !queue.threads.is_empty() {
+                return self.pool.work.notify_one();
+            }
+        }
+        while let Some(task) = queue.take() {
+            drop(queue);
+            drop(self.run(t, &task));
+            self.pool.finish(task, true);
+            queue = self.pool.queue.lock();
+        }
     }
 
-    fn drop_tasks(&mut self) {
-        for task in self.tasks.drain(..).chain(self.precompiles.drain(..)) {
-            self.pending.remove(&(task.method, task.job.kind()));
-        }
+    /// Runs the most urgent task on a thread of the program, which gains more by that than by interpreting on.
+    pub(super) fn help(&self, t: &Running) {
+        let mut queue = self.pool.queue.lock();
+        let is_able = queue.stops == 0 && t.carrier().native_stack.left() >= 2 * LEAST_STACK;
+        let Some(task) = is_able.then(|| queue.take()).flatten() else { return };
+        drop(queue);
+        // As a wait, so that the host's other threads go on.
+        let thread = t.thread();
+        t.waiting(|| thread.enter(|t| drop(self.run(t, &task))));
+        self.state.lock().log.statistics.helped += 1;
+        self.pool.finish(task, true);
+    }
+
+    pub(super) fn dispatch_queued(&self, t: &Running) {
+        let options = self.state.lock().options.clone();
+        self.dispatch(t, &options, self.pool.queue.lock());
+    }
+
+    /// Runs `work` on this thread, as soon as no other is working on the task's method.
+    pub(super) fn run_here<R>(&self, t: &Running, task: Task, work: impl FnOnce(&Task) -> R) -> JResult<R> {
+        self.pool
+            .wait_for(t, |queue| (!queue.active.contains(&task.method)).then(|| queue.active.push(task.method)))?;
+        let result = work(&task);
+        self.pool.finish(task, false);
+        self.dispatch_queued(t);
+        Ok(result)
+    }
+
+    /// Waits until the queue is empty, and then pauses it if asked to. Returns false at once, having
+    /// nested the pause, if it is paused already.
+    pub(super) fn drain(&self, t: &Running, then_pause: bool) -> JResult<bool> {
+        self.dispatch_queued(t);
+        self.pool.wait_for(t, |queue| {
+            let was_paused = queue.pauses > 0;
+            (was_paused || queue.is_drained()).then(|| {
+                queue.pauses += u32::from(then_pause);
+                !was_paused
+            })
+        })
+    }
+
+    /// Undoes one [`Jit::pause`].
+    pub fn resume(&self, t: &Running) {
+        let mut queue = self.pool.queue.lock();
+        queue.pauses = queue.pauses.saturating_sub(1);
+        drop(queue);
+        self.dispatch_queued(t);
     }
 }
 
@@ -178,7 +256,7 @@ impl Pool {
     }
 
     /// Waits, as a safepoint, until `attempt` gives something.
-    fn wait_for<R>(&self, t: &Thread, mut attempt: impl FnMut(&mut Queue) -> Option<R>) -> JResult<R> {
+    fn wait_for<R>(&self, t: &Running, mut attempt: impl FnMut(&mut Queue) -> Option<R> + Send) -> JResult<R> {
         self.end_respite(&mut self.queue.lock());
         loop {
             if let Some(result) = attempt(&mut self.queue.lock()) {
@@ -262,111 +340,48 @@ impl Pool {
     }
 }
 
+/// The life of a compiler thread.
 fn serve(vm: Arc<Vm>) {
-    vm.jit.pool.sit_out_respite();
+    let jit = Jit::of(&vm);
+    jit.pool.sit_out_respite();
     let Ok(thread) = vm.attach_bare() else { return };
     let mut priority = None;
-    while let Some(task) = vm.jit.pool.next_task() {
-        let wanted = vm.jit.state.lock().options.thread_priority;
+    while let Some(task) = jit.pool.next_task() {
+        let wanted = jit.state.lock().options.thread_priority;
         if priority.replace(wanted) != Some(wanted) {
             // SAFETY: it changes only this thread's nice value, and may fail for want of permission.
             unsafe { libc::setpriority(libc::PRIO_PROCESS, libc::gettid() as libc::id_t, wanted) };
         }
-        thread.enter(|t| drop(vm.jit.run(t, &task)));
-        vm.jit.pool.finish(task, true);
+        thread.enter(|t| drop(jit.run(t, &task)));
+        jit.pool.finish(task, true);
     }
-    thread.detach();
+    // SAFETY: the thread has left the VM, and nobody else enters as it.
+    unsafe { thread.detach() };
 }
 
-impl Jit {
-    /// Queues a task unless the method has one like it, and sees to it that it is run.
-    pub(super) fn submit(&self, t: &Thread, options: &Options, method: MethodRef, job: Job, may_collect: bool) -> bool {
-        let mut queue = self.pool.queue.lock();
-        if queue.respite.as_mut().is_some_and(|respite| !respite.can_put_off(job, options)) {
-            self.pool.end_respite(&mut queue);
+impl Queue {
+    /// The method that has run most while it waited comes first.
+    fn take(&mut self) -> Option<Task> {
+        if self.pauses > 0 {
+            return None;
         }
-        if queue.is_closed || !queue.pending.insert((method, job.kind())) {
-            return false;
-        }
-        let task = Task::new(t, method, job, may_collect);
-        if job.kind() == Kind::Precompile {
-            queue.precompiles.push_back(task)
-        } else {
-            queue.tasks.push(task)
-        }
-        self.dispatch(t, options, queue);
-        true
+        let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
+        let urgency = |task: &Task| (task.job.kind(), task.can_wait, Reverse(task.method.hotness()));
+        let task = match ready.min_by_key(|(_, task)| urgency(task)) {
+            Some((index, _)) => self.tasks.remove(index),
+            None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,
+        };
+        self.active.push(task.method);
+        Some(task)
     }
 
-    /// Has the queue worked on: by compiler threads, or else right here.
-    fn dispatch<'j>(&'j self, t: &Thread, options: &Options, mut queue: MutexGuard<'j, Queue>) {
-        if queue.pauses > 0 || queue.stops > 0 {
-            return;
+    fn is_drained(&self) -> bool {
+        self.tasks.is_empty() && self.precompiles.is_empty() && self.active.is_empty()
+    }
+
+    fn drop_tasks(&mut self) {
+        for task in self.tasks.drain(..).chain(self.precompiles.drain(..)) {
+            self.pending.remove(&(task.method, task.job.kind()));
         }
-        if !options.is_synchronous() {
-            if queue.pending.len() > queue.active.len() + queue.idle && queue.threads.len() < options.threads {
-                let vm = t.vm.clone();
-                let builder = std::thread::Builder::new().name("tierup-jit".to_owned()).stack_size(STACK);
-                queue.threads.extend(builder.spawn(move || serve(vm)));
-            }
-            // If no thread can be started, this one does the work.
-            if !queue.threads.is_empty() {
-                return self.pool.work.notify_one();
-            }
-        }
-        while let Some(task) = queue.take() {
-            drop(queue);
-            drop(self.run(t, &task));
-            self.pool.finish(task, true);
-            queue = self.pool.queue.lock();
-        }
-    }
-
-    /// Runs the most urgent task on a thread of the program, which gains more by that than by interpreting on.
-    pub(super) fn help(&self, t: &Thread) {
-        let mut queue = self.pool.queue.lock();
-        let is_able = queue.stops == 0 && t.stack_left() >= 2 * LEAST_STACK;
-        let Some(task) = is_able.then(|| queue.take()).flatten() else { return };
-        drop(queue);
-        // As a wait, so that the host's other threads go on.
-        t.waiting(|| t.enter(|t| drop(self.run(t, &task))));
-        self.state.lock().log.statistics.helped += 1;
-        self.pool.finish(task, true);
-    }
-
-    pub(super) fn dispatch_queued(&self, t: &Thread) {
-        let options = self.state.lock().options.clone();
-        self.dispatch(t, &options, self.pool.queue.lock());
-    }
-
-    /// Runs `work` on this thread, as soon as no other is working on the task's method.
-    pub(super) fn run_here<R>(&self, t: &Thread, task: Task, work: impl FnOnce(&Task) -> R) -> JResult<R> {
-        self.pool
-            .wait_for(t, |queue| (!queue.active.contains(&task.method)).then(|| queue.active.push(task.method)))?;
-        let result = work(&task);
-        self.pool.finish(task, false);
-        self.dispatch_queued(t);
-        Ok(result)
-    }
-
-    /// Waits until the queue is empty, and then pauses it if asked to. Returns false at once, having
-    /// nested the pause, if it is paused already.
-    pub(super) fn drain(&self, t: &Thread, then_pause: bool) -> JResult<bool> {
-        self.dispatch_queued(t);
-        self.pool.wait_for(t, |queue| {
-            let was_paused = queue.pauses > 0;
-            (was_paused || queue.is_drained()).then(|| {
-                queue.pauses += u32::from(then_pause);
-                !was_paused
-            })
-        })
-    }
-
-    /// Undoes one [`Jit::pause`].
-    pub fn resume(&self, t: &Thread) {
-        let mut queue = self.pool.queue.lock();
-        queue.pauses = queue.pauses.saturating_sub(1);
-        drop(queue);
-        self.dispatch_queued(t);
     }
 }

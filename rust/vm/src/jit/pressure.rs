@@ -1,12 +1,22 @@
 //! Backing off when the cache is full at its maximum.
 //!
-//! If the hot methods do not all fit, collecting and recompiling them costs more than it gains. So
-//! when what a collection evicted comes straight back, the wait before the next one grows, and
-//! meanwhile nothing is compiled. A method that is hot enough on its own cuts the wait short. Time
-//! is counted in the interpreter's samples, which keeps synchronous runs repeatable.
+//! If the hot methods do not all fit, collecting and recompiling them costs more than it gains. So a full cache is
+//! collected only after a *wait*, and meanwhile what has no code stays interpreted. Time is counted in the
+//! interpreter's samples, which keeps synchronous runs repeatable.
+//!
+//! The time between two collections is an *epoch*. What was allocated in one sets the next wait:
+//!
+//! | In the epoch | Which suggests | The wait |
+//! |---|---|---|
+//! | Over a quarter of the bytes went to methods that had lost theirs | Methods are evicting each other | x 4 |
+//! | Under a sixteenth of the cache was allocated | Collecting frees next to nothing | x 2 |
+//! | Anything else | The program has moved on to other methods | / 4 |
+//!
+//! A long wait must not starve a method that turns hot late. So each counts the samples for which it has been refused,
+//! and may force a collection when its *patience* runs out. Patience doubles each time that this was in vain.
 
 use super::{Policy, Refusal, State};
-use crate::MethodRef;
+use crate::metadata::MethodRef;
 
 /// The longest wait, in samples for each byte of the cache: refilling it then costs under a tenth.
 const LONGEST_WAIT_PER_BYTE: u64 = 256;
@@ -15,6 +25,17 @@ const SHORTEST_WAIT: u64 = 1 << 10;
 /// A method may force a collection after it has waited for this many times the compile threshold.
 const PATIENCE: u64 = 32;
 const LEAST_PATIENCE: u64 = 1 << 13;
+const MOST_DOUBLINGS: u32 = 6;
+
+/// Whether a method may try for memory in the cache.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Admission {
+    /// It wants none, or has to wait.
+    Denied,
+    Granted,
+    /// It has waited for so long that it may also force a collection.
+    MayCollect,
+}
 
 #[derive(Default)]
 pub struct Pressure {
@@ -34,18 +55,20 @@ pub struct Pressure {
     pub has_collected: bool,
 }
 
-/// A method's share of the above.
+/// How one method has fared under the pressure.
 #[derive(Default)]
 pub struct Backoff {
-    /// The epoch that the next four are about.
+    /// The epoch that `has_run`, `has_returned`, `did_not_fit` and `waited` are about. A new one clears them.
     epoch: u64,
     has_run: bool,
     /// Whether it got memory again after losing it. The profile comes first, and its code counts too.
     has_returned: bool,
     did_not_fit: bool,
+    /// The samples for which it has been refused.
     waited: u64,
     /// How many collections it has forced in vain.
     attempts: u32,
+    /// Whether a collection took its code or profile, and it has had none since.
     pub has_lost_memory: bool,
 }
 
@@ -66,7 +89,10 @@ impl Backoff {
 
 impl Pressure {
     pub fn start_epoch(&mut self) {
-        (self.epoch, self.is_full, self.allocated, self.returned) = (self.epoch + 1, false, 0, 0);
+        self.epoch += 1;
+        self.is_full = false;
+        self.allocated = 0;
+        self.returned = 0;
     }
 }
 
@@ -76,27 +102,31 @@ impl State {
         self.record(method).backoff.in_epoch(epoch)
     }
 
-    /// Counts a batch of a method's samples. If it wants memory and may try for it, returns whether
-    /// it may also force a collection.
-    pub(super) fn admit(&mut self, method: MethodRef, wants_memory: bool) -> Option<bool> {
+    /// Counts a batch of a method's samples, and decides whether it may try for the memory that it wants.
+    pub(super) fn admit(&mut self, method: MethodRef, wants_memory: bool) -> Admission {
         let batch = u64::from(self.options.sample_batch);
         let patience = LEAST_PATIENCE.max(PATIENCE * u64::from(self.options.compile_threshold));
         self.pressure.clock += batch;
-        let (is_full, is_due) = (self.pressure.is_full, self.is_collection_due());
+        let is_full = self.pressure.is_full;
+        let is_due = self.is_collection_due();
         let backoff = self.backoff(method);
         backoff.has_run = true;
-        if !wants_memory || !(is_full || backoff.did_not_fit) {
-            return wants_memory.then_some(false);
+        if !wants_memory {
+            return Admission::Denied;
+        }
+        if !is_full && !backoff.did_not_fit {
+            return Admission::Granted;
         }
         backoff.waited += batch;
-        let has_waited = backoff.waited >= patience << backoff.attempts.min(6);
-        if has_waited {
+        if backoff.waited >= patience << backoff.attempts.min(MOST_DOUBLINGS) {
             backoff.waited = 0;
-        } else if !is_due {
-            self.refuse(method, Refusal::CacheFull);
-            return None;
+            return Admission::MayCollect;
         }
-        Some(has_waited)
+        if is_due {
+            return Admission::Granted;
+        }
+        self.refuse(method, Refusal::CacheFull);
+        Admission::Denied
     }
 
     pub(super) fn is_collection_due(&self) -> bool {
@@ -113,7 +143,8 @@ impl State {
 
     /// Judges the epoch that a collection at the maximum is about to end.
     pub(super) fn adjust_wait(&mut self) {
-        let (pressure, capacity) = (&mut self.pressure, self.options.max_capacity);
+        let pressure = &mut self.pressure;
+        let capacity = self.options.max_capacity;
         let wait = if pressure.returned > pressure.allocated / 4 {
             SHORTEST_WAIT.max(4 * pressure.wait)
         } else if pressure.allocated < capacity / 16 {

@@ -2,6 +2,19 @@
 //!
 //! A collection stops the world, so there is one at a time and other allocators wait for it. Code
 //! that is on a stack always survives.
+//!
+//! Compiled code counts nothing, so *aging* finds out which of it is still in use. A collection leaves the code where
+//! it is, but points the method's entry at `arch::aged_entry()`. The next call goes through that stub, which puts the
+//! real entry back. Whatever still has the stub at the next collection has not been called in between:
+//!
+//! ```text
+//!           a collection            another collection
+//! in use  --------------->  aged  --------------------->  freed
+//!    ^                       |
+//!    +------- a call --------+
+//! ```
+//!
+//! `pressure` decides how often a cache at its maximum may be collected.
 
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
@@ -13,7 +26,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::code::Life;
 use super::pool::Task;
 use super::{Code, Happening, Jit, Policy, Refusal, State};
-use crate::{MethodRef, Thread, World, arch};
+use crate::arch;
+use crate::metadata::MethodRef;
+use crate::runtime::{Running, World};
 
 /// Under stress, one batch or compilation in this many collects, and evicts one method in so many.
 const STRESS_PERIOD: u32 = 16;
@@ -21,6 +36,7 @@ const STRESS_PERIOD: u32 = 16;
 /// What a collection frees, besides OSR code and code that is no longer an entry point.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
+    /// Nothing more.
     Partial,
     /// Code that has not been called since it was aged, and profiles that are not in use. The rest of
     /// the code is aged.
@@ -31,68 +47,91 @@ pub enum Depth {
     Full,
 }
 
+/// How an attempt to get memory in the cache ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Allocation {
+    Done,
+    /// There may be room after growing or collecting.
+    NoRoom,
+}
+
 impl Jit {
     /// Repeats `attempt`, for an allocation of `bytes`, for as long as room can be made for it.
     pub(super) fn retry_with_room(
         &self,
-        t: &Thread,
+        t: &Running,
         task: &Task,
         bytes: usize,
-        mut attempt: impl FnMut() -> Result<bool, Refusal>,
+        mut attempt: impl FnMut() -> Result<Allocation, Refusal>,
     ) -> Result<(), Refusal> {
-        let mut has_collected = false;
-        while !attempt()? {
-            let (stats, mut state) = (self.cache.stats(), self.state.lock());
+        let mut has_collected_at_maximum = false;
+        while attempt()? == Allocation::NoRoom {
+            let stats = self.cache.stats();
+            // Code and data each have half of the cache.
             if bytes >= stats.max_capacity / 2 {
                 return Err(Refusal::LargerThanCache);
             }
-            let policy = state.options.collection;
             if stats.capacity < stats.max_capacity {
-                let collects = match policy {
-                    Policy::Flush => !state.pressure.has_collected,
-                    Policy::Aging => true,
-                    Policy::Off => false,
-                };
-                state.pressure.has_collected = collects;
-                drop(state);
-                if collects {
-                    self.collect_for(t, if policy == Policy::Flush { Depth::Full } else { Depth::Partial }, "no-room");
-                }
-                if let Some(capacity) = (policy != Policy::Flush || !collects).then(|| self.cache.grow()).flatten() {
-                    let log = &mut self.state.lock().log;
-                    log.cache_changed(self.cache.stats());
-                    log.add(None, Happening::Grow { capacity });
-                }
-            } else if policy != Policy::Off && !has_collected && (task.may_collect || state.is_collection_due()) {
-                state.adjust_wait();
-                drop(state);
-                self.collect_for(t, if policy == Policy::Flush { Depth::Full } else { Depth::Aging }, "no-room");
-                has_collected = true;
-            } else {
+                self.make_room_below_maximum(t);
+                continue;
+            }
+            let mut state = self.state.lock();
+            let policy = state.options.collection;
+            let is_time = task.may_collect || state.is_collection_due();
+            if policy == Policy::Off || has_collected_at_maximum || !is_time {
                 state.note_no_room(task.method, bytes, task.may_collect);
                 return Err(Refusal::CacheFull);
             }
+            state.adjust_wait();
+            drop(state);
+            self.collect_for(t, if policy == Policy::Flush { Depth::Full } else { Depth::Aging }, "no-room");
+            has_collected_at_maximum = true;
         }
         Ok(())
     }
 
-    pub(super) fn stress_cache(&self, t: &Thread) {
-        if t.vm.config.stress.code_cache
-            && t.random().is_multiple_of(STRESS_PERIOD)
-            && self.state.lock().options.collection != Policy::Off
-        {
+    fn make_room_below_maximum(&self, t: &Running) {
+        let mut state = self.state.lock();
+        let depth = match state.options.collection {
+            // Flushing and growing take turns.
+            Policy::Flush if !state.pressure.has_collected => Some(Depth::Full),
+            Policy::Aging => Some(Depth::Partial),
+            Policy::Flush | Policy::Off => None,
+        };
+        state.pressure.has_collected = depth.is_some();
+        drop(state);
+        if let Some(depth) = depth {
+            self.collect_for(t, depth, "no-room");
+        }
+        if depth != Some(Depth::Full) {
+            self.grow();
+        }
+    }
+
+    fn grow(&self) {
+        if let Some(capacity) = self.cache.grow() {
+            let log = &mut self.state.lock().log;
+            log.cache_changed(self.cache.stats());
+            log.add(None, Happening::Grow { capacity });
+        }
+    }
+
+    pub(super) fn stress_cache(&self, t: &Running) {
+        let is_drawn = t.vm().config.stress.code_cache && t.carrier().random().is_multiple_of(STRESS_PERIOD);
+        if is_drawn && self.state.lock().options.collection != Policy::Off {
             self.collect_for(t, Depth::Stress, "stress");
         }
     }
 
-    pub(super) fn collect_for(&self, t: &Thread, depth: Depth, reason: &'static str) {
+    pub(super) fn collect_for(&self, t: &Running, depth: Depth, reason: &'static str) {
         t.stop_world(|world| {
             let started = Instant::now();
-            let (before, state) = (self.cache.stats(), &mut *self.state.lock());
+            let before = self.cache.stats();
+            let state = &mut *self.state.lock();
             let methods = self.sweep(state, world, |code| match depth {
                 _ if !code.is_current() => Some("invalid"),
                 Depth::Full => Some("flushed"),
-                Depth::Stress => t.random().is_multiple_of(16 * STRESS_PERIOD).then_some("stress"),
+                Depth::Stress => t.carrier().random().is_multiple_of(16 * STRESS_PERIOD).then_some("stress"),
                 _ if code.osr.is_some() => Some("osr"),
                 Depth::Aging if code.method.entry() == arch::aged_entry() => Some("aged"),
                 _ => None,
@@ -101,9 +140,14 @@ impl Jit {
             state.prune();
             state.pressure.start_epoch();
             let after = self.cache.stats();
-            let [code_bytes, data_bytes] = [before.code_bytes - after.code_bytes, before.data_bytes - after.data_bytes];
-            let (is_full, code_bytes, data_bytes) = (depth == Depth::Full, code_bytes as u32, data_bytes as u32);
-            let collected = Happening::Collect { reason, is_full, methods, profiles, code_bytes, data_bytes };
+            let collected = Happening::Collect {
+                reason,
+                is_full: depth == Depth::Full,
+                methods,
+                profiles,
+                code_bytes: (before.code_bytes - after.code_bytes) as u32,
+                data_bytes: (before.data_bytes - after.data_bytes) as u32,
+            };
             state.log.cache_changed(after);
             state.log.add_timed(None, collected, started.elapsed());
         });
@@ -124,7 +168,7 @@ impl Jit {
         for (code, reason) in freed.iter().zip(reasons) {
             if state.retire(code) {
                 if code.osr.is_none() {
-                    code.method.set_hotness(0, 1);
+                    code.method.counters.set_hotness(0, 1);
                     state.record(code.method).backoff.has_lost_memory = true;
                 }
                 let evicted = Happening::Evict { reason, size: code.size as u32, is_osr: code.osr.is_some() };
@@ -142,14 +186,14 @@ impl Jit {
     fn age(&self, state: &mut State, world: &World, depth: Depth) -> u32 {
         let mut unused = Vec::new();
         // The records' order depends on addresses, so a repeatable choice has to go by their names.
-        let draw = if depth == Depth::Stress { world.current.random() } else { 0 };
+        let draw = if depth == Depth::Stress { world.current.carrier().random() } else { 0 };
         for (method, record) in &mut state.records {
             let is_kept = match depth {
                 Depth::Aging => record.backoff.has_run(&state.pressure) && record.code.is_none(),
                 Depth::Stress => !(FxBuildHasher.hash_one((draw, &record.name)) as u32).is_multiple_of(STRESS_PERIOD),
                 _ => false,
             };
-            if !is_kept && !method.profile.load(Relaxed).is_null() {
+            if !is_kept && method.counters.has_profile() {
                 record.backoff.has_lost_memory |= record.code.is_none();
                 unused.push(*method);
             }
@@ -164,18 +208,18 @@ impl Jit {
     /// Frees them from the lowest up. The order decides what the allocator hands out next, and so what fits
     /// later; that of the records would differ from run to run.
     pub(super) fn free_profiles(&self, _world: &World, methods: &mut [MethodRef]) {
-        methods.sort_unstable_by_key(|method| method.profile.load(Relaxed));
+        methods.sort_unstable_by_key(|method| method.counters.profile.load(Relaxed));
         for method in methods {
-            let words = NonNull::new(method.profile.swap(std::ptr::null_mut(), Relaxed));
-            if let Some((words, bytes)) = words.zip(method.profile_bytes()) {
+            let words = NonNull::new(method.counters.profile.swap(std::ptr::null_mut(), Relaxed));
+            if let Some((words, bytes)) = words.zip(super::compile::profile_bytes(method)) {
                 // SAFETY: no thread keeps a profile's address across a safepoint, and the world is stopped.
                 unsafe { self.cache.free_data(words.cast(), bytes) };
             }
         }
     }
 
-    /// A call came through `arch::aged_entry()`. No safepoint.
-    pub(crate) fn on_aged_call(&self, method: MethodRef) {
+    /// Gives an aged method its code back, since it has been called.
+    pub(super) fn rejuvenate(&self, method: MethodRef) {
         if let Some(code) = &self.state.lock().record(method).code {
             method.info.entry.store(code.address, Release);
         }

@@ -12,7 +12,8 @@ use layout::site::Reason;
 use super::code::Life;
 use super::pressure::Backoff;
 use super::{Code, Happening, Options, Refusal, State};
-use crate::{MethodRef, arch};
+use crate::arch;
+use crate::metadata::MethodRef;
 
 /// After a kind of speculation has failed at this many operations of a method, it is not tried there again.
 const FAILURES_PER_METHOD: usize = 8;
@@ -65,8 +66,9 @@ pub(super) struct Record {
     pub is_excluded: bool,
     pub holds: Vec<Hold>,
     pub traps: Vec<Trap>,
-    /// How many of its compilations a failed speculation has ended, and how many any trap has.
+    /// How many of its compilations a failed speculation has ended.
     pub failures: u32,
+    /// How many any trap has ended, counting those at operations that were merely unresolved.
     pub discards: u32,
     /// Why it was last refused, until it is compiled.
     pub refusal: Option<Refusal>,
@@ -76,10 +78,17 @@ pub(super) struct Record {
     pub probes: u8,
     pub effects: Option<ParameterEffects>,
     pub backoff: Backoff,
-    /// How many compilations came before the first that this run found a need for.
+    /// Its place in the order of compilation, which a saved profile keeps. Precompiling does not set it.
     pub rank: Option<u64>,
-    /// Set if a saved run gathered a whole profile, up to compiling the method: whether its loops were long.
-    pub saved_long_loops: Option<bool>,
+    /// Set if a saved run gathered a whole profile, up to compiling the method: how long its loops were.
+    pub saved_loops: Option<Loops>,
+}
+
+/// Whether one call of a method runs for long enough to be worth entering by OSR.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Loops {
+    Short,
+    Long,
 }
 
 impl Record {
@@ -90,7 +99,7 @@ impl Record {
 
     /// Whether a saved profile spares this run its own, which is so until a guess has failed.
     pub fn relies_on_saved(&self) -> bool {
-        self.saved_long_loops.is_some() && self.discards == 0 && self.traps.iter().all(|trap| trap.count == 0)
+        self.saved_loops.is_some() && self.discards == 0 && self.traps.iter().all(|trap| trap.count == 0)
     }
 
     pub fn next_tier(&self, options: &Options) -> Tier {
@@ -130,7 +139,8 @@ impl State {
     pub(super) fn has_trapped(&self, method: MethodRef, pc: Pc, reason: Reason) -> bool {
         let Some(record) = self.records.get(&method) else { return false };
         let mut traps = record.traps.iter().filter(|trap| trap.reason == reason);
-        traps.clone().filter(|trap| trap.count > 0).count() >= FAILURES_PER_METHOD || traps.any(|trap| trap.pc == pc)
+        let failed_places = traps.clone().filter(|trap| trap.count > 0).count();
+        failed_places >= FAILURES_PER_METHOD || traps.any(|trap| trap.pc == pc)
     }
 
     pub(super) fn report(&mut self, method: MethodRef, what: Happening) {

@@ -1,19 +1,20 @@
-//! Strings, and the weak table of interned ones.
+//! Reading strings, and the weak table of interned ones.
 //!
 //! A string is Latin-1 whenever it fits, since the library compares coders before contents.
 
 use std::sync::Arc;
 
-use bytecode::Type;
 use heap::Heap;
 use layout::Ref;
+use layout::object::ELEMENTS_OFFSET;
 use rustc_hash::FxHashMap;
 
-use super::{Obj, store};
-use crate::{JResult, Lock, Thread};
+use super::{Obj, Scope};
+use crate::sync::Lock;
 
-const LATIN1: u8 = 0;
-const UTF16: u8 = 1;
+/// The values of a string's `coder`.
+pub(crate) const LATIN1: u8 = 0;
+pub(crate) const UTF16: u8 = 1;
 
 #[derive(Default)]
 pub(crate) struct Interned(Lock<Tables>);
@@ -26,6 +27,21 @@ struct Tables {
 }
 
 impl Interned {
+    /// The interned string with these contents, if there is one.
+    pub fn find<'t>(&self, scope: &'t Scope, units: &[u16]) -> Option<Obj<'t>> {
+        let tables = self.0.lock();
+        // SAFETY: the collector keeps the tables current.
+        tables.old.get(units).or_else(|| tables.young.get(units)).map(|&string| unsafe { scope.handle(string) })
+    }
+
+    /// The interned string with the contents of `string`, which are `units`. That is `string` if there was none.
+    pub fn add<'t>(&self, string: Obj<'t>, units: Arc<[u16]>) -> Obj<'t> {
+        let Tables { young, old } = &mut *self.0.lock();
+        let interned = old.get(&units).copied().unwrap_or_else(|| *young.entry(units).or_insert(string.raw()));
+        // SAFETY: the collector keeps the tables current.
+        unsafe { string.scope.handle(interned) }
+    }
+
     pub fn visit(&self, full: bool, visit: &mut dyn FnMut(&mut Ref) -> bool) {
         let mut tables = self.0.lock();
         tables.young.retain(|_, string| visit(string));
@@ -45,64 +61,18 @@ impl Interned {
     }
 }
 
-impl Thread {
-    pub fn string(&self, text: &str) -> JResult<Obj<'_>> {
-        if text.is_ascii() {
-            return self.coded_string(text.as_bytes(), LATIN1);
-        }
-        self.utf16_string(&Vec::from_iter(text.encode_utf16()))
-    }
-
-    pub fn latin1_string(&self, bytes: &[u8]) -> JResult<Obj<'_>> {
-        self.coded_string(bytes, LATIN1)
-    }
-
-    pub fn utf16_string(&self, units: &[u16]) -> JResult<Obj<'_>> {
-        if units.iter().all(|&unit| unit <= 0xff) {
-            self.coded_string(&Vec::from_iter(units.iter().map(|&unit| unit as u8)), LATIN1)
-        } else {
-            self.coded_string(&Vec::from_iter(units.iter().flat_map(|unit| unit.to_ne_bytes())), UTF16)
-        }
-    }
-
-    fn coded_string(&self, bytes: &[u8], coder: u8) -> JResult<Obj<'_>> {
-        let known = self.vm.known();
-        let value = self.primitive_array(bytes)?;
-        let string = self.allocate(known.string.id(), known.string.info().instance_size as usize)?;
-        // SAFETY: the string is fresh, and these are its fields.
-        unsafe {
-            store(self, string.at(known.string_value), Type::Ref, value.raw().0 as u64);
-            string.at::<u8>(known.string_coder).write(coder);
-            Ok(self.handle(string))
-        }
-    }
-
-    /// The interned string with these contents, if there is one.
-    pub fn find_interned(&self, units: &[u16]) -> Option<Obj<'_>> {
-        let tables = self.vm.interned.0.lock();
-        // SAFETY: the collector keeps the tables current.
-        tables.old.get(units).or_else(|| tables.young.get(units)).map(|&string| unsafe { self.handle(string) })
-    }
-
-    pub fn intern_units(&self, units: &Arc<[u16]>) -> JResult<Obj<'_>> {
-        self.find_interned(units).map_or_else(|| Ok(self.utf16_string(units)?.intern_as(units.clone())), Ok)
-    }
-
-    pub fn intern(&self, text: &str) -> JResult<Obj<'_>> {
-        self.intern_units(&text.encode_utf16().collect())
-    }
-}
-
 impl<'t> Obj<'t> {
     /// The bytes of a string and whether they are Latin-1, until the next safepoint.
     pub fn string_bytes(self) -> (*const [u8], bool) {
-        let known = self.thread.vm.known();
+        let known = self.scope.known();
         assert!(self.class() == known.string, "an object that is no string");
         // SAFETY: these are a string's fields.
-        let (value, coder) = unsafe {
-            (self.thread.nullable(*self.raw().at(known.string_value)), *self.raw().at::<u8>(known.string_coder))
-        };
-        (value.map_or(&[][..], |value| value.elements().cast_const()), coder == LATIN1)
+        unsafe {
+            let is_latin1 = *self.raw().at::<u8>(known.string_coder) == LATIN1;
+            let value: Ref = *self.raw().at(known.string_value);
+            let length = if value.is_null() { 0 } else { value.length() };
+            (std::ptr::slice_from_raw_parts(value.at(ELEMENTS_OFFSET), length), is_latin1)
+        }
     }
 
     /// The UTF-16 code units of a string.
@@ -120,17 +90,5 @@ impl<'t> Obj<'t> {
     /// The contents of a string, with U+FFFD for a lone surrogate.
     pub fn text(self) -> String {
         String::from_utf16_lossy(&self.units())
-    }
-
-    /// `String.intern`.
-    pub fn intern(self) -> Obj<'t> {
-        self.intern_as(self.units().into())
-    }
-
-    fn intern_as(self, units: Arc<[u16]>) -> Obj<'t> {
-        let Tables { young, old } = &mut *self.thread.vm.interned.0.lock();
-        let string = old.get(&units).copied().unwrap_or_else(|| *young.entry(units).or_insert(self.raw()));
-        // SAFETY: the collector keeps the tables current.
-        unsafe { self.thread.handle(string) }
     }
 }

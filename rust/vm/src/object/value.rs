@@ -3,10 +3,11 @@
 //! In a register, a narrow type is extended to an `int`, and the upper half of a 32-bit value is
 //! undefined.
 
-use bytecode::{Kind, Type};
+use bytecode::Kind;
 use layout::Ref;
 
-use crate::{ClassRef, JResult, Obj, Thread};
+use super::{Obj, Scope};
+use crate::metadata::ClassRef;
 
 #[derive(Clone, Copy)]
 pub enum Value<'t> {
@@ -24,8 +25,17 @@ macro_rules! args {
     ($($value:expr),* $(,)?) => { &[$($crate::Value::from($value)),*] };
 }
 
-/// What can be given to Java.
-pub trait IntoJava {
+/// What can be given to Java. A bare address cannot, since it may be stale or made up:
+///
+/// ```compile_fail,E0277
+/// fn forge(object: tierup_vm::Obj) {
+///     object.set("value", layout::Ref(8));
+/// }
+/// ```
+///
+/// # Safety
+/// `into_bits` gives a current value of the kind that `kind` states.
+pub unsafe trait IntoJava {
     fn kind(&self) -> Option<Kind>;
     /// A reference's bits hold until the next safepoint.
     fn into_bits(self) -> u64;
@@ -36,16 +46,8 @@ pub trait Plain<'t>: Sized {
     const KIND: Option<Kind>;
     /// # Safety
     /// `bits` is a current value of [`Plain::KIND`].
-    unsafe fn from_bits(t: &'t Thread, bits: u64) -> Self;
+    unsafe fn from_bits(t: &'t Scope, bits: u64) -> Self;
     fn from_value(value: Value<'t>) -> Option<Self>;
-}
-
-/// What an argument of a native, or the result of a call, converts to. The types that cannot be
-/// null throw `NullPointerException`.
-pub trait FromJava<'t>: Sized {
-    /// # Safety
-    /// `bits` is a current value of `kind`.
-    unsafe fn from_java(t: &'t Thread, kind: Option<Kind>, bits: u64) -> JResult<Self>;
 }
 
 macro_rules! numbers {
@@ -57,7 +59,8 @@ macro_rules! numbers {
             }
         }
 
-        impl IntoJava for $ty {
+        // SAFETY: the bits are those of a value of the kind that it states.
+        unsafe impl IntoJava for $ty {
             fn kind(&self) -> Option<Kind> {
                 Some(Kind::$kind)
             }
@@ -72,7 +75,7 @@ macro_rules! numbers {
             const KIND: Option<Kind> = Some(Kind::$kind);
 
             #[inline]
-            unsafe fn from_bits(t: &'t Thread, bits: u64) -> Self {
+            unsafe fn from_bits(t: &'t Scope, bits: u64) -> Self {
                 // SAFETY: any bits are a number.
                 unsafe { Value::from_bits(t, Self::KIND, bits) }.get()
             }
@@ -98,7 +101,8 @@ numbers! {
 
 macro_rules! references {
     ($($ty:ty: $address:expr;)*) => {$(
-        impl IntoJava for $ty {
+        // SAFETY: the bits are those of a value of the kind that it states.
+        unsafe impl IntoJava for $ty {
             fn kind(&self) -> Option<Kind> {
                 Some(Kind::Ref)
             }
@@ -109,7 +113,8 @@ macro_rules! references {
             }
         }
 
-        impl IntoJava for Option<$ty> {
+        // SAFETY: the bits are those of a value of the kind that it states.
+        unsafe impl IntoJava for Option<$ty> {
             fn kind(&self) -> Option<Kind> {
                 Some(Kind::Ref)
             }
@@ -133,7 +138,7 @@ impl<'t> Value<'t> {
     /// # Safety
     /// `bits` is a current value of `kind`.
     #[inline]
-    pub unsafe fn from_bits(t: &'t Thread, kind: Option<Kind>, bits: u64) -> Value<'t> {
+    pub unsafe fn from_bits(t: &'t Scope, kind: Option<Kind>, bits: u64) -> Value<'t> {
         match kind {
             None => Value::Void,
             Some(Kind::Int) => Value::Int(bits as i32),
@@ -166,7 +171,8 @@ impl<'t> From<Option<Obj<'t>>> for Value<'t> {
     }
 }
 
-impl IntoJava for Value<'_> {
+// SAFETY: the bits are those of a value of the kind that it states.
+unsafe impl IntoJava for Value<'_> {
     #[inline]
     fn kind(&self) -> Option<Kind> {
         match self {
@@ -192,7 +198,8 @@ impl IntoJava for Value<'_> {
     }
 }
 
-impl IntoJava for () {
+// SAFETY: the bits are those of a value of the kind that it states.
+unsafe impl IntoJava for () {
     fn kind(&self) -> Option<Kind> {
         None
     }
@@ -206,7 +213,7 @@ impl<'t> Plain<'t> for Option<Obj<'t>> {
     const KIND: Option<Kind> = Some(Kind::Ref);
 
     #[inline]
-    unsafe fn from_bits(t: &'t Thread, bits: u64) -> Self {
+    unsafe fn from_bits(t: &'t Scope, bits: u64) -> Self {
         // SAFETY: passed on.
         unsafe { t.nullable(Ref(bits as usize)) }
     }
@@ -214,90 +221,5 @@ impl<'t> Plain<'t> for Option<Obj<'t>> {
     #[inline]
     fn from_value(value: Value<'t>) -> Option<Self> {
         if let Value::Ref(object) = value { Some(object) } else { None }
-    }
-}
-
-impl<'t, T: Plain<'t>> FromJava<'t> for T {
-    #[inline]
-    unsafe fn from_java(t: &'t Thread, kind: Option<Kind>, bits: u64) -> JResult<Self> {
-        assert!(kind == T::KIND, "a value of the wrong kind");
-        // SAFETY: the kind is checked.
-        Ok(unsafe { T::from_bits(t, bits) })
-    }
-}
-
-/// Ignores a value of any kind.
-impl FromJava<'_> for () {
-    unsafe fn from_java(_: &Thread, _: Option<Kind>, _: u64) -> JResult<Self> {
-        Ok(())
-    }
-}
-
-impl<'t> FromJava<'t> for Value<'t> {
-    unsafe fn from_java(t: &'t Thread, kind: Option<Kind>, bits: u64) -> JResult<Self> {
-        // SAFETY: passed on.
-        Ok(unsafe { Value::from_bits(t, kind, bits) })
-    }
-}
-
-macro_rules! conversions {
-    ($($ty:ty: $base:ty, |$t:ident, $value:ident| $convert:expr;)*) => {$(
-        impl<'t> FromJava<'t> for $ty {
-            #[inline]
-            unsafe fn from_java($t: &'t Thread, kind: Option<Kind>, bits: u64) -> JResult<Self> {
-                // SAFETY: passed on.
-                let $value = unsafe { <$base>::from_java($t, kind, bits) }?;
-                $convert
-            }
-        }
-    )*};
-}
-
-conversions! {
-    Obj<'t>: Option<Obj<'t>>, |t, object| object.ok_or_else(|| t.throw_null_pointer());
-    ClassRef: Obj, |t, object| Ok(object.as_class().expect("a value that is no class"));
-    Option<ClassRef>: Option<Obj>, |t, object| Ok(object.and_then(Obj::as_class));
-    String: Obj, |t, object| Ok(object.text());
-    Option<String>: Option<Obj>, |t, object| Ok(object.map(Obj::text));
-}
-
-/// Reads memory into a register's form.
-///
-/// # Safety
-/// `address` is readable and aligned for `ty`.
-#[inline]
-pub unsafe fn load(address: *const u8, ty: Type) -> u64 {
-    // SAFETY: passed on. The reads are volatile since Java may race on them.
-    unsafe {
-        match ty {
-            Type::Boolean | Type::Byte => u64::from(address.cast::<i8>().read_volatile() as u32),
-            Type::Char => u64::from(address.cast::<u16>().read_volatile()),
-            Type::Short => u64::from(address.cast::<i16>().read_volatile() as u32),
-            Type::Int | Type::Float => u64::from(address.cast::<u32>().read_volatile()),
-            Type::Long | Type::Double | Type::Ref => address.cast::<u64>().read_volatile(),
-        }
-    }
-}
-
-/// Writes a register's value to memory, with the write barrier.
-///
-/// # Safety
-/// `address` is writable and aligned for `ty`. For a reference, it is a slot in the heap and `bits` is current.
-#[inline]
-pub unsafe fn store(t: &Thread, address: *mut u8, ty: Type, bits: u64) {
-    // SAFETY: passed on.
-    unsafe {
-        match ty {
-            Type::Boolean => address.write_volatile(bits as u8 & 1),
-            Type::Byte => address.write_volatile(bits as u8),
-            Type::Char | Type::Short => address.cast::<u16>().write_volatile(bits as u16),
-            Type::Int | Type::Float => address.cast::<u32>().write_volatile(bits as u32),
-            Type::Long | Type::Double => address.cast::<u64>().write_volatile(bits),
-            Type::Ref => {
-                address.cast::<u64>().write_volatile(bits);
-                let card = t.card_base.wrapping_add(address as usize >> layout::object::CARD_SHIFT);
-                (card as *mut u8).write_volatile(layout::object::DIRTY_CARD);
-            }
-        }
     }
 }

@@ -8,7 +8,7 @@
 //! | Part | Each item |
 //! |---|---|
 //! | classes | name, state, whether it has a finaliser |
-//! | objects | index of its class; for a mirror, [`MIRROR`] and the index of the class that it stands for; memory |
+//! | objects | index of its class; for a mirror, `MIRROR` and the index of the class that it stands for; memory |
 //! | interned strings | number |
 //! | loaders | number, or 0 for the boot loader; its packages with their modules; its exported packages |
 //! | roots | the main thread and group, the boot loader's unnamed module and the reserves; then the dormant threads |
@@ -17,6 +17,9 @@
 
 mod restore;
 mod save;
+
+pub(crate) use self::restore::restore;
+pub use self::save::take;
 
 /// Marks the class index of a mirror.
 const MIRROR: u32 = 1 << 31;

@@ -10,43 +10,51 @@ use layout::object::status::{HASHED, TAG_MASK};
 use rustc_hash::FxHashMap;
 
 use super::{MIRROR, Writer};
-use crate::{Class, ClassRef, Obj, Root, Thread, World};
+use crate::gc;
+use crate::metadata::{Class, ClassRef, Root};
+use crate::object::Obj;
+use crate::runtime::{Running, World};
+use crate::threads::{self, dormant};
 
 /// Their instances hold addresses of the process.
 const UNSAVABLE: &[&str] = &["java/lang/invoke/ResolvedMethodName", "java/nio/DirectByteBuffer"];
 
 struct Graph<'t> {
-    thread: &'t Thread,
+    t: &'t Running,
     objects: Vec<Ref>,
     numbers: FxHashMap<Ref, u32>,
     classes: Vec<ClassRef>,
     indexes: FxHashMap<ClassRef, u32>,
 }
 
-impl Thread {
-    /// Called on the main thread, which has no frames. Gives nothing if the VM has done more than a
-    /// snapshot can hold.
-    pub fn snapshot(&self) -> Option<Vec<u8>> {
-        self.stop_world(|world| {
-            self.vm.monitors.deflate(true);
-            let is_plain = |class: &ClassRef| class.loader.is_boot() && !class.is_hidden;
-            let is_idle = world.threads.len() == 1 + self.vm.dormant_threads().len() && !self.has_pending_references();
-            (is_idle && self.vm.classes.all().iter().all(is_plain)).then(|| write(world))?
-        })
-    }
+/// Called on the main thread, which has no frames. Gives nothing if the VM has done more than a
+/// snapshot can hold.
+pub fn take(t: &Running) -> Option<Vec<u8>> {
+    t.stop_world(|world| {
+        t.vm().monitors.deflate(true);
+        let is_plain = |class: &ClassRef| class.loader.is_boot() && !class.is_hidden;
+        let is_idle = world.threads.len() == 1 + dormant::all(t.vm()).len() && !gc::has_pending_references(t);
+        (is_idle && t.vm().classes.all().iter().all(is_plain)).then(|| write(world))?
+    })
 }
 
 fn write(world: &World) -> Option<Vec<u8>> {
-    let (t, vm) = (world.current, &world.current.vm);
-    let (objects, numbers, classes, indexes) = Default::default();
-    let mut graph = Graph { thread: t, objects, numbers, classes, indexes };
+    let t = world.current;
+    let vm = world.current.vm();
+    let mut graph = Graph {
+        t,
+        objects: Vec::new(),
+        numbers: FxHashMap::default(),
+        classes: Vec::new(),
+        indexes: FxHashMap::default(),
+    };
     for class in vm.classes.all().into_iter().filter(|class| has_state(class)) {
         graph.number(class.mirror_address());
     }
 
     let mut tables = Writer::default();
     tables.list(vm.classes.loaders(), |out, loader| {
-        out.number(graph.number(loader.object(t).map_or(Ref::NULL, Obj::raw)));
+        out.number(graph.number(t.loader_object(loader).map_or(Ref::NULL, Obj::raw)));
         let (modules, exported) = loader.packages();
         out.list(modules, |out, (package, module)| {
             out.bytes(package.as_bytes());
@@ -56,25 +64,26 @@ fn write(world: &World) -> Option<Vec<u8>> {
     });
     let reserves = vm.collector.reserves.get()?;
     let kept = [
-        t.main_group()?,
+        threads::main_group(t)?,
         vm.classes.boot_loader().unnamed_module()?,
         reserves.out_of_memory,
         reserves.stack_overflow,
         reserves.abort,
     ];
-    for root in [t.info.object.get()].into_iter().chain(kept.map(Root::raw)) {
+    for root in [t.carrier().info.object.get()].into_iter().chain(kept.map(Root::raw)) {
         tables.number(graph.number(root));
     }
-    tables.list(vm.dormant_threads(), |out, thread| out.number(graph.number(thread.info.object.get())));
+    tables.list(dormant::all(vm), |out, thread| out.number(graph.number(thread.carrier().info.object.get())));
 
-    let (mut objects, mut interned) = (Writer::default(), Vec::new());
+    let mut objects = Writer::default();
+    let mut interned = Vec::new();
     let mut count = 0;
     while let Some(&object) = graph.objects.get(count) {
         count += 1;
         t.scope(|t| {
             // SAFETY: the world is stopped, and the reference came from a root or a field.
             let object = unsafe { t.handle(object) };
-            if object.class() == vm.known().string && t.find_interned(&object.units()) == Some(object) {
+            if object.class() == vm.known().string && vm.interned.find(t, &object.units()) == Some(object) {
                 interned.push(count as u32);
             }
             graph.write(object, &mut objects)
@@ -128,17 +137,17 @@ impl Graph<'_> {
     }
 
     fn write(&mut self, object: Obj, out: &mut Writer) -> Option<()> {
-        let (vm, class, start) = (&self.thread.vm, object.class(), object.raw());
-        // SAFETY: the world is stopped.
-        let (status, mut memory) = unsafe {
-            (
-                start.status().load(Relaxed),
-                std::slice::from_raw_parts(start.at::<u8>(0), vm.heap.size_of(start)).to_vec(),
-            )
-        };
+        let vm = self.t.vm();
+        let class = object.class();
+        let start = object.raw();
+        // SAFETY: a handle is current.
+        let status = unsafe { start.status() }.load(Relaxed);
+        // SAFETY: as above, and the world is stopped, so nothing writes the object.
+        let mut memory = unsafe { std::slice::from_raw_parts(start.at::<u8>(0), vm.heap.size_of(start)) }.to_vec();
+        let is_locked = status != 0 && status & TAG_MASK != HASHED;
         let has_trace =
             object.is_instance_of(&vm.known().throwable) && object.get::<Option<Obj>>("backtrace").is_some();
-        if (status != 0 && status & TAG_MASK != HASHED) || has_trace || UNSAVABLE.contains(&&*class.name) {
+        if is_locked || has_trace || UNSAVABLE.contains(&&*class.name) {
             return None;
         }
         // A loader gets a new record, which has new roots.

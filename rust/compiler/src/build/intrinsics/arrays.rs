@@ -26,7 +26,7 @@ impl Builder<'_> {
         Ok(index)
     }
 
-    /// The library has checked the index.
+    /// Accesses a `char` of a string's byte array. The library has checked the index.
     pub(super) fn utf16_method(&mut self, name: &str, args: &[Value]) -> Outcome {
         let access = Access { region: Region::Elements(Type::Byte), mode: Mode::Opaque, ..Access::element(Type::Char) };
         if !matches!(name, "getChar" | "putChar") {
@@ -58,10 +58,12 @@ impl Builder<'_> {
         for array in [source, target] {
             self.require(Cond::instance_of(array, class, OnNull::Fail))?;
         }
-        if ty == Type::Ref && source != target && self.stamp(target).exact_class() != Some(class) {
+        let target_takes_any_object = self.stamp(target).exact_class() == Some(class);
+        if ty == Type::Ref && source != target && !target_takes_any_object {
             let cond = Cond::new(Test::Subtype, self.class_of(source), self.class_of(target));
             self.prefer(cond, 0.98)?;
         }
+        // One test of the sign bit covers all the numbers that may be negative.
         let unknown: Vec<Value> = [from, to, count].into_iter().filter(|&value| self.stamp(value).lo < 0).collect();
         if let Some(signs) = unknown.into_iter().reduce(|all, next| self.binary(Binary::Or, all, next)) {
             self.require_not_negative(signs)?;
@@ -88,7 +90,8 @@ impl Builder<'_> {
             }
             return;
         }
-        let (shift, header) = (self.int(element_shift(ty).into()), self.graph().long(ELEMENTS_OFFSET as i64));
+        let shift = self.int(element_shift(ty).into());
+        let header = self.graph().long(ELEMENTS_OFFSET as i64);
         let [from, to, bytes] = [from, to, count].map(|elements| {
             let elements = self.zero_extend(elements);
             self.binary(Binary::Shl, elements, shift)
@@ -106,14 +109,17 @@ impl Builder<'_> {
         length: Value,
         [source, from, count]: [Value; 3],
     ) -> Outcome {
-        let (copy, zero) = (self.new_array(ty, class, length, Resume::Before)?, self.int(0));
+        let copy = self.new_array(ty, class, length, Resume::Before)?;
+        let zero = self.int(0);
         self.copy_elements(ty, [source, from, copy, zero, count]);
         Ok(copy)
     }
 
     pub(super) fn clone_array(&mut self, array: Value) -> Outcome {
         let (ty, _) = self.element_of(array).ok_or(Stop::Declined)?;
-        let (class, length, zero) = (self.class_of(array), self.length(array), self.int(0));
+        let class = self.class_of(array);
+        let length = self.length(array);
+        let zero = self.int(0);
         let copy = self.copy_to_new_array(ty, class, length, [array, zero, length])?;
         self.folder.graph[copy].stamp = self.stamp(array);
         Ok(copy)
@@ -130,14 +136,16 @@ impl Builder<'_> {
         self.require(Cond::non_null(source))?;
         self.require(Cond::non_null(mirror))?;
         let class = self.mirrored_class(mirror);
-        if self.folder.graph.as_get_class(mirror) != Some(source) && self.known_class(mirror) != Some(objects) {
+        let is_class_of_source = self.folder.graph.as_get_class(mirror) == Some(source);
+        if !is_class_of_source && self.known_class(mirror) != Some(objects) {
             let cond = Cond::equal(self.class_of(source), class);
             self.prefer(cond, 0.7)?;
         }
         let available = self.length(source);
         self.require(!Cond::below(available, from))?;
         self.require(!Cond::less(to, from))?;
-        let (length, available) = (self.binary(Binary::Sub, to, from), self.binary(Binary::Sub, available, from));
+        let length = self.binary(Binary::Sub, to, from);
+        let available = self.binary(Binary::Sub, available, from);
         let count = self.binary(Binary::Min, length, available);
         let copy = self.copy_to_new_array(Type::Ref, class, length, [source, from, count])?;
         self.folder.graph[copy].stamp.class.get_or_insert(objects);

@@ -15,9 +15,10 @@ use rustc_hash::FxHashSet;
 
 use super::counted::blocks_of_nodes;
 use super::memory::loop_writes;
-use super::{Pass, Switches};
-use crate::analysis::{Cfg, Loop};
-use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Value, Writes};
+use crate::analysis::Cfg;
+use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Value, Writes, infer_range};
+use crate::nest::Loop;
+use crate::switches::{Pass, Switches};
 use crate::world::World;
 
 /// A guard moves only if it runs in this share of the iterations.
@@ -33,6 +34,7 @@ struct Motion<'a> {
     preheader: BlockId,
     /// The header's poll, if guards may be moved at all.
     poll: Option<Value>,
+    /// The state that the guards in the preheader share, once there is one.
     entry_state: Option<StateId>,
 }
 
@@ -42,7 +44,8 @@ pub fn run(graph: &mut Graph, world: &World, switches: Switches, speculate: bool
     for found in cfg.loops() {
         let header = cfg.blocks(found)[0];
         let poll = graph[header].nodes.iter().copied().find(|&value| graph[value].op == Op::Poll { at_entry: false });
-        let (preheader, poll) = (graph[header].preds[0], poll.filter(|_| speculate));
+        let preheader = graph[header].preds[0];
+        let poll = poll.filter(|_| speculate);
         let mut motion = Motion {
             graph,
             world,
@@ -98,19 +101,22 @@ impl Motion<'_> {
         value
     }
 
+    /// Puts a node at the end of the preheader.
     fn place(&mut self, value: Value) {
         // A range may have been inferred from a value that has since been replaced by a less known one.
         let node = &self.graph[value];
         if let Some(kind @ (Kind::Int | Kind::Long)) = node.kind.filter(|_| node.op.is_pure()) {
             self.graph[value].stamp =
-                Stamp::infer(self.graph, node, |arg| self.graph[arg].stamp).unwrap_or(Stamp::of_kind(kind));
+                infer_range(self.graph, node, |arg| self.graph[arg].stamp).unwrap_or(Stamp::of_kind(kind));
         }
         self.graph.place_before_terminator(self.preheader, value);
         self.block_of[value] = self.preheader;
     }
 
     fn hoist(&mut self) {
-        let (writes, trap) = (loop_writes(self.graph, self.cfg, self.found), self.trap(Reason::HoistedCheck));
+        let writes = loop_writes(self.graph, self.cfg, self.found);
+        let trap = self.trap(Reason::HoistedCheck);
+        // The values that a test in the loop has looked at so far. A node that uses one may depend on that test.
         let mut tested = FxHashSet::<Value>::default();
         for &block in self.cfg.blocks(self.found) {
             let frequency = self.cfg.frequency[block];
@@ -148,19 +154,16 @@ impl Motion<'_> {
                 return true;
             }
             (Op::Binary(Binary::Div | Binary::Rem), ..) => {
-                if !self.graph.kind(value).is_float()
-                    && self.graph.as_constant(node.args[1]).is_none_or(|divisor| divisor == 0)
-                {
+                let may_be_zero = self.graph.as_constant(node.args[1]).is_none_or(|divisor| divisor == 0);
+                if may_be_zero && !self.graph.kind(value).is_float() {
                     return false;
                 }
             }
             (Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Mirror, ..) => {}
             (Op::Length | Op::ClassOf | Op::Select(_), ..) if !is_tested => {}
             (Op::Load(access), ..) if !is_tested && access.is_tracked() => {
-                if writes
-                    .iter()
-                    .any(|writes| writes.changes(access.region, matches!(access.mode, Mode::Constant { .. })))
-                {
+                let is_constant = matches!(access.mode, Mode::Constant { .. });
+                if writes.iter().any(|writes| writes.changes(access.region, is_constant)) {
                     return false;
                 }
                 // Tests of other values may be what keeps the index in range.

@@ -73,7 +73,8 @@ fn hash_in_lanes<U: Copy + Into<i32>>(values: &[U], initial: i32) -> i32 {
 #[inline]
 pub fn mismatch(left: &[u8], right: &[u8]) -> Option<usize> {
     let length = left.len().min(right.len());
-    let (left, right) = (&left[..length], &right[..length]);
+    let left = &left[..length];
+    let right = &right[..length];
     let word = |bytes: &[u8], at: usize| bytes[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
     let compare_word = |at: usize| match word(left, at) ^ word(right, at) {
         0 => None,
@@ -113,7 +114,8 @@ extern "C" fn mismatch_of_memory(left: Ref, from: usize, right: Ref, right_from:
 
 /// Encodes whole groups of three bytes.
 extern "C" fn encode_base64(_: Ref, source: Array<u8>, from: i32, end: i32, mut target: Array<u8>, to: i32, url: i32) {
-    let (source, target) = (source.part(from, end - from), target.part_mut(to, i32::MAX));
+    let source = source.part(from, end - from);
+    let target = target.part_mut(to, i32::MAX);
     // It fails only for lack of room, which the caller has checked.
     let _ = if url != 0 { &URL_SAFE_NO_PAD } else { &STANDARD_NO_PAD }.encode_slice(source, target);
 }

@@ -7,7 +7,7 @@ use layout::Ref;
 use layout::call::{LeafLimit, Work};
 use smallvec::SmallVec;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, leaves, short_leaves};
+use vm::{JResult, Obj, Running, array, leaves, short_leaves};
 
 use super::Array;
 
@@ -61,7 +61,8 @@ impl<'s> Scratch<'s> {
     }
 
     fn load(&mut self, words: &[u32]) -> &'s [u64] {
-        let (limbs, (odd, pairs)) = (self.take(words.len().div_ceil(2)), words.as_rchunks());
+        let limbs = self.take(words.len().div_ceil(2));
+        let (odd, pairs) = words.as_rchunks();
         limbs.iter_mut().zip(pairs.iter().rev()).for_each(|(limb, &pair)| *limb = join(pair));
         limbs.last_mut().zip(odd.first()).into_iter().for_each(|(limb, &word)| *limb = word.into());
         limbs
@@ -85,7 +86,8 @@ fn add_multiple(sum: &mut [u64], x: &[u64], factor: u64) -> u64 {
 }
 
 fn multiply<'s>(scratch: &mut Scratch<'s>, x: &[u32], y: &[u32]) -> &'s mut [u64] {
-    let (x, y) = (scratch.load(x), scratch.load(y));
+    let x = scratch.load(x);
+    let y = scratch.load(y);
     let product = scratch.take(x.len() + y.len());
     for (shift, &factor) in y.iter().enumerate() {
         product[shift + x.len()] = add_multiple(&mut product[shift..], x, factor);
@@ -105,7 +107,8 @@ fn square<'s>(scratch: &mut Scratch<'s>, x: &[u32]) -> &'s mut [u64] {
         let own = u128::from(limb) * u128::from(limb);
         for (slot, half) in pair.iter_mut().zip([own as u64, (own >> 64) as u64]) {
             carry += 2 * u128::from(*slot) + u128::from(half);
-            (*slot, carry) = (carry as u64, carry >> 64);
+            *slot = carry as u64;
+            carry >>= 64;
         }
     }
     product
@@ -113,7 +116,8 @@ fn square<'s>(scratch: &mut Scratch<'s>, x: &[u32]) -> &'s mut [u64] {
 
 /// Stores `product / 2^(64 n)` modulo the `n` limbs of `modulus`, given `inverse = -1 / modulus mod 2^64`.
 fn reduce(product: &mut [u64], modulus: &[u64], inverse: u64, result: &mut [u32]) {
-    let (length, mut overflow) = (modulus.len(), false);
+    let length = modulus.len();
+    let mut overflow = false;
     for shift in 0..length {
         let factor = product[shift].wrapping_mul(inverse);
         let carry = add_multiple(&mut product[shift..], modulus, factor);
@@ -131,7 +135,8 @@ fn reduce(product: &mut [u64], modulus: &[u64], inverse: u64, result: &mut [u32]
 /// whether it wrapped. Returns the carry or borrow.
 #[inline(always)]
 fn combine(target: &mut [u32], x: &[u32], factor: u32, apply: impl Fn(u64, u64) -> (u64, bool)) -> u32 {
-    let ((odd, pairs), (x_odd, x_pairs)) = (target.as_rchunks_mut(), x.as_rchunks());
+    let (odd, pairs) = target.as_rchunks_mut();
+    let (x_odd, x_pairs) = x.as_rchunks();
     let carry = pairs.iter_mut().rev().zip(x_pairs.iter().rev()).fold(0, |carry: u64, (pair, &x)| {
         let product = u128::from(join(x)) * u128::from(factor) + u128::from(carry);
         let (limb, wrapped) = apply(join(*pair), product as u64);
@@ -146,7 +151,8 @@ fn combine(target: &mut [u32], x: &[u32], factor: u32, apply: impl Fn(u64, u64) 
 }
 
 extern "C" fn multiply_words(x: Words, x_length: i32, y: Words, y_length: i32, mut result: Words) -> Ref {
-    let (x, y) = (x.part(0, x_length), y.part(0, y_length));
+    let x = x.part(0, x_length);
+    let y = y.part(0, y_length);
     let (long, short) = if x.len() < y.len() { (y, x) } else { (x, y) };
     let product = result.part_mut(0, x_length + y_length);
     if short.len() < SHORT_FACTOR && product.len() == long.len() + short.len() {
@@ -161,16 +167,18 @@ extern "C" fn multiply_words(x: Words, x_length: i32, y: Words, y_length: i32, m
 }
 
 extern "C" fn square_words(x: Words, length: i32, mut result: Words) -> Ref {
-    let (x, product) = (x.part(0, length), result.part_mut(0, 2 * length));
+    let x = x.part(0, length);
+    let product = result.part_mut(0, 2 * length);
     Scratch::with(2 * x.len(), |mut scratch| store(square(&mut scratch, x), product));
     result.0
 }
 
 /// Works on copies, since the arrays may move at the poll after each row.
-fn multiply_long<'t>(t: &Thread, x: Obj, x_length: i32, y: Obj, y_length: i32, result: Obj<'t>) -> JResult<Obj<'t>> {
+fn multiply_long<'t>(t: &Running, x: Obj, x_length: i32, y: Obj, y_length: i32, result: Obj<'t>) -> JResult<Obj<'t>> {
     let words = |array: Obj| array.elements::<i32>() as *mut [u32];
-    let (x_range, y_range) = (x.range(0, x_length)?, y.range(0, y_length)?);
-    let product_range = result.range(0, x_length + y_length)?;
+    let x_range = array::range(t, x, 0, x_length)?;
+    let y_range = array::range(t, y, 0, y_length)?;
+    let product_range = array::range(t, result, 0, x_length + y_length)?;
     Scratch::with(product_range.len(), |mut scratch| {
         // SAFETY: both are read before the first poll.
         let (x, y) = unsafe { (scratch.load(&(&*words(x))[x_range]), scratch.load(&(&*words(y))[y_range])) };
@@ -186,7 +194,7 @@ fn multiply_long<'t>(t: &Thread, x: Obj, x_length: i32, y: Obj, y_length: i32, r
     })
 }
 
-fn square_long<'t>(t: &Thread, x: Obj, length: i32, result: Obj<'t>) -> JResult<Obj<'t>> {
+fn square_long<'t>(t: &Running, x: Obj, length: i32, result: Obj<'t>) -> JResult<Obj<'t>> {
     multiply_long(t, x, length, x, length, result)
 }
 

@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use layout::Ref;
 use layout::call::{LeafLimit, Work};
 use vm::native::Binding;
-use vm::{Element, JResult, Obj, Thread, short_leaves};
+use vm::{Element, JResult, Obj, Running, array, short_leaves};
 
 use super::Array;
 
@@ -73,17 +73,17 @@ extern "C" fn sort_short<T: Sortable>(_sorter: Ref, mut array: Array<T::Bits>, _
     sort::<T>(array.part_mut(from, to - from));
 }
 
-fn sort_long<T: Sortable>(t: &Thread, _sorter: (), array: Obj, _depth: i32, from: i32, to: i32) -> JResult<()> {
-    let mut parts = vec![array.range(from, to - from)?];
+fn sort_long<T: Sortable>(t: &Running, _sorter: (), array: Obj, _depth: i32, from: i32, to: i32) -> JResult<()> {
+    let mut parts = vec![array::range(t, array, from, to - from)?];
     while let Some(part) = parts.pop() {
         if part.len() <= STRETCH {
             with_bits::<T, _>(array, |bits| sort::<T>(&mut bits[part]));
             t.poll()?;
-        } else if !is_sorted::<T>(array, &part)? {
+        } else if !is_sorted::<T>(t, array, &part)? {
             let pivot = with_bits::<T, _>(array, |bits| median_of_sample::<T>(&bits[part.clone()]));
-            let middle = partition::<T>(array, &part, |key| key < pivot)?;
+            let middle = partition::<T>(t, array, &part, |key| key < pivot)?;
             // If nothing is less than the pivot, the values that equal it are set aside, so the part always shrinks.
-            let rest = if middle == part.start { partition::<T>(array, &part, |key| key <= pivot)? } else { middle };
+            let rest = if middle == part.start { partition::<T>(t, array, &part, |key| key <= pivot)? } else { middle };
             parts.extend([rest..part.end, part.start..middle]);
         }
     }
@@ -100,13 +100,13 @@ fn stretches(part: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
     part.clone().step_by(STRETCH).map(|start| start..part.end.min(start + STRETCH))
 }
 
-fn is_sorted<T: Sortable>(array: Obj, part: &Range<usize>) -> JResult<bool> {
+fn is_sorted<T: Sortable>(t: &Running, array: Obj, part: &Range<usize>) -> JResult<bool> {
     for stretch in stretches(part) {
         let with_next = stretch.start..part.end.min(stretch.end + 1);
         if !with_bits::<T, _>(array, |bits| bits[with_next].is_sorted_by_key(|&bits| T::flip(bits))) {
             return Ok(false);
         }
-        array.thread().poll()?;
+        t.poll()?;
     }
     Ok(true)
 }
@@ -121,7 +121,12 @@ fn median_of_sample<T: Sortable>(values: &[T::Bits]) -> T::Bits {
 }
 
 /// Moves the values whose keys pass `goes_first` to the front, and returns where they end.
-fn partition<T: Sortable>(array: Obj, part: &Range<usize>, goes_first: impl Fn(T::Bits) -> bool) -> JResult<usize> {
+fn partition<T: Sortable>(
+    t: &Running,
+    array: Obj,
+    part: &Range<usize>,
+    goes_first: impl Fn(T::Bits) -> bool,
+) -> JResult<usize> {
     let mut end = part.start;
     for stretch in stretches(part) {
         with_bits::<T, _>(array, |bits| {
@@ -131,7 +136,7 @@ fn partition<T: Sortable>(array: Obj, part: &Range<usize>, goes_first: impl Fn(T
                 end += usize::from(passes);
             }
         });
-        array.thread().poll()?;
+        t.poll()?;
     }
     Ok(end)
 }

@@ -45,7 +45,8 @@ extern "C" fn equals(left: Array<u8>, right: Array<u8>) -> i32 {
 
 extern "C" fn compare<Unit: Copy + Into<i32>>(left: Array<u8>, right: Array<u8>) -> i32 {
     let index = mismatch(left.all(), right.all()).map_or(usize::MAX, |index| index / size_of::<Unit>());
-    let (left, right) = (left.view::<Unit>(0, i32::MAX), right.view::<Unit>(0, i32::MAX));
+    let left = left.view::<Unit>(0, i32::MAX);
+    let right = right.view::<Unit>(0, i32::MAX);
     match left.get(index).zip(right.get(index)) {
         Some((&left, &right)) => left.into() - right.into(),
         None => left.len() as i32 - right.len() as i32,
@@ -53,13 +54,15 @@ extern "C" fn compare<Unit: Copy + Into<i32>>(left: Array<u8>, right: Array<u8>)
 }
 
 extern "C" fn index_of_byte(text: Array<u8>, wanted: i32, from: i32, end: i32) -> i32 {
-    let (text, wanted) = (text.part(from, end.saturating_sub(from)), wanted as u8);
+    let text = text.part(from, end.saturating_sub(from));
+    let wanted = wanted as u8;
     let is_short = text.len() < SHORT_TEXT;
     index_from(from, if is_short { text.iter().position(|&byte| byte == wanted) } else { memchr::memchr(wanted, text) })
 }
 
 extern "C" fn index_of_bytes(text: Array<u8>, end: i32, wanted: Array<u8>, length: i32, from: i32) -> i32 {
-    let (text, wanted) = (text.part(from, end.saturating_sub(from)), wanted.part(0, length));
+    let text = text.part(from, end.saturating_sub(from));
+    let wanted = wanted.part(0, length);
     let is_at = |&at: &usize| text[at..].get(..wanted.len()).is_some_and(|here| here.iter().eq(wanted));
     let found = match (wanted, text.len()) {
         (&[first, ..], ..SHORT_TEXT) => (0..text.len()).filter(|&at| text[at] == first).find(is_at),

@@ -8,8 +8,9 @@ pub mod threads;
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use vm::jit::Jit;
 use vm::native::Binding;
-use vm::{Global, JResult, Obj, Thread, args, natives};
+use vm::{Global, JResult, Obj, Running, args, gc, instance, library, natives, string};
 
 use super::system::{current_time_millis, processors};
 use super::{ignore, misc, no, string_array};
@@ -28,47 +29,47 @@ const SUPPORTED: [&str; 5] = [
 
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/misc/VM" {
-        "initialize()V" => |t: &Thread| {
-            t.vm.extension::<Record>();
+        "initialize()V" => |t: &Running| {
+            t.vm().extension::<Record>();
             Ok(())
         },
     }
     "sun/management/VMManagementImpl" {
-        "getVersion0()Ljava/lang/String;" => |t| Thread::string(t, "4.0"),
-        "initOptionalSupportFields()V" => |t: &Thread| {
-            let class = t.boot_class("sun/management/VMManagementImpl")?;
-            SUPPORTED.into_iter().for_each(|feature| class.set_static(t, feature, true));
+        "getVersion0()Ljava/lang/String;" => |t| vm::string::new(t, "4.0"),
+        "initOptionalSupportFields()V" => |t: &Running| {
+            let class = library::class(t, "sun/management/VMManagementImpl")?;
+            SUPPORTED.into_iter().for_each(|feature| library::set_static(t, class, feature, true));
             Ok(())
         },
-        "getProcessId()I" => |_: &Thread| Ok(std::process::id() as i32),
+        "getProcessId()I" => |_: &Running| Ok(std::process::id() as i32),
         "getVmArguments0()[Ljava/lang/String;" => misc::runtime_arguments,
-        "getStartupTime()J" => |t: &Thread| Ok(t.vm.extension::<Record>().start_millis),
-        "getUptime0()J" => |t: &Thread| Ok(t.vm.extension::<Record>().start.elapsed().as_millis() as i64),
+        "getStartupTime()J" => |t: &Running| Ok(t.vm().extension::<Record>().start_millis),
+        "getUptime0()J" => |t: &Running| Ok(t.vm().extension::<Record>().start.elapsed().as_millis() as i64),
         "getAvailableProcessors()I" => processors,
-        "getTotalClassCount()J" => |t: &Thread| Ok((t.vm.classes.all().len() + t.vm.classes.unloaded_count()) as i64),
-        "getUnloadedClassCount()J" => |t: &Thread| Ok(t.vm.classes.unloaded_count() as i64),
+        "getTotalClassCount()J" => |t: &Running| Ok((t.vm().classes.all().len() + t.vm().classes.unloaded_count()) as i64),
+        "getUnloadedClassCount()J" => |t: &Running| Ok(t.vm().classes.unloaded_count() as i64),
         "getVerboseClass()Z" => no,
         "getVerboseGC()Z" => no,
-        "getTotalCompileTime()J" => |t: &Thread| Ok(t.vm.jit.statistics().compile_time.as_millis() as i64),
+        "getTotalCompileTime()J" => |t: &Running| Ok(Jit::of(t.vm()).statistics().compile_time.as_millis() as i64),
     }
     "sun/management/ClassLoadingImpl" { "setVerboseClass(Z)V" => stay_quiet }
     "sun/rmi/transport/GC" {
-        "maxObjectInspectionAge()J" => |t: &Thread| {
-            Ok(t.last_full_collection().unwrap_or(t.vm.extension::<Record>().start).elapsed().as_millis() as i64)
+        "maxObjectInspectionAge()J" => |t: &Running| {
+            Ok(gc::last_full_collection(t).unwrap_or(t.vm().extension::<Record>().start).elapsed().as_millis() as i64)
         },
     }
     "sun/management/MemoryImpl" {
-        "setVerboseGC(Z)V" => |t: &Thread, (), is_verbose| stay_quiet(t, is_verbose),
+        "setVerboseGC(Z)V" => |t: &Running, (), is_verbose| stay_quiet(t, is_verbose),
         "getMemoryUsage0(Z)Ljava/lang/management/MemoryUsage;" => usage,
         "getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
         "getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;" => managers,
     }
     "sun/management/MemoryPoolImpl" {
         "getUsage0()Ljava/lang/management/MemoryUsage;" => |t| usage(t, (), true),
-        "getCollectionUsage0()Ljava/lang/management/MemoryUsage;" => |t| heap_usage(t, Thread::used_after_collection(t)),
-        "getPeakUsage0()Ljava/lang/management/MemoryUsage;" => |t| heap_usage(t, Thread::peak_heap_use(t)),
-        "resetPeakUsage0()V" => |t: &Thread| {
-            t.reset_peak_heap_use();
+        "getCollectionUsage0()Ljava/lang/management/MemoryUsage;" => |t| heap_usage(t, vm::gc::used_after_collection(t)),
+        "getPeakUsage0()Ljava/lang/management/MemoryUsage;" => |t| heap_usage(t, vm::gc::peak_heap_use(t)),
+        "resetPeakUsage0()V" => |t: &Running| {
+            gc::reset_peak_heap_use(t);
             Ok(())
         },
         "getMemoryManagers0()[Ljava/lang/management/MemoryManagerMXBean;" => managers,
@@ -77,22 +78,22 @@ pub static NATIVES: &[Binding] = natives!(
         "getMemoryPools0()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
     }
     "sun/management/GarbageCollectorImpl" {
-        "getCollectionCount()J" => |t: &Thread| Ok(t.vm.heap.stats().collections as i64),
-        "getCollectionTime()J" => |t: &Thread| Ok((t.vm.heap.stats().pause_seconds * 1e3) as i64),
+        "getCollectionCount()J" => |t: &Running| Ok(t.vm().heap.stats().collections as i64),
+        "getCollectionTime()J" => |t: &Running| Ok((t.vm().heap.stats().pause_seconds * 1e3) as i64),
     }
     // No collection is kept in detail.
     "com/sun/management/internal/GcInfoBuilder" {
-        "getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I" => |_: &Thread| Ok(0),
+        "getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I" => |_: &Running| Ok(0),
         "getLastGcInfo0(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C\
          [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;" =>
-            |_: &Thread| Ok(None::<Obj>),
+            |_: &Running| Ok(None::<Obj>),
     }
     // HotSpot's options, of which this VM has none.
     "com/sun/management/internal/Flag" {
         "initialize()V" => ignore,
-        "getInternalFlagCount()I" => |_: &Thread| Ok(0),
+        "getInternalFlagCount()I" => |_: &Running| Ok(0),
         "getAllFlagNames()[Ljava/lang/String;" => |t| string_array(t, &[""; 0]),
-        "getFlags([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I" => |_: &Thread| Ok(0),
+        "getFlags([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I" => |_: &Running| Ok(0),
     }
 );
 
@@ -115,7 +116,7 @@ impl Default for Record {
     }
 }
 
-fn stay_quiet(t: &Thread, is_verbose: bool) -> JResult<()> {
+fn stay_quiet(t: &Running, is_verbose: bool) -> JResult<()> {
     if is_verbose {
         Err(t.throw("java/lang/UnsupportedOperationException", "tierup has no verbose output"))
     } else {
@@ -124,46 +125,56 @@ fn stay_quiet(t: &Thread, is_verbose: bool) -> JResult<()> {
 }
 
 /// The usage of the heap, or of the other pools, of which there are none.
-fn usage(t: &Thread, _this: (), is_heap: bool) -> JResult<Obj<'_>> {
-    if is_heap { heap_usage(t, t.vm.heap.stats().used) } else { new_usage(t, 0, 0, UNKNOWN) }
+fn usage(t: &Running, _this: (), is_heap: bool) -> JResult<Obj<'_>> {
+    if is_heap { heap_usage(t, t.vm().heap.stats().used) } else { new_usage(t, 0, 0, UNKNOWN) }
 }
 
-fn heap_usage(t: &Thread, used: usize) -> JResult<Obj<'_>> {
-    let stats = t.vm.heap.stats();
+fn heap_usage(t: &Running, used: usize) -> JResult<Obj<'_>> {
+    let stats = t.vm().heap.stats();
     let committed = stats.capacity.max(used);
     new_usage(t, used, committed, committed.max(stats.max) as i64)
 }
 
-fn new_usage(t: &Thread, used: usize, committed: usize, max: i64) -> JResult<Obj<'_>> {
-    t.construct("java/lang/management/MemoryUsage", "(JJJJ)V", args![UNKNOWN, used as i64, committed as i64, max])
+fn new_usage(t: &Running, used: usize, committed: usize, max: i64) -> JResult<Obj<'_>> {
+    library::construct(
+        t,
+        "java/lang/management/MemoryUsage",
+        "(JJJJ)V",
+        args![UNKNOWN, used as i64, committed as i64, max],
+    )
 }
 
 /// An array of `interface` that holds the one bean in `cell`.
 fn only_bean<'t>(
-    t: &'t Thread,
+    t: &'t Running,
     interface: &str,
     cell: &OnceLock<Global>,
     create: impl FnOnce() -> JResult<Obj<'t>>,
 ) -> JResult<Obj<'t>> {
     let bean = cell.get().map_or_else(|| create().map(|bean| cell.get_or_init(|| Global::new(bean))), Ok)?;
-    t.object_array(&*t.boot_class(interface)?, [bean.get(t)], Ok)
+    instance::array(t, library::class(t, interface)?, [bean.get(t)], Ok)
 }
 
-fn pools(t: &Thread) -> JResult<Obj<'_>> {
-    only_bean(t, "java/lang/management/MemoryPoolMXBean", &t.vm.extension::<Record>().pool, || {
+fn pools(t: &Running) -> JResult<Obj<'_>> {
+    only_bean(t, "java/lang/management/MemoryPoolMXBean", &t.vm().extension::<Record>().pool, || {
         let factory = "createMemoryPool(Ljava/lang/String;ZJJ)Ljava/lang/management/MemoryPoolMXBean;";
-        t.call_static(HELPER, factory, args![t.string("Heap")?, true, UNKNOWN, UNKNOWN])
+        library::call_static(t, HELPER, factory, args![string::new(t, "Heap")?, true, UNKNOWN, UNKNOWN])
     })
 }
 
-fn managers(t: &Thread) -> JResult<Obj<'_>> {
-    only_bean(t, "java/lang/management/MemoryManagerMXBean", &t.vm.extension::<Record>().collector, || {
-        t.construct("sun/management/GarbageCollectorImpl", "(Ljava/lang/String;)V", args![t.string("Generational")?])
+fn managers(t: &Running) -> JResult<Obj<'_>> {
+    only_bean(t, "java/lang/management/MemoryManagerMXBean", &t.vm().extension::<Record>().collector, || {
+        library::construct(
+            t,
+            "sun/management/GarbageCollectorImpl",
+            "(Ljava/lang/String;)V",
+            args![string::new(t, "Generational")?],
+        )
     })
 }
 
 /// Does for a VM from a snapshot what its boot would have: notes the time, and counts the library's threads.
-pub fn note_restored(t: &Thread) {
-    t.vm.extension::<Record>();
-    (1..t.vm.thread_count()).for_each(|_| threads::count_started_thread(t));
+pub fn note_restored(t: &Running) {
+    t.vm().extension::<Record>();
+    (1..t.vm().thread_count()).for_each(|_| threads::count_started_thread(t));
 }

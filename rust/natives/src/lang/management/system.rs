@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use vm::native::Binding;
-use vm::{JResult, Lock, Thread, natives};
+use vm::{JResult, Lock, Running, natives};
 
 use super::UNKNOWN;
 use crate::lang::ignore;
@@ -12,16 +12,16 @@ use crate::system::machine;
 
 pub static NATIVES: &[Binding] = natives!("com/sun/management/internal/OperatingSystemImpl" {
     "initialize0()V" => ignore,
-    "getProcessCpuTime0()J" => |_: &Thread| Ok(process_time().unwrap_or(UNKNOWN)),
-    "getTotalMemorySize0()J" => |t: &Thread| Ok(machine::memory(t.vm.config.flags.uses_container) as i64),
-    "getFreeMemorySize0()J" => |t: &Thread| Ok(machine::free_memory(t.vm.config.flags.uses_container) as i64),
-    "getTotalSwapSpaceSize0()J" => |_: &Thread| memory(|info| info.totalswap),
-    "getFreeSwapSpaceSize0()J" => |_: &Thread| memory(|info| info.freeswap),
-    "getCommittedVirtualMemorySize0()J" => |_: &Thread| {
+    "getProcessCpuTime0()J" => |_: &Running| Ok(process_time().unwrap_or(UNKNOWN)),
+    "getTotalMemorySize0()J" => |t: &Running| Ok(machine::memory(t.vm().config.flags.uses_container) as i64),
+    "getFreeMemorySize0()J" => |t: &Running| Ok(machine::free_memory(t.vm().config.flags.uses_container) as i64),
+    "getTotalSwapSpaceSize0()J" => |_: &Running| memory(|info| info.totalswap),
+    "getFreeSwapSpaceSize0()J" => |_: &Running| memory(|info| info.freeswap),
+    "getCommittedVirtualMemorySize0()J" => |_: &Running| {
         Ok(first_line("/proc/self/statm").first().map_or(UNKNOWN, |pages| pages * setting(libc::_SC_PAGESIZE)))
     },
-    "getMaxFileDescriptorCount0()J" => |_: &Thread| Ok(setting(libc::_SC_OPEN_MAX)),
-    "getOpenFileDescriptorCount0()J" => |_: &Thread| {
+    "getMaxFileDescriptorCount0()J" => |_: &Running| Ok(setting(libc::_SC_OPEN_MAX)),
+    "getOpenFileDescriptorCount0()J" => |_: &Running| {
         // The listing has a descriptor of its own.
         Ok(std::fs::read_dir("/dev/fd").map_or(UNKNOWN, |entries| entries.count() as i64 - 1))
     },
@@ -41,19 +41,19 @@ fn load_since(last: &Lock<(i64, i64)>, busy: i64, total: i64) -> f64 {
     ((busy - busy_before) as f64 / (total - total_before).max(1) as f64).clamp(0.0, 1.0)
 }
 
-fn process_load(t: &Thread) -> JResult<f64> {
-    let elapsed = Instant::now().duration_since(t.vm.extension::<super::Record>().start).as_nanos() as i64;
-    let total = elapsed * i64::from(machine::processor_count(&t.vm.config.flags));
-    let last = &t.vm.extension::<Loads>().process;
+fn process_load(t: &Running) -> JResult<f64> {
+    let elapsed = Instant::now().duration_since(t.vm().extension::<super::Record>().start).as_nanos() as i64;
+    let total = elapsed * i64::from(machine::processor_count(&t.vm().config.flags));
+    let last = &t.vm().extension::<Loads>().process;
     Ok(process_time().map_or(UNKNOWN as f64, |busy| load_since(last, busy, total)))
 }
 
-fn system_load(t: &Thread) -> JResult<f64> {
+fn system_load(t: &Running) -> JResult<f64> {
     let [user, nice, system, idle, waiting, hard, soft, stolen, ..] = first_line("/proc/stat")[..] else {
         return Ok(UNKNOWN as f64);
     };
     let busy = user + nice + system + hard + soft + stolen;
-    Ok(load_since(&t.vm.extension::<Loads>().system, busy, busy + idle + waiting))
+    Ok(load_since(&t.vm().extension::<Loads>().system, busy, busy + idle + waiting))
 }
 
 fn process_time() -> Option<i64> {

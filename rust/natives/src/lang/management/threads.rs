@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
 
 use rustc_hash::FxHashMap;
 use vm::native::Binding;
-use vm::{Activation, JResult, Obj, Thread, World, args, natives, status};
+use vm::{
+    Activation, JResult, Obj, Running, Thread, World, args, array, instance, library, monitor, natives, status, threads,
+};
 
 use super::UNKNOWN;
 use crate::lang::system::read_clock;
@@ -21,36 +23,36 @@ const CPU_CLOCK: i32 = 6;
 
 pub static NATIVES: &[Binding] = natives!(
     "sun/management/VMManagementImpl" {
-        "getTotalThreadCount()J" => |t: &Thread| Ok(t.vm.extension::<Counts>().started.load(Relaxed) + 1),
+        "getTotalThreadCount()J" => |t: &Running| Ok(t.vm().extension::<Counts>().started.load(Relaxed) + 1),
         "getLiveThreadCount()I" => live_threads,
-        "getPeakThreadCount()I" => |t: &Thread| Ok(t.vm.extension::<Counts>().peak.load(Relaxed).max(live_threads(t)?)),
-        "getDaemonThreadCount()I" => |t: &Thread| {
+        "getPeakThreadCount()I" => |t: &Running| Ok(t.vm().extension::<Counts>().peak.load(Relaxed).max(live_threads(t)?)),
+        "getDaemonThreadCount()I" => |t: &Running| {
             Ok(platform_threads(t).into_iter().filter_map(holder).filter(|holder| holder.get("daemon")).count() as i32)
         },
-        "isThreadCpuTimeEnabled()Z" => |t: &Thread| Ok(!t.vm.extension::<Counts>().is_cpu_time_off.load(Relaxed)),
+        "isThreadCpuTimeEnabled()Z" => |t: &Running| Ok(!t.vm().extension::<Counts>().is_cpu_time_off.load(Relaxed)),
         "isThreadContentionMonitoringEnabled()Z" => no,
         "isThreadAllocatedMemoryEnabled()Z" => no,
     }
     "sun/management/ThreadImpl" {
         "getThreads()[Ljava/lang/Thread;" => all_threads,
-        "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" => |t: &Thread, ids, depth, infos: Obj| {
+        "getThreadInfo1([JI[Ljava/lang/management/ThreadInfo;)V" => |t: &Running, ids, depth, infos: Obj| {
             let found = thread_infos(t, Some(ids), false, false, depth)?;
-            (0..found.length()).for_each(|index| t.scope(|_| infos.set_element(index, found.element(index))));
+            (0..found.length()).for_each(|index| infos.set_element(index, found.element(index)));
             Ok(())
         },
         "dumpThreads0([JZZI)[Ljava/lang/management/ThreadInfo;" => thread_infos,
         "findMonitorDeadlockedThreads0()[Ljava/lang/Thread;" => |t| deadlocked(t, false),
         "findDeadlockedThreads0()[Ljava/lang/Thread;" => |t| deadlocked(t, true),
-        "getThreadTotalCpuTime0(J)J" => |t: &Thread, id| Ok(time_of(t, id, CPU_CLOCK)),
-        "getThreadUserCpuTime0(J)J" => |t: &Thread, id| Ok(time_of(t, id, USER_CLOCK)),
-        "getThreadTotalCpuTime1([J[J)V" => |t: &Thread, ids, times| times_of(t, ids, times, CPU_CLOCK),
-        "getThreadUserCpuTime1([J[J)V" => |t: &Thread, ids, times| times_of(t, ids, times, USER_CLOCK),
-        "setThreadCpuTimeEnabled0(Z)V" => |t: &Thread, is_enabled: bool| {
-            t.vm.extension::<Counts>().is_cpu_time_off.store(!is_enabled, Relaxed);
+        "getThreadTotalCpuTime0(J)J" => |t: &Running, id| Ok(time_of(t, id, CPU_CLOCK)),
+        "getThreadUserCpuTime0(J)J" => |t: &Running, id| Ok(time_of(t, id, USER_CLOCK)),
+        "getThreadTotalCpuTime1([J[J)V" => |t: &Running, ids, times| times_of(t, ids, times, CPU_CLOCK),
+        "getThreadUserCpuTime1([J[J)V" => |t: &Running, ids, times| times_of(t, ids, times, USER_CLOCK),
+        "setThreadCpuTimeEnabled0(Z)V" => |t: &Running, is_enabled: bool| {
+            t.vm().extension::<Counts>().is_cpu_time_off.store(!is_enabled, Relaxed);
             Ok(())
         },
-        "resetPeakThreadCount0()V" => |t: &Thread| {
-            live_threads(t).map(|count| t.vm.extension::<Counts>().peak.store(count, Relaxed))
+        "resetPeakThreadCount0()V" => |t: &Running| {
+            live_threads(t).map(|count| t.vm().extension::<Counts>().peak.store(count, Relaxed))
         },
     }
 );
@@ -63,13 +65,13 @@ struct Counts {
     is_cpu_time_off: AtomicBool,
 }
 
-pub fn count_started_thread(t: &Thread) {
-    let counts = t.vm.extension::<Counts>();
+pub fn count_started_thread(t: &Running) {
+    let counts = t.vm().extension::<Counts>();
     counts.started.fetch_add(1, Relaxed);
-    counts.peak.fetch_max(t.vm.thread_count() as i32, Relaxed);
+    counts.peak.fetch_max(t.vm().thread_count() as i32, Relaxed);
 }
 
-fn live_threads(t: &Thread) -> JResult<i32> {
+fn live_threads(t: &Running) -> JResult<i32> {
     Ok(platform_threads(t).len() as i32)
 }
 
@@ -90,7 +92,7 @@ fn by_id<'t>(threads: &[Obj<'t>]) -> FxHashMap<i64, Obj<'t>> {
 }
 
 /// Nanoseconds on a clock of the thread with this id, or of the current one for 0.
-fn time_of(t: &Thread, id: i64, clock: i32) -> i64 {
+fn time_of(t: &Running, id: i64, clock: i32) -> i64 {
     if id == 0 || t.object().is_some_and(|own| id_of(own) == id) {
         return read_thread_clock(0, clock);
     }
@@ -98,14 +100,14 @@ fn time_of(t: &Thread, id: i64, clock: i32) -> i64 {
     time_of_thread(t, thread, clock)
 }
 
-fn times_of(t: &Thread, ids: Obj, times: Obj, clock: i32) -> JResult<()> {
+fn times_of(t: &Running, ids: Obj, times: Obj, clock: i32) -> JResult<()> {
     let live = by_id(&platform_threads(t));
     let time = |id: &i64| time_of_thread(t, live.get(id).copied(), clock);
-    times.write(0, &Vec::from_iter(ids.to_vec().iter().map(time)))
+    array::write(t, times, 0, &Vec::from_iter(ids.to_vec().iter().map(time)))
 }
 
-fn time_of_thread(t: &Thread, thread: Option<Obj>, clock: i32) -> i64 {
-    match thread.and_then(|thread| t.thread_of(thread)).map(|thread| thread.os_id()) {
+fn time_of_thread(t: &Running, thread: Option<Obj>, clock: i32) -> i64 {
+    match thread.and_then(|thread| threads::of(t, thread)).map(|thread| thread.os_id()) {
         Some(Some(os_id)) => read_thread_clock(os_id, clock),
         // It has started as far as Java can tell, but has not yet run.
         Some(None) => 0,
@@ -125,10 +127,9 @@ struct Wait<'t> {
     owner: Option<Obj<'t>>,
 }
 
-fn wait_of<'t>(t: &'t Thread, world: &World, thread: Obj<'t>) -> Option<Wait<'t>> {
-    if let Some((lock, owner)) = world.awaited_monitor(&*t.thread_of(thread)?) {
-        // SAFETY: they come from handles, and the world is stopped.
-        return Some(unsafe { Wait { lock: t.handle(lock.raw()), owner: owner.map(|owner| t.handle(owner.raw())) } });
+fn wait_of<'t>(t: &'t Running, world: &World, thread: Obj<'t>) -> Option<Wait<'t>> {
+    if let Some((lock, owner)) = monitor::awaited_by(world, &*threads::of(t, thread)?) {
+        return Some(Wait { lock: t.local(lock), owner: owner.map(|owner| t.local(owner)) });
     }
     let lock = thread.get::<Option<Obj>>("parkBlocker")?;
     let is_ownable = lock.class().lineage().any(|class| &*class.name == OWNABLE);
@@ -136,7 +137,7 @@ fn wait_of<'t>(t: &'t Thread, world: &World, thread: Obj<'t>) -> Option<Wait<'t>
 }
 
 /// The threads on cycles of waiting for monitors and, if asked, for `java.util.concurrent`'s locks.
-fn deadlocked(t: &Thread, with_synchronizers: bool) -> JResult<Option<Obj<'_>>> {
+fn deadlocked(t: &Running, with_synchronizers: bool) -> JResult<Option<Obj<'_>>> {
     let threads = platform_threads(t);
     let places: FxHashMap<i64, usize> = threads.iter().map(|&thread| id_of(thread)).zip(0..).collect();
     let next: Vec<Option<usize>> = t.stop_world(|world| {
@@ -152,7 +153,7 @@ fn deadlocked(t: &Thread, with_synchronizers: bool) -> JResult<Option<Obj<'_>>> 
         std::iter::successors(next[start], |&index| next[index]).take(next.len()).any(|it| it == start)
     };
     let stuck = Vec::from_iter((0..threads.len()).filter(is_on_cycle).map(|index| threads[index]));
-    (!stuck.is_empty()).then(|| t.object_array(&*t.boot_class("java/lang/Thread")?, stuck, Ok)).transpose()
+    (!stuck.is_empty()).then(|| instance::array(t, library::class(t, "java/lang/Thread")?, stuck, Ok)).transpose()
 }
 
 /// A monitor that a thread holds, and the depth of the frame that took it.
@@ -164,9 +165,8 @@ struct Held<'t> {
 
 /// A thread's monitors, innermost first, once for each frame among the first `frames` that took them. One
 /// that the VM or a deeper frame took comes last, with no depth.
-fn monitors_of<'t>(t: &'t Thread, world: &World, thread: &Thread, frames: usize) -> Vec<Held<'t>> {
-    // SAFETY: they come from handles, and the world is stopped.
-    let locks = Vec::from_iter(world.held_monitors(thread).iter().map(|lock| unsafe { t.handle(lock.raw()) }));
+fn monitors_of<'t>(t: &'t Running, world: &World, thread: &Thread, frames: usize) -> Vec<Held<'t>> {
+    let locks = Vec::from_iter(monitor::held_by(world, thread).into_iter().map(|lock| t.local(lock)));
     let mut held = Vec::new();
     for (taken, depth) in world.locks_by_activation(thread, &locks).into_iter().take(frames).zip(0..) {
         held.extend(taken.into_iter().map(|lock| Held { lock, depth }));
@@ -180,13 +180,12 @@ fn monitors_of<'t>(t: &'t Thread, world: &World, thread: &Thread, frames: usize)
 }
 
 /// The locks of `java.util.concurrent` that have an owner, by its id. Only the lock knows, so this searches the heap.
-fn synchronizers_by_owner<'t>(t: &'t Thread, world: &World) -> FxHashMap<i64, Vec<Obj<'t>>> {
+fn synchronizers_by_owner<'t>(t: &'t Running, world: &World) -> FxHashMap<i64, Vec<Obj<'t>>> {
     let mut owned = FxHashMap::<_, Vec<_>>::default();
-    let Some(ownable) = t.vm.classes.boot_loader().recorded(OWNABLE) else { return owned };
+    let Some(ownable) = t.vm().classes.boot_loader().recorded(OWNABLE) else { return owned };
     for lock in world.instances_of(&ownable) {
         if let Some(owner) = lock.get::<Option<Obj>>("exclusiveOwnerThread") {
-            // SAFETY: it comes from a handle, and the world is stopped.
-            owned.entry(id_of(owner)).or_default().push(unsafe { t.handle(lock.raw()) });
+            owned.entry(id_of(owner)).or_default().push(t.local(lock));
         }
     }
     owned
@@ -203,7 +202,7 @@ struct Snapshot<'t> {
 
 /// A `ThreadInfo` for each id, null if it is not a live thread's, or one for every thread.
 fn thread_infos<'t>(
-    t: &'t Thread,
+    t: &'t Running,
     ids: Option<Obj>,
     with_monitors: bool,
     with_synchronizers: bool,
@@ -222,7 +221,7 @@ fn thread_infos<'t>(
         let take = |thread| {
             let mut frames = frames_of(world, thread, true)?;
             frames.truncate(depth as usize);
-            let record = t.thread_of(thread)?;
+            let record = threads::of(t, thread)?;
             let monitors = if with_monitors { monitors_of(t, world, &record, frames.len()) } else { Vec::new() };
             let synchronizers = owned.get(&id_of(thread)).cloned().unwrap_or_default();
             let wait = wait_of(t, world, thread);
@@ -230,19 +229,21 @@ fn thread_infos<'t>(
         };
         Vec::from_iter(threads.iter().map(|thread| thread.and_then(take)))
     });
-    t.object_array(&*t.boot_class(THREAD_INFO)?, snapshots, |it| it.map(|it| thread_info(t, it)).transpose())
+    instance::array(t, library::class(t, THREAD_INFO)?, snapshots, |it| it.map(|it| thread_info(t, it)).transpose())
 }
 
-fn thread_info<'t>(t: &'t Thread, snapshot: Snapshot) -> JResult<Obj<'t>> {
+fn thread_info<'t>(t: &'t Running, snapshot: Snapshot) -> JResult<Obj<'t>> {
     let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
                       [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
     let Snapshot { thread, status, wait, frames, monitors, synchronizers } = snapshot;
-    let (lock, owner) = (wait.map(|wait| wait.lock), wait.and_then(|wait| wait.owner));
+    let lock = wait.map(|wait| wait.lock);
+    let owner = wait.and_then(|wait| wait.owner);
     let stack = backtrace::elements(t, &frames)?;
-    let depths = t.primitive_array(&Vec::from_iter(monitors.iter().map(|held| held.depth)))?;
-    let monitors = t.object_array(&t.vm.known().object, monitors, |held| Ok(held.lock))?;
-    let synchronizers = t.object_array(&t.vm.known().object, synchronizers, Ok)?;
-    let (count, time) = (UNKNOWN, UNKNOWN);
+    let depths = array::of(t, &Vec::from_iter(monitors.iter().map(|held| held.depth)))?;
+    let monitors = instance::array(t, t.known().object, monitors, |held| Ok(held.lock))?;
+    let synchronizers = instance::array(t, t.known().object, synchronizers, Ok)?;
+    let count = UNKNOWN;
+    let time = UNKNOWN;
     let values = args![thread, status, lock, owner, count, time, count, time, stack, monitors, depths, synchronizers];
-    t.construct(THREAD_INFO, descriptor, values)
+    library::construct(t, THREAD_INFO, descriptor, values)
 }

@@ -9,11 +9,11 @@ use std::ops::ControlFlow;
 use bytecode::{Hints, Type};
 use smallvec::SmallVec;
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Method, MethodRef, Obj, Thread, Value, args, natives};
+use vm::{ClassRef, JResult, Method, MethodRef, Obj, Running, Value, args, call, class, library, natives};
 
 use super::members::reflected_method;
 use super::widen;
-use crate::lang::{class, field, illegal_argument, unsafe_access};
+use crate::lang::{field, illegal_argument, unsafe_access};
 
 /// Generating a direct call costs about as much as this many calls through the VM.
 const HOT_CALLS: i32 = 128;
@@ -32,11 +32,11 @@ pub static NATIVES: &[Binding] = natives!(
     }
     "jdk/internal/reflect/Reflection" {
         "getCallerClass()Ljava/lang/Class;" => caller_class,
-        "getClassAccessFlags(Ljava/lang/Class;)I" => |t: &Thread, class: ClassRef| {
-            class::access_flags(t, class.innermost())
+        "getClassAccessFlags(Ljava/lang/Class;)I" => |t: &Running, class: ClassRef| {
+            crate::lang::class::access_flags(t, class.innermost().to_ref())
         },
-        "areNestMates(Ljava/lang/Class;Ljava/lang/Class;)Z" => |t: &Thread, one: ClassRef, other: ClassRef| {
-            Ok(one.nest_host(t)? == other.nest_host(t)?)
+        "areNestMates(Ljava/lang/Class;Ljava/lang/Class;)Z" => |t: &Running, one: ClassRef, other: ClassRef| {
+            Ok(class::nest_host(t, one)? == class::nest_host(t, other)?)
         },
     }
 );
@@ -50,7 +50,7 @@ pub fn is_reflective(method: &Method) -> bool {
         || method.holder.lineage().any(is_accessor)
 }
 
-fn caller_class(t: &Thread) -> JResult<Option<ClassRef>> {
+fn caller_class(t: &Running) -> JResult<Option<ClassRef>> {
     // The first two frames are this native's and that of the method that asks.
     let mut depth = 0;
     Ok(t.walk(|frame| {
@@ -64,21 +64,22 @@ fn caller_class(t: &Thread) -> JResult<Option<ClassRef>> {
 
 /// `caller` is given for a caller-sensitive method, whose adapter, if it has one, takes that last.
 fn invoke<'t>(
-    t: &'t Thread,
+    t: &'t Running,
     accessor: Obj,
     receiver: Option<Obj<'t>>,
     arguments: Option<Obj<'t>>,
     caller: Option<Obj<'t>>,
 ) -> JResult<Option<Obj<'t>>> {
-    let reflected = field(accessor, "method")?;
+    let reflected = field(t, accessor, "method")?;
     let adapter = caller.and_then(|_| accessor.get::<Option<Obj>>("csmAdapter"));
     let declared = reflected_method(adapter.unwrap_or(reflected));
-    declared.holder.initialize(t)?;
+    class::initialize(t, declared.holder)?;
     let receiver = (!declared.is_static()).then(|| receiver.ok_or_else(|| t.throw_null_pointer())).transpose()?;
     let method = receiver.map_or(Ok(declared), |receiver| {
         let class = receiver.class();
         class.select(&declared).filter(|_| class.is_subtype_of(&declared.holder)).ok_or_else(|| {
-            let (actual, expected) = (class.java_name(), declared.holder.java_name());
+            let actual = class.java_name();
+            let expected = declared.holder.java_name();
             illegal_argument(t, format!("object of type {actual} is not an instance of {expected}"))
         })
     })?;
@@ -90,11 +91,11 @@ fn invoke<'t>(
         count_call(t, accessor, declared)?;
     }
     let result = call(t, method, &values)?;
-    method.result.map_or(Ok(None), |ty| t.boxed(ty, result))
+    method.result.map_or(Ok(None), |ty| library::boxed(t, ty, result))
 }
 
-fn construct<'t>(t: &'t Thread, accessor: Obj, arguments: Option<Obj<'t>>) -> JResult<Obj<'t>> {
-    let reflected = field(accessor, "ctor")?;
+fn construct<'t>(t: &'t Running, accessor: Obj, arguments: Option<Obj<'t>>) -> JResult<Obj<'t>> {
+    let reflected = field(t, accessor, "ctor")?;
     let constructor = reflected_method(reflected);
     let object = unsafe_access::allocate_instance(t, (), constructor.holder)?;
     let mut values = Values::new();
@@ -104,16 +105,17 @@ fn construct<'t>(t: &'t Thread, accessor: Obj, arguments: Option<Obj<'t>>) -> JR
     call(t, constructor, &values).map(|_| object)
 }
 
-fn count_call(t: &Thread, accessor: Obj, method: MethodRef) -> JResult<()> {
+fn count_call(t: &Running, accessor: Obj, method: MethodRef) -> JResult<()> {
     let calls = accessor.get::<i32>("<calls>").saturating_add(1);
     accessor.set("<calls>", calls);
     if calls == HOT_CALLS { vm::invoke::specialize_accessor(t, accessor, method) } else { Ok(()) }
 }
 
 /// Checks and unboxes the arguments.
-fn unpack<'t>(t: &Thread, reflected: Obj, arguments: Option<Obj<'t>>, values: &mut Values<'t>) -> JResult<()> {
-    let types = field(reflected, "parameterTypes")?;
-    let (given, expected) = (arguments.map_or(0, Obj::length), types.length());
+fn unpack<'t>(t: &Running, reflected: Obj, arguments: Option<Obj<'t>>, values: &mut Values<'t>) -> JResult<()> {
+    let types = field(t, reflected, "parameterTypes")?;
+    let given = arguments.map_or(0, Obj::length);
+    let expected = types.length();
     if given != expected {
         return Err(illegal_argument(t, format!("wrong number of arguments: {given} expected: {expected}")));
     }
@@ -127,10 +129,10 @@ fn unpack<'t>(t: &Thread, reflected: Obj, arguments: Option<Obj<'t>>, values: &m
 }
 
 /// Makes the call, and wraps what it throws.
-fn call<'t>(t: &'t Thread, method: MethodRef, values: &[Value]) -> JResult<Value<'t>> {
-    t.call(method, values).or_else(|_| {
+fn call<'t>(t: &'t Running, method: MethodRef, values: &[Value]) -> JResult<Value<'t>> {
+    call::method(t, method, values).or_else(|_| {
         let wrapper = "java/lang/reflect/InvocationTargetException";
-        Err(t.throw_object(t.construct(wrapper, "(Ljava/lang/Throwable;)V", args![t.catch()?])?))
+        Err(t.throw_object(library::construct(t, wrapper, "(Ljava/lang/Throwable;)V", args![t.catch()?])?))
     })
 }
 

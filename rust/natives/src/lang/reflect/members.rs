@@ -5,7 +5,10 @@
 
 use bytecode::{Access, Bytes, Constant, Declaration, Metadata};
 use vm::native::Binding;
-use vm::{Class, ClassRef, Field, JResult, Method, MethodRef, Obj, Thread, Value, args, natives};
+use vm::{
+    Class, ClassRef, JResult, Method, MethodRef, Obj, Running, Value, args, array, class, instance, library, natives,
+    string,
+};
 
 use super::partial;
 use crate::lang::class::class_array;
@@ -43,20 +46,19 @@ pub static NATIVES: &[Binding] = natives!(
 );
 
 /// The class and index of a `Field`, `Method` or `Constructor`.
-fn place(member: Obj) -> (&'static Class, usize) {
+fn place(member: Obj) -> (ClassRef, usize) {
     let class = member.get::<Option<Obj>>("clazz").and_then(Obj::as_class).expect("a member has a class");
-    (class.get(), member.get::<i32>("slot") as usize)
+    (class, member.get::<i32>("slot") as usize)
 }
 
-pub fn reflected_field(field: Obj) -> &'static Field {
+pub fn reflected_field(field: Obj) -> vm::FieldRef {
     let (class, index) = place(field);
-    &class.fields[index]
+    class.fields[index].to_ref()
 }
 
 pub fn reflected_method(executable: Obj) -> MethodRef {
     let (class, index) = place(executable);
-
-    MethodRef::new(&class.methods[index])
+    class.methods[index].to_ref()
 }
 
 fn metadata(class: &Class, declaration: Declaration) -> Metadata {
@@ -65,73 +67,80 @@ fn metadata(class: &Class, declaration: Declaration) -> Metadata {
 
 fn metadata_of(member: Obj, kind: fn(usize) -> Declaration) -> Metadata {
     let (class, index) = place(member);
-    metadata(class, kind(index))
+    metadata(&class, kind(index))
 }
 
-fn bytes(t: &Thread, bytes: Option<Bytes>) -> JResult<Option<Obj<'_>>> {
-    bytes.map(|bytes| t.primitive_array(&bytes)).transpose()
+fn bytes(t: &Running, bytes: Option<Bytes>) -> JResult<Option<Obj<'_>>> {
+    bytes.map(|bytes| array::of(t, &bytes)).transpose()
 }
 
 /// The class that a descriptor means in `class`, which if hidden may mean itself.
-pub(super) fn type_in(t: &Thread, class: &Class, descriptor: &str) -> JResult<ClassRef> {
+pub(super) fn type_in(t: &Running, class: &Class, descriptor: &str) -> JResult<ClassRef> {
     if descriptor.starts_with('L') {
-        class.load_named(t, bytecode::class_name(descriptor))
+        class::load_named(t, class.to_ref(), bytecode::class_name(descriptor))
     } else {
-        t.load_type(class.loader, descriptor)
+        class::load_type(t, class.loader, descriptor)
     }
 }
 
-fn declared_fields(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
+fn declared_fields(t: &Running, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
     const FIELD: &str = "java/lang/reflect/Field";
-    class.link(t)?;
+    class::link(t, class)?;
     let fields = class.fields.iter().filter(|field| !only_public || field.access.contains(Access::PUBLIC));
     let fields = Vec::from_iter(fields.filter_map(|field| Some((field.index?, field))));
     let fields = partial::usable(t, &class, fields, |(_, field)| type_in(t, &class, &field.descriptor).map(drop))?;
-    t.object_array(&*t.boot_class(FIELD)?, fields, |(index, field)| {
+    instance::array(t, library::class(t, FIELD)?, fields, |(index, field)| {
         let metadata = metadata(&class, Declaration::Field(index));
         let arguments = args![
-            class.mirror(t),
-            t.intern(&field.name)?,
-            type_in(t, &class, &field.descriptor)?.mirror(t),
+            t.mirror(class),
+            string::intern(t, &field.name)?,
+            t.mirror(type_in(t, &class, &field.descriptor)?),
             i32::from(field.access.bits()),
             field.is_trusted_final(),
             index as i32,
             optional_string(t, metadata.signature.as_deref())?,
             bytes(t, metadata.annotations)?,
         ];
-        t.construct(FIELD, "(Ljava/lang/Class;Ljava/lang/String;Ljava/lang/Class;IZILjava/lang/String;[B)V", arguments)
+        library::construct(
+            t,
+            FIELD,
+            "(Ljava/lang/Class;Ljava/lang/String;Ljava/lang/Class;IZILjava/lang/String;[B)V",
+            arguments,
+        )
     })
 }
 
-fn declared_methods(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
+fn declared_methods(t: &Running, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
     executables(t, class, "java/lang/reflect/Method", only_public, |method| !method.name.starts_with('<'))
 }
 
-fn declared_constructors(t: &Thread, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
+fn declared_constructors(t: &Running, class: ClassRef, only_public: bool) -> JResult<Obj<'_>> {
     executables(t, class, "java/lang/reflect/Constructor", only_public, Method::is_constructor)
 }
 
 fn executables<'t>(
-    t: &'t Thread,
+    t: &'t Running,
     class: ClassRef,
     kind: &str,
     only_public: bool,
     is_of_kind: fn(&Method) -> bool,
 ) -> JResult<Obj<'t>> {
-    class.link(t)?;
+    class::link(t, class)?;
     let is_wanted = |method: &Method| is_of_kind(method) && (!only_public || method.access.contains(Access::PUBLIC));
     let indexes = Vec::from_iter((0..class.methods.len()).filter(|&index| is_wanted(&class.methods[index])));
     let indexes = partial::usable(t, &class, indexes, |&index| partial::load_types(t, &class.methods[index]))?;
-    t.object_array(&*t.boot_class(kind)?, indexes, |index| executable(t, &class, index))
+    instance::array(t, library::class(t, kind)?, indexes, |index| executable(t, &class, index))
 }
 
 /// A new `Method` or `Constructor`.
-fn executable<'t>(t: &'t Thread, class: &Class, index: usize) -> JResult<Obj<'t>> {
-    let (method, metadata) = (&class.methods[index], metadata(class, Declaration::Method(index)));
+fn executable<'t>(t: &'t Running, class: &Class, index: usize) -> JResult<Obj<'t>> {
+    let method = &class.methods[index];
+    let metadata = metadata(class, Declaration::Method(index));
     let parameters = bytecode::parameters(&method.descriptor).map(|descriptor| type_in(t, class, descriptor));
     let parameters = class_array(t, &parameters.collect::<JResult<Vec<_>>>()?)?;
-    let exceptions = partial::usable(t, class, metadata.exceptions, |name| class.load_named(t, name).map(drop))?;
-    let exceptions = exceptions.iter().map(|name| class.load_named(t, name));
+    let exceptions =
+        partial::usable(t, class, metadata.exceptions, |name| class::load_named(t, class.to_ref(), name).map(drop))?;
+    let exceptions = exceptions.iter().map(|name| class::load_named(t, class.to_ref(), name));
     let common = args![
         class_array(t, &exceptions.collect::<JResult<Vec<_>>>()?)?,
         i32::from(method.access.bits()),
@@ -142,18 +151,18 @@ fn executable<'t>(t: &'t Thread, class: &Class, index: usize) -> JResult<Obj<'t>
     ];
     if method.is_constructor() {
         let descriptor = "(Ljava/lang/Class;[Ljava/lang/Class;[Ljava/lang/Class;IILjava/lang/String;[B[B)V";
-        let first = args![class.mirror(t), parameters];
-        return t.construct("java/lang/reflect/Constructor", descriptor, &[&first[..], common].concat());
+        let first = args![t.mirror(class.to_ref()), parameters];
+        return library::construct(t, "java/lang/reflect/Constructor", descriptor, &[&first[..], common].concat());
     }
     let descriptor = "(Ljava/lang/Class;Ljava/lang/String;[Ljava/lang/Class;Ljava/lang/Class;[Ljava/lang/Class;\
                       IILjava/lang/String;[B[B[B)V";
     let result = type_in(t, class, bytecode::result(&method.descriptor))?;
-    let first = args![class.mirror(t), t.intern(&method.name)?, parameters, result.mirror(t)];
+    let first = args![t.mirror(class.to_ref()), string::intern(t, &method.name)?, parameters, t.mirror(result)];
     let last = args![bytes(t, metadata.annotation_default)?];
-    t.construct("java/lang/reflect/Method", descriptor, &[&first[..], common, last].concat())
+    library::construct(t, "java/lang/reflect/Method", descriptor, &[&first[..], common, last].concat())
 }
 
-fn parameters<'t>(t: &'t Thread, this: Obj) -> JResult<Option<Obj<'t>>> {
+fn parameters<'t>(t: &'t Running, this: Obj) -> JResult<Option<Obj<'t>>> {
     const PARAMETER: &str = "java/lang/reflect/Parameter";
     let metadata = metadata_of(this, Declaration::Method);
     if metadata.has_bad_parameter_name {
@@ -162,21 +171,22 @@ fn parameters<'t>(t: &'t Thread, this: Obj) -> JResult<Option<Obj<'t>>> {
     let Some(parameters) = metadata.parameters else { return Ok(None) };
     let parameter = |(index, (name, flags)): (usize, (Option<bytecode::Name>, u16))| {
         let arguments = args![optional_string(t, name.as_deref())?, i32::from(flags), this, index as i32];
-        t.construct(PARAMETER, "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V", arguments)
+        library::construct(t, PARAMETER, "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V", arguments)
     };
-    t.object_array(&*t.boot_class(PARAMETER)?, parameters.into_iter().enumerate(), parameter).map(Some)
+    instance::array(t, library::class(t, PARAMETER)?, parameters.into_iter().enumerate(), parameter).map(Some)
 }
 
-fn record_components(t: &Thread, class: ClassRef) -> JResult<Option<Obj<'_>>> {
+fn record_components(t: &Running, class: ClassRef) -> JResult<Option<Obj<'_>>> {
     let Some(components) = class.definition().and_then(|class| class.record_components.as_ref()) else {
         return Ok(None);
     };
-    let kind = t.boot_class("java/lang/reflect/RecordComponent")?;
-    let array = t.object_array(&kind, components.iter().enumerate(), |(index, (name, descriptor))| {
-        let (component, metadata) = (t.new_instance(kind)?, metadata(&class, Declaration::RecordComponent(index)));
+    let kind = library::class(t, "java/lang/reflect/RecordComponent")?;
+    let array = instance::array(t, kind, components.iter().enumerate(), |(index, (name, descriptor))| {
+        let component = instance::new(t, kind)?;
+        let metadata = metadata(&class, Declaration::RecordComponent(index));
         let accessor = class.declared_method(name, &format!("(){descriptor}")).and_then(|method| method.index());
         component.set("clazz", class);
-        component.set("name", t.intern(name)?);
+        component.set("name", string::intern(t, name)?);
         component.set("type", type_in(t, &class, descriptor)?);
         component.set("accessor", accessor.map(|index| executable(t, &class, index)).transpose()?);
         component.set("signature", optional_string(t, metadata.signature.as_deref())?);
@@ -187,19 +197,19 @@ fn record_components(t: &Thread, class: ClassRef) -> JResult<Option<Obj<'_>>> {
     array.map(Some)
 }
 
-fn constant_pool(t: &Thread, class: ClassRef) -> JResult<Option<Obj<'_>>> {
-    let pool = class.definition().map(|_| t.new_instance(t.boot_class("jdk/internal/reflect/ConstantPool")?));
+fn constant_pool(t: &Running, class: ClassRef) -> JResult<Option<Obj<'_>>> {
+    let pool = class.definition().map(|_| instance::new(t, library::class(t, "jdk/internal/reflect/ConstantPool")?));
     Ok(pool.transpose()?.inspect(|pool| pool.set("constantPoolOop", class)))
 }
 
 /// The constant at `index`, which must be of the kind that annotations mark with `tag`.
-fn constant(t: &Thread, class: ClassRef, index: i32, tag: char) -> JResult<Value<'_>> {
+fn constant(t: &Running, class: ClassRef, index: i32, tag: char) -> JResult<Value<'_>> {
     match (tag, class.definition().and_then(|class| class.body.pool_entry(index as u32))) {
         ('I', Some(Constant::Int(value))) => Ok(value.into()),
         ('J', Some(Constant::Long(value))) => Ok(value.into()),
         ('F', Some(Constant::Float(value))) => Ok(value.into()),
         ('D', Some(Constant::Double(value))) => Ok(value.into()),
-        ('s', Some(Constant::String(units))) => t.utf16_string(&units).map(Value::from),
+        ('s', Some(Constant::String(units))) => string::from_utf16(t, &units).map(Value::from),
         _ => Err(illegal_argument(t, "Wrong type at constant pool index")),
     }
 }

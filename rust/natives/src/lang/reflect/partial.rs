@@ -6,7 +6,7 @@
 
 use bytecode::Access;
 use vm::native::Binding;
-use vm::{Class, ClassRef, Field, JResult, Method, Obj, Thread, args, natives};
+use vm::{Class, ClassRef, Field, JResult, Method, Obj, Running, args, intercept, natives};
 
 use super::members::type_in;
 
@@ -35,18 +35,18 @@ enum Scope {
 
 impl Scope {
     /// The DEX classes that a query on `class` searches, in its order.
-    fn classes(self, class: ClassRef) -> impl Iterator<Item = &'static Class> {
-        let all = class.lineage().chain(class.get().all_interfaces.iter().copied());
+    fn classes(self, class: ClassRef) -> impl Iterator<Item = ClassRef> {
+        let all = class.lineage().chain(class.all_interfaces.clone());
         let count = if self == Scope::Declared { 1 } else { usize::MAX };
-        all.take(count).filter(|class| class.is_dex()).map(ClassRef::get)
+        all.take(count).filter(|class| class.is_dex())
     }
 
-    fn fields(self, class: ClassRef) -> impl Iterator<Item = &'static Field> {
-        self.classes(class).flat_map(|class| &class.fields).filter(move |field| self.sees(field.access))
+    fn fields(self, class: ClassRef) -> impl Iterator<Item = vm::FieldRef> {
+        self.classes(class).flat_map(|class| class.field_refs()).filter(move |field| self.sees(field.access))
     }
 
-    fn methods(self, class: ClassRef) -> impl Iterator<Item = &'static Method> {
-        let methods = self.classes(class).flat_map(|class| &class.methods);
+    fn methods(self, class: ClassRef) -> impl Iterator<Item = vm::MethodRef> {
+        let methods = self.classes(class).flat_map(|class| class.method_refs());
         methods.filter(move |method| self.sees(method.access) && !method.name.starts_with('<'))
     }
 
@@ -56,13 +56,18 @@ impl Scope {
 }
 
 /// For a DEX class, those of `items` for which `load` finds the types. For any other class, all.
-pub(super) fn usable<T>(t: &Thread, class: &Class, items: Vec<T>, load: impl Fn(&T) -> JResult<()>) -> JResult<Vec<T>> {
+pub(super) fn usable<T>(
+    t: &Running,
+    class: &Class,
+    items: Vec<T>,
+    load: impl Fn(&T) -> JResult<()>,
+) -> JResult<Vec<T>> {
     if !class.is_dex() {
         return Ok(items);
     }
     let mut kept = Vec::new();
     for item in items {
-        let try_loading = |t: &Thread| match load(&item) {
+        let try_loading = |t: &Running| match load(&item) {
             Ok(()) => Ok(true),
             Err(_) => t.catch_only("java/lang/LinkageError").map(|_| false),
         };
@@ -74,52 +79,52 @@ pub(super) fn usable<T>(t: &Thread, class: &Class, items: Vec<T>, load: impl Fn(
 }
 
 /// Loads the classes of a method's parameters and result.
-pub(super) fn load_types(t: &Thread, method: &Method) -> JResult<()> {
+pub(super) fn load_types(t: &Running, method: &Method) -> JResult<()> {
     let mut types = bytecode::parameters(&method.descriptor).chain([bytecode::result(&method.descriptor)]);
     types.try_for_each(|descriptor| type_in(t, &method.holder, descriptor).map(drop))
 }
 
-fn load_type(t: &Thread, field: &Field) -> JResult<()> {
+fn load_type(t: &Running, field: &Field) -> JResult<()> {
     type_in(t, &field.holder, &field.descriptor).map(drop)
 }
 
-fn all_fields(t: &Thread, index: usize, this: ClassRef, scope: Scope) -> JResult<Obj<'_>> {
-    scope.fields(this).try_for_each(|field| load_type(t, field))?;
-    t.call_body(&INTERCEPTS[index], args![this.mirror(t)])
+fn all_fields(t: &Running, index: usize, this: ClassRef, scope: Scope) -> JResult<Obj<'_>> {
+    scope.fields(this).try_for_each(|field| load_type(t, &field))?;
+    intercept::call_body(t, &INTERCEPTS[index], args![t.mirror(this)])
 }
 
-fn all_methods(t: &Thread, index: usize, this: ClassRef) -> JResult<Obj<'_>> {
-    Scope::Declared.methods(this).try_for_each(|method| load_types(t, method))?;
-    t.call_body(&INTERCEPTS[index], args![this.mirror(t)])
+fn all_methods(t: &Running, index: usize, this: ClassRef) -> JResult<Obj<'_>> {
+    Scope::Declared.methods(this).try_for_each(|method| load_types(t, &method))?;
+    intercept::call_body(t, &INTERCEPTS[index], args![t.mirror(this)])
 }
 
-fn one_field<'t>(t: &'t Thread, index: usize, this: ClassRef, name: Option<Obj>, scope: Scope) -> JResult<Obj<'t>> {
+fn one_field<'t>(t: &'t Running, index: usize, this: ClassRef, name: Option<Obj>, scope: Scope) -> JResult<Obj<'t>> {
     let wanted = name.map(Obj::text);
     if let Some(field) = scope.fields(this).find(|field| Some(&*field.name) == wanted.as_deref()) {
-        load_type(t, field)?;
+        load_type(t, &field)?;
     }
-    t.call_body(&INTERCEPTS[index], args![this.mirror(t), name])
+    intercept::call_body(t, &INTERCEPTS[index], args![t.mirror(this), name])
 }
 
 /// A method that exists but for its result's class is reported by that, and not as absent.
 fn one_method<'t>(
-    t: &'t Thread,
+    t: &'t Running,
     index: usize,
     this: ClassRef,
     name: Option<Obj>,
     types: Option<Obj>,
     scope: Scope,
 ) -> JResult<Obj<'t>> {
-    t.call_body(&INTERCEPTS[index], args![this.mirror(t), name, types]).or_else(|_| {
+    intercept::call_body(t, &INTERCEPTS[index], args![t.mirror(this), name, types]).or_else(|_| {
         let absence = t.catch_only("java/lang/NoSuchMethodException")?;
         let wanted = name.map(Obj::text);
         let classes = types.into_iter().flat_map(Obj::objects).map(|ty| ty.and_then(Obj::as_class));
         let given = Vec::from_iter(classes.map(|class| class.map(|class| class.descriptor())));
-        let is_meant = |method: &&Method| {
+        let is_meant = |method: &vm::MethodRef| {
             Some(&*method.name) == wanted.as_deref()
                 && bytecode::parameters(&method.descriptor).map(Some).eq(given.iter().map(Option::as_deref))
         };
-        scope.methods(this).filter(is_meant).try_for_each(|method| load_types(t, method))?;
+        scope.methods(this).filter(is_meant).try_for_each(|method| load_types(t, &method))?;
         Err(t.throw_object(absence))
     })
 }

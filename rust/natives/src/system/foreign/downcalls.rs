@@ -4,22 +4,22 @@
 use std::sync::Arc;
 
 use vm::native::{Arguments, Binding, Function};
-use vm::{JResult, Obj, Thread, Value, natives};
+use vm::{JResult, Obj, Running, Value, call, natives};
 
 use super::x86_64::Machine;
 use crate::system::handles::Handles;
 use crate::system::os::Address;
 
 pub static NATIVES: &[Binding] = natives!(
-    "jdk/internal/vm/ForeignLinkerSupport" { "isSupported0()Z" => |_: &Thread| Ok(true) }
+    "jdk/internal/vm/ForeignLinkerSupport" { "isSupported0()Z" => |_: &Running| Ok(true) }
     "jdk/internal/foreign/abi/NativeEntryPoint" {
         "makeDowncallStub(Ljava/lang/invoke/MethodType;Ljdk/internal/foreign/abi/ABIDescriptor;\
          [Ljdk/internal/foreign/abi/VMStorage;[Ljdk/internal/foreign/abi/VMStorage;ZIZ)J" => make_plan,
-        "freeDowncallStub0(J)Z" => |t: &Thread, plan: i64| Ok(Handles::<Arc<Plan>>::remove(t, plan).is_some()),
+        "freeDowncallStub0(J)Z" => |t: &Running, plan: i64| Ok(Handles::<Arc<Plan>>::remove(t, plan).is_some()),
     }
     "jdk/internal/foreign/abi/UpcallLinker" {
         "makeUpcallStub(Ljava/lang/invoke/MethodHandle;Ljdk/internal/foreign/abi/ABIDescriptor;\
-         Ljdk/internal/foreign/abi/UpcallLinker$CallRegs;ZJ)J" => |t: &Thread| -> JResult<i64> {
+         Ljdk/internal/foreign/abi/UpcallLinker$CallRegs;ZJ)J" => |t: &Running| -> JResult<i64> {
             Err(t.throw("java/lang/UnsupportedOperationException", "tierup does not support calls from C to Java"))
         },
     }
@@ -69,7 +69,7 @@ fn place(storage: Obj) -> Place {
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
 fn make_plan(
-    t: &Thread,
+    t: &Running,
     ty: Obj,
     (): (),
     arguments: Obj,
@@ -78,7 +78,7 @@ fn make_plan(
     (): (),
     may_block: bool,
 ) -> JResult<i64> {
-    let descriptor: String = ty.call("toMethodDescriptorString()Ljava/lang/String;", &[])?;
+    let descriptor: String = call::on(t, ty, "toMethodDescriptorString()Ljava/lang/String;", &[])?;
     let plan = Plan {
         arguments: arguments.objects().map(|storage| storage.map(place)).collect(),
         results: results.objects().flatten().map(place).collect(),
@@ -96,12 +96,15 @@ fn bits(value: Value) -> u64 {
     }
 }
 
-fn call(t: &Thread, arguments: Arguments) -> JResult<u64> {
+fn call(t: &Running, arguments: Arguments) -> JResult<u64> {
     let entry_point: Obj = arguments.get(t, arguments.count() - 1)?;
     let plan = Handles::<Arc<Plan>>::get(t, entry_point.get("downcallStubAddress"));
     let plan = plan.map_err(|_| t.throw_null_pointer())?.lock().clone();
 
-    let (mut machine, mut target, mut result_buffer, mut errno_buffer) = (Machine::default(), 0, 0, 0);
+    let mut machine = Machine::default();
+    let mut target = 0;
+    let mut result_buffer = 0;
+    let mut errno_buffer = 0;
     for (index, place) in plan.arguments.iter().enumerate() {
         let Some(place) = *place else { continue };
         let mut value = bits(arguments.get(t, index)?);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::ptr::NonNull;
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives};
 
 use crate::system::handles::Handles;
 use crate::system::policy;
@@ -13,7 +13,7 @@ use crate::system::policy;
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/loader/RawNativeLibraries" {
         "load0(Ljdk/internal/loader/RawNativeLibraries$RawNativeLibraryImpl;Ljava/lang/String;)Z" => open,
-        "unload0(Ljava/lang/String;J)V" => |t: &Thread, (): (), handle: i64| Handles::<Library>::close(t, handle),
+        "unload0(Ljava/lang/String;J)V" => |t: &Running, (): (), handle: i64| Handles::<Library>::close(t, handle),
     }
     "jdk/internal/loader/NativeLibrary" { "findEntry0(JLjava/lang/String;)J" => find }
 );
@@ -31,7 +31,7 @@ impl Drop for Library {
 }
 
 /// Sets the `handle` of a `NativeLibrary`, if `name` can be opened.
-pub fn open(t: &Thread, library: Obj, name: String) -> JResult<bool> {
+pub fn open(t: &Running, library: Obj, name: String) -> JResult<bool> {
     if name.contains('/') {
         policy::check_read(t, Path::new(&name))?;
     }
@@ -42,7 +42,7 @@ pub fn open(t: &Thread, library: Obj, name: String) -> JResult<bool> {
 }
 
 /// Gives zero if there is no such symbol. The libraries that are built in have none.
-fn find(t: &Thread, handle: i64, name: String) -> JResult<i64> {
+fn find(t: &Running, handle: i64, name: String) -> JResult<i64> {
     let (Ok(library), Ok(name)) = (Handles::<Library>::get(t, handle), CString::new(name)) else { return Ok(0) };
     // SAFETY: the handle is open, and the name is a C string.
     Ok(t.waiting(|| unsafe { libc::dlsym(library.lock().0.as_ptr(), name.as_ptr()) } as i64))

@@ -3,7 +3,7 @@
 use rustix::io::Errno;
 use rustix::termios::{LocalModes, OptionalActions, isatty, tcgetattr, tcsetattr};
 use vm::native::Binding;
-use vm::{JResult, Thread, natives};
+use vm::{JResult, Running, natives};
 
 use crate::system::descriptor::Fd;
 use crate::system::os::io;
@@ -14,11 +14,11 @@ pub static NATIVES: &[Binding] = natives!(
 );
 
 /// One bit for each standard stream that is a terminal.
-fn terminals(t: &Thread) -> JResult<i32> {
+fn terminals(t: &Running) -> JResult<i32> {
     Ok((0..3).filter(|&number| Fd(number).process_stream(t).is_some_and(isatty)).map(|number| 1 << number).sum())
 }
 
-fn set_echo(t: &Thread, echoes: bool) -> JResult<bool> {
+fn set_echo(t: &Running, echoes: bool) -> JResult<bool> {
     io(t, || {
         let terminal = Fd(0).process_stream(t).ok_or(Errno::NOTTY)?;
         let mut settings = tcgetattr(terminal)?;

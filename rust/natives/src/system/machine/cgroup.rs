@@ -102,7 +102,8 @@ impl<'r> Groups<'r> {
                 _ => false,
             };
             let mut paths = mount.split(' ').skip(3).map(|path| path.replace("\\040", " ").replace("\\134", "\\"));
-            let (top, place) = (paths.next().filter(|_| is_it)?, paths.next()?);
+            let top = paths.next().filter(|_| is_it)?;
+            let place = paths.next()?;
             Some((self.root.join(place.trim_start_matches('/')), group.strip_prefix(top).ok()?.to_owned()))
         })
     }

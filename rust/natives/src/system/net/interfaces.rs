@@ -5,18 +5,18 @@ use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 
 use rustix::io::Errno;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, args, natives};
+use vm::{JResult, Obj, Running, args, array, class, instance, library, natives, string};
 
 use super::addresses::{has_ipv6, inet_address, socket_address};
 use crate::system::os::{checked, describe};
 
 pub static NATIVES: &[Binding] = natives!("java/net/NetworkInterface" {
-    "init()V" => |_: &Thread| Ok(()),
+    "init()V" => |_: &Running| Ok(()),
     "getAll()[Ljava/net/NetworkInterface;" => all,
     "getByName0(Ljava/lang/String;)Ljava/net/NetworkInterface;" => by_name,
     "getByIndex0(I)Ljava/net/NetworkInterface;" => by_index,
     "getByInetAddress0(Ljava/net/InetAddress;)Ljava/net/NetworkInterface;" => by_address,
-    "boundInetAddress0(Ljava/net/InetAddress;)Z" => |t: &Thread, address: Obj| Ok(by_address(t, address)?.is_some()),
+    "boundInetAddress0(Ljava/net/InetAddress;)Z" => |t: &Running, address: Obj| Ok(by_address(t, address)?.is_some()),
     "isUp0(Ljava/lang/String;I)Z" => has_flags::<{ libc::IFF_UP | libc::IFF_RUNNING }>,
     "isLoopback0(Ljava/lang/String;I)Z" => has_flags::<{ libc::IFF_LOOPBACK }>,
     "isP2P0(Ljava/lang/String;I)Z" => has_flags::<{ libc::IFF_POINTOPOINT }>,
@@ -40,7 +40,7 @@ struct Assigned {
     broadcast: Option<IpAddr>,
 }
 
-fn fail(t: &Thread, errno: Errno) -> vm::Thrown {
+fn fail(t: &Running, errno: Errno) -> vm::Thrown {
     t.throw("java/net/SocketException", describe(errno))
 }
 
@@ -67,7 +67,8 @@ unsafe fn record(entry: &libc::ifaddrs, interfaces: &mut Vec<Interface>) {
         let addresses = [entry.ifa_addr, entry.ifa_netmask, entry.ifa_ifu].map(|address| read_ip(address));
         (CStr::from_ptr(entry.ifa_name).to_string_lossy(), link, addresses)
     };
-    let (name, flags) = (name.split(':').next().unwrap_or_default(), entry.ifa_flags as i32);
+    let name = name.split(':').next().unwrap_or_default();
+    let flags = entry.ifa_flags as i32;
     let position = interfaces.iter().position(|known| known.name == name).unwrap_or_else(|| {
         interfaces.push(Interface { name: name.to_owned(), flags, ..Interface::default() });
         interfaces.len() - 1
@@ -86,8 +87,9 @@ unsafe fn record(entry: &libc::ifaddrs, interfaces: &mut Vec<Interface>) {
 }
 
 /// The interfaces that have an address. They and their addresses come last first, as in other JVMs.
-fn list(t: &Thread) -> JResult<Vec<Interface>> {
-    let (mut interfaces, mut first) = (Vec::new(), std::ptr::null_mut());
+fn list(t: &Running) -> JResult<Vec<Interface>> {
+    let mut interfaces = Vec::new();
+    let mut first = std::ptr::null_mut();
     // SAFETY: the list is read only between its making and its release.
     unsafe {
         checked(libc::getifaddrs(&mut first)).map_err(|errno| fail(t, errno))?;
@@ -106,9 +108,9 @@ fn list(t: &Thread) -> JResult<Vec<Interface>> {
     Ok(interfaces)
 }
 
-fn to_java<'t>(t: &'t Thread, interface: &Interface) -> JResult<Obj<'t>> {
-    let object = t.construct("java/net/NetworkInterface", "()V", args![])?;
-    let addresses = t.object_array(&*t.boot_class("java/net/InetAddress")?, &interface.addresses, |assigned| {
+fn to_java<'t>(t: &'t Running, interface: &Interface) -> JResult<Obj<'t>> {
+    let object = library::construct(t, "java/net/NetworkInterface", "()V", args![])?;
+    let addresses = instance::array(t, library::class(t, "java/net/InetAddress")?, &interface.addresses, |assigned| {
         let IpAddr::V6(ip) = assigned.ip else { return inet_address(t, None, SocketAddr::new(assigned.ip, 0)) };
         let address = inet_address(t, None, SocketAddrV6::new(ip, 0, 0, interface.index).into())?;
         if ip.to_ipv4_mapped().is_none() {
@@ -117,60 +119,66 @@ fn to_java<'t>(t: &'t Thread, interface: &Interface) -> JResult<Obj<'t>> {
         Ok(address)
     })?;
     let numbered = interface.addresses.iter().enumerate();
-    let bindings = t.object_array(&*t.boot_class("java/net/InterfaceAddress")?, numbered, |(index, assigned)| {
-        let binding = t.construct("java/net/InterfaceAddress", "()V", args![])?;
-        binding.set("address", addresses.element(index));
-        binding
-            .set("broadcast", assigned.broadcast.map(|ip| inet_address(t, None, SocketAddr::new(ip, 0))).transpose()?);
-        binding.set("maskLength", assigned.prefix_length as i16);
-        Ok(binding)
-    })?;
-    let name = t.string(&interface.name)?;
+    let bindings =
+        instance::array(t, library::class(t, "java/net/InterfaceAddress")?, numbered, |(index, assigned)| {
+            let binding = library::construct(t, "java/net/InterfaceAddress", "()V", args![])?;
+            binding.set("address", addresses.element(index));
+            binding.set(
+                "broadcast",
+                assigned.broadcast.map(|ip| inet_address(t, None, SocketAddr::new(ip, 0))).transpose()?,
+            );
+            binding.set("maskLength", assigned.prefix_length as i16);
+            Ok(binding)
+        })?;
+    let name = string::new(t, &interface.name)?;
     object.set("name", name);
     object.set("displayName", name);
     object.set("index", interface.index as i32);
     object.set("addrs", addresses);
     object.set("bindings", bindings);
-    object.set("childs", t.new_array(object.class().array_class(t)?, 0)?);
+    object.set("childs", array::new(t, class::array_of(t, object.class())?, 0)?);
     Ok(object)
 }
 
-fn all(t: &Thread) -> JResult<Option<Obj<'_>>> {
-    let (class, interfaces) = (t.boot_class("java/net/NetworkInterface")?, list(t)?);
-    (!interfaces.is_empty()).then(|| t.object_array(&class, &interfaces, |interface| to_java(t, interface))).transpose()
+fn all(t: &Running) -> JResult<Option<Obj<'_>>> {
+    let class = library::class(t, "java/net/NetworkInterface")?;
+    let interfaces = list(t)?;
+    (!interfaces.is_empty())
+        .then(|| instance::array(t, class, &interfaces, |interface| to_java(t, interface)))
+        .transpose()
 }
 
-fn find(t: &Thread, is_wanted: impl Fn(&Interface) -> bool) -> JResult<Option<Obj<'_>>> {
+fn find(t: &Running, is_wanted: impl Fn(&Interface) -> bool) -> JResult<Option<Obj<'_>>> {
     list(t)?.into_iter().find(is_wanted).map(|interface| to_java(t, &interface)).transpose()
 }
 
-fn by_name(t: &Thread, name: String) -> JResult<Option<Obj<'_>>> {
+fn by_name(t: &Running, name: String) -> JResult<Option<Obj<'_>>> {
     find(t, |interface| interface.name == name)
 }
 
-fn by_index(t: &Thread, index: i32) -> JResult<Option<Obj<'_>>> {
+fn by_index(t: &Running, index: i32) -> JResult<Option<Obj<'_>>> {
     find(t, |interface| interface.index as i32 == index)
 }
 
-fn by_address<'t>(t: &'t Thread, address: Obj) -> JResult<Option<Obj<'t>>> {
-    let ip = socket_address(address, 0, false)?.ip();
+fn by_address<'t>(t: &'t Running, address: Obj) -> JResult<Option<Obj<'t>>> {
+    let ip = socket_address(t, address, 0, false)?.ip();
     find(t, |interface| interface.addresses.iter().any(|assigned| assigned.ip == ip))
 }
 
-fn named(t: &Thread, name: &str) -> JResult<Interface> {
+fn named(t: &Running, name: &str) -> JResult<Interface> {
     list(t)?.into_iter().find(|interface| interface.name == name).ok_or_else(|| fail(t, Errno::NODEV))
 }
 
-fn has_flags<const FLAGS: i32>(t: &Thread, name: String) -> JResult<bool> {
+fn has_flags<const FLAGS: i32>(t: &Running, name: String) -> JResult<bool> {
     Ok(named(t, &name)?.flags & FLAGS == FLAGS)
 }
 
-fn hardware_address(t: &Thread, (): (), name: String) -> JResult<Option<Obj<'_>>> {
+fn hardware_address(t: &Running, (): (), name: String) -> JResult<Option<Obj<'_>>> {
     let address = named(t, &name)?.hardware_address;
-    address.iter().any(|&byte| byte != 0).then(|| t.primitive_array(&address)).transpose()
+    address.iter().any(|&byte| byte != 0).then(|| array::of(t, &address)).transpose()
 }
 
-fn largest_packet(t: &Thread, name: String) -> JResult<i32> {
+fn largest_packet(t: &Running, name: String) -> JResult<i32> {
     let text = std::fs::read_to_string(format!("/sys/class/net/{name}/mtu")).unwrap_or_default();
     text.trim().parse().map_err(|_| fail(t, Errno::NODEV))
 }

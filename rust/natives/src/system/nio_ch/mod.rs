@@ -9,7 +9,7 @@ pub mod sockets;
 pub mod transfer;
 
 use rustix::io::Errno;
-use vm::{JResult, Thread, Thrown};
+use vm::{JResult, Running, Thrown};
 
 use super::os::{IO_EXCEPTION, Outcome, attempt, describe};
 
@@ -20,10 +20,10 @@ const INTERRUPTED: i32 = -3;
 pub const UNSUPPORTED_CASE: i32 = -6;
 
 /// Makes the exception for an error number.
-type Thrower = fn(&Thread, Errno) -> Thrown;
+type Thrower = fn(&Running, Errno) -> Thrown;
 
 /// Runs `work`, and gives its result or the status that tells the library to try again.
-fn with_status<T: From<i32>>(t: &Thread, throw: Thrower, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
+fn with_status<T: From<i32>>(t: &Running, throw: Thrower, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
     attempt(work, |errno| match errno {
         Errno::AGAIN | Errno::INPROGRESS => Ok(UNAVAILABLE.into()),
         Errno::INTR => Ok(INTERRUPTED.into()),
@@ -31,11 +31,11 @@ fn with_status<T: From<i32>>(t: &Thread, throw: Thrower, work: impl FnOnce() -> 
     })
 }
 
-fn throw_io(t: &Thread, errno: Errno) -> Thrown {
+fn throw_io(t: &Running, errno: Errno) -> Thrown {
     t.throw(IO_EXCEPTION, describe(errno))
 }
 
-fn throw_socket(t: &Thread, errno: Errno) -> Thrown {
+fn throw_socket(t: &Running, errno: Errno) -> Thrown {
     let class = match errno {
         Errno::CONNREFUSED | Errno::TIMEDOUT | Errno::NOTCONN => "java/net/ConnectException",
         Errno::ADDRINUSE | Errno::ADDRNOTAVAIL | Errno::ACCESS => "java/net/BindException",
@@ -47,6 +47,6 @@ fn throw_socket(t: &Thread, errno: Errno) -> Thrown {
 }
 
 /// Runs `work`; an error number becomes a `SocketException` of the fitting kind.
-fn on_socket<T>(t: &Thread, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
+fn on_socket<T>(t: &Running, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
     attempt(work, |errno| Err(throw_socket(t, errno)))
 }

@@ -5,7 +5,7 @@ use std::io::IoSliceMut;
 use rustix::event::PollFlags;
 use rustix::io::Errno;
 use vm::native::Binding;
-use vm::{JResult, Thread, Thrown, natives};
+use vm::{JResult, Running, Thrown, natives};
 
 use super::datagrams::throw_datagram;
 use super::{END_OF_FILE, Thrower, throw_io, with_status};
@@ -56,7 +56,7 @@ impl Channel for Datagram {
     const THROW: Thrower = throw_datagram;
 }
 
-fn throw_reset(t: &Thread, errno: Errno) -> Thrown {
+fn throw_reset(t: &Running, errno: Errno) -> Thrown {
     match errno {
         Errno::CONNRESET => t.throw("sun/net/ConnectionResetException", "Connection reset"),
         _ => throw_io(t, errno),
@@ -72,15 +72,15 @@ fn buffers<'a>(vectors: Address, count: i32) -> impl Iterator<Item = &'a mut [u8
     vectors.items::<libc::iovec>(count).iter().map(|vector| Address::of(vector.iov_base).bytes(vector.iov_len as i32))
 }
 
-fn read<C: Channel>(t: &Thread, fd: Fd, to: Address, room: i32) -> JResult<i32> {
+fn read<C: Channel>(t: &Running, fd: Fd, to: Address, room: i32) -> JResult<i32> {
     with_status(t, C::THROW, || Ok(count_or_end(fd.read(t, to.bytes(room))?) as i32))
 }
 
-fn write<C: Channel>(t: &Thread, fd: Fd, from: Address, count: i32) -> JResult<i32> {
+fn write<C: Channel>(t: &Running, fd: Fd, from: Address, count: i32) -> JResult<i32> {
     with_status(t, C::THROW, || Ok(fd.write(t, from.bytes(count))? as i32))
 }
 
-fn scatter<C: Channel>(t: &Thread, fd: Fd, vectors: Address, count: i32) -> JResult<i64> {
+fn scatter<C: Channel>(t: &Running, fd: Fd, vectors: Address, count: i32) -> JResult<i64> {
     let mut buffers = Vec::from_iter(buffers(vectors, count).map(IoSliceMut::new));
     with_status(t, C::THROW, || {
         let count = match fd.is_standard() {
@@ -92,7 +92,7 @@ fn scatter<C: Channel>(t: &Thread, fd: Fd, vectors: Address, count: i32) -> JRes
 }
 
 /// Small buffers are joined, so that they leave in one call and a datagram stays whole.
-fn gather<C: Channel>(t: &Thread, fd: Fd, vectors: Address, count: i32) -> JResult<i64> {
+fn gather<C: Channel>(t: &Running, fd: Fd, vectors: Address, count: i32) -> JResult<i64> {
     const LARGEST_JOINED: usize = 128 << 10;
     let buffers = Vec::from_iter(buffers(vectors, count).map(|buffer| &*buffer));
     with_status(t, C::THROW, || {
@@ -112,14 +112,14 @@ fn gather<C: Channel>(t: &Thread, fd: Fd, vectors: Address, count: i32) -> JResu
     })
 }
 
-fn read_at(t: &Thread, fd: Fd, to: Address, room: i32, position: i64) -> JResult<i32> {
+fn read_at(t: &Running, fd: Fd, to: Address, room: i32, position: i64) -> JResult<i32> {
     with_status(t, throw_io, || {
         let read = |fd: std::os::fd::BorrowedFd| rustix::io::pread(fd, to.bytes(room), position as u64);
         Ok(count_or_end(fd.get(t)?.when_ready(t, PollFlags::IN, read)?) as i32)
     })
 }
 
-fn write_at(t: &Thread, fd: Fd, from: Address, count: i32, position: i64) -> JResult<i32> {
+fn write_at(t: &Running, fd: Fd, from: Address, count: i32, position: i64) -> JResult<i32> {
     with_status(t, throw_io, || {
         let write = |fd: std::os::fd::BorrowedFd| rustix::io::pwrite(fd, from.bytes(count), position as u64);
         Ok(fd.get(t)?.when_ready(t, PollFlags::OUT, write)? as i32)

@@ -6,60 +6,60 @@ use std::path::Path;
 use rustix::fs::{self, AtFlags, CWD, Gid, Mode, Statx, StatxFlags, Timespec, Timestamps, Uid, XattrFlags, makedev};
 use rustix::io::Errno;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives};
 
 use super::{HERE, READ, WRITE, at, change, change_open, on_open, unix};
 use crate::system::descriptor::Fd;
 use crate::system::os::{Address, Outcome, attempt};
 
 pub static NATIVES: &[Binding] = natives!("sun/nio/fs/UnixNativeDispatcher" {
-    "stat0(JLsun/nio/fs/UnixFileAttributes;)I" => |t: &Thread, path: Address, into: Obj| {
+    "stat0(JLsun/nio/fs/UnixFileAttributes;)I" => |t: &Running, path: Address, into: Obj| {
         attempt(|| stat(t, HERE, path, 0, into).map(|()| 0), |errno| Ok(errno.raw_os_error()))
     },
-    "lstat0(JLsun/nio/fs/UnixFileAttributes;)V" => |t: &Thread, path: Address, into: Obj| {
+    "lstat0(JLsun/nio/fs/UnixFileAttributes;)V" => |t: &Running, path: Address, into: Obj| {
         unix(t, || stat(t, HERE, path, libc::AT_SYMLINK_NOFOLLOW, into))
     },
-    "fstatat0(IJILsun/nio/fs/UnixFileAttributes;)V" => |t: &Thread, directory: Fd, path: Address, flags: i32, into: Obj| {
+    "fstatat0(IJILsun/nio/fs/UnixFileAttributes;)V" => |t: &Running, directory: Fd, path: Address, flags: i32, into: Obj| {
         unix(t, || stat(t, directory, path, flags, into))
     },
-    "fstat0(ILsun/nio/fs/UnixFileAttributes;)V" => |t: &Thread, fd: Fd, into: Obj| {
+    "fstat0(ILsun/nio/fs/UnixFileAttributes;)V" => |t: &Running, fd: Fd, into: Obj| {
         on_open(t, fd, |fd| status(fd, Path::new(""), AtFlags::EMPTY_PATH)).map(|status| fill(into, &status))
     },
     "statvfs0(JLsun/nio/fs/UnixFileStoreAttributes;)V" => stat_store,
-    "chown0(JII)V" => |t: &Thread, path: Address, user: i32, group: i32| {
+    "chown0(JII)V" => |t: &Running, path: Address, user: i32, group: i32| {
         change(t, path, |path| fs::chown(path, uid(user), gid(group)))
     },
-    "lchown0(JII)V" => |t: &Thread, path: Address, user: i32, group: i32| {
+    "lchown0(JII)V" => |t: &Running, path: Address, user: i32, group: i32| {
         change(t, path, |path| fs::chownat(CWD, path, uid(user), gid(group), AtFlags::SYMLINK_NOFOLLOW))
     },
-    "fchown0(III)V" => |t: &Thread, fd: Fd, user: i32, group: i32| {
+    "fchown0(III)V" => |t: &Running, fd: Fd, user: i32, group: i32| {
         change_open(t, fd, |fd| fs::fchown(fd, uid(user), gid(group)))
     },
-    "chmod0(JI)V" => |t: &Thread, path: Address, mode: i32| set_mode(t, HERE, path, mode, 0),
+    "chmod0(JI)V" => |t: &Running, path: Address, mode: i32| set_mode(t, HERE, path, mode, 0),
     "fchmodat0(IJII)V" => set_mode,
-    "fchmod0(II)V" => |t: &Thread, fd: Fd, mode: i32| change_open(t, fd, |fd| fs::fchmod(fd, Mode::from(mode as u32))),
-    "fchmodatNoFollowSupported0()Z" => |_: &Thread| Ok(false),
-    "futimens0(IJJ)V" => |t: &Thread, fd: Fd, accessed: i64, modified: i64| {
+    "fchmod0(II)V" => |t: &Running, fd: Fd, mode: i32| change_open(t, fd, |fd| fs::fchmod(fd, Mode::from(mode as u32))),
+    "fchmodatNoFollowSupported0()Z" => |_: &Running| Ok(false),
+    "futimens0(IJJ)V" => |t: &Running, fd: Fd, accessed: i64, modified: i64| {
         change_open(t, fd, |fd| fs::futimens(fd, &timestamps(accessed, modified)))
     },
     "utimensat0(IJJJI)V" => set_times,
-    "fgetxattr0(IJJI)I" => |t: &Thread, fd: Fd, name: Address, value: Address, room: i32| {
+    "fgetxattr0(IJJI)I" => |t: &Running, fd: Fd, name: Address, value: Address, room: i32| {
         on_open(t, fd, |fd| fs::fgetxattr(fd, name.text(), value.bytes(room))).map(|count| count as i32)
     },
-    "flistxattr(IJI)I" => |t: &Thread, fd: Fd, names: Address, room: i32| {
+    "flistxattr(IJI)I" => |t: &Running, fd: Fd, names: Address, room: i32| {
         on_open(t, fd, |fd| fs::flistxattr(fd, names.bytes(room))).map(|count| count as i32)
     },
-    "fsetxattr0(IJJI)V" => |t: &Thread, fd: Fd, name: Address, value: Address, count: i32| {
+    "fsetxattr0(IJJI)V" => |t: &Running, fd: Fd, name: Address, value: Address, count: i32| {
         change_open(t, fd, |fd| fs::fsetxattr(fd, name.text(), value.bytes(count), XattrFlags::empty()))
     },
-    "fremovexattr0(IJ)V" => |t: &Thread, fd: Fd, name: Address| change_open(t, fd, |fd| fs::fremovexattr(fd, name.text())),
+    "fremovexattr0(IJ)V" => |t: &Running, fd: Fd, name: Address| change_open(t, fd, |fd| fs::fremovexattr(fd, name.text())),
 });
 
 fn status(directory: BorrowedFd, path: &Path, flags: AtFlags) -> Result<Statx, Errno> {
     fs::statx(directory, path, flags, StatxFlags::BASIC_STATS | StatxFlags::BTIME)
 }
 
-fn stat(t: &Thread, directory: Fd, path: Address, flags: i32, into: Obj) -> Outcome<()> {
+fn stat(t: &Running, directory: Fd, path: Address, flags: i32, into: Obj) -> Outcome<()> {
     let flags = AtFlags::from_bits_retain(flags as u32);
     at(t, READ, directory, path, |directory, path| status(directory, path, flags)).map(|status| fill(into, &status))
 }
@@ -85,7 +85,7 @@ fn fill(into: Obj, status: &Statx) {
     }
 }
 
-fn stat_store(t: &Thread, path: Address, into: Obj) -> JResult<()> {
+fn stat_store(t: &Running, path: Address, into: Obj) -> JResult<()> {
     let store = unix(t, || at(t, READ, HERE, path, |_, path| fs::statvfs(path)))?;
     into.set("f_frsize", store.f_frsize as i64);
     into.set("f_blocks", store.f_blocks as i64);
@@ -103,8 +103,9 @@ fn gid(id: i32) -> Option<Gid> {
     (id != -1).then(|| Gid::from_raw(id as u32))
 }
 
-fn set_mode(t: &Thread, directory: Fd, path: Address, mode: i32, flags: i32) -> JResult<()> {
-    let (mode, flags) = (Mode::from(mode as u32), AtFlags::from_bits_retain(flags as u32));
+fn set_mode(t: &Running, directory: Fd, path: Address, mode: i32, flags: i32) -> JResult<()> {
+    let mode = Mode::from(mode as u32);
+    let flags = AtFlags::from_bits_retain(flags as u32);
     unix(t, || at(t, WRITE, directory, path, |directory, path| fs::chmodat(directory, path, mode, flags)))
 }
 
@@ -115,7 +116,8 @@ fn timestamps(accessed: i64, modified: i64) -> Timestamps {
     Timestamps { last_access: time(accessed), last_modification: time(modified) }
 }
 
-fn set_times(t: &Thread, directory: Fd, path: Address, accessed: i64, modified: i64, flags: i32) -> JResult<()> {
-    let (times, flags) = (timestamps(accessed, modified), AtFlags::from_bits_retain(flags as u32));
+fn set_times(t: &Running, directory: Fd, path: Address, accessed: i64, modified: i64, flags: i32) -> JResult<()> {
+    let times = timestamps(accessed, modified);
+    let flags = AtFlags::from_bits_retain(flags as u32);
     unix(t, || at(t, WRITE, directory, path, |directory, path| fs::utimensat(directory, path, &times, flags)))
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
 use rustix::io::{Errno, retry_on_intr};
-use vm::{JResult, Thread, args};
+use vm::{JResult, Running, args, library};
 
 use super::descriptor::Fd;
 use super::os::{Address, Outcome, attempt};
@@ -22,13 +22,13 @@ use super::policy;
 const HERE: Fd = Fd(libc::AT_FDCWD);
 
 /// One of the policy's checks of a path.
-type Check = fn(&Thread, &Path) -> JResult<()>;
+type Check = fn(&Running, &Path) -> JResult<()>;
 const READ: Check = policy::check_read;
 const WRITE: Check = policy::check_write;
 
-fn unix<T>(t: &Thread, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
+fn unix<T>(t: &Running, work: impl FnOnce() -> Outcome<T>) -> JResult<T> {
     attempt(work, |errno| {
-        Err(t.throw_object(t.construct("sun/nio/fs/UnixException", "(I)V", args![errno.raw_os_error()])?))
+        Err(t.throw_object(library::construct(t, "sun/nio/fs/UnixException", "(I)V", args![errno.raw_os_error()])?))
     })
 }
 
@@ -39,11 +39,11 @@ fn location(fd: Fd) -> PathBuf {
 
 /// Makes a call on a path that is relative to a directory, if the policy allows it.
 fn at<T>(
-    t: &Thread,
+    t: &Running,
     check: Check,
     directory: Fd,
     path: Address,
-    call: impl Fn(BorrowedFd, &Path) -> Result<T, Errno>,
+    call: impl Fn(BorrowedFd, &Path) -> Result<T, Errno> + Sync,
 ) -> Outcome<T> {
     let path = path.path();
     if directory == HERE {
@@ -56,16 +56,16 @@ fn at<T>(
 }
 
 /// A call that changes the file at a path.
-fn change(t: &Thread, path: Address, call: impl Fn(&Path) -> Result<(), Errno>) -> JResult<()> {
+fn change(t: &Running, path: Address, call: impl Fn(&Path) -> Result<(), Errno> + Sync) -> JResult<()> {
     unix(t, || at(t, WRITE, HERE, path, |_, path| call(path)))
 }
 
 /// A call that changes the attributes of an open file, which may be open only for reading.
-fn change_open(t: &Thread, fd: Fd, call: impl Fn(BorrowedFd) -> Result<(), Errno>) -> JResult<()> {
+fn change_open(t: &Running, fd: Fd, call: impl Fn(BorrowedFd) -> Result<(), Errno> + Send) -> JResult<()> {
     WRITE(t, &location(fd))?;
     on_open(t, fd, call)
 }
 
-fn on_open<T>(t: &Thread, fd: Fd, call: impl Fn(BorrowedFd) -> Result<T, Errno>) -> JResult<T> {
+fn on_open<T>(t: &Running, fd: Fd, call: impl Fn(BorrowedFd) -> Result<T, Errno> + Send) -> JResult<T> {
     unix(t, || Ok(fd.call(t, call)?))
 }

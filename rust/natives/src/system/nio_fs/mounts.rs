@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, array, natives};
 
 use super::{READ, unix};
 use crate::system::handles::Handles;
@@ -34,11 +34,11 @@ impl Drop for Table {
     }
 }
 
-fn with_stream<T>(t: &Thread, handle: i64, work: impl FnOnce(*mut libc::FILE) -> T) -> JResult<T> {
+fn with_stream<T>(t: &Running, handle: i64, work: impl FnOnce(*mut libc::FILE) -> T) -> JResult<T> {
     unix(t, || Ok(work(Handles::<Table>::get(t, handle)?.lock().0.as_ptr())))
 }
 
-fn open(t: &Thread, path: Address) -> JResult<i64> {
+fn open(t: &Running, path: Address) -> JResult<i64> {
     READ(t, path.path())?;
     // SAFETY: both arguments are C strings.
     let stream = NonNull::new(unsafe { libc::setmntent(path.text().as_ptr(), c"re".as_ptr()) }).ok_or_else(last_errno);
@@ -46,7 +46,7 @@ fn open(t: &Thread, path: Address) -> JResult<i64> {
 }
 
 /// Gives the line's length, or -1 at the end.
-fn skip_line(t: &Thread, handle: i64) -> JResult<i32> {
+fn skip_line(t: &Running, handle: i64) -> JResult<i32> {
     // SAFETY: the stream is open, and `getline` allocates the line with `malloc`.
     with_stream(t, handle, |stream| unsafe {
         let mut line = std::ptr::null_mut();
@@ -56,12 +56,12 @@ fn skip_line(t: &Thread, handle: i64) -> JResult<i32> {
     })
 }
 
-fn rewind(t: &Thread, handle: i64) -> JResult<()> {
+fn rewind(t: &Running, handle: i64) -> JResult<()> {
     // SAFETY: the stream is open.
     with_stream(t, handle, |stream| unsafe { libc::rewind(stream) })
 }
 
-fn next_entry(t: &Thread, handle: i64, into: Obj, buffer: Address, room: i32) -> JResult<i32> {
+fn next_entry(t: &Running, handle: i64, into: Obj, buffer: Address, room: i32) -> JResult<i32> {
     // SAFETY: the stream is open, the buffer has that room, and a found entry's fields are C strings in it.
     let texts = with_stream(t, handle, |stream| unsafe {
         let mut entry: libc::mntent = std::mem::zeroed();
@@ -71,7 +71,7 @@ fn next_entry(t: &Thread, handle: i64, into: Obj, buffer: Address, room: i32) ->
     })?;
     let Some(texts) = texts else { return Ok(-1) };
     for (field, text) in ["name", "dir", "fstype", "opts"].into_iter().zip(texts) {
-        into.set(field, t.primitive_array(text.as_bytes())?);
+        into.set(field, array::of(t, text.as_bytes())?);
     }
     Ok(0)
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use vm::native::Binding;
-use vm::{JResult, Lock, Thread, natives};
+use vm::{JResult, Lock, Running, natives};
 
 use super::handle::pid;
 use super::relay::Relay;
@@ -36,13 +36,13 @@ impl Drop for Child {
     }
 }
 
-pub(super) fn add(t: &Thread, pid: Pid, relay: Relay) {
-    t.vm.extension::<Children>().0.lock().insert(pid, Child { pid: Some(pid), relay });
+pub(super) fn add(t: &Running, pid: Pid, relay: Relay) {
+    t.vm().extension::<Children>().0.lock().insert(pid, Child { pid: Some(pid), relay });
 }
 
 /// In the child of a fork, whose siblings they are.
-pub fn forget_children(t: &Thread) {
-    t.vm.extension::<Children>().0.lock().drain().for_each(|(_, mut child)| child.pid = None);
+pub fn forget_children(t: &Running) {
+    t.vm().extension::<Children>().0.lock().drain().for_each(|(_, mut child)| child.pid = None);
 }
 
 /// The exit status as Java reports it, or none while the process runs.
@@ -58,9 +58,9 @@ fn status_of(pid: Pid, reaps: bool) -> Option<i32> {
     }
 }
 
-fn await_exit(t: &Thread, id: i64, reaps: bool) -> JResult<i32> {
+fn await_exit(t: &Running, id: i64, reaps: bool) -> JResult<i32> {
     let Some(pid) = pid(id) else { return Ok(NOT_A_CHILD) };
-    let mut child = reaps.then(|| t.vm.extension::<Children>().0.lock().remove(&pid)).flatten();
+    let mut child = reaps.then(|| t.vm().extension::<Children>().0.lock().remove(&pid)).flatten();
     let mut quiet_since = Instant::now();
     loop {
         if let Some(status) = status_of(pid, reaps) {

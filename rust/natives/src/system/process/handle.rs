@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 
 use rustix::process::{Pid, Signal, kill_process};
 use vm::native::Binding;
-use vm::{JResult, Lock, Obj, Thread, natives};
+use vm::{JResult, Lock, Obj, Running, instance, natives, string};
 
 use crate::system::nio_fs::users::name_of_user;
 use crate::system::os::os_string;
@@ -16,9 +16,9 @@ use crate::system::policy;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/ProcessHandleImpl" {
-        "getCurrentPid0()J" => |_: &Thread| Ok(i64::from(std::process::id())),
-        "isAlive0(J)J" => |t: &Thread, id: i64| Ok(Status::of(t, id).map_or(-1, |status| status.started)),
-        "parent0(JJ)J" => |t: &Thread, id: i64, started: i64| {
+        "getCurrentPid0()J" => |_: &Running| Ok(i64::from(std::process::id())),
+        "isAlive0(J)J" => |t: &Running, id: i64| Ok(Status::of(t, id).map_or(-1, |status| status.started)),
+        "parent0(JJ)J" => |t: &Running, id: i64, started: i64| {
             Ok(Status::of_same(t, id, started).map_or(-1, |status| status.parent))
         },
         "getProcessPids0(J[J[J[J)I" => list,
@@ -36,12 +36,12 @@ struct Status {
 }
 
 impl Status {
-    fn of(t: &Thread, id: i64) -> Option<Status> {
+    fn of(t: &Running, id: i64) -> Option<Status> {
         Status::read(id, boot_time(t)?)
     }
 
     /// A starting time of zero matches any.
-    fn of_same(t: &Thread, id: i64, started: i64) -> Option<Status> {
+    fn of_same(t: &Running, id: i64, started: i64) -> Option<Status> {
         Status::of(t, id).filter(|status| started == 0 || status.started == started)
     }
 
@@ -64,10 +64,10 @@ impl Status {
 #[derive(Default)]
 struct BootTime(Lock<Option<i64>>);
 
-fn boot_time(t: &Thread) -> Option<i64> {
+fn boot_time(t: &Running) -> Option<i64> {
     let read =
         || fs::read_to_string("/proc/stat").ok()?.lines().find_map(|line| line.strip_prefix("btime ")?.parse().ok());
-    let known = t.vm.extension::<BootTime>();
+    let known = t.vm().extension::<BootTime>();
     let mut known = known.0.lock();
     *known = known.or_else(read);
     *known
@@ -78,10 +78,11 @@ pub fn pid(id: i64) -> Option<Pid> {
 }
 
 /// Lists the children of `parent`, or all processes for zero. Gives their number, also if they do not fit.
-fn list(t: &Thread, parent: i64, ids: Obj, parents: Option<Obj>, starts: Option<Obj>) -> JResult<i32> {
+fn list(t: &Running, parent: i64, ids: Obj, parents: Option<Obj>, starts: Option<Obj>) -> JResult<i32> {
     let boot_time = boot_time(t);
     let found = t.waiting(|| {
-        let (entries, boot_time) = (fs::read_dir("/proc").ok()?, boot_time?);
+        let entries = fs::read_dir("/proc").ok()?;
+        let boot_time = boot_time?;
         let ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
         let processes = ids.filter_map(|id| Some((id, Status::read(id, boot_time)?)));
         Some(Vec::from_iter(processes.filter(|(_, status)| parent == 0 || status.parent == parent)))
@@ -95,18 +96,18 @@ fn list(t: &Thread, parent: i64, ids: Obj, parents: Option<Obj>, starts: Option<
     Ok(found.len() as i32)
 }
 
-fn destroy(t: &Thread, id: i64, started: i64, by_force: bool) -> JResult<bool> {
+fn destroy(t: &Running, id: i64, started: i64, by_force: bool) -> JResult<bool> {
     policy::check_processes(t, &format!("end process {id}"))?;
     let target = Status::of_same(t, id, started).and(pid(id));
     Ok(target.is_some_and(|pid| kill_process(pid, if by_force { Signal::KILL } else { Signal::TERM }).is_ok()))
 }
 
-fn describe(t: &Thread, info: Obj, id: i64) -> JResult<()> {
+fn describe(t: &Running, info: Obj, id: i64) -> JResult<()> {
     let Some(status) = Status::of(t, id) else { return Ok(()) };
     info.set("startTime", status.started);
     info.set("totalTime", status.processor_time);
     let user = fs::metadata(format!("/proc/{id}")).ok().and_then(|directory| name_of_user(t, directory.uid()));
-    info.set("user", user.map(|name| t.string(&name.to_string_lossy())).transpose()?);
+    info.set("user", user.map(|name| string::new(t, &name.to_string_lossy())).transpose()?);
 
     let line = fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default();
     let Some(line) = line.strip_suffix(&[0]) else { return Ok(()) };
@@ -116,6 +117,6 @@ fn describe(t: &Thread, info: Obj, id: i64) -> JResult<()> {
     }
     info.set("command", os_string(t, &words[0])?);
     info.set("commandLine", os_string(t, words.join(OsStr::new(" ")))?);
-    info.set("arguments", t.object_array(&t.vm.known().string, &words[1..], |word| os_string(t, word))?);
+    info.set("arguments", instance::array(t, t.known().string, &words[1..], |word| os_string(t, word))?);
     Ok(())
 }

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::Pid;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives};
 
 use super::children;
 use super::relay::Relay;
@@ -19,8 +19,8 @@ use crate::system::os::{IO_EXCEPTION, Outcome, attempt, checked, describe};
 use crate::system::{directory, policy};
 
 pub static NATIVES: &[Binding] = natives!("java/lang/ProcessImpl" {
-    "init()V" => |_: &Thread| Ok(()),
-    "forkAndExec(I[B[B[BI[BI[B[IZ)I" => |t: &Thread, (): (), (): (), (): (), program: Obj, arguments: Obj, (): (),
+    "init()V" => |_: &Running| Ok(()),
+    "forkAndExec(I[B[B[BI[BI[B[IZ)I" => |t: &Running, (): (), (): (), (): (), program: Obj, arguments: Obj, (): (),
                                          variables: Option<Obj>, (): (), directory: Option<Obj>, streams: Obj, merges: bool| {
         let first = |block| strings(block).into_iter().next().unwrap_or_default();
         let given = directory.map(first).map(|path| directory::locate(t, path.as_ref()).into_owned());
@@ -105,14 +105,15 @@ fn duplicate(number: RawFd) -> Result<OwnedFd, Errno> {
     unsafe { checked(libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3)).map(|copy| OwnedFd::from_raw_fd(copy)) }
 }
 
-fn connect(t: &Thread, index: usize, wanted: i32, relay: &mut Relay) -> Outcome<Ends> {
+fn connect(t: &Running, index: usize, wanted: i32, relay: &mut Relay) -> Outcome<Ends> {
     if wanted == PIPE {
         let (reading, writing) = pipe_with(PipeFlags::CLOEXEC)?;
         let (child, java) = if index == 0 { (reading, writing) } else { (writing, reading) };
         return Ok(Ends { child: duplicate(child.as_raw_fd())?, java: Some(java) });
     }
     if Fd(wanted).is_standard() {
-        let child = match t.waiting(|| t.vm.config.host.inheritable_stream(wanted)) {
+        let host = &t.vm().config.host;
+        let child = match t.waiting(|| host.inheritable_stream(wanted)) {
             Some(number) => duplicate(number)?,
             None => duplicate(relay.connect(wanted)?.as_raw_fd())?,
         };
@@ -125,13 +126,15 @@ fn connect(t: &Thread, index: usize, wanted: i32, relay: &mut Relay) -> Outcome<
 }
 
 /// Replaces the descriptors in `streams` by Java's ends of the pipes.
-fn start(t: &Thread, launch: &Launch, streams: Obj, merges_errors: bool) -> JResult<i32> {
+fn start(t: &Running, launch: &Launch, streams: Obj, merges_errors: bool) -> JResult<i32> {
     policy::check_processes(t, &format!("run {}", launch.program.display()))?;
     let wanted = streams.to_vec::<i32>();
     let start = || {
         let mut relay = Relay::default();
         let [input, output, errors] = [0, 1, 2].map(|index| connect(t, index, wanted[index], &mut relay));
-        let (input, output, mut errors) = (input?, output?, errors?);
+        let input = input?;
+        let output = output?;
+        let mut errors = errors?;
         if merges_errors {
             errors.child = duplicate(output.child.as_raw_fd())?;
         }

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use rustix::event::PollFlags;
 use rustix::io::{Errno, ioctl_fionbio, ioctl_fionread};
 use rustix::pipe::{PipeFlags, pipe_with};
-use vm::{JResult, Thread};
+use vm::{JResult, Running};
 
 use crate::system::os::{Failure, Outcome};
 use crate::system::{standard, wait};
@@ -37,7 +37,7 @@ struct Output {
 }
 
 /// A stream that fails has ended. Only an abort is passed on.
-fn or_ended<T>(t: &Thread, outcome: Outcome<T>) -> JResult<Option<T>> {
+fn or_ended<T>(t: &Running, outcome: Outcome<T>) -> JResult<Option<T>> {
     match outcome {
         Ok(value) => Ok(Some(value)),
         Err(Failure::Os(_)) => Ok(None),
@@ -60,7 +60,7 @@ impl Relay {
     }
 
     /// Copies what is ready, and says whether there was anything.
-    pub fn step(&mut self, t: &Thread) -> JResult<bool> {
+    pub fn step(&mut self, t: &Running) -> JResult<bool> {
         let mut has_copied = false;
         for output in &mut self.outputs {
             has_copied |= output.step(t)?;
@@ -70,7 +70,7 @@ impl Relay {
     }
 
     /// Called when the child has ended.
-    pub fn finish(self, t: &Thread) -> JResult<()> {
+    pub fn finish(self, t: &Running) -> JResult<()> {
         self.input.into_iter().for_each(|input| input.give_back(t));
         for mut output in self.outputs {
             // One step empties the pipe, and a second finds its end.
@@ -79,7 +79,7 @@ impl Relay {
             }
             // The child's own children may still write. If no thread can start, they find the pipe closed.
             if output.reading.is_some() {
-                let _ = t.vm.start_helper("process output", move |t| output.copy_rest(t));
+                let _ = vm::threads::start_helper(t.vm(), "process output", move |t| output.copy_rest(t));
             }
         }
         Ok(())
@@ -87,7 +87,7 @@ impl Relay {
 }
 
 impl Input {
-    fn step(&mut self, t: &Thread) -> JResult<bool> {
+    fn step(&mut self, t: &Running) -> JResult<bool> {
         if self.unwritten.is_empty() && self.writing.is_some() {
             let mut buffer = vec![0; CHUNK];
             match or_ended(t, standard::try_read(t, &mut buffer))? {
@@ -100,7 +100,7 @@ impl Input {
         Ok(written > 0)
     }
 
-    fn give_back(self, t: &Thread) {
+    fn give_back(self, t: &Running) {
         // With no writer left, the read cannot wait.
         drop(self.writing);
         let mut unread = vec![0; ioctl_fionread(&self.reading).unwrap_or(0) as usize];
@@ -110,7 +110,7 @@ impl Input {
 }
 
 impl Output {
-    fn step(&mut self, t: &Thread) -> JResult<bool> {
+    fn step(&mut self, t: &Running) -> JResult<bool> {
         let Some(pipe) = &self.reading else { return Ok(false) };
         let mut buffer = vec![0; CHUNK];
         let copied = match rustix::io::read(pipe, &mut buffer[..]) {
@@ -124,7 +124,7 @@ impl Output {
         Ok(copied.is_some())
     }
 
-    fn copy_rest(mut self, t: &Thread) -> JResult<()> {
+    fn copy_rest(mut self, t: &Running) -> JResult<()> {
         while let Some(pipe) = &self.reading {
             or_ended(t, wait::until_ready(t, pipe.as_fd(), PollFlags::IN, None))?;
             self.step(t)?;

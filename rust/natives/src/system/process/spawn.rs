@@ -108,7 +108,8 @@ impl Spawn<'_> {
     pub fn run(&self) -> Result<Pid, Errno> {
         let executable = c_string(self.executable)?;
         let directory = self.directory.map(c_string).transpose()?;
-        let (arguments, variables) = (c_strings(self.arguments)?, c_strings(self.variables)?);
+        let arguments = c_strings(self.arguments)?;
+        let variables = c_strings(self.variables)?;
         let mut setup = Setup::new();
         setup.reset_signals()?;
         setup.keep_only(self.streams)?;
@@ -119,7 +120,8 @@ impl Spawn<'_> {
         let mut pid = 0;
         // SAFETY: the strings outlive the call, and each array of them ends with null.
         checked(unsafe {
-            let (arguments, variables) = (pointers(&arguments), pointers(&variables));
+            let arguments = pointers(&arguments);
+            let variables = pointers(&variables);
             let Setup { actions, attributes } = &setup;
             libc::posix_spawn(
                 &mut pid,

@@ -1,7 +1,7 @@
 //! `CRC32` and `Adler32`.
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives};
 
 use super::{Span, in_array, in_memory};
 use crate::system::os::Address;
@@ -44,19 +44,19 @@ impl Checksum for Adler {
     }
 }
 
-fn of_byte<C: Checksum>(_: &Thread, sum: i32, byte: i32) -> JResult<i32> {
+fn of_byte<C: Checksum>(_: &Running, sum: i32, byte: i32) -> JResult<i32> {
     Ok(C::update(sum as u32, &[byte as u8]) as i32)
 }
 
-fn of_array<C: Checksum>(t: &Thread, sum: i32, array: Obj, offset: i32, length: i32) -> JResult<i32> {
-    of_span::<C>(t, sum, in_array(array, offset, length)?, 0)
+fn of_array<C: Checksum>(t: &Running, sum: i32, array: Obj, offset: i32, length: i32) -> JResult<i32> {
+    of_span::<C>(t, sum, in_array(t, array, offset, length)?, 0)
 }
 
-fn of_memory<C: Checksum>(t: &Thread, sum: i32, address: Address, offset: i32, length: i32) -> JResult<i32> {
+fn of_memory<C: Checksum>(t: &Running, sum: i32, address: Address, offset: i32, length: i32) -> JResult<i32> {
     of_span::<C>(t, sum, in_memory(address, offset + length), offset as usize)
 }
 
-fn of_span<C: Checksum>(t: &Thread, sum: i32, bytes: Span, start: usize) -> JResult<i32> {
+fn of_span<C: Checksum>(t: &Running, sum: i32, bytes: Span, start: usize) -> JResult<i32> {
     let mut sum = sum as u32;
     for offset in (start..bytes.length).step_by(STRETCH) {
         // SAFETY: there is no safepoint while the piece is read.

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use libz_sys as z;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives};
 
 use super::{Progress, Span, in_array, in_memory, with_stream};
 use crate::system::handles::Handles;
@@ -13,34 +13,34 @@ use crate::system::os::Address;
 
 pub static NATIVES: &[Binding] = natives!("java/util/zip/Deflater" {
     "init(IIZ)J" => create,
-    "setDictionary(J[BII)V" => |t: &Thread, handle: i64, array: Obj, offset: i32, length: i32| {
-        set_dictionary(t, handle, in_array(array, offset, length)?)
+    "setDictionary(J[BII)V" => |t: &Running, handle: i64, array: Obj, offset: i32, length: i32| {
+        set_dictionary(t, handle, in_array(t, array, offset, length)?)
     },
-    "setDictionaryBuffer(JJI)V" => |t: &Thread, handle: i64, address: Address, length: i32| {
+    "setDictionaryBuffer(JJI)V" => |t: &Running, handle: i64, address: Address, length: i32| {
         set_dictionary(t, handle, in_memory(address, length))
     },
     "deflateBytesBytes(J[BII[BIIII)J" =>
-        |t: &Thread, (): (), handle: i64, from: Obj, start: i32, count: i32, to: Obj, at: i32, room: i32,
+        |t: &Running, (): (), handle: i64, from: Obj, start: i32, count: i32, to: Obj, at: i32, room: i32,
          flush: i32, settings: i32| {
-            deflate(t, handle, in_array(from, start, count)?, in_array(to, at, room)?, flush, settings)
+            deflate(t, handle, in_array(t, from, start, count)?, in_array(t, to, at, room)?, flush, settings)
         },
     "deflateBytesBuffer(J[BIIJIII)J" =>
-        |t: &Thread, (): (), handle: i64, from: Obj, start: i32, count: i32, to: Address, room: i32,
+        |t: &Running, (): (), handle: i64, from: Obj, start: i32, count: i32, to: Address, room: i32,
          flush: i32, settings: i32| {
-            deflate(t, handle, in_array(from, start, count)?, in_memory(to, room), flush, settings)
+            deflate(t, handle, in_array(t, from, start, count)?, in_memory(to, room), flush, settings)
         },
     "deflateBufferBytes(JJI[BIIII)J" =>
-        |t: &Thread, (): (), handle: i64, from: Address, count: i32, to: Obj, at: i32, room: i32,
+        |t: &Running, (): (), handle: i64, from: Address, count: i32, to: Obj, at: i32, room: i32,
          flush: i32, settings: i32| {
-            deflate(t, handle, in_memory(from, count), in_array(to, at, room)?, flush, settings)
+            deflate(t, handle, in_memory(from, count), in_array(t, to, at, room)?, flush, settings)
         },
     "deflateBufferBuffer(JJIJIII)J" =>
-        |t: &Thread, (): (), handle: i64, from: Address, count: i32, to: Address, room: i32,
+        |t: &Running, (): (), handle: i64, from: Address, count: i32, to: Address, room: i32,
          flush: i32, settings: i32| {
             deflate(t, handle, in_memory(from, count), in_memory(to, room), flush, settings)
         },
-    "getAdler(J)I" => |t: &Thread, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.state.adler as i32),
-    "reset(J)V" => |t: &Thread, handle: i64| with_stream(t, handle, Stream::reset),
+    "getAdler(J)I" => |t: &Running, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.state.adler as i32),
+    "reset(J)V" => |t: &Running, handle: i64| with_stream(t, handle, Stream::reset),
     "end(J)V" => Handles::<Stream>::close,
 });
 
@@ -88,9 +88,11 @@ unsafe extern "C" fn free(_: *mut c_void, memory: *mut c_void) {
     unsafe { libc::free(memory) }
 }
 
-fn create(t: &Thread, level: i32, strategy: i32, is_raw: bool) -> JResult<i64> {
+fn create(t: &Running, level: i32, strategy: i32, is_raw: bool) -> JResult<i64> {
     let mut stream = Box::<z::z_stream>::new_zeroed();
-    let (state, window, size) = (stream.as_mut_ptr(), if is_raw { -15 } else { 15 }, size_of::<z::z_stream>() as i32);
+    let state = stream.as_mut_ptr();
+    let window = if is_raw { -15 } else { 15 };
+    let size = size_of::<z::z_stream>() as i32;
     // SAFETY: with its two functions set, a zeroed stream is valid and ready to be initialised.
     let (status, stream) = unsafe {
         (&raw mut (*state).zalloc).write(allocate);
@@ -106,7 +108,7 @@ fn create(t: &Thread, level: i32, strategy: i32, is_raw: bool) -> JResult<i64> {
     }
 }
 
-fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
+fn set_dictionary(t: &Running, handle: i64, dictionary: Span) -> JResult<()> {
     let dictionary = dictionary.whole();
     // SAFETY: the stream is initialised, and the span is current.
     let set = |stream: &mut Stream| unsafe {
@@ -120,7 +122,7 @@ fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
 }
 
 /// If the lowest bit of `settings` is set, the call applies the strategy and level in the bits above.
-fn deflate(t: &Thread, handle: i64, input: Span, output: Span, flush: i32, settings: i32) -> JResult<i64> {
+fn deflate(t: &Running, handle: i64, input: Span, output: Span, flush: i32, settings: i32) -> JResult<i64> {
     let has_settings = settings & 1 != 0;
     let mut progress = Progress::default();
     let step = |stream: &mut Stream, progress: &mut Progress| {
@@ -129,8 +131,10 @@ fn deflate(t: &Thread, handle: i64, input: Span, output: Span, flush: i32, setti
         let to = output.piece(progress.written, usize::MAX);
         let is_last = progress.read + from.len() == input.length;
         let state = &mut *stream.state;
-        (state.next_in, state.avail_in) = (from.cast(), from.len() as u32);
-        (state.next_out, state.avail_out) = (to.cast(), to.len() as u32);
+        state.next_in = from.cast();
+        state.avail_in = from.len() as u32;
+        state.next_out = to.cast();
+        state.avail_out = to.len() as u32;
         // SAFETY: the stream is initialised, and the pieces are current.
         progress.status = unsafe {
             match (is_last, has_settings) {

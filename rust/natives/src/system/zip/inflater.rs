@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use libz_rs_sys as z;
 use vm::native::Binding;
-use vm::{JResult, Obj, Thread, natives};
+use vm::{JResult, Obj, Running, natives};
 
 use super::{Progress, Span, in_array, in_memory, with_stream};
 use crate::system::handles::Handles;
@@ -12,30 +12,30 @@ use crate::system::os::Address;
 
 pub static NATIVES: &[Binding] = natives!("java/util/zip/Inflater" {
     "init(Z)J" => create,
-    "setDictionary(J[BII)V" => |t: &Thread, handle: i64, array: Obj, offset: i32, length: i32| {
-        set_dictionary(t, handle, in_array(array, offset, length)?)
+    "setDictionary(J[BII)V" => |t: &Running, handle: i64, array: Obj, offset: i32, length: i32| {
+        set_dictionary(t, handle, in_array(t, array, offset, length)?)
     },
-    "setDictionaryBuffer(JJI)V" => |t: &Thread, handle: i64, address: Address, length: i32| {
+    "setDictionaryBuffer(JJI)V" => |t: &Running, handle: i64, address: Address, length: i32| {
         set_dictionary(t, handle, in_memory(address, length))
     },
     "inflateBytesBytes(J[BII[BII)J" =>
-        |t: &Thread, this: Obj, handle: i64, from: Obj, start: i32, count: i32, to: Obj, at: i32, room: i32| {
-            inflate(t, this, handle, in_array(from, start, count)?, in_array(to, at, room)?)
+        |t: &Running, this: Obj, handle: i64, from: Obj, start: i32, count: i32, to: Obj, at: i32, room: i32| {
+            inflate(t, this, handle, in_array(t, from, start, count)?, in_array(t, to, at, room)?)
         },
     "inflateBytesBuffer(J[BIIJI)J" =>
-        |t: &Thread, this: Obj, handle: i64, from: Obj, start: i32, count: i32, to: Address, room: i32| {
-            inflate(t, this, handle, in_array(from, start, count)?, in_memory(to, room))
+        |t: &Running, this: Obj, handle: i64, from: Obj, start: i32, count: i32, to: Address, room: i32| {
+            inflate(t, this, handle, in_array(t, from, start, count)?, in_memory(to, room))
         },
     "inflateBufferBytes(JJI[BII)J" =>
-        |t: &Thread, this: Obj, handle: i64, from: Address, count: i32, to: Obj, at: i32, room: i32| {
-            inflate(t, this, handle, in_memory(from, count), in_array(to, at, room)?)
+        |t: &Running, this: Obj, handle: i64, from: Address, count: i32, to: Obj, at: i32, room: i32| {
+            inflate(t, this, handle, in_memory(from, count), in_array(t, to, at, room)?)
         },
     "inflateBufferBuffer(JJIJI)J" =>
-        |t: &Thread, this: Obj, handle: i64, from: Address, count: i32, to: Address, room: i32| {
+        |t: &Running, this: Obj, handle: i64, from: Address, count: i32, to: Address, room: i32| {
             inflate(t, this, handle, in_memory(from, count), in_memory(to, room))
         },
-    "getAdler(J)I" => |t: &Thread, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.0.adler as i32),
-    "reset(J)V" => |t: &Thread, handle: i64| with_stream(t, handle, Stream::reset),
+    "getAdler(J)I" => |t: &Running, handle: i64| with_stream(t, handle, |stream: &mut Stream| stream.0.adler as i32),
+    "reset(J)V" => |t: &Running, handle: i64| with_stream(t, handle, Stream::reset),
     "end(J)V" => Handles::<Stream>::close,
 });
 
@@ -56,10 +56,13 @@ impl Stream {
 
     /// Inflates the next piece, and returns whether there is another.
     fn advance(&mut self, input: Span, output: Span, progress: &mut Progress) -> bool {
-        let (from, to) = (input.piece(progress.read, STRETCH), output.piece(progress.written, STRETCH));
+        let from = input.piece(progress.read, STRETCH);
+        let to = output.piece(progress.written, STRETCH);
         let state = &mut *self.0;
-        (state.next_in, state.avail_in) = (from.cast(), from.len() as u32);
-        (state.next_out, state.avail_out) = (to.cast(), to.len() as u32);
+        state.next_in = from.cast();
+        state.avail_in = from.len() as u32;
+        state.next_out = to.cast();
+        state.avail_out = to.len() as u32;
         // SAFETY: the stream is initialised, and the pieces are current.
         progress.status = unsafe { z::inflate(state, z::Z_SYNC_FLUSH) };
         progress.read += from.len() - state.avail_in as usize;
@@ -82,9 +85,10 @@ impl Drop for Stream {
     }
 }
 
-fn create(t: &Thread, is_raw: bool) -> JResult<i64> {
+fn create(t: &Running, is_raw: bool) -> JResult<i64> {
     let mut stream = Box::<z::z_stream>::default();
-    let (window, size) = (if is_raw { -15 } else { 15 }, size_of::<z::z_stream>() as i32);
+    let window = if is_raw { -15 } else { 15 };
+    let size = size_of::<z::z_stream>() as i32;
     // SAFETY: the stream is fresh, with the default allocator.
     match unsafe { z::inflateInit2_(&mut *stream, window, z::zlibVersion(), size) } {
         z::Z_OK => Ok(Handles::add(t, Stream(stream))),
@@ -92,7 +96,7 @@ fn create(t: &Thread, is_raw: bool) -> JResult<i64> {
     }
 }
 
-fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
+fn set_dictionary(t: &Running, handle: i64, dictionary: Span) -> JResult<()> {
     let dictionary = dictionary.whole();
     let (status, message) = with_stream(t, handle, |stream: &mut Stream| {
         // SAFETY: the stream is initialised, and the span is current.
@@ -102,7 +106,7 @@ fn set_dictionary(t: &Thread, handle: i64, dictionary: Span) -> JResult<()> {
     if status == z::Z_OK { Ok(()) } else { Err(t.throw_new("java/lang/IllegalArgumentException", message.as_deref())) }
 }
 
-fn inflate(t: &Thread, this: Obj, handle: i64, input: Span, output: Span) -> JResult<i64> {
+fn inflate(t: &Running, this: Obj, handle: i64, input: Span, output: Span) -> JResult<i64> {
     let mut progress = Progress::default();
     while with_stream(t, handle, |stream: &mut Stream| stream.advance(input, output, &mut progress))? {
         t.poll()?;

@@ -4,7 +4,7 @@ pub mod checksums;
 pub mod deflater;
 pub mod inflater;
 
-use vm::{JResult, Obj, Thread};
+use vm::{JResult, Obj, Running, array};
 
 use super::handles::Handles;
 use super::os::Address;
@@ -30,8 +30,8 @@ impl Span<'_> {
     }
 }
 
-fn in_array(array: Obj, offset: i32, length: i32) -> JResult<Span> {
-    let range = array.range(offset, length)?;
+fn in_array<'t>(t: &Running, array: Obj<'t>, offset: i32, length: i32) -> JResult<Span<'t>> {
+    let range = array::range(t, array, offset, length)?;
     Ok(Span { array: Some(array), start: range.start, length: range.len() })
 }
 
@@ -41,7 +41,7 @@ fn in_memory<'t>(address: Address, length: i32) -> Span<'t> {
 }
 
 /// Runs `work`, which reaches no safepoint, on the stream with this handle.
-fn with_stream<S: Send + 'static, R>(t: &Thread, handle: i64, work: impl FnOnce(&mut S) -> R) -> JResult<R> {
+fn with_stream<S: Send + 'static, R>(t: &Running, handle: i64, work: impl FnOnce(&mut S) -> R) -> JResult<R> {
     let stream = Handles::<S>::get(t, handle).map_err(|_| t.throw_null_pointer())?;
     Ok(work(&mut stream.lock()))
 }

@@ -12,32 +12,60 @@ use layout::site::Reason;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{HOT, SITE_CLASS, SavedMethod, SavedProfile, sites};
+use crate::class::{self, library};
 use crate::jit::Jit;
 use crate::jit::hotness::LONG_CALL;
-use crate::{ClassRef, JResult, LoaderRef, MethodRef, Thread};
-
-/// Runs `work`, and drops what it throws, unless that is an abort.
-fn attempt<R>(t: &Thread, work: impl FnOnce(&Thread) -> JResult<R>) -> JResult<Option<R>> {
-    t.scope(|t| work(t).map(Some).or_else(|_| t.catch().map(|_| None)))
-}
-
-/// Whether initialising the class would run no code, so that nobody can tell when it happens.
-fn is_inert(class: ClassRef) -> bool {
-    let mut all = class.lineage().chain(class.all_interfaces.iter().copied());
-    all.all(|class| class.is_initialized() || class.declared_method("<clinit>", "()V").is_none())
-}
-
-fn has_long_loops(profile: &MethodProfile) -> bool {
-    let is_busy = |site: &SiteProfile| matches!(*site, SiteProfile::Branch { taken, not_taken } if taken.max(not_taken) / LONG_CALL >= profile.entries);
-    profile.sites.values().any(is_busy)
-}
+use crate::jit::record::Loops;
+use crate::metadata::{ClassRef, LoaderRef, MethodRef};
+use crate::resolve;
+use crate::runtime::{JResult, Running, Tiering};
 
 struct Importer<'t> {
-    t: &'t Thread,
+    t: &'t Running,
     loader: LoaderRef,
     classes: FxHashMap<String, Option<ClassRef>>,
     /// The classes whose code ran. Verifying the others would only load more that the program never uses.
     used: FxHashSet<&'t str>,
+}
+
+impl Jit {
+    /// Has the compiler use a saved profile from now on, and precompiles its hot methods. Returns how many
+    /// are queued or waiting. If the profile has an order, methods outside it are held until
+    /// [`Jit::release_precompiles`].
+    pub fn import_profile(&self, t: &Running, profile: &SavedProfile) -> JResult<usize> {
+        if !self.options().enabled {
+            return Ok(0);
+        }
+        let used = profile.methods.iter().map(SavedMethod::class).collect();
+        let mut importer = Importer { t, loader: library::system_loader(t)?, classes: FxHashMap::default(), used };
+        for class in &profile.classes {
+            importer.class(&class.name)?;
+        }
+        let mut wanted = Vec::new();
+        for (index, saved) in profile.methods.iter().enumerate().filter(|(_, saved)| saved.flags & HOT != 0) {
+            let Some(method) = importer.method(&saved.name)? else { continue };
+            if let Some(restored) = importer.prepare(method, saved)? {
+                let mut state = self.state.lock();
+                state.record(method).saved_loops = (index < profile.ordered).then(|| loops_of(&restored));
+                state.saved.profiles.insert(method, Arc::new(restored));
+                drop(state);
+                self.restore_traps(method, saved);
+            }
+            if &*method.name != "<clinit>" {
+                wanted.push((method, profile.ordered > 0 && index >= profile.ordered));
+            }
+        }
+        // Only now, since a method's code depends on the profiles of all that it inlines.
+        Ok(wanted.into_iter().filter(|&(method, may_hold)| self.schedule(t, method, may_hold)).count())
+    }
+
+    fn restore_traps(&self, method: MethodRef, saved: &SavedMethod) {
+        for (kind, offset) in saved.sites.iter().filter_map(|(place, _)| place.split_once('@')) {
+            let Some(&reason) = Reason::ALL.iter().find(|reason| reason.name() == kind) else { continue };
+            let offsets = (0..).zip(method.code().map_or(&[][..], |code| &code.offsets));
+            offsets.filter(|(_, at)| offset.parse() == Ok(**at)).for_each(|(pc, _)| self.note_trap(method, pc, reason));
+        }
+    }
 }
 
 impl Importer<'_> {
@@ -48,9 +76,9 @@ impl Importer<'_> {
         let found = match name.split_once(SITE_CLASS) {
             Some((host, site)) => self.site_class(host, site)?,
             None => attempt(self.t, |t| {
-                let class = t.find_class(self.loader, &name.replace('.', "/"))?;
+                let class = class::find(t, self.loader, &name.replace('.', "/"))?;
                 if class.is_library || self.used.contains(name) {
-                    if is_inert(class) { class.initialize(t) } else { class.link(t) }?;
+                    if is_inert(class) { class::initialize(t, class) } else { class::link(t, class) }?;
                 }
                 Ok(class)
             })?,
@@ -73,13 +101,13 @@ impl Importer<'_> {
         let Some(method) = method.filter(|method| !method.is_native() && !method.is_abstract()) else {
             return Ok(None);
         };
-        attempt(self.t, |t| method.program(t).map(|_| method))
+        attempt(self.t, |t| class::translate(t, &method).map(|_| method))
     }
 
     /// Links a call site that only the VM or the library has a say in. Returns the class of its target.
     fn link(&mut self, method: MethodRef, pc: Pc) -> JResult<Option<ClassRef>> {
-        let Some(program) = attempt(self.t, |t| method.get().program(t))? else { return Ok(None) };
-        let code = &program.body.code;
+        let Some(translation) = attempt(self.t, |t| class::translate(t, &method))? else { return Ok(None) };
+        let code = &translation.body.code;
         let is_harmless = match code.ops.get(pc as usize) {
             Some(&Op::Invoke { method, .. }) => {
                 matches!(
@@ -105,21 +133,21 @@ impl Importer<'_> {
         if !is_harmless {
             return Ok(None);
         }
-        attempt(self.t, |t| Ok(program.resolve_call(t, method, pc)?.named))
+        attempt(self.t, |t| Ok(resolve::call(t, translation, pc)?.named))
     }
 
     /// Resolves what the method's code needs, and returns its profile if the saved one has any sites.
     fn prepare(&mut self, method: MethodRef, saved: &SavedMethod) -> JResult<Option<MethodProfile>> {
-        let program = method.get().program(self.t)?;
-        let code = &program.body.code;
+        let translation = class::translate(self.t, &method)?;
+        let code = &translation.body.code;
         for (index, _) in (0..).zip(&code.constants).filter(|(_, constant)| matches!(constant, Constant::String(_))) {
-            attempt(self.t, |t| program.resolve_constant(t, method, index))?;
+            attempt(self.t, |t| resolve::constant(t, translation, index))?;
         }
         if saved.sites.is_empty() {
             return Ok(None);
         }
-        for (_, (_, rows, .., values)) in &saved.sites {
-            let names = rows.iter().map(|row| &row.0).chain(values.iter().map(|value| &value.0));
+        for (_, site) in &saved.sites {
+            let names = site.rows.iter().map(|row| &row.class).chain(site.values.iter().map(|value| &value.class));
             names.filter(|name| !matches!(&name[..], "" | "*")).try_for_each(|name| self.class(name).map(drop))?;
         }
         let profile = sites::restore(code, &saved.sites, &|name| Some((*self.classes.get(name)?)?.id()));
@@ -130,42 +158,21 @@ impl Importer<'_> {
     }
 }
 
-impl Jit {
-    /// Has the compiler use a saved profile from now on, and precompiles its hot methods. Returns how many
-    /// are queued or waiting. If the profile has an order, methods outside it are held until
-    /// [`Jit::release_precompiles`].
-    pub fn import_profile(&self, t: &Thread, profile: &SavedProfile) -> JResult<usize> {
-        if !self.options().enabled {
-            return Ok(0);
-        }
-        let used = profile.methods.iter().map(SavedMethod::class).collect();
-        let mut importer = Importer { t, loader: t.system_loader()?, classes: FxHashMap::default(), used };
-        for (name, _) in &profile.classes {
-            importer.class(name)?;
-        }
-        let mut wanted = Vec::new();
-        for (index, saved) in profile.methods.iter().enumerate().filter(|(_, saved)| saved.flags & HOT != 0) {
-            let Some(method) = importer.method(&saved.name)? else { continue };
-            if let Some(restored) = importer.prepare(method, saved)? {
-                let mut state = self.state.lock();
-                state.record(method).saved_long_loops = (index < profile.ordered).then(|| has_long_loops(&restored));
-                state.saved.profiles.insert(method, Arc::new(restored));
-                drop(state);
-                self.restore_traps(method, saved);
-            }
-            if &*method.name != "<clinit>" {
-                wanted.push((method, profile.ordered > 0 && index >= profile.ordered));
-            }
-        }
-        // Only now, since a method's code depends on the profiles of all that it inlines.
-        Ok(wanted.into_iter().filter(|&(method, may_hold)| self.schedule(t, method, may_hold)).count())
-    }
+/// Runs `work`, and drops what it throws, unless that is an abort.
+fn attempt<R>(t: &Running, work: impl FnOnce(&Running) -> JResult<R>) -> JResult<Option<R>> {
+    t.scope(|t| work(t).map(Some).or_else(|_| t.catch().map(|_| None)))
+}
 
-    fn restore_traps(&self, method: MethodRef, saved: &SavedMethod) {
-        for (kind, offset) in saved.sites.iter().filter_map(|(place, _)| place.split_once('@')) {
-            let Some(&reason) = Reason::ALL.iter().find(|reason| reason.name() == kind) else { continue };
-            let offsets = (0..).zip(method.code().map_or(&[][..], |code| &code.offsets));
-            offsets.filter(|(_, at)| offset.parse() == Ok(**at)).for_each(|(pc, _)| self.note_trap(method, pc, reason));
-        }
-    }
+/// Whether initialising the class would run no code, so that nobody can tell when it happens.
+fn is_inert(class: ClassRef) -> bool {
+    let mut all = class.lineage().chain(class.all_interfaces.iter().copied());
+    all.all(|class| class.is_initialized() || class.declared_method("<clinit>", "()V").is_none())
+}
+
+fn loops_of(profile: &MethodProfile) -> Loops {
+    let is_busy = |site: &SiteProfile| match *site {
+        SiteProfile::Branch { taken, not_taken } => taken.max(not_taken) / LONG_CALL >= profile.entries,
+        _ => false,
+    };
+    if profile.sites.values().any(is_busy) { Loops::Long } else { Loops::Short }
 }

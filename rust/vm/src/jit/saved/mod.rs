@@ -1,6 +1,6 @@
 //! Profiles that outlast a run: taking them out of the VM by name, and precompiling from them.
 //!
-//! The files are Python's business. Only classes that are never unloaded take part, so nothing here
+//! The files are the host's business. Only classes that are never unloaded take part, so nothing here
 //! is weak. A saved profile reaches the compiler only as counts and as guarded guesses, which is why
 //! a wrong one can cost time but not correctness.
 
@@ -22,8 +22,10 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::sites::combine;
 use super::Jit;
-use crate::{Class, ClassRef, MethodRef, Thread};
+use crate::metadata::{Class, ClassRef, MethodRef};
+use crate::runtime::Running;
 
+/// The bits of a saved method's `flags`, as ART has them.
 const HOT: u8 = 1;
 const STARTUP: u8 = 2;
 const POST_STARTUP: u8 = 4;
@@ -31,19 +33,39 @@ const POST_STARTUP: u8 = 4;
 /// Stands between the name of a class and the method and operation for which a class was generated.
 const SITE_CLASS: &str = "$$Site$";
 
-/// Whether another run can load the class by its name. One that is made at run time has a name by chance.
-fn has_lasting_name(class: &Class) -> bool {
-    let innermost = class.innermost();
-    let is_proxy = innermost.superclass.is_some_and(|parent| &*parent.name == "java/lang/reflect/Proxy");
-    !(class.is_unloadable()
-        || innermost.is_hidden
-        || is_proxy
-        || innermost.definition().is_some_and(|it| it.format == Format::Generated))
+/// What one place in a method has seen. docs/profiles.md says what each kind of site keeps in each field.
+#[derive(Default)]
+pub struct SavedSite {
+    pub counts: Vec<u32>,
+    /// Sorted by class.
+    pub rows: Vec<SavedRow>,
+    /// How often the class was none of the rows.
+    pub overflow: u32,
+    pub null_seen: bool,
+    /// Whether ART saw a class that it could not name.
+    pub missing_types: bool,
+    pub values: Vec<SavedValue>,
 }
 
-/// Counts, rows of class and count, overflow, null seen, missing types, and values (a class and null
-/// seen), as docs/profiles.md has them.
-pub type SavedSite = (Vec<u32>, Vec<(String, u32)>, u32, bool, bool, Vec<(String, bool)>);
+/// How often a receiver, or the operand of a type check, was of one class.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct SavedRow {
+    pub class: String,
+    pub count: u32,
+}
+
+/// What a parameter, an argument or a result has been.
+pub struct SavedValue {
+    /// Its one class, `*` if it has had several, or empty if it has had none.
+    pub class: String,
+    pub null_seen: bool,
+}
+
+pub struct SavedClass {
+    pub name: String,
+    /// Known only in a profile that this VM exported.
+    pub is_library: bool,
+}
 
 pub struct SavedMethod {
     /// `a.B.m(I)V`.
@@ -63,8 +85,7 @@ pub struct SavedProfile {
     /// The first `ordered` are in the order of their compilation.
     pub methods: Vec<SavedMethod>,
     pub ordered: usize,
-    /// Each with whether it is the class library's.
-    pub classes: Vec<(String, bool)>,
+    pub classes: Vec<SavedClass>,
 }
 
 impl SavedProfile {
@@ -74,12 +95,14 @@ impl SavedProfile {
         let rank = |method: &SavedMethod| ranks.get(&*method.name).copied().filter(|_| method.flags & HOT != 0);
         methods.sort_by(|one, other| one.name.cmp(&other.name));
         methods.sort_by_cached_key(|method| {
-            let samples = method.sites.iter().map(|(_, site)| site.0.iter().copied().map(u64::from).sum::<u64>()).max();
+            let samples =
+                method.sites.iter().map(|(_, site)| site.counts.iter().copied().map(u64::from).sum::<u64>()).max();
             (rank(method).unwrap_or(usize::MAX), Reverse(samples))
         });
         let ordered = methods.iter().take_while(|method| rank(method).is_some()).count();
         classes.sort();
-        SavedProfile { methods, ordered, classes: classes.into_iter().map(|name| (name, false)).collect() }
+        let classes = classes.into_iter().map(|name| SavedClass { name, is_library: false });
+        SavedProfile { methods, ordered, classes: classes.collect() }
     }
 }
 
@@ -113,7 +136,7 @@ impl Default for Saved {
             waiting: FxHashMap::default(),
             held: Some(Vec::new()),
             started: Instant::now(),
-            startup_time: Duration::from_secs(5),
+            startup_time: Duration::MAX,
         }
     }
 }
@@ -125,19 +148,19 @@ impl Saved {
 }
 
 impl Jit {
-    /// Sets how long start-up lasts if [`Jit::boot_completed`] does not end it.
+    /// Has start-up end after this long. Otherwise only [`Jit::boot_completed`] ends it.
     pub fn set_startup_time(&self, time: Duration) {
         self.state.lock().saved.startup_time = time;
     }
 
     /// Ends start-up, and lets the rest of the saved profiles be compiled.
-    pub fn boot_completed(&self, t: &Thread) {
+    pub fn boot_completed(&self, t: &Running) {
         self.end_startup(t, None);
         self.release_precompiles(t);
     }
 
     /// Ends start-up if its time is over. The call of `entered` that is just beginning is not part of it.
-    pub(super) fn watch_startup(&self, t: &Thread, entered: Option<MethodRef>) {
+    pub(super) fn watch_startup(&self, t: &Running, entered: Option<MethodRef>) {
         if self.saved.is_starting.load(Relaxed) && self.state.lock().saved.is_startup_over() {
             self.end_startup(t, entered);
         }
@@ -145,12 +168,21 @@ impl Jit {
 
     /// Notes every method's hotness, which costs running methods nothing: what has any ran during
     /// start-up, and what gains more runs after it.
-    fn end_startup(&self, t: &Thread, entered: Option<MethodRef>) {
+    fn end_startup(&self, t: &Running, entered: Option<MethodRef>) {
         if self.saved.is_starting.swap(false, Relaxed) {
-            for method in t.vm.classes.all().into_iter().flat_map(|class| &class.get().methods) {
+            t.vm().classes.for_each_method(|method| {
                 let is_entered = entered == Some(MethodRef::new(method));
-                method.jit.at_startup.store(method.hotness().saturating_sub(is_entered.into()), Relaxed);
-            }
+                method.counters.at_startup.store(method.hotness().saturating_sub(is_entered.into()), Relaxed);
+            });
         }
     }
+}
+
+/// Whether another run can load the class by its name. One that is made at run time has a name by chance.
+fn has_lasting_name(class: &Class) -> bool {
+    let innermost = class.innermost();
+    let is_proxy = innermost.superclass.is_some_and(|parent| &*parent.name == "java/lang/reflect/Proxy");
+    let is_generated = innermost.definition().is_some_and(|definition| definition.format == Format::Generated);
+    let is_made_at_run_time = innermost.is_hidden || is_proxy || is_generated;
+    !class.is_unloadable() && !is_made_at_run_time
 }

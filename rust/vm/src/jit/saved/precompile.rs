@@ -9,11 +9,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use crate::jit::Jit;
-use crate::{ClassRef, MethodRef, Thread};
+use crate::metadata::{ClassRef, MethodRef};
+use crate::runtime::Running;
 
 impl Jit {
     /// Returns false if the method is not to be precompiled.
-    pub(super) fn schedule(&self, t: &Thread, method: MethodRef, may_hold: bool) -> bool {
+    pub(super) fn schedule(&self, t: &Running, method: MethodRef, may_hold: bool) -> bool {
         let mut state = self.state.lock();
         let record = state.record(method);
         if record.code.is_some() || record.restriction().is_some() {
@@ -28,7 +29,7 @@ impl Jit {
     }
 
     /// The program proper begins: precompiles what was held back.
-    pub fn release_precompiles(&self, t: &Thread) {
+    pub fn release_precompiles(&self, t: &Running) {
         let held = self.state.lock().saved.held.take();
         for method in held.into_iter().flatten() {
             self.schedule(t, method, false);
@@ -39,15 +40,15 @@ impl Jit {
     /// nothing, if they are already.
     pub(in crate::jit) fn wait_for_classes(&self, method: MethodRef, mut classes: Vec<ClassRef>) -> bool {
         let mut state = self.state.lock();
-        // With the fence in `class_initialized`, either that sees the switch or this sees the class's state.
+        // With the fence in `precompile_waiting_for`, either that sees the switch or this sees the class's state.
         self.saved.has_waited.store(true, SeqCst);
         fence(SeqCst);
         classes.retain(|class| !class.is_initialized());
         classes.pop().map(|class| state.saved.waiting.entry(class).or_default().push((method, classes))).is_some()
     }
 
-    /// This may be a safepoint.
-    pub(crate) fn class_initialized(&self, t: &Thread, class: ClassRef) {
+    /// `class` has been initialised. This may be a safepoint.
+    pub(in crate::jit) fn precompile_waiting_for(&self, t: &Running, class: ClassRef) {
         fence(SeqCst);
         if !self.saved.has_waited.load(SeqCst) {
             return;

@@ -1,0 +1,102 @@
+//! Allocation: from the thread's buffer, then from the heap, then after ever harder collections.
+//!
+//! Memory comes zeroed. A raw `Ref` from here must be a whole object, and in a handle or a root, by the next safepoint.
+
+use heap::Collection;
+use layout::object::{CLASS_OFFSET, HEADER_SIZE, MAX_SMALL_SIZE};
+use layout::{ClassId, Ref};
+
+use crate::gc;
+use crate::metadata::ClassRef;
+use crate::object::Obj;
+use crate::runtime::{Exception, JResult, Requests, Running, Thread};
+
+/// Under stress, a thread collects about once in this many bytes of allocation.
+const STRESS_INTERVAL: usize = 24 << 10;
+
+/// An object with its class set and all else zero.
+#[inline]
+pub(crate) fn object(t: &Running, class: ClassId, size: usize) -> JResult<Ref> {
+    let object = match size {
+        ..=MAX_SMALL_SIZE => t.carrier().bump(size).map_or_else(|| slowly(t, || refill(t.thread(), size, false)), Ok),
+        _ => slowly(t, || t.vm().heap.allocate_large(size)),
+    }?;
+    // SAFETY: the memory is fresh and has room for a header.
+    unsafe { object.at::<ClassId>(CLASS_OFFSET).write(class) };
+    Ok(object)
+}
+
+/// An object that never moves. An array's caller sets its length before the next safepoint.
+pub(crate) fn pinned(t: &Running, class: ClassRef, size: usize, overdraw: bool) -> JResult<Obj<'_>> {
+    let attempt = || t.vm().heap.allocate_pinned(size, overdraw);
+    let object = attempt().map_or_else(|| slowly(t, attempt), Ok)?;
+    // SAFETY: the memory is fresh and has room for a header.
+    unsafe {
+        object.at::<ClassId>(CLASS_OFFSET).write(class.id());
+        Ok(t.handle(object))
+    }
+}
+
+/// Young memory without a safepoint. If a collection is due, the thread's next poll makes it. The caller is
+/// `thread`, and is running.
+pub(crate) fn overdraw(thread: &Thread, size: usize) -> Ref {
+    thread.carrier().bump(size).unwrap_or_else(|| {
+        let memory = refill(thread, size, true).expect("the nursery's reserve outlasts the way to the next poll");
+        if thread.vm().heap.wants_collection() || gc::is_stress_collection_due(thread) {
+            thread.request(Requests::COLLECT);
+        }
+        memory
+    })
+}
+
+/// Repeats `attempt` after ever harder collections, and in the end throws `OutOfMemoryError`.
+#[cold]
+pub(crate) fn slowly(t: &Running, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
+    if let Some(memory) = by_collecting(t, &attempt) {
+        return Ok(memory);
+    }
+    let has_room = gc::reclaim_from_host(t) && !gc::collect(t, Collection::Last);
+    has_room.then(|| by_collecting(t, &attempt)).flatten().ok_or_else(|| t.raise(Exception::HeapExhausted))
+}
+
+/// Gives nothing if the heap is exhausted.
+fn by_collecting(t: &Running, attempt: &dyn Fn() -> Option<Ref>) -> Option<Ref> {
+    if gc::stop_awaiting_allocation(t) && gc::collect(t, Collection::Last) {
+        return None;
+    }
+    if gc::is_stress_collection_due(t.thread()) {
+        gc::collect_garbage(t);
+    }
+    loop {
+        if let Some(memory) = attempt() {
+            return Some(memory);
+        }
+        if gc::collect_garbage(t) {
+            return None;
+        }
+        for collection in [Collection::Full, Collection::Last] {
+            if let Some(memory) = attempt() {
+                return Some(memory);
+            }
+            gc::collect(t, collection);
+        }
+        // Other threads may have used up the nursery again, which is no lack of memory.
+        match attempt() {
+            Some(memory) => return Some(memory),
+            None if refill(t.thread(), HEADER_SIZE, false).is_some() => return None,
+            None => {}
+        }
+    }
+}
+
+/// Gives the thread a new buffer, and takes `size` bytes from it. The caller is `thread`, and is running.
+fn refill(thread: &Thread, size: usize, overdraw: bool) -> Option<Ref> {
+    let tlab = &thread.carrier().info.tlab;
+    let memory = thread.vm().heap.refill(tlab, size, overdraw)?;
+    if gc::is_under_stress(thread) {
+        // A short buffer brings the thread back here soon. Its size is whole words, and the interval on average.
+        let allowance = thread.carrier().random() as usize % STRESS_INTERVAL / 8 * 16;
+        tlab.end.set(tlab.end.get().min(tlab.top.get() + allowance));
+    }
+    Some(memory)
+}

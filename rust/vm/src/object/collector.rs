@@ -1,0 +1,37 @@
+//! What the VM remembers from one collection to the next.
+//!
+//! It is only data, here so that the VM can hold it. `gc` has the operations.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::time::Instant;
+
+use layout::Ref;
+
+use crate::metadata::Root;
+use crate::sync::Lock;
+
+#[derive(Default)]
+pub(crate) struct Collector {
+    pub reserves: OnceLock<Reserves>,
+    pub count: AtomicU64,
+    pub was_exhausted: AtomicBool,
+    /// Under stress, how many chances to collect are let go, since a deep stack or a large heap makes each slow.
+    pub stress_rest: AtomicUsize,
+    /// The most bytes in use before any collection, and those in use after the last.
+    pub peak_used: AtomicUsize,
+    pub last_used: AtomicUsize,
+    pub last_full: Lock<Option<Instant>>,
+    /// References that the library has yet to enqueue.
+    pub pending: Lock<Vec<Ref>>,
+    /// The id of the thread that waits for them.
+    pub handler: AtomicU32,
+}
+
+/// What the VM throws when it cannot allocate or call.
+pub(crate) struct Reserves {
+    pub out_of_memory: Root,
+    pub stack_overflow: Root,
+    /// The marker of an abort, which is no `Throwable`.
+    pub abort: Root,
+}
