@@ -26,6 +26,7 @@ _REASONS = {
     "intrinsic": "an intrinsic met a case that it leaves to the real method",
     "invalidated": "the frame had to leave its code",
     "unloaded": "a class or an object that it refers to was unloaded",
+    "retargeted": "a call site that it relied on got another target",
     "requested": "that was asked for",
     "replaced": "new code replaced it",
     "flushed": "the code cache was flushed",
@@ -131,6 +132,8 @@ def dump(options: JitOptions, stats: JitStats, cache: CodeCacheStats, entries: S
     yield from _ranked(stats.deoptimizations_by_reason, "{}")
     yield f"Refusals: {sum(stats.refusals_by_reason.values())}"
     yield from _ranked(stats.refusals_by_reason, "{}")
+    yield f"Calls from compiled code into the runtime: {sum(stats.slow_paths_by_reason.values())}"
+    yield from _ranked(stats.slow_paths_by_reason, "{}")
     yield f"Code cache: capacity {cache.capacity} of at most {cache.max_capacity} bytes; {options.collection} policy"
     for half, used in ("code", cache.code_bytes), ("data", cache.data_bytes):
         yield f"  {half}: {used} bytes ({2 * used / cache.capacity:.0%})"

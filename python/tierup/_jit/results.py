@@ -86,7 +86,9 @@ class JitStats:
     refusals_by_reason: dict[str, int]
     seconds_by_pass: dict[str, float]
     helped: int = 0
-    """Tasks that the program's threads took over from the compiler threads, to catch up with a saved profile."""
+    """Tasks that the program's threads took over from the compiler threads, because those had fallen behind."""
+    slow_paths_by_reason: dict[str, int] = field(default_factory=dict)
+    """How often compiled code has called into the runtime. These are counted, and are not events."""
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ pub struct FieldFacts {
     pub is_constant: bool,
     /// `@Stable`: a value other than zero may be folded, and so may such elements of an array.
     pub is_stable: bool,
+    /// Whether it is the target of a `CallSite`; see [`Env::call_site_target`].
+    pub is_call_site_target: bool,
 }
 
 /// A method's register code.
@@ -205,6 +207,10 @@ pub trait Env {
     fn read(&self, object: ObjectId, offset: u32, ty: Type) -> Option<Value>;
     /// Where a linker goes when its handle or `MemberName` is `object`.
     fn linker_target(&self, linker: Linker, object: ObjectId) -> Option<CallFacts>;
+
+    /// The present target of a `CallSite`, unless that changes too often to rely on. The VM remembers that it has
+    /// answered, and gives the code up before the site gets another target.
+    fn call_site_target(&self, site: ObjectId) -> Option<ObjectId>;
 
     /// The code will have to check that `class` is initialised.
     fn note_uninitialized(&self, _class: ClassId) {}

@@ -19,6 +19,10 @@ passes! {
     /// Finding a call's target by the loaded classes or by the profile.
     Devirtualize "devirtualize",
     Intrinsics "intrinsics",
+    /// Taking the targets of call sites as constants, and following the counts of `guardWithTest`.
+    CallSites "call-sites",
+    /// Building small arrays of arrays from single allocations.
+    SmallArrays "small-arrays",
     /// Leaving untaken branches to the interpreter.
     Prune "prune",
     Fold "fold",

@@ -1,7 +1,7 @@
 //! Calls that compiled code makes.
 //!
-//! A **Java call** uses the System V convention with the thread in the pinned register and a frame
-//! pointer. The first integer argument is the callee's `MethodId`, and the target is loaded from
+//! A **Java call** passes arguments as System V does, and preserves only the frame pointer and the
+//! pinned register, which holds the thread. The first integer argument is the callee's `MethodId`, and the target is loaded from
 //! its `MethodInfo::entry`. Java's arguments follow as [`places`] gives them, so none is on the
 //! stack. OSR code takes the `MethodId` and the address of the interpreter's 64-bit registers.
 //!
@@ -81,6 +81,29 @@ pub enum RuntimeCall {
     ThrowClassCast,
     /// `(the value's class id)`.
     ThrowArrayStore,
+}
+
+impl RuntimeCall {
+    /// In the order of the variants.
+    pub const NAMES: [&str; RuntimeCall::ThrowArrayStore as usize + 1] = [
+        "allocation-buffer",
+        "subtype-test",
+        "loop-poll",
+        "entry-poll",
+        "deoptimization",
+        "new-instance",
+        "new-array",
+        "new-nested-array",
+        "class-initialization",
+        "monitor-enter",
+        "monitor-exit",
+        "throw",
+        "throw-null-pointer",
+        "throw-division-by-zero",
+        "throw-index-out-of-bounds",
+        "throw-class-cast",
+        "throw-array-store",
+    ];
 }
 
 /// The addresses that one VM's compiled code may embed.

@@ -15,7 +15,7 @@ use layout::site::{Reason, Resume};
 use layout::{ClassId, ClassInfo};
 
 use super::{Builder, Edge, RARELY, Step};
-use crate::env::{CallFacts, Dispatch, Linker, MethodFacts};
+use crate::env::{CallFacts, Dispatch, MethodFacts};
 use crate::ir::{self, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Unary, Value};
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
@@ -43,6 +43,13 @@ struct Receivers {
     likely: Vec<Receiver>,
     /// How often the class was one that the profile had no row for.
     others: u64,
+}
+
+/// The result of looking for an interface in a class.
+pub(super) struct Lookup {
+    pub is_found: Cond,
+    /// The address of the class's methods for the interface.
+    pub methods: Value,
 }
 
 /// A call that is being built.
@@ -89,18 +96,10 @@ impl Builder<'_> {
     }
 
     /// Adds to `returns` an edge for each way in which the call can return.
-    fn dispatch(&mut self, facts: CallFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
+    pub(super) fn dispatch(&mut self, facts: CallFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
         let method = self.world.method(facts.method);
-        if let Some(linker) = method.linker
-            && let Some((target, args)) = self.link(linker, call.args)
-        {
-            return self.dispatch(target, Call { args, ..call }, returns);
-        }
-        if let Some(linker) = method.linker
-            && let Some((target, args)) = self.load_linked_method(linker, &method, call.args)?
-        {
-            self.record(facts.method, false, "the method handle is not a constant");
-            return self.call_out(Op::Call, Some(target), &method, Call { args, ..call }, returns);
+        if let Some(linker) = method.linker {
+            return self.call_linker(facts.method, linker, call, returns);
         }
         if facts.dispatch == Dispatch::Static {
             self.ensure_initialized(method.holder)?;
@@ -176,46 +175,6 @@ impl Builder<'_> {
         });
     }
 
-    /// Where a linker goes, and with which arguments, if its handle or member is a constant.
-    fn link<'v>(&mut self, linker: Linker, args: &'v [Value]) -> Option<(CallFacts, &'v [Value])> {
-        let (&key, passed) = if linker == Linker::LinkTo { args.split_last()? } else { (args.first()?, args) };
-        let key = self.folder.graph.as_object(key).filter(|_| self.optimized)?;
-        Some((self.world.env.linker_target(linker, key)?, passed))
-    }
-
-    /// Follows a linker's handle or member to its method at run time, unless the receiver selects that.
-    fn load_linked_method<'v>(
-        &mut self,
-        linker: Linker,
-        method: &MethodFacts,
-        args: &'v [Value],
-    ) -> Step<Option<(Value, &'v [Value])>> {
-        const PATH: [(&str, &str); 4] = [
-            ("java/lang/invoke/MethodHandle", "form"),
-            ("java/lang/invoke/LambdaForm", "vmentry"),
-            ("java/lang/invoke/MemberName", "method"),
-            ("java/lang/invoke/ResolvedMethodName", "<target>"),
-        ];
-        let (path, key, passed) = match (linker, &*method.name, args) {
-            (Linker::InvokeBasic, _, &[handle, ..]) => (&PATH[..], handle, args),
-            (Linker::LinkTo, "linkToStatic" | "linkToSpecial", [passed @ .., member]) => (&PATH[2..], *member, passed),
-            _ => return Ok(None),
-        };
-        let field = |&(class, name): &(&str, &str)| {
-            let fields = self.world.env.instance_fields(self.world.library_class(class)?);
-            fields.into_iter().find(|(found, _)| **found == *name).map(|(_, facts)| facts)
-        };
-        let Some(fields) = path.iter().map(field).collect::<Option<Vec<_>>>() else { return Ok(None) };
-        if &*method.name == "linkToSpecial" {
-            self.check_non_null(args[0])?;
-        }
-        let follow = |object, field| {
-            self.check_non_null(object)?;
-            Ok(self.load_field(object, field))
-        };
-        Ok(Some((fields.into_iter().try_fold(key, follow)?, passed)))
-    }
-
     /// What the call runs if the receiver is of exactly `class`, provided that it can be.
     fn target_for(&self, facts: CallFacts, receiver: Value, class: ClassId) -> Option<MethodId> {
         let mut bounds = self.stamp(receiver).class.into_iter().chain([facts.named]);
@@ -272,7 +231,9 @@ impl Builder<'_> {
                 if facts.named != method.holder {
                     self.guard(Cond::instance_of(receiver, facts.named, OnNull::Impossible), Reason::ClassCast)?;
                 }
-                let methods = self.interface_methods(receiver, method.holder)?;
+                let interface = self.graph().class_id(method.holder);
+                let Lookup { is_found, methods } = self.interface_methods(receiver, interface);
+                self.guard(is_found, Reason::ClassCast)?;
                 let slot = ir::Access::new(Region::Fixed, Type::Long, Mode::Plain, index as usize * size_of::<usize>());
                 self.load(slot, &[methods], Stamp::ANY)
             }
@@ -289,13 +250,10 @@ impl Builder<'_> {
         self.call_out(Op::Call, Some(target), method, call, returns)
     }
 
-    /// The address of the receiver's methods for `interface`, by the lookup of [`layout::class::interface_row`].
-    fn interface_methods(&mut self, receiver: Value, interface: ClassId) -> Step<Value> {
+    /// Looks for the interface with the id `wanted` in the receiver's class, as [`layout::class::interface_row`] does.
+    pub(super) fn interface_methods(&mut self, receiver: Value, wanted: Value) -> Lookup {
         let class = self.class_of(receiver);
-        let wanted = self.graph().class_id(interface);
-        let base = self.folder.graph.long(self.world.addresses.class_base as i64);
-        let id = self.zero_extend(class);
-        let record = self.binary(Binary::Add, base, id);
+        let record = self.class_record(class);
         let mut field =
             |offset, ty| self.load(ir::Access::new(Region::Fixed, ty, Mode::Plain, offset), &[record], Stamp::ANY);
         let multiplier = field(offset_of!(ClassInfo, interface_multiplier), Type::Int);
@@ -313,9 +271,8 @@ impl Builder<'_> {
         };
         let found = column(offset_of!(InterfaceRow, interface));
         let methods = column(offset_of!(InterfaceRow, methods));
-        self.guard(Cond::equal(found, wanted), Reason::ClassCast)?;
         let methods = self.zero_extend(methods);
-        Ok(self.binary(Binary::Add, record, methods))
+        Lookup { is_found: Cond::equal(found, wanted), methods: self.binary(Binary::Add, record, methods) }
     }
 
     /// Builds a call whose target is known: as an intrinsic, inline, or for real.
@@ -371,7 +328,7 @@ impl Builder<'_> {
     }
 
     /// Emits a real call: an `Op::Call` of `target`, or an `Op::Leaf`.
-    fn call_out(
+    pub(super) fn call_out(
         &mut self,
         op: Op,
         target: Option<Value>,

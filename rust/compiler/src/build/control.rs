@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use bytecode::{Kind, Op as Bytecode, Operand, Pc};
+use bytecode::{Hints, Kind, Op as Bytecode, Operand, Pc};
 use layout::site::{Reason, Resume};
 
 use super::{Builder, Edge, Ended, MAX_LOOP_DEPTH, MAX_NODES, Path, RARELY, Step};
@@ -269,7 +269,8 @@ impl Builder<'_> {
 
     /// The way that the current branch has always gone, if the code may rely on that.
     fn only_direction(&self, source: &Source, pc: Pc) -> Option<Direction> {
-        let &SiteProfile::Branch { taken, not_taken } = source.site(pc)? else { return None };
+        let is_shared = source.facts.hints.contains(Hints::LAMBDA_FORM);
+        let &SiteProfile::Branch { taken, not_taken } = source.site(pc).filter(|_| !is_shared)? else { return None };
         let (direction, count) = match (taken, not_taken) {
             (0, count) => (Direction::NotTaken, count),
             (count, 0) => (Direction::Taken, count),

@@ -58,6 +58,10 @@ impl Builder<'_> {
     /// How often the current call runs for each entry of the compiled method, if that is known.
     fn call_frequency(&self, call: Call) -> Option<f32> {
         let frame = self.frame();
+        if frame.source.facts.hints.contains(Hints::LAMBDA_FORM) {
+            // Its counts are those of all the handles that share it.
+            return Some(frame.frequency * call.share);
+        }
         let entries = frame.source.profile.as_ref()?.entries;
         let count = if let Some(&SiteProfile::Call { count, .. }) = frame.source.site(frame.pc) { count } else { 0 };
         (count > 0 || entries >= ENOUGH_ENTRIES)
@@ -80,7 +84,7 @@ impl Builder<'_> {
         let fits = kinds.eq(facts.parameters.iter().copied()) && (call.result.is_none() || call.result == facts.result);
         refuse_if(!fits, "its signature differs from the call's")?;
 
-        let nodes = self.folder.graph.nodes.len();
+        let nodes = self.folder.graph.size();
         refuse_if(nodes > OVERFULL, "the compilation is too large")?;
         refuse_if(self.frames.len() >= MAX_FORCED_DEPTH, "it is nested too deeply")?;
         if facts.hints.intersects(Hints::FORCE_INLINE | Hints::LAMBDA_FORM) {

@@ -19,6 +19,7 @@
 mod calls;
 mod control;
 mod exceptions;
+mod handles;
 mod inline;
 mod intrinsics;
 mod objects;

@@ -15,9 +15,13 @@ use crate::fold::Verdict;
 use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Unary, Value, element_shift};
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
+use crate::switches::Pass;
 
 /// How often a type test must have run before its one class is relied on.
 const ENOUGH_SAMPLES: u32 = 48;
+
+/// An array of arrays with more innermost ones than this is left to the runtime.
+const MOST_INLINE_ROWS: i64 = 9;
 
 /// A static field is not `is_settled` until its class is initialised, and may change until then even if it is final.
 fn field_access(region: Region, field: FieldFacts, is_settled: bool) -> Access {
@@ -47,6 +51,13 @@ impl Builder<'_> {
 
     pub(super) fn class_of(&mut self, object: Value) -> Value {
         self.emit(Node::new(Op::ClassOf, Some(Kind::Int), &[object]))
+    }
+
+    /// The address of the record of the class with this id.
+    pub(super) fn class_record(&mut self, class: Value) -> Value {
+        let base = self.folder.graph.long(self.world.addresses.class_base as i64);
+        let id = self.zero_extend(class);
+        self.binary(Binary::Add, base, id)
     }
 
     /// Reads at `offset` from an `Int` offset into the class space, such as a class id.
@@ -114,7 +125,52 @@ impl Builder<'_> {
         Ok(array)
     }
 
+    /// An array of arrays, with a length for each of its first dimensions.
+    pub(super) fn new_nested_array(&mut self, class: ClassId, lengths: &[Value]) -> Step<Value> {
+        if self.is_few_arrays(lengths) {
+            return self.new_each_array(class, lengths);
+        }
+        let mut args = vec![self.graph().class_id(class), self.int(lengths.len() as i32)];
+        args.extend(lengths);
+        let node = Node::new(Op::Runtime(RuntimeCall::NewMultiArray), Some(Kind::Ref), &args);
+        self.site(node.with_stamp(Stamp::exactly(class)), Resume::After)
+    }
+
+    /// An empty outer array does not count, since the inner lengths must be checked though no array has them.
+    fn is_few_arrays(&self, lengths: &[Value]) -> bool {
+        let mut outer_lengths = lengths[..lengths.len() - 1].iter().map(|&length| self.folder.graph.as_constant(length));
+        let rows = outer_lengths.try_fold(1, |rows, length| {
+            Some(rows * length?).filter(|rows| (1..=MOST_INLINE_ROWS).contains(rows))
+        });
+        rows.is_some() && self.folder.switches.is_on(Pass::SmallArrays)
+    }
+
+    /// If an allocation deoptimizes, the whole operation runs again.
+    fn new_each_array(&mut self, class: ClassId, lengths: &[Value]) -> Step<Value> {
+        let array = self.new_array_of(class, lengths[0], Resume::Before)?;
+        if let inner @ [_, ..] = &lengths[1..] {
+            let (_, row_class) = self.resolved(self.world.class(class).element)?;
+            for index in 0..self.graph().as_constant(lengths[0]).expect("the outer lengths are constants") {
+                let row = self.new_each_array(row_class, inner)?;
+                let index = self.int(index as i32);
+                self.store(Access::element(Type::Ref), &[array, index, row]);
+            }
+        }
+        Ok(array)
+    }
+
+    /// A field of a library class, which may be one that the VM has added.
+    pub(super) fn library_field(&self, class: &str, name: &str) -> Option<FieldFacts> {
+        let fields = self.world.env.instance_fields(self.world.library_class(class)?);
+        fields.into_iter().find(|(found, _)| **found == *name).map(|(_, facts)| facts)
+    }
+
     pub(super) fn load_field(&mut self, object: Value, field: FieldFacts) -> Value {
+        if field.is_call_site_target
+            && let Some(target) = self.constant_target(object)
+        {
+            return target;
+        }
         let initial = self.final_fields.get(&self.folder.scope, &(object, field.offset));
         initial
             .unwrap_or_else(|| self.load(instance_access(field), &[object], Stamp::declared(self.world, field.class)))
@@ -125,7 +181,7 @@ impl Builder<'_> {
         self.store(instance_access(field), &[object, value]);
         // Lambdas and the library's wrappers keep their targets in such fields, which inlining wants to know.
         let facts = &self.frame().source.facts;
-        let stays_as_set = field.is_final && (field.is_constant || facts.is_library);
+        let stays_as_set = field.is_final && !field.is_call_site_target && (field.is_constant || facts.is_library);
         let is_constructing = &*facts.name == "<init>" && matches!(self.folder.graph[object].op, Op::New { .. });
         if stays_as_set && is_constructing {
             self.final_fields.insert(&self.folder.scope, (object, field.offset), value);

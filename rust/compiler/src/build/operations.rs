@@ -5,7 +5,7 @@ use layout::call::RuntimeCall;
 use layout::site::{Reason, Resume};
 
 use super::{Builder, Step};
-use crate::ir::{Binary, Cond, Node, Op, Stamp, Unary, Value};
+use crate::ir::{Binary, Cond, Node, Op, Unary, Value};
 use crate::world::Source;
 
 impl Builder<'_> {
@@ -57,10 +57,8 @@ impl Builder<'_> {
             }
             Bytecode::NewMultiArray { class: index, lengths, .. } => {
                 let class = class(self, index)?;
-                let mut args = vec![self.graph().class_id(class), self.int(lengths.count.into())];
-                args.extend(code.args(lengths).iter().map(|&(_, reg)| self.get(reg)));
-                let node = Node::new(Op::Runtime(RuntimeCall::NewMultiArray), Some(Kind::Ref), &args);
-                self.site(node.with_stamp(Stamp::exactly(class)), Resume::After)?
+                let lengths: Vec<Value> = code.args(lengths).iter().map(|&(_, reg)| self.get(reg)).collect();
+                self.new_nested_array(class, &lengths)?
             }
             Bytecode::ArrayLength { array, .. } => self.checked_length(self.get(array))?,
             Bytecode::ArrayLoad { element, array, index, .. } => {

@@ -103,6 +103,7 @@ pub struct Graph {
     /// The classes whose ids are among the constants.
     pub classes: FxHashSet<ClassId>,
     constants: FxHashMap<(Op, Kind), Value>,
+    object_count: usize,
 }
 
 impl Graph {
@@ -138,7 +139,10 @@ impl Graph {
     }
 
     pub fn object(&mut self, world: &World, object: ObjectId) -> Value {
-        self.intern(Op::Object(object), Kind::Ref, || Stamp::exactly(world.env.class_of(object)))
+        let before = self.nodes.len();
+        let value = self.intern(Op::Object(object), Kind::Ref, || Stamp::exactly(world.env.class_of(object)));
+        self.object_count += self.nodes.len() - before;
+        value
     }
 
     /// The constant for a value that the VM has read.
@@ -260,6 +264,11 @@ impl Graph {
     /// The values that a node's frame state holds.
     pub fn state_values(&self, value: Value) -> impl Iterator<Item = Value> {
         self[value].state.into_iter().flat_map(|state| self.states[state].values())
+    }
+
+    /// The number of nodes, less the constant objects. Method handles bring many of those, and few of them cost code.
+    pub fn size(&self) -> usize {
+        self.nodes.len() - self.object_count
     }
 
     /// The bytes that the graph holds.

@@ -5,10 +5,9 @@ use std::fmt::Write;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, StackSlot};
 use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, binemit};
-use layout::site::{self, Location, Slot, Summary};
+use layout::site::{self, Location, Summary};
 use yaxpeax_x86::amd64::InstDecoder;
 
 use super::{Tables, lower};
@@ -24,10 +23,10 @@ fn internal(error: impl std::fmt::Debug) -> Refusal {
 fn target(verify: bool) -> Result<OwnedTargetIsa, Refusal> {
     let mut flags = settings::builder();
     let verifier = if verify { "true" } else { "false" };
-    for (name, value) in [("opt_level", "none"), ("enable_verifier", verifier)] {
+    for (name, value) in [("opt_level", "none"), ("unwind_info", "false"), ("enable_verifier", verifier)] {
         flags.set(name, value).map_err(internal)?;
     }
-    for name in ["preserve_frame_pointers", "enable_pinned_reg", "unwind_info"] {
+    for name in ["preserve_frame_pointers", "enable_pinned_reg"] {
         flags.enable(name).map_err(internal)?;
     }
     cranelift_native::builder().map_err(internal)?.finish(settings::Flags::new(flags)).map_err(internal)
@@ -84,7 +83,7 @@ impl Backend {
         }
         let Tables { sites, traps, roots } = tables;
         let (sites, frame_size) = encode_sites(code, homes, sites)?;
-        let summary = Summary { methods: graph.methods.clone(), traps, saved_registers: saved_registers(code) };
+        let summary = Summary { methods: graph.methods.clone(), traps };
         Ok(Compiled {
             code: code.code_buffer().to_vec(),
             relocations,
@@ -132,20 +131,6 @@ fn encode_sites(
         return Err(internal("a site has no call"));
     }
     Ok((site::encode(&placed), frame.frame_to_fp_offset))
-}
-
-/// Where the prologue saves registers, as its unwind information tells.
-fn saved_registers(code: &CompiledCode) -> Vec<(u8, Slot)> {
-    let mut area = 0;
-    let saved = code.buffer.unwind_info.iter().filter_map(|(_, step)| match *step {
-        UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => {
-            area = offset_downward_to_clobbers;
-            None
-        }
-        UnwindInst::SaveReg { clobber_offset, reg } => Some((reg.hw_enc(), (area - clobber_offset) / 8)),
-        _ => None,
-    });
-    saved.collect()
 }
 
 /// Jump tables and constants lie among the instructions, and are decoded as far as they go.

@@ -45,6 +45,10 @@ use sites::Exit;
 /// Every access is known to be valid.
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 
+/// The convention of Java calls. Its arguments travel as System V's do, but a callee preserves no register. Every
+/// live value is at home during a call, so a prologue that saved registers would save nothing of use.
+const JAVA_CALL: CallConv = CallConv::Winch;
+
 /// Where a value can be found at the current point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Place {
@@ -180,7 +184,7 @@ impl Lowering<'_> {
         let arguments: Vec<ArgumentPlace> = places(kinds.iter().copied()).collect();
         let in_register = |(_, place): &(_, &ArgumentPlace)| !matches!(place, ArgumentPlace::Overflow(_));
         let passed = kinds.iter().zip(&arguments).filter(in_register).map(|(&kind, _)| clif_type(kind));
-        self.at.func.signature = signature(CallConv::SystemV, [types::I64].into_iter().chain(passed), method.result);
+        self.at.func.signature = signature(JAVA_CALL, [types::I64].into_iter().chain(passed), method.result);
         self.at.func.dfg.append_block_param(entry, types::I64);
         let mut received = Vec::with_capacity(INTEGER_ARGUMENTS + FLOAT_ARGUMENTS);
         for argument in kinds.iter().zip(&arguments) {

@@ -19,7 +19,7 @@ use layout::site::{self, Location, OnThrow, Trap};
 use layout::{MethodInfo, ThreadInfo};
 use smallvec::SmallVec;
 
-use super::{Lowering, Place, clif_type, overflow_offset, signature};
+use super::{JAVA_CALL, Lowering, Place, clif_type, overflow_offset, signature};
 use crate::analysis::Live;
 use crate::ir::{Op, StateId, Value};
 
@@ -175,7 +175,7 @@ impl Lowering<'_> {
                 }
             }
             let entry = self.load(types::I64, args[0], offset_of!(MethodInfo, entry));
-            self.call_address(CallConv::SystemV, entry, &passed, node.kind)
+            self.call_address(JAVA_CALL, entry, &passed, node.kind)
         };
         self.describe(call, state, self.graph[state].on_throw, &at_home);
         at_home.iter().for_each(|&value| self.places[value] = Place { register: None, at_home: true });

@@ -81,6 +81,7 @@ fn field() -> FieldFacts {
         is_final: false,
         is_constant: false,
         is_stable: false,
+        is_call_site_target: false,
     }
 }
 
@@ -198,6 +199,10 @@ impl Env for Vm {
     }
 
     fn read(&self, _: ObjectId, _: u32, _: Type) -> Option<Value> {
+        None
+    }
+
+    fn call_site_target(&self, _: ObjectId) -> Option<ObjectId> {
         None
     }
 

@@ -140,6 +140,4 @@ pub struct Summary {
     /// The compiled method, then every method inlined into it.
     pub methods: Vec<MethodId>,
     pub traps: Vec<Trap>,
-    /// Callee-saved registers that the prologue stores: hardware number and slot.
-    pub saved_registers: Vec<(u8, Slot)>,
 }

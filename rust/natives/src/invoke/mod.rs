@@ -1,6 +1,7 @@
 //! The natives of `java.lang.invoke`.
 
 use vm::invoke::MemberName;
+use vm::jit::Jit;
 use vm::native::Binding;
 use vm::{ClassRef, JResult, Obj, Running, Target, natives};
 
@@ -56,10 +57,8 @@ fn field_offset(t: &Running, member: Obj) -> JResult<i64> {
     MemberName(member).field_offset().ok_or_else(|| t.throw("java/lang/InternalError", "not a resolved field"))
 }
 
-/// Compiled code reads a site's target at each call, so none has to be invalidated.
-fn retarget(_: &Running, site: Obj, target: Option<Obj>) -> JResult<()> {
-    site.set("target", target);
-    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+fn retarget(t: &Running, site: Obj, target: Option<Obj>) -> JResult<()> {
+    Jit::of(t.vm()).retarget(t, site, target);
     Ok(())
 }
 

@@ -132,7 +132,7 @@ impl Jit {
     }
 
     fn stats(&self, py: Python) -> PyResult<Stats> {
-        self.read(py, Stats::of)
+        Ok(Stats::of(&*self.0.get().vm(py)?))
     }
 
     fn cache_stats(&self, py: Python) -> PyResult<CacheStats> {

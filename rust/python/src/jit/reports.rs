@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use vm::jit::{self, Code, Jit, Tier};
-use vm::{MethodRef, Running};
+use vm::{MethodRef, Running, Vm};
 
 type Seconds = BTreeMap<&'static str, f64>;
 
@@ -35,11 +35,13 @@ pub struct Stats {
     peak_memory: usize,
     deoptimizations_by_reason: BTreeMap<&'static str, u64>,
     refusals_by_reason: BTreeMap<&'static str, u64>,
+    slow_paths_by_reason: BTreeMap<&'static str, u64>,
     seconds_by_pass: Seconds,
 }
 
 impl Stats {
-    pub fn of(jit: &Jit) -> Stats {
+    pub fn of(vm: &Vm) -> Stats {
+        let jit = Jit::of(vm);
         let stats = jit.statistics();
         Stats {
             compiled: stats.compiled,
@@ -61,6 +63,7 @@ impl Stats {
             peak_memory: stats.peak_memory,
             deoptimizations_by_reason: stats.deoptimizations,
             refusals_by_reason: stats.refusals,
+            slow_paths_by_reason: vm.slow_paths(),
             seconds_by_pass: seconds(&stats.pass_times),
         }
     }

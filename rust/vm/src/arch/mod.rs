@@ -65,9 +65,8 @@ impl Saved {
         self.integers[FRAME_POINTER] as usize
     }
 
-    /// Makes the stub return from the frame at `frame_pointer`, with the registers that it saved.
-    pub fn pop_frame(&mut self, frame_pointer: usize, registers: impl Iterator<Item = (u8, u64)>) {
-        registers.for_each(|(number, value)| self.integers[usize::from(number)] = value);
+    /// Makes the stub return from the frame at `frame_pointer`. A Java call preserves no other register.
+    pub fn pop_frame(&mut self, frame_pointer: usize) {
         self.integers[FRAME_POINTER] = frame_pointer as u64;
     }
 }
@@ -117,20 +116,21 @@ macro_rules! stub {
     };
 }
 
+// Rust preserves the registers that are not listed.
 stub!(runtime_stub, "", on_runtime_call,
-    save [rax 0 rcx 1 rdx 2 rbx 3 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11 r12 12 r13 13 r14 14]
+    save [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11]
     "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
-    load [rax 0 rcx 1 rdx 2 rbx 3 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11 r12 12 r13 13 r14 14]
+    load [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11]
     "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
 
 stub!(interpreter_stub, "", on_call,
-    save [rcx 1 rdx 2 rbx 3 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r12 12 r13 13 r14 14] "0,1,2,3,4,5,6,7",
-    load [rax 0 rbx 3 rbp 5 r12 12 r13 13 r14 14] "0");
+    save [rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9] "0,1,2,3,4,5,6,7",
+    load [rax 0 rbp 5] "0");
 
 // It is entered by a return, so it first takes back the slot of the return address.
 stub!(redirect_stub, "sub rsp, 8", on_redirected_return,
-    save [rax 0 rbx 3 rbp 5 r12 12 r13 13 r14 14] "0",
-    load [rax 0 rbx 3 rbp 5 r12 12 r13 13 r14 14] "0");
+    save [rax 0 rbp 5] "0",
+    load [rax 0 rbp 5] "0");
 
 #[unsafe(naked)]
 unsafe extern "C" fn aged_stub() {
@@ -176,8 +176,10 @@ pub unsafe extern "C" fn call_compiled(
     naked_asm!(
         "push rbp",
         "mov rbp, rsp",
-        "push r15",
-        "push r15",
+        // Compiled code preserves none of these. The last push keeps the stack aligned.
+        ".irp register, rbx, r12, r13, r14, r15, r15",
+        "push \\register",
+        ".endr",
         "mov r15, rcx",
         "mov rax, r8",
         ".irp n, 0,1,2,3,4,5,6,7",
@@ -189,8 +191,9 @@ pub unsafe extern "C" fn call_compiled(
         "mov r9, [rsi + 32]",
         "mov rsi, [rsi]",
         "call rax",
-        "pop r15",
-        "leave",
+        ".irp register, r15, r15, r14, r13, r12, rbx, rbp",
+        "pop \\register",
+        ".endr",
         "ret",
     )
 }

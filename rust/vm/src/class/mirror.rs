@@ -29,6 +29,7 @@ pub(super) fn create_mirror<'t>(t: &'t Running, class: ClassRef, how: &Definitio
     mirror.set("modifiers", class.modifiers().bits());
     mirror.set("primitive", class.is_primitive());
     mirror.set("componentType", class.element());
+    mirror.set("<superclass>", class.superclass.filter(|_| !class.is_interface()));
     mirror.set("classLoader", t.loader_object(class.loader));
     mirror.set("module", module_of(t, class));
     mirror.set("protectionDomain", how.protection_domain);

@@ -3,8 +3,8 @@
 //! Each way out pushes a boundary frame, does its work, and ends in [`Exit::finish`], which leaves
 //! the stub returning either normally or to a site that takes the exception in flight.
 //!
-//! No call returns an error. To throw, [`Exit::unwind`] pops compiled frames by changing the registers that the stub
-//! will load, until it comes to one that catches, to one that must deoptimize in order to, or to Rust.
+//! No call returns an error. To throw, [`Exit::unwind`] pops compiled frames by changing the frame pointer that
+//! the stub will load, until it comes to one that catches, to one that must deoptimize in order to, or to Rust.
 
 mod deoptimize;
 mod runtime;
@@ -17,8 +17,8 @@ use self::deoptimize::Cause;
 pub(crate) use self::runtime::on_runtime_call;
 use crate::arch::{self, Saved};
 use crate::interpreter;
-use crate::metadata::Method;
-use crate::runtime::{CompiledFrame, Frame, Thread, walk};
+use crate::metadata::{Method, Role};
+use crate::runtime::{CompiledFrame, Frame, SlowPath, Thread, walk};
 
 /// Under stress, one return to compiled code in this many deoptimizes the whole stack.
 const STRESS_PERIOD: u32 = 32;
@@ -52,6 +52,11 @@ pub(crate) unsafe extern "C" fn on_call(thread: &Thread, saved: &mut Saved) {
         };
         places(method.parameters.iter().copied()).map(read).enumerate().for_each(write);
     };
+    thread.carrier().slow_paths.count(match method.role {
+        Role::Linker(_) => SlowPath::LinkerCall,
+        _ if method.is_native() => SlowPath::NativeCall,
+        _ => SlowPath::InterpretedCall,
+    });
     method.counters.add_samples(thread.carrier().steering.transition_weight.get());
     if method.entry() == arch::aged_entry() {
         thread.vm().tiering.on_aged_call(method);
@@ -100,10 +105,7 @@ impl<'t> Exit<'t> {
     }
 
     fn pop(&mut self, frame: &CompiledFrame) {
-        let saved_registers = frame.code.summary.saved_registers.iter();
-        // SAFETY: the frame's prologue wrote these slots.
-        let registers = saved_registers.map(|&(number, slot)| (number, unsafe { *frame.slot(slot) }));
-        self.saved.pop_frame(frame.frame_pointer, registers);
+        self.saved.pop_frame(frame.frame_pointer);
         // SAFETY: the boundary outlives the exit.
         unsafe { (*self.boundary).set_stub_frame_pointer(frame.frame_pointer) };
     }

@@ -7,7 +7,7 @@ use super::{Cause, Exit};
 use crate::arch::{self, Saved};
 use crate::class::{self, instance};
 use crate::object::IntoJava;
-use crate::runtime::{JResult, Running, Thread, walk};
+use crate::runtime::{JResult, Running, SlowPath, Thread, walk};
 use crate::{allocate, array, monitor, throw};
 
 /// Compiled code asks for a service.
@@ -18,6 +18,7 @@ pub(crate) unsafe extern "C" fn on_runtime_call(thread: &Thread, saved: &mut Sav
     // SAFETY: compiled code passes one of the enum's values.
     let call = unsafe { std::mem::transmute::<u32, RuntimeCall>(saved.integer_argument(0) as u32) };
     let operands = [saved.integer_argument(1), saved.integer_argument(2)];
+    thread.carrier().slow_paths.count(SlowPath::Runtime(call));
     if call == RuntimeCall::Allocate && thread.vm().heap.is_collection_overdue() {
         poll_on_return(thread, saved);
     }

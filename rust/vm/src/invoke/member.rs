@@ -1,10 +1,12 @@
 //! `MemberName`, the library's reference to a resolved field or method.
 //!
-//! That of a method points to a `ResolvedMethodName`, which holds the method's address and keeps its class loaded.
+//! That of a method points to a `ResolvedMethodName`, which keeps its class loaded. It holds the method's address
+//! and its place in the method tables, for compiled code to read.
 //! That of a field holds its offset. The reference kind in its flags says how a call dispatches.
 
 use bytecode::{Hints, InvokeKind, MemberRef};
 use compiler::env::Dispatch;
+use layout::class::VTABLE_OFFSET;
 
 use super::linker;
 use crate::class::constant::kind;
@@ -67,6 +69,15 @@ impl<'t> MemberName<'t> {
         let resolved = instance::new(t, library::class(t, "java/lang/invoke/ResolvedMethodName")?)?;
         resolved.set("vmholder", method.holder);
         resolved.set("<target>", method.address() as i64);
+        let entry = |index: u32| index as usize * size_of::<MethodRef>();
+        match dispatch {
+            Dispatch::Static | Dispatch::Direct => {}
+            Dispatch::Virtual(index) => resolved.set("<slot>", (VTABLE_OFFSET + entry(index)) as i32),
+            Dispatch::Interface(index) => {
+                resolved.set("<slot>", entry(index) as i32);
+                resolved.set("<interface>", method.holder.id().0 as i32);
+            }
+        }
         let flags = (if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD })
             | flag(CALLER_SENSITIVE, method.hints.contains(Hints::CALLER_SENSITIVE))
             | flag(HIDDEN, method.is_hidden());

@@ -149,7 +149,8 @@ impl Jit {
     /// Puts the code into the cache and makes it the method's, if it is still right. No safepoint.
     fn install(&self, t: &Running, task: &Task, product: &mut Product) -> Result<Allocation, Refusal> {
         let _hierarchy = t.vm().classes.hierarchy.lock();
-        if !product.compiled.assumptions.iter().all(|assumption| hierarchy::holds(t, assumption)) {
+        let classes_agree = product.compiled.assumptions.iter().all(|assumption| hierarchy::holds(t, assumption));
+        if !classes_agree || !product.env.all_call_sites(t, |site, target| site.confirm(target)) {
             return Err(Refusal::Outdated);
         }
         let embedded = product.embedded();
@@ -184,6 +185,10 @@ impl Jit {
             let hotness = task.method.hotness().min(state.options.compile_threshold);
             task.method.counters.start_batch(hotness, state.options.sample_batch);
         }
+        product.env.all_call_sites(t, |site, _| {
+            state.watches.add(site, &code);
+            true
+        });
         state.publish(code, product.cause, task.hotness);
         Ok(Allocation::Done)
     }

@@ -19,6 +19,7 @@ use layout::site::Reason;
 use layout::{ClassId, Ref, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::call_sites::CallSite;
 use super::{Jit, hierarchy, saved};
 use crate::metadata::{ClassRef, Classes, Field, Loaded, Method, MethodRef, Role, Target};
 use crate::object::{self, Obj};
@@ -40,6 +41,8 @@ pub(super) struct Compilation<'t> {
     leaves: RefCell<FxHashSet<MethodId>>,
     /// The speculations that the compiler was told had never failed.
     pub guesses: RefCell<Vec<(MethodRef, Pc, Reason)>>,
+    /// The call sites whose targets it was told, with those.
+    targets: RefCell<FxHashMap<ObjectId, ObjectId>>,
     /// Whether to give up if the code would have to check that classes are initialised, and those classes.
     pub may_wait: bool,
     pub uninitialized: RefCell<Vec<ClassRef>>,
@@ -63,6 +66,7 @@ impl<'t> Compilation<'t> {
             unloadable: RefCell::default(),
             leaves: RefCell::default(),
             guesses: RefCell::default(),
+            targets: RefCell::default(),
             profiles: RefCell::default(),
             may_wait: false,
             uninitialized: RefCell::default(),
@@ -78,6 +82,12 @@ impl<'t> Compilation<'t> {
     /// The natives that the code may call directly.
     pub fn leaves(&self) -> Vec<MethodId> {
         self.leaves.borrow().iter().copied().collect()
+    }
+
+    /// Whether `visit` accepts each call site that the code relies on, with the target that it was compiled for.
+    pub fn all_call_sites(&self, t: &Running, mut visit: impl FnMut(CallSite, Obj) -> bool) -> bool {
+        let mut visit = |site, target| t.scope(|t| visit(CallSite(self.object(t, site)), self.object(t, target)));
+        self.targets.borrow().iter().all(|(&site, &target)| visit(site, target))
     }
 
     /// Holds until the next safepoint.
@@ -140,6 +150,7 @@ impl<'t> Compilation<'t> {
             is_final: field.access.contains(Access::FINAL),
             is_constant: is_constant(field),
             is_stable: field.hints.contains(Hints::STABLE),
+            is_call_site_target: is_call_site_target(field),
         }
     }
 
@@ -385,6 +396,17 @@ impl Env for Compilation<'_> {
         })
     }
 
+    fn call_site_target(&self, site: ObjectId) -> Option<ObjectId> {
+        let mut targets = self.targets.borrow_mut();
+        let read = |t: &Running| {
+            let site = Some(self.object(t, site)).filter(|site| site.class().lineage().any(is_call_site))?;
+            Some(self.name_object(CallSite(site).steady_target()?.raw()))
+        };
+        let target = targets.get(&site).copied().or_else(|| self.thread.enter(read))?;
+        targets.insert(site, target);
+        Some(target)
+    }
+
     fn note_uninitialized(&self, class: ClassId) {
         let class = Some(self.class_ref(class)).filter(|class| self.may_wait && !class.is_unloadable());
         self.uninitialized.borrow_mut().extend(class);
@@ -418,6 +440,14 @@ pub fn peek_constant(classes: &Classes, method: MethodRef, index: u32) -> Option
     }
 }
 
+fn is_call_site(class: ClassRef) -> bool {
+    class.loader.is_boot() && &*class.name == "java/lang/invoke/CallSite"
+}
+
+fn is_call_site_target(field: &Field) -> bool {
+    is_call_site(field.holder) && &*field.name == "target"
+}
+
 /// Whether a field never changes once its object is constructed, or its class initialised.
 fn is_constant(field: &Field) -> bool {
     // Reflection cannot get at the final fields of these.
@@ -427,9 +457,7 @@ fn is_constant(field: &Field) -> bool {
     let is_sealed =
         holder.loader.is_boot() && (SEALED.contains(&holder.package()) || holder.name.contains("FieldUpdater"));
     // The library writes these in spite of their being final.
-    let is_rewritten = matches!(
-        (&*holder.name, &*field.name),
-        ("java/lang/System", "in" | "out" | "err") | ("java/lang/invoke/CallSite", "target")
-    );
+    let is_stream = matches!((&*holder.name, &*field.name), ("java/lang/System", "in" | "out" | "err"));
+    let is_rewritten = is_stream || is_call_site_target(field);
     !is_rewritten && (field.is_trusted_final() || (is_sealed && field.access.contains(Access::FINAL)))
 }

@@ -39,7 +39,7 @@ pub enum Refusal {
     CacheFull,
     #[error("it is larger than the code cache")]
     LargerThanCache,
-    #[error("a class that was loaded during the compilation broke an assumption")]
+    #[error("something that the compilation assumed changed before it ended")]
     Outdated,
     #[error("it is precompiled once the classes that it uses are initialised")]
     Premature,
@@ -80,6 +80,8 @@ pub enum Invalidation {
     Trap(Reason),
     /// The name of the class that broke an assumption.
     ClassLoaded(Arc<str>),
+    /// A call site whose target the code took as a constant has another.
+    Retargeted,
     /// A class or an object that the code refers to has died.
     Unloaded,
     /// The method, or one inlined into it, must now be interpreted.
@@ -197,6 +199,7 @@ impl Event {
                 let (why, class) = match why {
                     Invalidation::Trap(trap) => (trap.name(), None),
                     Invalidation::ClassLoaded(class) => ("class-loaded", Some(text("class", class))),
+                    Invalidation::Retargeted => ("retargeted", None),
                     Invalidation::Unloaded => ("unloaded", None),
                     Invalidation::Refused(refusal) => (refusal.name(), None),
                     Invalidation::Requested => ("requested", None),

@@ -1,4 +1,5 @@
-//! How code stops being a method's own: a failed speculation, a new class, an unloaded one, or a request.
+//! How code stops being a method's own: a failed speculation, a new class, an unloaded one, a call site's new
+//! target, or a request.
 //!
 //! After a failed speculation the code is still right, so its other frames run on. In the other cases
 //! it may be wrong, and they continue in the interpreter.
@@ -68,7 +69,7 @@ impl Jit {
         self.abandon(world, all, why);
     }
 
-    fn abandon(&self, world: &World, codes: Vec<Arc<Code>>, why: &Invalidation) {
+    pub(super) fn abandon(&self, world: &World, codes: Vec<Arc<Code>>, why: &Invalidation) {
         let mut state = self.state.lock();
         for code in &codes {
             state.invalidate(code, why.clone());
@@ -126,6 +127,7 @@ impl State {
 
     /// Forgets what dead code assumed.
     pub(super) fn prune(&mut self) {
+        self.watches.prune();
         self.dependents.retain(|_, dependents| {
             dependents.retain(|code| code.life() != Life::Dead);
             !dependents.is_empty()

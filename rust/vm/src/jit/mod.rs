@@ -18,6 +18,7 @@
 //! Locks are taken in this order: the class hierarchy's, `State`'s, the code cache's. The pool's
 //! is taken alone.
 
+mod call_sites;
 mod code;
 mod compile;
 mod control;
@@ -75,6 +76,8 @@ struct State {
     records: FxHashMap<MethodRef, record::Record>,
     /// The code that assumes something about the subtypes of each class.
     dependents: FxHashMap<ClassId, Vec<Arc<Code>>>,
+    /// The code that relies on the target of each call site.
+    watches: call_sites::Watches,
     /// The code whose roots may be young.
     young_code: Vec<Arc<Code>>,
     /// The code that has lost a root in the garbage collection under way.
@@ -100,6 +103,7 @@ impl Jit {
             options: Arc::new(options.clone()),
             records: FxHashMap::default(),
             dependents: FxHashMap::default(),
+            watches: call_sites::Watches::default(),
             young_code: Vec::new(),
             orphans: Vec::new(),
             known_objects: Vec::new(),

@@ -10,11 +10,16 @@ use super::{ClassRef, Field};
 const INJECTED: &[(&str, &str, &str)] = &[
     ("java/lang/Class", "<anchor>", "Ljava/lang/Object;"),
     ("java/lang/Class", "<initialization error>", "Ljava/lang/Object;"),
+    ("java/lang/Class", "<superclass>", "Ljava/lang/Class;"),
     ("java/lang/ClassLoader", "<anchor>", "Ljava/lang/Object;"),
     ("java/lang/ClassLoader", "<record>", "J"),
     ("java/lang/Thread", "<scoped value cache>", "Ljava/lang/Object;"),
+    ("java/lang/invoke/CallSite", "<watch>", "J"),
+    ("java/lang/invoke/CallSite", "<failures>", "I"),
     ("java/lang/invoke/MemberName", "<index>", "J"),
     ("java/lang/invoke/ResolvedMethodName", "<target>", "J"),
+    ("java/lang/invoke/ResolvedMethodName", "<slot>", "I"),
+    ("java/lang/invoke/ResolvedMethodName", "<interface>", "I"),
     ("jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor", "<calls>", "I"),
     ("jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor", "<calls>", "I"),
 ];

@@ -12,6 +12,7 @@ use layout::object::status::OWNER_SHIFT;
 use layout::thread::{POLL_ARMED, Tlab};
 use layout::{Ref, ThreadInfo};
 
+use super::slow_paths::SlowPaths;
 use super::{STACK_RESERVE, Thread, Vm};
 use crate::arch::{self, Exits};
 use crate::object::Bases;
@@ -36,6 +37,7 @@ pub(crate) struct Carrier {
     pub deferred_since: Cell<Option<Instant>>,
     pub parker: Parker,
     pub host_state: AtomicUsize,
+    pub slow_paths: SlowPaths,
     /// Whether compiled code exhausted the heap, so that the interpreter's next allocation must check.
     pub awaits_allocation: Cell<bool>,
     /// Whether the host is collecting its garbage for this thread.
@@ -103,6 +105,7 @@ impl Carrier {
             deferred_since: Cell::new(None),
             parker: Parker::default(),
             host_state: AtomicUsize::new(0),
+            slow_paths: SlowPaths::default(),
             awaits_allocation: Cell::new(false),
             is_reclaiming: Cell::new(false),
             owner: AtomicUsize::new(0),

@@ -92,6 +92,7 @@ impl Thread {
     pub unsafe fn detach(&self) {
         self.carrier.release();
         self.vm.threads.remove(self);
+        self.vm.past_slow_paths.take_over(&self.carrier.slow_paths);
         if self.life.is_awaited.swap(false, Ordering::SeqCst) {
             self.vm.threads().iter().for_each(|thread| thread.wake());
         }

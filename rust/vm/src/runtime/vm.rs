@@ -1,6 +1,7 @@
 //! The state that a VM's threads share. Nothing is kept anywhere else, so any number of VMs can share a process.
 
 use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::monitors::Monitors;
 use super::native::Bindings;
+use super::slow_paths::SlowPaths;
 use super::safepoint::Safepoints;
 use super::thread::Threads;
 use super::{Abort, Config, DEFAULT_STACK, Requests, Thread, Tiering, Upcalls};
@@ -56,6 +58,8 @@ pub struct Vm {
     pub(crate) safepoints: Safepoints,
     pub(crate) monitors: Monitors,
     pub(crate) bindings: Bindings,
+    /// Those of the threads that have ended.
+    pub(super) past_slow_paths: SlowPaths,
     pub(crate) booted: AtomicBool,
     termination: OnceLock<Abort>,
     extensions: Lock<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
@@ -97,6 +101,7 @@ impl Vm {
             threads: Threads::default(),
             safepoints: Safepoints::default(),
             monitors: Monitors::default(),
+            past_slow_paths: SlowPaths::default(),
             booted: AtomicBool::new(false),
             termination: OnceLock::new(),
             extensions: Lock::default(),
@@ -139,6 +144,15 @@ impl Vm {
     /// The most CPU time of its own that any thread has needed to reach a safepoint for another.
     pub fn longest_safepoint_wait(&self) -> Duration {
         Duration::from_nanos(self.safepoints.longest_wait.load(Ordering::Relaxed))
+    }
+
+    /// How often compiled code has called into the runtime, by reason.
+    pub fn slow_paths(&self) -> BTreeMap<&'static str, u64> {
+        let mut sums = BTreeMap::from_iter(self.past_slow_paths.named());
+        for thread in self.threads() {
+            thread.carrier().slow_paths.named().for_each(|(reason, count)| *sums.entry(reason).or_default() += count);
+        }
+        sums
     }
 
     /// Why the VM has ended, if it has.

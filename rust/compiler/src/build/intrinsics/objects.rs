@@ -8,6 +8,7 @@ use layout::object::{HEADER_SIZE, MirrorInfo, REFERENT_OFFSET, STATUS_OFFSET, st
 
 use super::{Builder, Outcome, Stop};
 use crate::build::objects::instance_access;
+use crate::env::FieldFacts;
 use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Value};
 
 impl Builder<'_> {
@@ -42,7 +43,9 @@ impl Builder<'_> {
                 let is_constant = self.folder.graph[args[0]].op.floats();
                 self.int(is_constant.into())
             }
-            ("java/lang/invoke/MethodHandleImpl", "profileBoolean") => args[0],
+            ("java/lang/invoke/MethodHandleImpl", "profileBoolean") => {
+                self.counted_outcome(args[0], args[1]).ok_or(Stop::Declined)??
+            }
             ("jdk/internal/reflect/Reflection", "getCallerClass") => self.caller_class().ok_or(Stop::Declined)?,
             _ => return Err(Stop::Declined),
         })
@@ -125,6 +128,10 @@ impl Builder<'_> {
                 self.require(Cond::non_null(args[1]))?;
                 let cond = Cond::new(Test::Subtype, self.mirrored_class(args[1]), self.mirrored_class(args[0]));
                 Ok(self.boolean(cond))
+            }
+            ("getSuperclass", _) => {
+                let field = self.library_field("java/lang/Class", "<superclass>").ok_or(Stop::Declined)?;
+                Ok(self.load_field(args[0], FieldFacts { is_constant: true, ..field }))
             }
             ("isInterface", Some(class)) => Ok(self.int(self.world.class(class).is_interface.into())),
             ("isPrimitive", Some(class)) => Ok(self.int(self.world.class(class).is_primitive.into())),
