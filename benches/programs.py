@@ -45,11 +45,21 @@ class SteadyState(Workload):
     def setup(self, name):
         super().setup(name)
         for _ in range(3):
-            self.iterate(name, 3 if name in workloads.KERNELS else 15)
+            self.iterate(name, 3 if name in workloads.KERNELS + workloads.PROGRAMS else 15)
             self.vm.jit.wait()
 
     def time_ten_iterations(self, name):
         self.iterate(name, 10)
+
+
+class ProgramsSteadyState(SteadyState):
+    params = workloads.PROGRAMS
+
+
+class ApplicationsSteadyState(SteadyState):
+    params = workloads.APPLICATIONS
+    timeout = 900
+    repeat = 1
 
 
 class WarmUp(Workload):

@@ -17,6 +17,7 @@ def _names(folder: str) -> list[str]:
 
 CHECKSUMS = {name: int(checksum) for name, checksum in _rows(_HERE / "expected.tsv")}
 KERNELS = _names("kernels")
+PROGRAMS = _names("programs")
 LIBRARIES = _names("libraries")
 APPLICATIONS = _names("applications")
 SMALL = sorted(KERNELS + LIBRARIES)
@@ -30,8 +31,8 @@ def jars(name: str) -> list[Path]:
 
 def classpath(name: str) -> list[Path]:
     """Return the class path of a workload, whose main class is `name`."""
-    if name in KERNELS:
-        return [cache.classes([_HERE / "Harness.java", *sorted(_HERE.glob("kernels/*.java"))])]
     (source,) = _HERE.glob(f"*/{name}.java")
+    if name in KERNELS + PROGRAMS:
+        return [cache.classes([_HERE / "Harness.java", *sorted(source.parent.glob("*.java"))])]
     libraries = jars(name)
     return [cache.classes([source, _HERE / "Harness.java"], libraries), *libraries]
