@@ -14,7 +14,7 @@ use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::overrides::Overrides;
 use crate::peer_classes::{PeerClasses, is_function_class};
-use crate::upcall::{Upcall, declared_items, returned, tuple};
+use crate::upcall::{Upcall, items, returned, tuple};
 
 /// A Java object that calls the methods `names` of a Python object, or without names the object itself.
 fn implement<'t>(
@@ -36,12 +36,12 @@ pub fn call<'t>(t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> J
     let token = arguments[0].get::<Option<Obj>>().and_then(token_of).unwrap_or_default();
     let upcall = Upcall::begin(t);
     let declared = upcall.bridge.part::<Overrides>().declared(t, method)?;
-    let items = declared_items(t, method, arguments, 1, declared.as_deref());
+    let mut items = items(t, method, arguments, 1, declared.as_deref());
     let result = upcall.python(|machine| {
         let peer = upcall.bridge.held.get(machine.py(), token);
         let peer = peer.ok_or_else(|| PyValueError::new_err("this Java object has no Python object"))?;
         let function = if is_function_class(method.holder) { peer } else { peer.getattr(&*method.name)? };
-        returned(&function.call1(tuple(items, machine)?)?, method, machine)
+        returned(&function.call1(tuple(&mut items, machine)?)?, method, machine)
     })?;
     upcall.result(result, method, declared.as_deref())
 }

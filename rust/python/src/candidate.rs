@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use bytecode::{Access, Hints};
+use bytecode::{Access, Hints, Type};
 use smallvec::SmallVec;
 use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Running, Value, call, class, host, instance, intercept, library};
 
@@ -156,7 +156,7 @@ impl Match<'_> {
     }
 
     /// Calls the method as Java would. A constructor gives its new object.
-    #[inline]
+    #[inline(always)]
     pub fn call<'a>(&self, t: &Running, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
         let types = self.types;
         if types.lookup.is_some() || types.open_result.is_some() {
@@ -166,7 +166,7 @@ impl Match<'_> {
         Ok(self.item(t, result, types.remembered.as_ref()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(&self, t: &Running, result: Value, remembered: Option<&Generic>) -> Item {
         match (self.candidate.method.result, result) {
             (None, Value::Ref(Some(constructed))) => Item::object(constructed),
@@ -231,7 +231,7 @@ impl Match<'_> {
         Ok(view)
     }
 
-    #[inline]
+    #[inline(always)]
     fn call_with<'a, 't>(
         &self,
         t: &'t Running,
@@ -241,21 +241,18 @@ impl Match<'_> {
     ) -> JResult<Value<'t>> {
         let is_long = &self.candidate.is_long;
         let guest = Guest::of(t).expect("a call from Python has a guest");
-        if !is_long.load(Ordering::Relaxed) {
-            let result = self.invoke(t, parameters, arguments, copies);
-            if !guest.holds_gil() {
-                is_long.store(true, Ordering::Relaxed);
-            }
-            return result;
-        }
-        guest.release_gil();
-        let start = Instant::now();
+        let start = is_long.load(Ordering::Relaxed).then(|| {
+            guest.release_gil();
+            Instant::now()
+        });
         let result = self.invoke(t, parameters, arguments, copies);
-        is_long.store(start.elapsed() > LONG_CALL, Ordering::Relaxed);
+        if !guest.holds_gil() || start.is_some() {
+            is_long.store(start.is_none_or(|start| start.elapsed() > LONG_CALL), Ordering::Relaxed);
+        }
         result
     }
 
-    #[inline]
+    #[inline(always)]
     fn invoke<'a, 't>(
         &self,
         t: &'t Running,
@@ -273,7 +270,13 @@ impl Match<'_> {
         }
         let (fixed, rest) = arguments.split_at(parameters.len() - usize::from(self.gathers));
         for (argument, parameter) in fixed.iter().zip(parameters) {
-            values.push(argument.convert(t, parameter, copies)?);
+            // The commonest cases go straight to their places, for the reason that `Argument::push` gives.
+            match (argument, parameter.class.ty()) {
+                (&Argument::Int(number), Some(Type::Int)) => values.push(Value::Int(number as i32)),
+                (&Argument::Float(number), Some(Type::Double)) => values.push(Value::Double(number)),
+                (Argument::Object(object), Some(Type::Ref)) => values.push(object.get().reference().get(t).into()),
+                _ => values.push(argument.convert(t, parameter, copies)?),
+            }
         }
         if self.gathers {
             values.push(convert::array(t, &parameters[fixed.len()], rest, copies)?.into());

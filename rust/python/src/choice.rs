@@ -174,7 +174,7 @@ impl Candidates {
     }
 
     /// The most specific candidate that accepts the arguments, if any does.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&self, t: &Running, arguments: &[Argument]) -> Outcome<Option<Match<'_>>> {
         for known in self.known.iter().map_while(OnceLock::get) {
             if known.applies_to(arguments) {

@@ -28,7 +28,7 @@ pub enum Item {
 
 impl Item {
     /// A value of type `ty`. Strings and boxes become Python's own values.
-    #[inline]
+    #[inline(always)]
     pub fn new(t: &Running, ty: Option<Type>, value: Value) -> Item {
         match value {
             Value::Ref(Some(object)) => Item::plain(t, object).unwrap_or_else(|| Item::object(object)),
@@ -51,10 +51,14 @@ impl Item {
     }
 
     /// Like [`Item::new`], with what a proxy should remember of its declared type.
-    #[inline]
+    #[inline(always)]
     pub fn declared(t: &Running, ty: Option<Type>, value: Value, remembered: Option<&Generic>) -> Item {
+        remembered.map_or_else(|| Item::new(t, ty, value), |declared| Item::remembering(t, ty, value, declared))
+    }
+
+    fn remembering(t: &Running, ty: Option<Type>, value: Value, declared: &Generic) -> Item {
         let mut item = Item::new(t, ty, value);
-        if let (Some(declared), Item::Object(reference)) = (remembered, &mut item) {
+        if let Item::Object(reference) = &mut item {
             reference.declared = reference.class.is_subtype_of(&declared.class).then(|| declared.clone());
         }
         item

@@ -20,7 +20,7 @@ use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::object::Object;
 use crate::overrides::Overrides;
-use crate::upcall::{Upcall, declared_items, returned, tuple};
+use crate::upcall::{Upcall, items, returned, tuple};
 
 #[derive(Default)]
 struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
@@ -88,10 +88,10 @@ pub fn call<'t>(t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> J
     }
     let upcall = Upcall::begin(t);
     let declared = upcall.bridge.part::<Overrides>().declared(t, method)?;
-    let items = declared_items(t, method, arguments, 0, declared.as_deref());
+    let mut items = items(t, method, arguments, 0, declared.as_deref());
     let result = upcall.python(|machine| {
         let stub = Stubs::python(upcall.bridge, machine.py(), method.holder)?;
-        let call = (&*method.name, method.is_static(), tuple(items, machine)?);
+        let call = (&*method.name, method.is_static(), tuple(&mut items, machine)?);
         let results: Vec<Bound<PyAny>> = stub.call_method1("call", call)?.extract()?;
         results.first().map(|result| returned(result, method, machine)).transpose()
     })?;

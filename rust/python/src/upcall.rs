@@ -3,6 +3,7 @@
 //! A Python exception crosses Java as a `tierup.PythonException`, so that `finally` runs and a
 //! `Future` can carry it. One that asks to stop, such as Ctrl-C, crosses as an abort instead.
 
+use bytecode::Type;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -185,7 +186,7 @@ impl<'t> Upcall<'t> {
     }
 
     /// Converts what Python gave, and throws a `TypeError` if it does not fit.
-    #[inline]
+    #[inline(always)]
     pub fn receive(&self, given: Argument, target: &Generic, place: impl FnOnce() -> String) -> JResult<Value<'t>> {
         let value = if target.class.ty().is_none() { Ok(Value::Void) } else { given.checked(self.t, target, place) };
         let is_plain_data = matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_));
@@ -200,8 +201,18 @@ impl<'t> Upcall<'t> {
     }
 
     /// Converts what Python returned for `method`.
-    #[inline]
+    #[inline(always)]
     pub fn result(&self, given: Argument, method: MethodRef, declared: Option<&Declared>) -> JResult<Value<'t>> {
+        match (&given, method.result) {
+            (Argument::Null, None) => Ok(Value::Void),
+            (&Argument::Bool(flag), Some(Type::Boolean)) => Ok(flag.into()),
+            (&Argument::Int(number), Some(Type::Int)) if let Ok(number) = number.try_into() => Ok(Value::Int(number)),
+            (&Argument::Float(number), Some(Type::Double)) => Ok(Value::Double(number)),
+            _ => self.convert_result(given, method, declared),
+        }
+    }
+
+    fn convert_result(&self, given: Argument, method: MethodRef, declared: Option<&Declared>) -> JResult<Value<'t>> {
         match class::load_type(self.t, method.holder.loader, bytecode::result(&method.descriptor)) {
             Ok(erasure) => {
                 let target = declared.map_or_else(|| erasure.into(), |declared| declared.result.within(erasure));
@@ -225,34 +236,29 @@ impl Drop for Upcall<'_> {
     }
 }
 
-/// A method's arguments, the receiver first, after leaving out `skip` of them.
-#[inline]
-pub fn items(t: &Running, method: MethodRef, arguments: &[Value], skip: usize) -> Items {
-    method.parameter_types().zip(arguments).skip(skip).map(|(ty, &value)| Item::new(t, Some(ty), value)).collect()
-}
-
-/// Like [`items`], for proxies that remember their declared types.
-#[inline]
-pub fn declared_items(
-    t: &Running,
-    method: MethodRef,
-    arguments: &[Value],
-    skip: usize,
-    declared: Option<&Declared>,
-) -> Items {
-    let Some(declared) = declared else { return items(t, method, arguments, skip) };
+/// A method's arguments, the receiver first, after leaving out `skip` of them. Their proxies remember the `declared`
+/// types.
+#[inline(always)]
+pub fn items(t: &Running, method: MethodRef, arguments: &[Value], skip: usize, declared: Option<&Declared>) -> Items {
     let receivers = usize::from(!method.is_static());
-    let item = |(index, (ty, &value)): (usize, (_, &Value))| {
-        let remembered = index.checked_sub(receivers).and_then(|index| declared.remembered.get(index)?.as_ref());
-        Item::declared(t, Some(ty), value, remembered)
-    };
-    method.parameter_types().zip(arguments).enumerate().skip(skip).map(item).collect()
+    let mut items = Items::new();
+    for (index, ty) in method.parameter_types().enumerate() {
+        if index >= skip {
+            let remembered = || declared?.remembered.get(index.checked_sub(receivers)?)?.as_ref();
+            items.push(Item::declared(t, Some(ty), arguments[index], remembered()));
+        }
+    }
+    items
 }
 
-#[inline]
-pub fn tuple<'py>(items: Items, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyTuple>> {
-    let values: PyResult<SmallVec<[_; 4]>> = items.into_iter().map(|item| item.into_python(machine)).collect();
-    PyTuple::new(machine.py(), values?)
+/// Takes the items out.
+#[inline(always)]
+pub fn tuple<'py>(items: &mut Items, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyTuple>> {
+    let mut values = SmallVec::<[_; 4]>::new();
+    for item in items.drain(..) {
+        values.push(item.into_python(machine)?);
+    }
+    PyTuple::new(machine.py(), &values)
 }
 
 /// What a function returned for `method`. The result of a `void` method is not looked at.

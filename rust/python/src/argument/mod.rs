@@ -83,15 +83,40 @@ fn to_tuple<'py>(values: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyTuple>> {
     Ok(unsafe { Bound::from_owned_ptr_or_err(values.py(), ffi::PySequence_Tuple(values.as_ptr())) }?.cast_into()?)
 }
 
+/// The value of an `int`, if it is in range.
+#[inline]
+fn as_long(integer: &Bound<PyAny>) -> Option<i64> {
+    let mut overflow = 0;
+    // SAFETY: the object is alive.
+    let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &mut overflow) };
+    (overflow == 0).then_some(number)
+}
+
 impl Argument {
     #[inline]
     pub fn new(value: &Bound<PyAny>, machine: &Py<Machine>) -> PyResult<Argument> {
         Argument::nested(value, machine, 0)
     }
 
+    /// A plain number is written straight to its place. Copying an enum that has just been written in parts stalls
+    /// the processor, and a few such stalls would be much of the cost of a call.
+    #[inline(always)]
+    pub fn push(arguments: &mut Arguments, value: &Bound<PyAny>, machine: &Py<Machine>) -> PyResult<()> {
+        if value.is_exact_instance_of::<PyInt>()
+            && let Some(number) = as_long(value)
+        {
+            arguments.push(Argument::Int(number));
+        } else if let Ok(number) = value.cast_exact::<PyFloat>() {
+            arguments.push(Argument::Float(number.value()));
+        } else {
+            arguments.push(Argument::new(value, machine)?);
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn extend(arguments: &mut Arguments, values: &Bound<PyTuple>, machine: &Py<Machine>) -> PyResult<()> {
-        values.iter_borrowed().try_for_each(|value| Argument::new(&value, machine).map(|new| arguments.push(new)))
+        values.iter_borrowed().try_for_each(|value| Argument::push(arguments, &value, machine))
     }
 
     #[inline]
@@ -123,13 +148,9 @@ impl Argument {
 
     #[inline]
     fn integer(value: &Bound<PyAny>) -> PyResult<Argument> {
-        let mut overflow = 0;
-        // SAFETY: the object is alive. It is an `int`, so the call cannot fail.
-        let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
-        Ok(if overflow == 0 {
-            Argument::Int(number)
-        } else {
-            Argument::Huge(value.call_method1("__format__", ("x",))?.extract()?)
+        Ok(match as_long(value) {
+            Some(number) => Argument::Int(number),
+            None => Argument::Huge(value.call_method1("__format__", ("x",))?.extract()?),
         })
     }
 

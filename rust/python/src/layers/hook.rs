@@ -17,7 +17,7 @@ use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::overrides::Declared;
 use crate::signature::{Signature, declared_types};
-use crate::upcall::{Upcall, declared_items, returned, tuple};
+use crate::upcall::{Upcall, items, returned, tuple};
 
 /// A Java value that outlives its Java phase.
 enum Saved {
@@ -73,7 +73,7 @@ enum Answer {
 pub fn call<'t>(t: &'t Running, token: u64, route: Route, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
     let method = route.method;
     let declared = Signature::of(t, method, method.holder)?.map(|signature| Declared::new(t, method, signature));
-    let mut items = declared_items(t, method, arguments, 0, declared.as_ref());
+    let mut items = items(t, method, arguments, 0, declared.as_ref());
     let this = if method.is_static() { Item::Null } else { items.remove(0) };
     let saved = arguments.iter().copied().map(Saved::new).collect();
     let mirror = Global::new(t.mirror(method.holder));
@@ -88,7 +88,7 @@ pub fn call<'t>(t: &'t Running, token: u64, route: Route, arguments: &[Value<'t>
             saved,
             method: method.to_string(),
             this: this.into_python(machine)?.unbind(),
-            args: tuple(items, machine)?.unbind(),
+            args: tuple(&mut items, machine)?.unbind(),
             last_result: GilCell::default(),
         };
         let call = Bound::new(py, call)?;

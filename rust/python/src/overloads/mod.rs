@@ -46,7 +46,7 @@ impl Group {
 
     /// With `has_receiver`, the first argument is the object that the method was taken from.
     /// Without, it may be one too, as in `String.length("abc")`.
-    #[inline]
+    #[inline(always)]
     fn call<'a>(
         &self,
         t: &Running,
@@ -100,7 +100,7 @@ impl Overloads {
             arguments.push(Argument::object(&receiver, &self.machine)?);
         }
         for value in values {
-            arguments.push(Argument::new(&value, &self.machine)?);
+            Argument::push(&mut arguments, &value, &self.machine)?;
         }
         if is_constructor {
             let object = receiver.ok_or_else(|| PyTypeError::new_err("call the class to construct"))?;

@@ -130,9 +130,10 @@ pub(super) unsafe fn run_stand_in(t: &Running, frame: *mut Frame) -> JResult<()>
         };
         match ((*(*frame).ip).a, &method.role) {
             (stand_in::HOST, _) => {
-                let value = |(index, &kind)| Value::from_bits(t, Some(kind), *(*frame).registers().add(index));
-                let arguments: smallvec::SmallVec<[Value; 6]> =
-                    method.parameters.iter().enumerate().map(value).collect();
+                let mut arguments = smallvec::SmallVec::<[Value; 6]>::new();
+                for (index, &kind) in method.parameters.iter().enumerate() {
+                    arguments.push(Value::from_bits(t, Some(kind), *(*frame).registers().add(index)));
+                }
                 t.poll()?;
                 let result = t.vm().config.host.intercept(t, method, &arguments)?;
                 assert!(result.kind() == method.result.map(|ty| ty.kind()), "a wrong result for {}", *method);

@@ -163,7 +163,7 @@ impl<'a> Copies<'a> {
     }
 
     /// Puts the changes into the Python objects, and returns the call's outcome, whose error comes first.
-    #[inline]
+    #[inline(always)]
     pub fn write_back<T>(self, machine: &Bound<Machine>, outcome: PyResult<T>) -> PyResult<T> {
         let Some(record) = self.record else { return outcome };
         let written = record.write_back(machine);
