@@ -7,6 +7,7 @@
 //! - `world`: the VM's answers, cached for one compilation.
 //! - `ir`: the SSA graph. `analysis` finds its shape, `check` tests its invariants and `print` lists it.
 //! - `fold`: the simplifications that the next two share.
+//! - `wide`: machine code for vector loops that are wider than Cranelift's.
 //! - `build` makes the graph, `passes` optimises it, and `lower` hands it to Cranelift.
 
 #![forbid(unsafe_code)]
@@ -26,6 +27,7 @@ mod print;
 pub mod profile;
 pub mod request;
 mod switches;
+mod wide;
 mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

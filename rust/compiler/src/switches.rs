@@ -23,6 +23,8 @@ passes! {
     CallSites "call-sites",
     /// Building small arrays of arrays from single allocations.
     SmallArrays "small-arrays",
+    /// Writing out each iteration of a loop that is known to make few.
+    Peel "peel",
     /// Leaving untaken branches to the interpreter.
     Prune "prune",
     Fold "fold",
@@ -36,11 +38,15 @@ passes! {
     Hoist "hoist",
     /// Checking a loop's indexes once, before it.
     Predicate "predicate",
+    /// Skipping counted loops that have no effect.
+    IdleLoops "idle-loops",
     /// Conditional moves in place of unpredictable branches.
     Select "select",
     /// Removing polls from leaf methods, and strip-mining counted loops.
     Polls "polls",
     Vectorize "vectorize",
+    /// Vectors of 256 bits, where the processor has them.
+    WideVectors "wide-vectors",
     Unroll "unroll",
     /// Addressing modes and other choices that suit the machine.
     Machine "machine",

@@ -1,14 +1,14 @@
 //! Eden: threads claim buffers from it without a lock.
+//!
+//! It is never zeroed, and what threads leave unused is garbage, so its objects cannot be walked.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use layout::Ref;
-use layout::thread::Tlab;
+use layout::thread::{Tlab, ZEROING_SLACK};
 
-use crate::memory::fill;
-
-/// Small enough that a buffer is still in the first-level cache after it has been zeroed.
-const BUFFER: usize = 32 << 10;
+/// A thread that allocates little wastes most of this at each collection.
+const BUFFER: usize = 64 << 10;
 /// An object of this size gets memory of its own, and the thread keeps what is left of its buffer.
 const OWN_MEMORY: usize = BUFFER / 8;
 
@@ -46,17 +46,16 @@ impl Eden {
         self.top.load(Relaxed).saturating_sub(self.end.load(Relaxed))
     }
 
-    /// Zeroed memory for an object of `size` bytes. The rest of what it claims becomes the thread's buffer.
+    /// Memory for an object of `size` bytes. The rest of what it claims becomes the thread's buffer.
     pub fn refill(&self, tlab: &Tlab, size: usize, overdraw: bool) -> Option<Ref> {
-        let claim = if size >= OWN_MEMORY { size } else { BUFFER };
+        let has_own_memory = size >= OWN_MEMORY;
+        let claim = if has_own_memory { size + ZEROING_SLACK } else { BUFFER };
         let end = if overdraw { &self.reserve_end } else { &self.end }.load(Relaxed);
         let start =
             self.top.try_update(Relaxed, Relaxed, |top| top.checked_add(claim).filter(|&top| top <= end)).ok()?;
-        // SAFETY: the part is free by the promise of `reopen`, and the update gave it to this thread alone.
-        unsafe { fill(start..start + claim, 0) };
-        if claim > size {
+        if !has_own_memory {
             tlab.top.set(start + size);
-            tlab.end.set(start + claim);
+            tlab.end.set(start + claim - ZEROING_SLACK);
         }
         Some(Ref(start))
     }

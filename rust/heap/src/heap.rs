@@ -119,7 +119,7 @@ impl Heap {
         object.for_each_slot(visit);
     }
 
-    /// Allocates `size` zeroed young bytes that did not fit in `tlab`, and renews that as a rule.
+    /// Allocates `size` young bytes, not zeroed, that did not fit in `tlab`, and renews that as a rule.
     /// Fails when eden is full. With `overdraw` it goes on into a reserve instead, and
     /// [`Heap::wants_collection`] turns true.
     #[inline]
@@ -197,13 +197,13 @@ impl Heap {
         unsafe { verify::run(&self.spaces, &self.eden, &self.state.lock(), roots) }
     }
 
-    /// Visits every object that is neither pinned nor large, the dead ones that are not yet collected too.
+    /// Visits every object that has survived a collection and is neither pinned nor large, even if it has died since.
     ///
     /// # Safety
     /// No other thread touches an object, every object has its header, and `visit` does not collect.
-    pub unsafe fn for_each_small_object(&self, mut visit: impl FnMut(Ref)) {
+    pub unsafe fn for_each_survivor(&self, mut visit: impl FnMut(Ref)) {
         let state = self.state.lock();
-        let spaces = [state.old.used(), state.survivors.used(), state.eden_start..self.eden.top()];
+        let spaces = [state.old.used(), state.survivors.used()];
         drop(state);
         for space in spaces {
             // SAFETY: the caller's promise.

@@ -47,7 +47,7 @@ pub fn places(kinds: impl IntoIterator<Item = Kind>) -> impl Iterator<Item = Pla
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u32)]
 pub enum RuntimeCall {
-    /// `(size)`: zeroed young memory, for a size up to `MAX_SMALL_SIZE`. **No safepoint, no site, no
+    /// `(size)`: young memory as a buffer has it, for a size up to `MAX_SMALL_SIZE`. **No safepoint, no site, no
     /// failure**: past the end of the nursery it overdraws and arms the poll, so every method and
     /// loop that allocates must poll.
     Allocate,
@@ -61,6 +61,8 @@ pub enum RuntimeCall {
     Deoptimize,
     /// `(class id)`: an instance of an initialised class that cannot be allocated inline.
     NewInstance,
+    /// `(object)`: a copy as `Object.clone` makes it, or null if that would take a safepoint or throw.
+    TryClone,
     /// `(array class id, length)`: also for negative and large lengths. The array may be old.
     NewArray,
     /// `(array class id, dimensions)`, with the lengths in `ThreadInfo::overflow`.
@@ -92,6 +94,7 @@ impl RuntimeCall {
         "entry-poll",
         "deoptimization",
         "new-instance",
+        "clone",
         "new-array",
         "new-nested-array",
         "class-initialization",
@@ -114,6 +117,8 @@ pub struct Addresses {
     /// Adding a shifted address, with wrapping, gives its card.
     pub card_base: usize,
     pub runtime_stub: usize,
+    /// Like `runtime_stub`, for code that has nothing in the vector registers, which it does not preserve.
+    pub integer_runtime_stub: usize,
     /// A function like `memmove`, which never splits a word.
     pub copy_references: usize,
 }

@@ -8,7 +8,12 @@ use crate::Ref;
 /// The value of [`ThreadInfo::limit`] that sends a thread to a safepoint.
 pub const POLL_ARMED: usize = usize::MAX;
 
-/// A thread-local allocation buffer. The memory in `top..end` is young and zeroed.
+/// How far past the end of a new object its zeroing may run. That much follows every buffer.
+pub const ZEROING_SLACK: usize = 64;
+
+/// A thread-local allocation buffer. The memory in `top..end` is young, and holds garbage: whoever takes an object
+/// from it writes every byte. Those stores miss the cache while the program goes on, where zeroing the whole buffer
+/// would wait for each line.
 #[derive(Default)]
 #[repr(C)]
 pub struct Tlab {

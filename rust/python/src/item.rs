@@ -13,6 +13,8 @@ use crate::machine::Machine;
 use crate::object::Object;
 use crate::reference::Reference;
 
+/// A whole word of tag keeps copies aligned.
+#[repr(u64)]
 pub enum Item {
     Null,
     Bool(bool),

@@ -6,10 +6,10 @@ use heap::Collection;
 use layout::object::{CLASS_OFFSET, HEADER_SIZE, MAX_SMALL_SIZE};
 use layout::{ClassId, Ref};
 
-use crate::gc;
 use crate::metadata::ClassRef;
 use crate::object::Obj;
 use crate::runtime::{Exception, JResult, Requests, Running, Thread};
+use crate::{arch, gc};
 
 /// Under stress, a thread collects about once in this many bytes of allocation.
 const STRESS_INTERVAL: usize = 24 << 10;
@@ -18,7 +18,7 @@ const STRESS_INTERVAL: usize = 24 << 10;
 #[inline]
 pub(crate) fn object(t: &Running, class: ClassId, size: usize) -> JResult<Ref> {
     let object = match size {
-        ..=MAX_SMALL_SIZE => t.carrier().bump(size).map_or_else(|| slowly(t, || refill(t.thread(), size, false)), Ok),
+        ..=MAX_SMALL_SIZE => t.carrier().bump(size).map_or_else(|| slowly(t, || refill_zeroed(t.thread(), size)), Ok),
         _ => slowly(t, || t.vm().heap.allocate_large(size)),
     }?;
     // SAFETY: the memory is fresh and has room for a header.
@@ -41,12 +41,25 @@ pub(crate) fn pinned(t: &Running, class: ClassRef, size: usize, overdraw: bool) 
 /// `thread`, and is running.
 pub(crate) fn overdraw(thread: &Thread, size: usize) -> Ref {
     thread.carrier().bump(size).unwrap_or_else(|| {
-        let memory = refill(thread, size, true).expect("the nursery's reserve outlasts the way to the next poll");
-        if thread.vm().heap.wants_collection() || gc::is_stress_collection_due(thread) {
-            thread.request(Requests::COLLECT);
-        }
+        let memory = overdraw_unzeroed(thread, size);
+        // SAFETY: the memory is fresh from eden.
+        unsafe { arch::zero_new_object(memory, size) };
         memory
     })
+}
+
+/// Like [`overdraw`], for compiled code whose buffer is too short, and which writes every byte itself.
+pub(crate) fn overdraw_unzeroed(thread: &Thread, size: usize) -> Ref {
+    let memory = refill(thread, size, true).expect("the nursery's reserve outlasts the way to the next poll");
+    if thread.vm().heap.wants_collection() || gc::is_stress_collection_due(thread) {
+        thread.request(Requests::COLLECT);
+    }
+    memory
+}
+
+fn refill_zeroed(thread: &Thread, size: usize) -> Option<Ref> {
+    // SAFETY: the memory is fresh from eden.
+    refill(thread, size, false).inspect(|&memory| unsafe { arch::zero_new_object(memory, size) })
 }
 
 /// Repeats `attempt` after ever harder collections, and in the end throws `OutOfMemoryError`.
@@ -83,7 +96,7 @@ fn by_collecting(t: &Running, attempt: &dyn Fn() -> Option<Ref>) -> Option<Ref> 
         // Other threads may have used up the nursery again, which is no lack of memory.
         match attempt() {
             Some(memory) => return Some(memory),
-            None if refill(t.thread(), HEADER_SIZE, false).is_some() => return None,
+            None if refill_zeroed(t.thread(), HEADER_SIZE).is_some() => return None,
             None => {}
         }
     }

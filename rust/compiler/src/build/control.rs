@@ -121,7 +121,7 @@ impl Builder<'_> {
     }
 
     /// Builds the blocks at these positions of the method's order, each loop among them as a whole.
-    fn sweep(&mut self, source: &Source, mut positions: Range<usize>) {
+    pub(super) fn sweep(&mut self, source: &Source, mut positions: Range<usize>) {
         let nest = &source.flow().nest;
         while let Some(position) = positions.next() {
             self.too_large |= self.folder.graph.nodes.len() > MAX_NODES || self.loop_depth > MAX_LOOP_DEPTH;
@@ -141,7 +141,7 @@ impl Builder<'_> {
     }
 
     /// Continues at the start of `block`, with the edges that wait for it.
-    fn gather(&mut self, source: &Source, block: usize) -> Step {
+    pub(super) fn gather(&mut self, source: &Source, block: usize) -> Step {
         let pc = source.flow().operations(block).start;
         let edges = std::mem::take(&mut self.frame_mut().pending[block]);
         let is_live =
@@ -151,7 +151,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn run_block(&mut self, source: &Source, block: usize) -> Step {
+    pub(super) fn run_block(&mut self, source: &Source, block: usize) -> Step {
         let operations = source.flow().operations(block);
         for pc in operations.clone() {
             self.frame_mut().pc = pc;
@@ -171,6 +171,7 @@ impl Builder<'_> {
             self.sweep(source, rest.clone());
         }
         self.gather(source, first)?;
+        self.peel_short_loop(source, id)?;
 
         let preheader = self.path().block;
         let header = self.graph().add_block();

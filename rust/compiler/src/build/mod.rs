@@ -24,6 +24,7 @@ mod inline;
 mod intrinsics;
 mod objects;
 mod operations;
+mod peel;
 mod switch;
 
 use std::rc::Rc;

@@ -2,10 +2,10 @@
 
 use bytecode::{Kind, Type};
 
-use super::op::{Binary, Unary};
+use super::op::{Binary, Test, Unary};
 
 /// The elements `array[variable + start + offset..]`, where `array` and `start` index the node's arguments.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Elements {
     pub ty: Type,
     pub array: usize,
@@ -26,6 +26,35 @@ pub enum Lanewise {
     Binary(Binary, usize, usize),
     /// Shifts a step by the count that is one of the node's arguments.
     Shift(Binary, usize, usize),
+    Fma([usize; 3]),
+    /// `(a, b, if true, if false)`.
+    Select(Test, [usize; 4]),
+}
+
+/// A word that compiled code hands to a [`Routine`]. Each number indexes the node's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// Minus the number of iterations, which the routine counts up to zero.
+    Countdown,
+    /// The address of the array, moved up by as many elements as come before the first that the loop does not reach.
+    End(Elements),
+    Argument(usize),
+    /// An argument, reduced to the counts that a shift of this many bits has.
+    ShiftCount(usize, u8),
+    /// The loop's variable in the first iteration.
+    Start,
+    /// What each lane of the reduction starts with.
+    Neutral,
+    Constant(u64),
+}
+
+/// Machine code for a kernel, on vectors wider than Cranelift's. It finds its parameters at the start of the thread's
+/// `overflow`, leaves the lanes of the reduction there, and preserves every register.
+#[derive(Clone, Debug)]
+pub struct Routine {
+    pub code: Vec<u8>,
+    pub parameters: Vec<Parameter>,
+    pub lanes: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +64,8 @@ pub struct Kernel {
     pub reduction: Option<(Binary, usize)>,
     /// The bytes in a lane of an `Int`.
     pub int_size: usize,
+    /// Without one, the steps are lowered to Cranelift's 128-bit vectors.
+    pub routine: Option<Routine>,
 }
 
 impl Kernel {
@@ -46,7 +77,8 @@ impl Kernel {
         16 / self.int_size
     }
 
+    /// The number of iterations is a multiple of this.
     pub fn stride(&self) -> usize {
-        Kernel::COPIES * self.lanes()
+        self.routine.as_ref().map_or(Kernel::COPIES * self.lanes(), |routine| routine.lanes)
     }
 }

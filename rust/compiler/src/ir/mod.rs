@@ -30,7 +30,7 @@ mod tidy;
 
 pub use graph::{Args, Graph, Node};
 pub use ids::{BlockId, ENTRY, NULL, StateId, Value};
-pub use kernel::{Elements, Kernel, Lanewise};
+pub use kernel::{Elements, Kernel, Lanewise, Parameter, Routine};
 pub use op::*;
 pub use ranges::infer_range;
 pub use stamp::Stamp;

@@ -3,14 +3,14 @@
 use std::fmt::Write;
 
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{ExternalName, StackSlot};
+use cranelift_codegen::ir::{ExternalName, Function, StackSlot, UserExternalName};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, binemit};
 use layout::site::{self, Location, Summary};
 use yaxpeax_x86::amd64::InstDecoder;
 
-use super::{Tables, lower};
+use super::{ROOTS, ROUTINES, Tables, lower};
 use crate::ir::Graph;
 use crate::request::{Compiled, Refusal, Report, Request, RootRelocation, Stage};
 use crate::switches::Switches;
@@ -68,24 +68,15 @@ impl Backend {
         })?;
         let code = self.context.compiled_code().ok_or_else(|| internal("no code"))?;
 
-        let relocation = |reloc: &cranelift_codegen::FinalizedMachReloc| match (reloc.kind, &reloc.target) {
-            (binemit::Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) => {
-                Ok(RootRelocation {
-                    offset: reloc.offset,
-                    root: self.context.func.params.user_named_funcs()[*name].index,
-                })
-            }
-            _ => Err(internal(reloc)),
-        };
-        let relocations = code.buffer.relocs().iter().map(relocation).collect::<Result<_, _>>()?;
+        let (bytes, relocations) = link(code, &self.context.func, graph)?;
         if request.listing == Some(Stage::Native) {
-            report.listing = Some(disassemble(code.code_buffer()));
+            report.listing = Some(disassemble(&bytes));
         }
         let Tables { sites, traps, roots } = tables;
         let (sites, frame_size) = encode_sites(code, homes, sites)?;
         let summary = Summary { methods: graph.methods.clone(), traps };
         Ok(Compiled {
-            code: code.code_buffer().to_vec(),
+            code: bytes,
             relocations,
             frame_size,
             sites,
@@ -95,6 +86,29 @@ impl Backend {
             report,
         })
     }
+}
+
+/// Appends the vector routines that the code calls. Gives the whole, and the places that still need a root's address.
+fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<(Vec<u8>, Vec<RootRelocation>), Refusal> {
+    const TRAP: u8 = 0xcc;
+    let mut bytes = code.code_buffer().to_vec();
+    let mut relocations = Vec::new();
+    for reloc in code.buffer.relocs() {
+        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else { return Err(internal(reloc)) };
+        let UserExternalName { namespace, index } = function.params.user_named_funcs()[name];
+        match (reloc.kind, namespace) {
+            (binemit::Reloc::Abs8, ROOTS) => relocations.push(RootRelocation { offset: reloc.offset, root: index }),
+            (binemit::Reloc::X86CallPCRel4, ROUTINES) => {
+                let routine = graph.kernels[index as usize].routine.as_ref().ok_or_else(|| internal(reloc))?;
+                bytes.resize(bytes.len().next_multiple_of(16), TRAP);
+                let distance = bytes.len() as i32 - reloc.offset as i32 + reloc.addend as i32;
+                bytes[reloc.offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+                bytes.extend(&routine.code);
+            }
+            _ => return Err(internal(reloc)),
+        }
+    }
+    Ok((bytes, relocations))
 }
 
 /// Finds each site's return address and turns indexes of homes into slots. Also gives the frame's size.

@@ -1,4 +1,4 @@
-//! Loads and stores with their barriers, allocation, and thin locks.
+//! Loads and stores with their barriers, and thin locks.
 
 use std::mem::offset_of;
 
@@ -7,12 +7,11 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use layout::call::RuntimeCall;
-use layout::object::{ALIGNMENT, CARD_SHIFT, CLASS_OFFSET, DIRTY_CARD, ELEMENTS_OFFSET, LENGTH_OFFSET};
-use layout::object::{MAX_SMALL_SIZE, STATUS_OFFSET, array_size, status};
-use layout::{ClassId, ClassInfo, ThreadInfo};
+use layout::object::{CARD_SHIFT, CLASS_OFFSET, DIRTY_CARD, LENGTH_OFFSET, STATUS_OFFSET, status};
+use layout::{ClassInfo, ThreadInfo};
 
 use super::{Lowering, TRUSTED, clif_type};
-use crate::ir::{Access, Atomic, Mode, NULL, Node, Op, Region, Value, element_shift};
+use crate::ir::{Access, Atomic, Mode, NULL, Node, Op, Region, Value};
 
 const _: () = assert!(STATUS_OFFSET == 0, "locks take an object's address as that of its status word");
 
@@ -68,7 +67,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn store_typed(&mut self, ty: Type, register: clif::Value, (base, offset): (clif::Value, i32)) {
+    pub(super) fn store_typed(&mut self, ty: Type, register: clif::Value, (base, offset): (clif::Value, i32)) {
         let ins = self.at.ins();
         match ty.size() {
             1 => ins.istore8(TRUSTED, register, base, offset),
@@ -182,81 +181,6 @@ impl Lowering<'_> {
         let next = self.at.ins().iadd_imm_s(card, 1);
         self.jump(marking, &[next]);
         self.at.goto_bottom(done);
-    }
-
-    /// A zeroed small object with its class set. `size` emits the size, once for each path.
-    fn allocate(&mut self, class: clif::Value, size: impl Fn(&mut Self) -> clif::Value) -> clif::Value {
-        let refill = self.new_block(true);
-        let (join, object) = self.new_join(types::I64);
-        let thread = self.at.ins().get_pinned_reg(types::I64);
-        let top = self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.top));
-        let bytes = size(self);
-        let new_top = self.at.ins().iadd(top, bytes);
-        let end = self.load(types::I64, thread, offset_of!(ThreadInfo, tlab.end));
-        let is_full = self.at.ins().icmp(IntCC::UnsignedGreaterThan, new_top, end);
-        self.leave_if(is_full, refill);
-        self.store(new_top, thread, offset_of!(ThreadInfo, tlab.top));
-        self.jump(join, &[top]);
-
-        self.at.goto_bottom(refill);
-        let bytes = size(self);
-        self.call_runtime(RuntimeCall::Allocate, &[bytes]);
-        let memory = self.runtime_result(types::I64);
-        self.jump(join, &[memory]);
-
-        self.at.goto_bottom(join);
-        self.store(class, object, CLASS_OFFSET);
-        object
-    }
-
-    pub(super) fn new_instance(&mut self, class: ClassId, size: u32) -> clif::Value {
-        let class = self.class_id(class);
-        self.allocate(class, |this| this.long(size.into()))
-    }
-
-    pub(super) fn new_array(&mut self, ty: Type, value: Value) -> clif::Value {
-        let node = &self.graph[value];
-        let shift = element_shift(ty);
-        let [class, length] = self.operands(node);
-        if let Some(constant) = self.graph.as_constant(node.args[1]).filter(|_| node.state.is_none()) {
-            let array = self.allocate(class, |this| this.long(array_size(constant as usize, shift) as i64));
-            self.store(length, array, LENGTH_OFFSET);
-            self.fresh.push(value);
-            return array;
-        }
-        let rejoin = self.begin_rejoin(value);
-        let slow = self.new_block(true);
-        let longest = (MAX_SMALL_SIZE - ELEMENTS_OFFSET) >> shift;
-        let is_large = self.at.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, length, longest as i64);
-        self.leave_if(is_large, slow);
-        let overhead = self.long((ELEMENTS_OFFSET + ALIGNMENT - 1) as i64);
-        let unaligned = self.indexed(overhead, length, shift);
-        let size = self.at.ins().band_imm_s(unaligned, -(ALIGNMENT as i64));
-        let array = self.allocate(class, |_| size);
-        self.store(length, array, LENGTH_OFFSET);
-        self.rejoin(&rejoin, Some(array));
-        self.end_rejoin(rejoin, slow, RuntimeCall::NewArray, &[class, length]).expect("an allocation has a result")
-    }
-
-    pub(super) fn new_box(&mut self, class: ClassId, ty: Type, offset: u16, size: u16, node: &Node) -> clif::Value {
-        let [lowest, highest] = [2, 3].map(|index| self.graph.as_constant(node.args[index]).unwrap_or(0));
-        let cached = self.new_block(false);
-        let (join, result) = self.new_join(types::I64);
-        let value = self.operand(node.args[0]);
-        let index = self.at.ins().iadd_imm_s(value, -lowest);
-        let is_cached = self.at.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, index, highest - lowest);
-        self.leave_if(is_cached, cached);
-        let object = self.new_instance(class, size.into());
-        self.store_typed(ty, value, (object, offset.into()));
-        self.jump(join, &[object]);
-
-        self.at.goto_bottom(cached);
-        let cache = self.operand(node.args[1]);
-        let element = self.indexed(cache, index, element_shift(Type::Ref));
-        let object = self.load(types::I64, element, ELEMENTS_OFFSET);
-        self.jump(join, &[object]);
-        self.at.goto_bottom(join);
-        result
     }
 
     fn lock_word(&mut self) -> clif::Value {

@@ -8,6 +8,7 @@
 //! Cranelift's own optimiser is off, so nothing moves: an address derived from a reference is
 //! computed at its access and never crosses a safepoint.
 
+mod allocation;
 mod arithmetic;
 mod backend;
 mod control;
@@ -49,6 +50,10 @@ const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// live value is at home during a call, so a prologue that saved registers would save nothing of use.
 const JAVA_CALL: CallConv = CallConv::Winch;
 
+/// What the index of an external name counts: the entries of the root table, or the graph's kernels.
+const ROOTS: u32 = 0;
+const ROUTINES: u32 = 1;
+
 /// Where a value can be found at the current point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Place {
@@ -86,6 +91,8 @@ struct Lowering<'a> {
     is_cold: bool,
     /// Whether any loop makes a call; see [`Lowering::detach`].
     has_calling_loop: bool,
+    /// The cheaper of the runtime's stubs that preserves all that this code keeps in registers.
+    runtime_stub: usize,
     /// Young objects that no safepoint has followed, whose fields need no card marks.
     fresh: Vec<Value>,
     /// How many guards and `Deoptimize` nodes leave to each state, and the code that they can share.
@@ -153,6 +160,11 @@ fn lower(
         has_calling_loop: cfg.order.iter().any(|&block| {
             cfg.loop_of(block).is_some() && graph[block].nodes.iter().any(|&value| graph[value].op.clobbers_registers())
         }),
+        runtime_stub: if graph.nodes.values().any(|node| node.kind.is_some_and(Kind::is_float)) {
+            world.addresses.runtime_stub
+        } else {
+            world.addresses.integer_runtime_stub
+        },
         fresh: Vec::new(),
         exit_counts: SecondaryMap::new(),
         exits: FxHashMap::default(),
@@ -170,7 +182,7 @@ fn lower(
     lowering.receive_parameters(entry, request);
     for &block in &cfg.order {
         if lowering.begin_block(block) {
-            graph[block].nodes.iter().for_each(|&value| lowering.node(block, value));
+            (0..graph[block].nodes.len()).for_each(|index| lowering.node(block, index));
         }
     }
     lowering.at.func.sized_stack_slots[frame].size = 8 * lowering.homes.slot_count();
@@ -207,7 +219,9 @@ impl Lowering<'_> {
         }
     }
 
-    fn node(&mut self, block: BlockId, value: Value) {
+    fn node(&mut self, block: BlockId, index: usize) {
+        let value = self.graph[block].nodes[index];
+        let following = &self.graph[block].nodes[index + 1..];
         let node = &self.graph[value];
         let result = match node.op {
             Op::Const(_)
@@ -233,18 +247,15 @@ impl Lowering<'_> {
             Op::Fence { full } => return self.fence(full),
             Op::Copy(ty) => return self.copy(ty, value),
             Op::Vector(kernel) => {
-                let Some(result) = self.vector_loop(&self.graph.kernels[kernel as usize], node) else { return };
+                let Some(result) = self.vector_loop(kernel, node) else { return };
                 result
             }
             Op::ClearException => {
                 let null = self.long(0);
                 return self.store_thread(null, offset_of!(ThreadInfo, exception));
             }
-            Op::New { class, size } => {
-                self.fresh.push(value);
-                self.new_instance(class, size)
-            }
-            Op::NewArray(ty) => self.new_array(ty, value),
+            Op::New { class, size } => self.new_instance(class, size, value, following),
+            Op::NewArray(ty) => self.new_array(ty, value, following),
             Op::Box { class, ty, offset, size } => self.new_box(class, ty, offset, size, node),
             Op::Lock => return self.lock(value),
             Op::Unlock => return self.unlock(value),
@@ -326,7 +337,7 @@ impl Lowering<'_> {
         if let Some(class) = self.world.env.mirrored_class(object) {
             return self.long(self.world.env.mirror_address(class) as i64);
         }
-        let name = self.at.func.declare_imported_user_function(clif::UserExternalName { namespace: 0, index });
+        let name = self.at.func.declare_imported_user_function(clif::UserExternalName { namespace: ROOTS, index });
         let symbol = clif::GlobalValueData::Symbol {
             name: clif::ExternalName::User(name),
             offset: 0.into(),

@@ -67,7 +67,7 @@ impl Lowering<'_> {
             });
         }
         args.insert(0, self.long(call as i64));
-        let stub = self.long(self.world.addresses.runtime_stub as i64);
+        let stub = self.long(self.runtime_stub as i64);
         self.call_address(CallConv::PreserveAll, stub, &args, None)
     }
 

@@ -4,14 +4,26 @@ use bytecode::{Kind, Type};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_codegen::isa::CallConv;
 use layout::object::ELEMENTS_OFFSET;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Lowering, TRUSTED, clif_type};
-use crate::ir::{Binary, Elements, Kernel, Lanewise, Node, Unary, element_shift};
+use super::{Lowering, ROUTINES, TRUSTED, clif_type, overflow_offset, signature};
+use crate::ir::{Binary, Elements, Kernel, Lanewise, Node, Parameter, Routine, Unary, element_shift};
 
 /// A step's value: one vector, or two for a 64-bit kind.
 type Vectors = SmallVec<[clif::Value; 2]>;
+
+/// One run of a kernel.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    args: &'a [clif::Value],
+    /// The loop's variable in the first iteration, and the number of iterations, which is not zero.
+    start: clif::Value,
+    count: clif::Value,
+    /// What each lane of the reduction starts with.
+    neutral: Option<clif::Value>,
+}
 
 /// How many iterations of the original loop come before those that a copy of the steps covers.
 #[derive(Clone, Copy)]
@@ -39,30 +51,84 @@ fn parts(ty: clif::Type) -> usize {
 }
 
 impl Lowering<'_> {
-    pub(super) fn vector_loop(&mut self, kernel: &Kernel, node: &Node) -> Option<clif::Value> {
+    pub(super) fn vector_loop(&mut self, index: u32, node: &Node) -> Option<clif::Value> {
+        let kernel = &self.graph.kernels[index as usize];
         let mut args: Vec<_> = node.args.iter().map(|&arg| self.operand(arg)).collect();
         let initial = kernel.reduction.and_then(|_| args.pop());
         let [.., start, end] = args[..] else { unreachable!("a kernel has bounds") };
         let entered = self.new_block(false);
-        let body = self.new_block(false);
-        let after = self.new_block(false);
         let done = self.new_block(false);
         let skipped: Vec<clif::BlockArg> = initial.into_iter().map(Into::into).collect();
         let is_empty = self.at.ins().icmp(IntCC::Equal, start, end);
         self.at.ins().brif(is_empty, done, &skipped, entered, &[]);
 
-        // What does not change: splats, and each access's address for the first iteration.
         self.at.goto_bottom(entered);
-        let fixed: Vec<_> =
-            kernel.steps.iter().map(|&(step, kind)| self.prepare_step(kernel, step, kind, &args, start)).collect();
         let count = self.at.ins().isub(end, start);
         let count = self.widen(count);
+        // A sum or an exclusive or must count the initial value once. The others may have it in every lane.
+        let neutral = kernel.reduction.zip(initial).map(|((op, _), initial)| {
+            let ty = self.type_of(initial);
+            if matches!(op, Binary::Add | Binary::Xor) { self.at.ins().iconst(ty, 0) } else { initial }
+        });
+        let run = Run { args: &args, start, count, neutral };
+        let lanes = match &kernel.routine {
+            Some(routine) => self.call_routine(index, routine, run),
+            None => self.narrow_loop(kernel, node.kind, run),
+        };
+        let result = kernel.reduction.zip(initial).map(|((op, _), initial)| {
+            lanes.into_iter().fold(initial, |result, lane| self.arithmetic(op, result, lane))
+        });
+        self.jump(done, result.as_slice());
+        self.at.goto_bottom(done);
+        node.kind.map(|kind| self.at.func.dfg.append_block_param(done, clif_type(kind)))
+    }
+
+    /// Gives the lanes of the reduction, if there is one.
+    fn call_routine(&mut self, index: u32, routine: &Routine, run: Run) -> Vec<clif::Value> {
+        for (slot, &parameter) in routine.parameters.iter().enumerate() {
+            let word = match parameter {
+                Parameter::Countdown => self.at.ins().ineg(run.count),
+                Parameter::End(place) => {
+                    let first = self.first_element(place, run);
+                    self.indexed(first, run.count, element_shift(place.ty))
+                }
+                Parameter::Argument(index) => run.args[index],
+                Parameter::ShiftCount(index, bits) => {
+                    let count = self.at.ins().band_imm_u(run.args[index], i64::from(bits - 1));
+                    self.widen(count)
+                }
+                Parameter::Start => run.start,
+                Parameter::Neutral => run.neutral.expect("the kernel has a reduction"),
+                Parameter::Constant(bits) => self.long(bits as i64),
+            };
+            self.store_thread(word, overflow_offset(slot));
+        }
+        let name = self.at.func.declare_imported_user_function(clif::UserExternalName { namespace: ROUTINES, index });
+        let signature = self.at.func.import_signature(signature(CallConv::PreserveAll, [], None));
+        let name = clif::ExternalName::User(name);
+        let callee = self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
+        self.at.ins().call(callee, &[]);
+
+        let Some(ty) = run.neutral.map(|neutral| self.type_of(neutral)) else { return Vec::new() };
+        (0..routine.lanes).map(|lane| self.load_thread(ty, overflow_offset(0) + lane * ty.bytes() as usize)).collect()
+    }
+
+    /// The address of the array, moved up by as many elements as come before the first that the loop reaches.
+    fn first_element(&mut self, place: Elements, Run { args, start, .. }: Run) -> clif::Value {
+        let first = place.start.map_or(start, |index| self.at.ins().iadd(start, args[index]));
+        let first = self.at.ins().iadd_imm_s(first, i64::from(place.offset));
+        self.indexed(args[place.array], first, element_shift(place.ty))
+    }
+
+    /// Runs the kernel on 128-bit vectors. Gives the lanes of the reduction, if there is one.
+    fn narrow_loop(&mut self, kernel: &Kernel, result: Option<Kind>, run: Run) -> Vec<clif::Value> {
+        let body = self.new_block(false);
+        let after = self.new_block(false);
+        // What does not change: splats, and each access's address for the first iteration.
+        let fixed: Vec<_> = kernel.steps.iter().map(|&(step, kind)| self.prepare_step(kernel, step, kind, run)).collect();
         let mut entry = vec![self.long(0)];
-        if let Some(((op, _), initial)) = kernel.reduction.zip(initial) {
-            // A sum or an exclusive or must count the initial value once. The others may have it in every lane.
-            let ty = vector_type(kernel, node.kind?);
-            let neutral =
-                if matches!(op, Binary::Add | Binary::Xor) { self.at.ins().iconst(ty.lane_type(), 0) } else { initial };
+        if let Some((kind, neutral)) = result.zip(run.neutral) {
+            let ty = vector_type(kernel, kind);
             entry.extend(std::iter::repeat_n(self.at.ins().splat(ty, neutral), Kernel::COPIES * parts(ty)));
         }
         self.jump(body, &entry);
@@ -89,32 +155,19 @@ impl Lowering<'_> {
             }
         }
         carried[0] = self.at.ins().iadd_imm_u(carried[0], kernel.stride() as i64);
-        let goes_on = self.at.ins().icmp(IntCC::NotEqual, carried[0], count);
+        let goes_on = self.at.ins().icmp(IntCC::NotEqual, carried[0], run.count);
         let again = carried.iter().map(|&value| value.into()).collect::<Vec<_>>();
         self.at.ins().brif(goes_on, body, &again, after, &[]);
 
         self.at.goto_bottom(after);
-        let result = kernel.reduction.zip(initial).map(|((op, _), initial)| {
-            let all = carried[2..].iter().fold(carried[1], |all, &sum| self.arithmetic(op, all, sum));
-            (0..self.type_of(all).lane_count()).fold(initial, |result, lane| {
-                let lane = self.at.ins().extractlane(all, lane as u8);
-                self.arithmetic(op, result, lane)
-            })
-        });
-        self.jump(done, result.as_slice());
-        self.at.goto_bottom(done);
-        node.kind.map(|kind| self.at.func.dfg.append_block_param(done, clif_type(kind)))
+        let Some((op, _)) = kernel.reduction else { return Vec::new() };
+        let all = carried[2..].iter().fold(carried[1], |all, &sum| self.arithmetic(op, all, sum));
+        (0..self.type_of(all).lane_count()).map(|lane| self.at.ins().extractlane(all, lane as u8)).collect()
     }
 
     /// The part of a step that is computed before the loop. Steps without one get `start`.
-    fn prepare_step(
-        &mut self,
-        kernel: &Kernel,
-        step: Lanewise,
-        kind: Option<Kind>,
-        args: &[clif::Value],
-        start: clif::Value,
-    ) -> clif::Value {
+    fn prepare_step(&mut self, kernel: &Kernel, step: Lanewise, kind: Option<Kind>, run: Run) -> clif::Value {
+        let Run { args, start, .. } = run;
         match step {
             Lanewise::Splat(index) => {
                 let ty = vector_type(kernel, kind.unwrap_or(Kind::Int));
@@ -126,11 +179,7 @@ impl Lowering<'_> {
                 };
                 self.at.ins().splat(ty, lane)
             }
-            Lanewise::Load(place) | Lanewise::Store(place, _) => {
-                let first = place.start.map_or(start, |index| self.at.ins().iadd(start, args[index]));
-                let first = self.at.ins().iadd_imm_s(first, i64::from(place.offset));
-                self.indexed(args[place.array], first, element_shift(place.ty))
-            }
+            Lanewise::Load(place) | Lanewise::Store(place, _) => self.first_element(place, run),
             Lanewise::Shift(_, _, index) => args[index],
             _ => start,
         }
@@ -181,6 +230,7 @@ impl Lowering<'_> {
                 values[x].iter().zip(&values[y]).map(|(&x, &y)| self.arithmetic(op, x, y)).collect()
             }
             Lanewise::Shift(op, operand, _) => values[operand].iter().map(|&x| self.arithmetic(op, x, fixed)).collect(),
+            Lanewise::Fma(_) | Lanewise::Select(..) => unreachable!("only a routine has these"),
         }
     }
 

@@ -3,6 +3,7 @@
 mod counted;
 mod effects;
 mod escape;
+mod idle;
 mod loops;
 mod machine;
 mod memory;
@@ -70,12 +71,15 @@ pub fn optimize(
         pipeline.step("loops", |graph| loops::run(graph, world, switches, request.tier == Tier::Optimized))?;
     if has_loops {
         pipeline.step("simplify", simplify)?;
+        pipeline.run(Pass::IdleLoops, idle::run)?;
     }
-    pipeline.run(Pass::Select, |graph| select::run(graph, world))?;
+    if pipeline.run(Pass::Select, |graph| select::run(graph, world))? {
+        pipeline.step("simplify", simplify)?;
+    }
     pipeline.run(Pass::Polls, polls::run)?;
     pipeline.report.parameter_effects = request.osr.is_none().then(|| effects::parameter_effects(pipeline.graph));
     if request.tier == Tier::Optimized && has_loops {
-        pipeline.run(Pass::Vectorize, vectorize::run)?;
+        pipeline.run(Pass::Vectorize, |graph| vectorize::run(graph, switches))?;
         if pipeline.run(Pass::Unroll, unroll::run)? {
             pipeline.step("simplify", simplify)?;
         }

@@ -1,8 +1,11 @@
-//! Runs the bulk of a simple counted loop on 128-bit vectors.
+//! Runs the bulk of a simple counted loop on vectors.
 //!
 //! The loop must be straight-line code without checks, whose accesses step by one element, and may
 //! carry one integer reduction. One [`Op::Vector`] node before it does whole strides, and the original
 //! loop does the rest, or everything if two arrays turn out to overlap.
+//!
+//! A long loop gets a routine on 256-bit vectors where the processor has them. Others use Cranelift's 128-bit ones,
+//! which cost less to start, and cover fewer operations.
 
 use bytecode::{Kind, Type};
 use cranelift_entity::SecondaryMap;
@@ -12,18 +15,24 @@ use super::counted::{Bound, Counted, blocks_of_nodes, expect_few_trips};
 use crate::analysis::Cfg;
 use crate::ir::{Binary, BlockId, Elements, Graph, Kernel, Lanewise, Node, Op, Region, Test, Unary, Value};
 use crate::nest::Loop;
+use crate::switches::{Pass, Switches};
+use crate::{cpu, wide};
 
 const MIN_TRIPS: f32 = 12.0;
+/// From this many iterations on, a wide routine repays its call.
+const WIDE_TRIPS: f32 = 48.0;
 const MAX_STEPS: usize = 32;
 
-pub fn run(graph: &mut Graph) -> bool {
+pub fn run(graph: &mut Graph, switches: Switches) -> bool {
+    let may_be_wide = switches.is_on(Pass::WideVectors) && cpu::has_wide_vectors();
+    let zeros = [graph.int(0), graph.long(0)];
     let cfg = Cfg::new(graph);
     let block_of = blocks_of_nodes(graph, &cfg);
     let mut changed = false;
     for found in cfg.loops().iter().filter(|found| found.is_innermost) {
         let Some(counted) = Counted::find(graph, &cfg, found, &block_of) else { continue };
-        let mut plan = Plan { graph, cfg: &cfg, found, block_of: &block_of, counted, parts: Parts::default() };
-        if plan.analyse().is_some() {
+        let mut plan = Plan { graph, cfg: &cfg, found, block_of: &block_of, counted, zeros, parts: Parts::default() };
+        if plan.analyse().is_some() && plan.choose_width(may_be_wide) {
             let parts = plan.parts;
             apply(graph, &cfg, found, &counted, parts);
             changed = true;
@@ -72,6 +81,8 @@ struct Plan<'a> {
     found: &'a Loop,
     block_of: &'a SecondaryMap<Value, BlockId>,
     counted: Counted,
+    /// An `Int` and a `Long`.
+    zeros: [Value; 2],
     parts: Parts,
 }
 
@@ -80,14 +91,29 @@ impl Plan<'_> {
         !self.cfg.contains(self.found, self.block_of[value])
     }
 
+    fn trips(&self) -> f32 {
+        let header = self.cfg.blocks(self.found)[0];
+        self.cfg.frequency[header] / self.cfg.frequency[self.graph[header].preds[0]]
+    }
+
+    /// Gives whether either width will do.
+    fn choose_width(&mut self, may_be_wide: bool) -> bool {
+        let is_long = self.trips() >= WIDE_TRIPS;
+        let kernel = &mut self.parts.kernel;
+        let suits_narrow = kernel.steps.iter().all(|&(step, kind)| has_narrow_form(kernel, step, kind));
+        if may_be_wide && (is_long || !suits_narrow) {
+            kernel.routine = wide::assemble(kernel);
+        }
+        suits_narrow || kernel.routine.is_some()
+    }
+
     /// Fills in `parts`, if the loop can be vectorised.
     fn analyse(&mut self) -> Option<()> {
         let graph = self.graph;
         let blocks = self.cfg.blocks(self.found);
         let header = blocks[0];
         let counted = self.counted;
-        let trips = self.cfg.frequency[header] / self.cfg.frequency[graph[header].preds[0]];
-        if counted.step != 1 || counted.bound == Bound::Inclusive || trips < MIN_TRIPS {
+        if counted.step != 1 || counted.bound == Bound::Inclusive || self.trips() < MIN_TRIPS {
             return None;
         }
         for &value in blocks.iter().flat_map(|&block| &graph[block].nodes).filter(|&&value| value != counted.test) {
@@ -105,26 +131,40 @@ impl Plan<'_> {
                     if stores { Lanewise::Store(place, self.step(node.args[2])?) } else { Lanewise::Load(place) }
                 }
                 // These join the kernel when something needs them.
-                Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Jump => continue,
+                Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Select(_) | Op::Jump => continue,
                 _ => return None,
             };
             self.push(value, step);
         }
         for &phi in graph[header].phis.iter().filter(|&&phi| phi != counted.variable) {
-            let next = &graph[graph[phi].args[1]];
-            let kind = graph.kind(phi);
-            let Op::Binary(op @ (Binary::Add | Binary::And | Binary::Or | Binary::Xor | Binary::Min | Binary::Max)) =
-                next.op
-            else {
-                return None;
-            };
-            let term = next.args[1 - next.args.iter().position(|&arg| arg == phi)?];
-            if kind.is_float() || self.parts.accumulator.replace(phi).is_some() || !is_lanewise(op, kind) {
+            if !matches!(graph.kind(phi), Kind::Int | Kind::Long) || self.parts.accumulator.replace(phi).is_some() {
                 return None;
             }
-            self.parts.kernel.reduction = Some((op, self.step(term)?));
+            self.parts.kernel.reduction = Some(self.reduction(phi, graph[phi].args[1])?);
         }
         self.choose_lanes()
+    }
+
+    /// The operation and the step by which `next` follows from the accumulator `phi`.
+    fn reduction(&mut self, phi: Value, next: Value) -> Option<(Binary, usize)> {
+        let node = &self.graph[next];
+        let kind = self.graph.kind(phi);
+        match (node.op, &node.args[..]) {
+            (Op::Binary(op), &[x, y]) if op.commutes() && op != Binary::Mul && is_lanewise(op, kind) => {
+                let term = [(x, y), (y, x)].into_iter().find(|&(first, _)| first == phi)?.1;
+                Some((op, self.step(term)?))
+            }
+            // `if (test) sum += term` adds zero where the test fails.
+            (Op::Select(test), &[a, b, yes, no]) if (yes == phi) != (no == phi) => {
+                let (op, term) = self.reduction(phi, if yes == phi { no } else { yes })?;
+                let zero = self.step(self.zeros[usize::from(kind == Kind::Long)]).filter(|_| op == Binary::Add)?;
+                let [yes, no] = if yes == phi { [zero, term] } else { [term, zero] };
+                let step = Lanewise::Select(test, [self.step(a)?, self.step(b)?, yes, no]);
+                self.parts.kernel.steps.push((step, Some(kind)));
+                Some((op, self.parts.kernel.steps.len() - 1))
+            }
+            _ => None,
+        }
     }
 
     /// Narrow lanes serve if all accesses are that narrow, and no result depends on higher bits.
@@ -135,18 +175,18 @@ impl Plan<'_> {
             _ if kind.is_some_and(|kind| kind != Kind::Int) => false,
             Lanewise::Unary(Unary::Narrow(ty), _) => ty.size() >= size,
             Lanewise::Unary(op, _) => op == Unary::Negate,
+            Lanewise::Binary(Binary::Mul, ..) => size > 1,
             Lanewise::Binary(op, ..) => {
                 matches!(op, Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)
             }
-            Lanewise::Shift(..) | Lanewise::Counter => false,
+            Lanewise::Shift(..) | Lanewise::Counter | Lanewise::Fma(_) | Lanewise::Select(..) => false,
             Lanewise::Splat(_) | Lanewise::Load(_) | Lanewise::Store(..) => true,
         };
         let is_narrow = kernel.reduction.is_none()
             && accesses.iter().all(|access| access.ty.size() == size)
             && kernel.steps.iter().all(needs_only_low_bits);
         kernel.int_size = if is_narrow { size.min(4) } else { 4 };
-        let suits =
-            |&ArrayAccess { ty, stores, .. }: &ArrayAccess| ty != Type::Ref && !(stores && ty.size() < kernel.int_size);
+        let suits = |access: &ArrayAccess| access.ty != Type::Ref;
         // An array that is read and written at different distances carries a dependence.
         let has_dependence = conflicts(accesses).any(|(store, other)| store.array == other.array);
         (accesses.iter().all(suits) && kernel.steps.len() <= MAX_STEPS && !has_dependence).then_some(())
@@ -194,15 +234,9 @@ impl Plan<'_> {
             _ if kind == Kind::Ref || self.parts.kernel.steps.len() > MAX_STEPS => return None,
             _ if self.is_invariant(value) => Lanewise::Splat(self.input(value)),
             _ if value == self.counted.variable => Lanewise::Counter,
-            Op::Unary(op) => {
-                let is_supported = match (op, self.graph.kind(node.args[0]), kind) {
-                    (Unary::Negate | Unary::Sqrt | Unary::Narrow(_), ..) => true,
-                    (Unary::Abs, from, _) => from != Kind::Long,
-                    (Unary::Convert, Kind::Int, _) | (Unary::Convert, Kind::Float, Kind::Double) => true,
-                    _ => false,
-                };
-                Lanewise::Unary(is_supported.then_some(op)?, self.step(node.args[0])?)
-            }
+            Op::Unary(op) => Lanewise::Unary(op, self.step(node.args[0])?),
+            Op::Fma => Lanewise::Fma(self.steps(&node.args)?),
+            Op::Select(test) => Lanewise::Select(test, self.steps(&node.args)?),
             Op::Binary(op @ (Binary::Shl | Binary::Shr | Binary::Ushr)) if self.is_invariant(node.args[1]) => {
                 Lanewise::Shift(op, self.step(node.args[0])?, self.input(node.args[1]))
             }
@@ -213,13 +247,33 @@ impl Plan<'_> {
         };
         Some(self.push(value, step))
     }
+
+    fn steps<const N: usize>(&mut self, values: &[Value]) -> Option<[usize; N]> {
+        values.iter().map(|&value| self.step(value)).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+}
+
+/// Whether the step can be lowered to 128-bit vectors.
+fn has_narrow_form(kernel: &Kernel, step: Lanewise, kind: Option<Kind>) -> bool {
+    match step {
+        Lanewise::Splat(_) | Lanewise::Counter | Lanewise::Load(_) | Lanewise::Shift(..) => true,
+        Lanewise::Store(place, _) => place.ty.size() >= kernel.int_size,
+        Lanewise::Unary(Unary::Convert, x) => {
+            matches!((kernel.steps[x].1, kind), (Some(Kind::Int), _) | (Some(Kind::Float), Some(Kind::Double)))
+        }
+        Lanewise::Unary(Unary::Abs, _) => kind != Some(Kind::Long),
+        Lanewise::Unary(op, _) => matches!(op, Unary::Negate | Unary::Sqrt | Unary::Narrow(_)),
+        Lanewise::Binary(Binary::Min | Binary::Max, ..) => kind == Some(Kind::Int),
+        Lanewise::Binary(..) => true,
+        Lanewise::Fma(_) | Lanewise::Select(..) => false,
+    }
 }
 
 fn is_lanewise(op: Binary, kind: Kind) -> bool {
     match op {
         Binary::Add | Binary::Sub | Binary::Mul | Binary::And | Binary::Or | Binary::Xor => true,
         Binary::Div => kind.is_float(),
-        Binary::Min | Binary::Max => kind == Kind::Int,
+        Binary::Min | Binary::Max => kind != Kind::Long,
         _ => false,
     }
 }

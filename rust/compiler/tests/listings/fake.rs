@@ -87,7 +87,7 @@ fn field() -> FieldFacts {
 
 impl Env for Vm {
     fn addresses(&self) -> Addresses {
-        Addresses { class_base: 1 << 40, card_base: 2 << 40, runtime_stub: 3 << 40, copy_references: 4 << 40 }
+        Addresses { class_base: 1 << 40, card_base: 2 << 40, runtime_stub: 3 << 40, integer_runtime_stub: 5 << 40, copy_references: 4 << 40 }
     }
 
     fn class(&self, class: ClassId) -> ClassFacts {

@@ -111,10 +111,12 @@ impl World {
             self.heap.allocate_pinned(size, false)?
         } else if size > MAX_SMALL_SIZE {
             self.heap.allocate_large(size)?
-        } else if self.tlab.top.get() + size <= self.tlab.end.get() {
-            Ref(self.tlab.top.replace(self.tlab.top.get() + size))
         } else {
-            self.heap.refill(&self.tlab, size, false)?
+            let fits = self.tlab.top.get() + size <= self.tlab.end.get();
+            let bump = || Some(Ref(self.tlab.top.replace(self.tlab.top.get() + size)));
+            let object = if fits { bump() } else { self.heap.refill(&self.tlab, size, false) }?;
+            (0..size).step_by(8).for_each(|offset| write(object, offset, 0_u64));
+            object
         };
         assert!((0..size).step_by(8).all(|offset| read::<u64>(object, offset) == 0));
         write(object, CLASS_OFFSET, class.id());

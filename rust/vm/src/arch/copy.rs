@@ -5,10 +5,28 @@
 
 use std::arch::x86_64::{__m128i, __m256i};
 
+use layout::Ref;
+use layout::thread::ZEROING_SLACK;
+
 /// A vector at any word's address.
 #[derive(Clone, Copy)]
 #[repr(C, packed(8))]
 struct Words<V>(V);
+
+/// Zeroes in whole vectors, and so a little past the end.
+///
+/// # Safety
+/// The object has just been taken from eden, so [`ZEROING_SLACK`] free bytes follow it.
+#[inline(always)]
+pub unsafe fn zero_new_object(object: Ref, size: usize) {
+    const HALF: usize = ZEROING_SLACK / 2;
+    let mut offset = 0;
+    while offset < size {
+        // SAFETY: passed on. It is volatile so that the loop does not become a call.
+        unsafe { object.at::<Words<[__m128i; HALF / 16]>>(offset).write_volatile(std::mem::zeroed()) };
+        offset += HALF;
+    }
+}
 
 /// Like `memmove`, for whole words.
 ///

@@ -14,7 +14,7 @@ use std::mem::offset_of;
 
 use layout::ThreadInfo;
 
-pub use self::copy::copy_references;
+pub use self::copy::{copy_references, zero_new_object};
 
 /// The functions that the stubs call. A thread has them at [`EXITS_OFFSET`].
 #[repr(C)]
@@ -123,6 +123,10 @@ stub!(runtime_stub, "", on_runtime_call,
     load [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11]
     "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
 
+stub!(integer_runtime_stub, "", on_runtime_call,
+    save [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11] "0",
+    load [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11] "0");
+
 stub!(interpreter_stub, "", on_call,
     save [rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9] "0,1,2,3,4,5,6,7",
     load [rax 0 rbp 5] "0");
@@ -150,6 +154,10 @@ pub fn aged_entry() -> usize {
 
 pub fn runtime_entry() -> usize {
     runtime_stub as *const () as usize
+}
+
+pub fn integer_runtime_entry() -> usize {
+    integer_runtime_stub as *const () as usize
 }
 
 /// The return address that makes a frame deoptimize.

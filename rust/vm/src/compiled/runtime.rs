@@ -1,7 +1,9 @@
 //! The services that compiled code reaches through the runtime stub.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use layout::call::RuntimeCall;
-use layout::{ClassId, Ref};
+use layout::{ClassId, Ref, Shape};
 
 use super::{Cause, Exit};
 use crate::arch::{self, Saved};
@@ -65,7 +67,8 @@ unsafe fn serve_without_safepoint(thread: &Thread, call: RuntimeCall, [a, b]: [u
     // SAFETY: passed on.
     unsafe {
         match call {
-            RuntimeCall::Allocate => Some(allocate::overdraw(thread, a as u32 as usize).0 as u64),
+            RuntimeCall::Allocate => Some(allocate::overdraw_unzeroed(thread, a as u32 as usize).0 as u64),
+            RuntimeCall::TryClone => Some(try_clone(thread, Ref(a as usize)).unwrap_or(Ref::NULL).0 as u64),
             RuntimeCall::IsSubtype => {
                 let class = |id: u64| thread.carrier().bases.class_by_id(ClassId(id as u32));
                 Some(class(a).is_subtype_of(&class(b)).into())
@@ -77,6 +80,26 @@ unsafe fn serve_without_safepoint(thread: &Thread, call: RuntimeCall, [a, b]: [u
     }
 }
 
+/// Copies an object into the thread's buffer, if it fits there and nothing else is to be done.
+///
+/// # Safety
+/// The caller is `thread`, and is running. `object` is current, and not null.
+unsafe fn try_clone(thread: &Thread, object: Ref) -> Option<Ref> {
+    // SAFETY: passed on. The copy is young and of the object's size, and gets all but its status word.
+    unsafe {
+        let class = thread.carrier().bases.class_by_id(object.class_id());
+        let is_plain = class.info().shape == Shape::Instance && !class.has_finalizer.load(Relaxed);
+        if !class.is_array() && !(is_plain && class.is_subtype_of(&thread.vm().known().cloneable)) {
+            return None;
+        }
+        let size = thread.vm().heap.size_of(object);
+        let copy = thread.carrier().bump_unzeroed(size)?;
+        arch::copy_references(copy.at(0), object.at(0), size);
+        copy.status().store(0, Relaxed);
+        Some(copy)
+    }
+}
+
 /// # Safety
 /// The operands are what the call documents.
 unsafe fn serve(t: &Running, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer: usize) -> JResult<u64> {
@@ -85,7 +108,7 @@ unsafe fn serve(t: &Running, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer:
     // SAFETY: passed on, and no call reaches a safepoint before it takes its object.
     let object = || unsafe { t.handle(Ref(a as usize)) };
     match call {
-        RuntimeCall::Allocate | RuntimeCall::IsSubtype | RuntimeCall::Deoptimize => unreachable!("served earlier"),
+        RuntimeCall::Allocate | RuntimeCall::TryClone | RuntimeCall::IsSubtype | RuntimeCall::Deoptimize => unreachable!("served earlier"),
         RuntimeCall::PollAtEntry if stack_pointer < t.carrier().native_stack.limit.get() => {
             Err(t.throw_stack_overflow())
         }

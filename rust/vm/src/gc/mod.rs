@@ -13,7 +13,7 @@ use layout::Ref;
 use rustc_hash::FxHashSet;
 
 use self::cycles::{HostGraph, Trial};
-use crate::metadata::{ClassRef, LoaderRef};
+use crate::metadata::{Class, ClassRef, LoaderRef};
 use crate::object::Obj;
 use crate::runtime::{Running, Thread, World, walk};
 
@@ -31,6 +31,26 @@ pub fn collect(t: &Running, collection: Collection) -> bool {
 pub fn collect_cycles(t: &Running, host: &HostGraph) {
     t.stop_world(|world| collect_stopped(world, Collection::Full, Some(host)));
     announce_pending_references(t);
+}
+
+/// Runs `work` in a stopped world, with every instance of `class` that may be alive. Those must be small objects.
+pub fn with_instances_of<'t, R>(t: &'t Running, class: &Class, work: impl FnOnce(&World<'t>, Vec<Obj<'t>>) -> R) -> R {
+    let result = t.stop_world(|world| {
+        // Eden cannot be searched, so it is emptied.
+        collect_stopped(world, Collection::Young, None);
+        let mut found = Vec::new();
+        // SAFETY: the world is stopped, and what the heap holds is current whether it is reachable or not.
+        unsafe {
+            t.vm().heap.for_each_survivor(|object| {
+                if t.class_of(object).is_subtype_of(class) {
+                    found.push(t.handle(object));
+                }
+            });
+        }
+        work(world, found)
+    });
+    announce_pending_references(t);
+    result
 }
 
 /// Asks the host to let go of what only its own garbage refers to, and returns whether it may have.

@@ -203,6 +203,7 @@ impl Env for Compilation<'_> {
             class_base: bases.classes,
             card_base: bases.cards,
             runtime_stub: arch::runtime_entry(),
+            integer_runtime_stub: arch::integer_runtime_entry(),
             copy_references: arch::copy_references as *const () as usize,
         }
     }

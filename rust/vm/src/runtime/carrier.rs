@@ -171,6 +171,13 @@ impl Carrier {
     /// Zeroed memory from the allocation buffer.
     #[inline]
     pub fn bump(&self, size: usize) -> Option<Ref> {
+        // SAFETY: the memory was the buffer's.
+        self.bump_unzeroed(size).inspect(|&memory| unsafe { arch::zero_new_object(memory, size) })
+    }
+
+    /// For a caller that writes every byte before the next safepoint.
+    #[inline]
+    pub fn bump_unzeroed(&self, size: usize) -> Option<Ref> {
         let tlab = &self.info.tlab;
         let top = tlab.top.get();
         (size <= tlab.end.get() - top).then(|| {

@@ -40,7 +40,7 @@ use layout::site::{Location, Position, SiteTable, SiteView, Slot, Summary};
 use super::java_stack::Redirected;
 use super::{Frame, Thread, World};
 use crate::arch;
-use crate::metadata::{Class, ClassRef, Method, MethodRef};
+use crate::metadata::{ClassRef, Method, MethodRef};
 use crate::object::Obj;
 
 /// A method in progress, be it interpreted, compiled or inlined.
@@ -224,21 +224,6 @@ impl<'t> World<'t> {
             }
         }
         all
-    }
-
-    /// Every instance of `class`, a class of small objects, that has not been collected.
-    pub fn instances_of(&self, class: &Class) -> Vec<Obj<'t>> {
-        let t = self.current;
-        let mut found = Vec::new();
-        // SAFETY: the world is stopped, and what the heap holds is current whether it is reachable or not.
-        unsafe {
-            t.vm().heap.for_each_small_object(|object| {
-                if t.class_of(object).is_subtype_of(class) {
-                    found.push(t.handle(object));
-                }
-            });
-        }
-        found
     }
 
     /// The activations of any thread, innermost first.

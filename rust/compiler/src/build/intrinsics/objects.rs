@@ -4,6 +4,8 @@ use std::mem::offset_of;
 
 use bytecode::{Hints, Kind, Type};
 use layout::ClassId;
+use layout::call::RuntimeCall;
+use layout::site::Resume;
 use layout::object::{HEADER_SIZE, MirrorInfo, REFERENT_OFFSET, STATUS_OFFSET, status};
 
 use super::{Builder, Outcome, Stop};
@@ -25,7 +27,10 @@ impl Builder<'_> {
                 self.identity_hash(args[0])?
             }
             ("java/lang/Object", "clone") if self.element_of(args[0]).is_some() => self.clone_array(args[0])?,
-            ("java/lang/Object", "clone") => self.clone_instance(args[0]).ok_or(Stop::Declined)?,
+            ("java/lang/Object", "clone") => match self.clone_instance(args[0]) {
+                Some(copy) => copy,
+                None => self.clone_at_run_time(args[0])?,
+            },
             ("java/lang/Thread", "currentThread" | "currentCarrierThread") => {
                 self.emit(Node::new(Op::CurrentThread, Some(Kind::Ref), &[]).with_stamp(self.instance_stamp(class)))
             }
@@ -76,6 +81,16 @@ impl Builder<'_> {
             self.store(access, &[copy, value]);
         }
         Some(copy)
+    }
+
+    /// For an object whose class is not known. The runtime's short way spares the frame of a native.
+    fn clone_at_run_time(&mut self, object: Value) -> Outcome {
+        let stamp = Stamp { non_null: false, ..self.stamp(object) };
+        let node = Node::new(Op::Runtime(RuntimeCall::TryClone), Some(Kind::Ref), &[object]);
+        let copy = self.site(node, Resume::Before)?;
+        self.prefer(Cond::non_null(copy), 0.99)?;
+        self.folder.refine(copy, stamp);
+        Ok(copy)
     }
 
     /// The class of the method that the current, caller-sensitive one is inlined into.

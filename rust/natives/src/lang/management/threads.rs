@@ -179,13 +179,12 @@ fn monitors_of<'t>(t: &'t Running, world: &World, thread: &Thread, frames: usize
     held
 }
 
-/// The locks of `java.util.concurrent` that have an owner, by its id. Only the lock knows, so this searches the heap.
-fn synchronizers_by_owner<'t>(t: &'t Running, world: &World) -> FxHashMap<i64, Vec<Obj<'t>>> {
+/// The locks of `java.util.concurrent` that have an owner, by its id.
+fn by_owner(locks: Vec<Obj<'_>>) -> FxHashMap<i64, Vec<Obj<'_>>> {
     let mut owned = FxHashMap::<_, Vec<_>>::default();
-    let Some(ownable) = t.vm().classes.boot_loader().recorded(OWNABLE) else { return owned };
-    for lock in world.instances_of(&ownable) {
+    for lock in locks {
         if let Some(owner) = lock.get::<Option<Obj>>("exclusiveOwnerThread") {
-            owned.entry(id_of(owner)).or_default().push(t.local(lock));
+            owned.entry(id_of(owner)).or_default().push(lock);
         }
     }
     owned
@@ -216,8 +215,8 @@ fn thread_infos<'t>(
         }
         None => live.iter().copied().map(Some).collect(),
     };
-    let snapshots = t.stop_world(|world| {
-        let owned = if with_synchronizers { synchronizers_by_owner(t, world) } else { FxHashMap::default() };
+    let take_all = |world: &World<'t>, locks| {
+        let owned = by_owner(locks);
         let take = |thread| {
             let mut frames = frames_of(world, thread, true)?;
             frames.truncate(depth as usize);
@@ -228,7 +227,12 @@ fn thread_infos<'t>(
             Some(Snapshot { thread, status: status_of(thread), wait, frames, monitors, synchronizers })
         };
         Vec::from_iter(threads.iter().map(|thread| thread.and_then(take)))
-    });
+    };
+    // Only a lock knows its owner, so finding a thread's locks takes a search of the heap.
+    let snapshots = match t.vm().classes.boot_loader().recorded(OWNABLE).filter(|_| with_synchronizers) {
+        Some(ownable) => vm::gc::with_instances_of(t, &ownable, take_all),
+        None => t.stop_world(|world| take_all(world, Vec::new())),
+    };
     instance::array(t, library::class(t, THREAD_INFO)?, snapshots, |it| it.map(|it| thread_info(t, it)).transpose())
 }
 
