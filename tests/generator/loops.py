@@ -1,4 +1,4 @@
-"""Random counted loops over arrays: the shapes that get predicated, vectorised and unrolled, and their near misses.
+"""Random counted loops over arrays: the shapes that get peeled, predicated, vectorised and unrolled, and their near misses.
 
 In the first phase every index is in range. Later the arrays alias, and the bounds cross, overshoot and overflow.
 """
@@ -12,6 +12,7 @@ _HEADERS = [
     *["for (i = from; i != to && i < 999; i++)", "for (i = from; i <= to; i++)", "for (i = from; i < to; i += 3)"],
     *["for (i = to; i > from; i--)", "for (i = to; i >= from; i -= 2)", "for (i = from; ++i < to; )"],
     *["for (i = 4; i < @.length / 2 - 9; i++)", "for (i = from; i < Math.min(to, @.length); i++)"],
+    *["for (i = from - 1; i <= from + 1; i++)", "for (i = 8; i > 4; i--)"],
 ]
 _INDEXES = [*["i"] * 14, *["i + off"] * 3, "i + 1", "i - 2", "i - off", "2 * i + off", "to - i", "off", "i & 15"]
 
@@ -82,6 +83,8 @@ class Loop:
                 [
                     f"if ({condition}) {store}",
                     f"if ({condition}) s++; else last -= i;",
+                    f"if ({condition}) s += k;",
+                    f"last = {self.value('int', 1)};",
                     f"if (phase > 0 && {condition}) break;",
                     f"{place} += last; last = {self.value('int', 1)};",
                     f"{place} = ({element}) s;",
@@ -99,7 +102,9 @@ class Loop:
         if is_integral:
             count = pick(["1", "7", "33", "k"])
             forms += [f"{a} & {b}", f"{a} ^ {b}", f"{a} | {b}", f"~{a}", f"{a} & 255", f"{a} / {pick([3, 8, 'k'])}"]
+            forms += [f"{a} < {b} ? k : off"]
             forms += [f"{a} {pick(['<<', '>>', '>>>'])} {count}", f"({type_}) ({pick(['byte', 'char', 'short'])}) {a}"]
         else:
             forms += [f"{a} / {b}", f"{a} * 0.25f", f"({type_}) Math.sqrt({a})", f"{a} < {b} ? {a} : 1"]
+            forms += [f"Math.min({a}, {b})", f"Math.fma({a}, {b}, 3)"]
         return f"({pick(forms)})"

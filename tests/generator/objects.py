@@ -21,6 +21,8 @@ _STATEMENTS = [
     *["A = A;", "A = A.clone();", "A[x & 1] = N;", "{ Cell[] t = {P, P}; P = t[1]; }", "kept.v++;"],
     *["if (RARE) kept = P;", "if ((tick & 15) == 0) kept = P;", "if (RARE) x += Thread.holdsLock(P) ? 1 : 2;"],
     *["if (RARE) throw new Carrier(P);", "x += P.check(N);", "x += 99 / (phase == 2 ? N & 3 : 1);", "SHOW", "SHOW"],
+    *["{ int[][] t = new int[2][3]; t[1][x & 1] = N; A = t[x >> 1 & 1]; }", "for (int y = 0; y < n; y++) {}"],
+    *["x += linked(N);", "if ((tick & 63) == 9) relink(N);"],
     *["{ Cell t = P; x += apply(y -> t.v += y, N); }", "for (int y : java.util.List.of(N, N)) P.v ^= y;"],
 ]
 _SHOW = "show(p); show(q); show(r); show(u.cell()); note(p == q); note(q == r); note(b == c); note(a == z);"

@@ -71,6 +71,13 @@ public class @NAME@ extends Common {
         } catch (ReflectiveOperationException e) { throw new AssertionError(e); }
     }
 
+    static final MutableCallSite SITE = new MutableCallSite(MethodHandles.identity(int.class));
+    static final MethodHandle LINKED = SITE.dynamicInvoker();
+    static int linked(int x) {
+        try { return (int) LINKED.invokeExact(x); } catch (Throwable e) { throw (RuntimeException) e; }
+    }
+    static void relink(int x) { SITE.setTarget(WEIGH.bindTo(new Node(x))); }
+
     static Cell kept = new Cell(0);
     static final AtomicLong counter = new AtomicLong();
     static final Map<Integer, Integer> tally = new HashMap<>();

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tierup
+from benches import cache
 from support.subjects import call, events, kinds, reasons
 
 
@@ -137,3 +138,24 @@ def test_compiling_on_request(vm):
     with pytest.raises(ValueError, match="tier must be one of baseline, optimized"):
         add.compile("interpreter")
     assert not vm.method("java.lang.Object.hashCode").compile()
+
+
+@pytest.mark.parametrize(("threads", "helps"), [(1, False), (len(os.sched_getaffinity(0)) + 2, True)])
+def test_the_programs_threads_compile_only_while_they_take_every_core(tmp_path, threads, helps):
+    methods = range(150)
+    (tmp_path / "Crowd.java").write_text(
+        f"""public class Crowd {{
+            {"".join(f"static int m{i}(int x) {{ while (x % 99 != 0) x += {i * 99 + 1}; return x; }}" for i in methods)}
+            static void work() {{ for (int x = 0; x < 3000; x++) {{ {"".join(f"m{i}(x);" for i in methods)} }} }}
+            static void run(int count) throws InterruptedException {{
+                Thread[] threads = new Thread[count];
+                for (int i = 0; i < count; i++) (threads[i] = new Thread(Crowd::work)).start();
+                for (Thread thread : threads) thread.join();
+            }}
+        }}"""
+    )
+    cache.javac([tmp_path / "Crowd.java"], tmp_path)
+    with tierup.VM(tmp_path, jit=tierup.JitOptions(only=["Crowd.m*"])) as vm:
+        vm.method("Crowd.run")(threads)
+        vm.jit.wait()
+        assert (vm.jit.stats().compiled > 0, vm.jit.stats().helped > 0) == (True, helps)

@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use bytecode::{Access, Code, Hints, Kind, Liveness, Name, Pc, Type};
 use layout::ClassId;
-use layout::call::Addresses;
-use layout::call::LeafLimit;
+use layout::call::{Addresses, LeafLimit};
 use layout::class::MethodId;
 use layout::site::Reason;
 
@@ -52,7 +51,7 @@ pub struct ClassFacts {
     /// For an array: the type of its elements, and their class.
     pub element: Option<(Type, ClassId)>,
     /// The size of an instance if it may be allocated inline or optimised away. `None` for arrays,
-    /// abstract classes, references, and classes with finalizers.
+    /// abstract classes, phantom references, and classes with finalizers.
     pub instance_size: Option<u32>,
     /// Whether the write barrier for one of its fields must mark the card of the field itself. Otherwise that of the
     /// object's start will do, which saves an addition.

@@ -94,7 +94,7 @@ impl Report {
 }
 
 pub struct Compiled {
-    /// Position-independent apart from `relocations`. It starts at its entry point, aligned to 32.
+    /// Position-independent apart from `relocations`. It starts at its entry point, aligned to 64.
     pub code: Vec<u8>,
     pub relocations: Vec<RootRelocation>,
     pub frame_size: u32,

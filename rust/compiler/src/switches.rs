@@ -52,6 +52,8 @@ passes! {
     Machine "machine",
     /// Moving rare blocks out of line.
     Layout "layout",
+    /// Placing the code so that its tight loops cross few cache lines.
+    Align "align",
 }
 
 /// Which passes are on.

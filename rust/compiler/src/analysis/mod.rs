@@ -3,5 +3,5 @@
 mod cfg;
 mod liveness;
 
-pub use cfg::Cfg;
-pub use liveness::{Live, Liveness};
+pub use self::cfg::Cfg;
+pub use self::liveness::{Live, Liveness};

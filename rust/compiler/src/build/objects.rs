@@ -138,10 +138,10 @@ impl Builder<'_> {
 
     /// An empty outer array does not count, since the inner lengths must be checked though no array has them.
     fn is_few_arrays(&self, lengths: &[Value]) -> bool {
-        let mut outer_lengths = lengths[..lengths.len() - 1].iter().map(|&length| self.folder.graph.as_constant(length));
-        let rows = outer_lengths.try_fold(1, |rows, length| {
-            Some(rows * length?).filter(|rows| (1..=MOST_INLINE_ROWS).contains(rows))
-        });
+        let mut outer_lengths =
+            lengths[..lengths.len() - 1].iter().map(|&length| self.folder.graph.as_constant(length));
+        let rows = outer_lengths
+            .try_fold(1, |rows, length| Some(rows * length?).filter(|rows| (1..=MOST_INLINE_ROWS).contains(rows)));
         rows.is_some() && self.folder.switches.is_on(Pass::SmallArrays)
     }
 

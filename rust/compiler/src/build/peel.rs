@@ -78,7 +78,9 @@ impl Builder<'_> {
         let operations = flow.operations(flow.nest.order[flow.nest.loops[id].span.start] as usize);
         let last = operations.end - 1;
         let ops = &source.body.code.ops;
-        let Bytecode::Branch { condition, kind: Kind::Int, lhs, rhs, target } = ops[last as usize] else { return Ok(None) };
+        let Bytecode::Branch { condition, kind: Kind::Int, lhs, rhs, target } = ops[last as usize] else {
+            return Ok(None);
+        };
         let can_look_ahead = ops[operations.start as usize..last as usize].iter().all(has_no_effect);
         if !can_look_ahead || !flow.leaves_loop(last, target) || !self.is_worth_peeling(source, last) {
             return Ok(None);
@@ -94,7 +96,10 @@ impl Builder<'_> {
         self.frame_mut().pc = operations.start;
 
         let [(base, first), (other_base, second)] = [goes_on.a, goes_on.b].map(|value| {
-            self.folder.graph.as_constant(value).map_or_else(|| self.folder.graph.as_sum(value), |constant| (NULL, constant))
+            self.folder
+                .graph
+                .as_constant(value)
+                .map_or_else(|| self.folder.graph.as_sum(value), |constant| (NULL, constant))
         });
         let iterations = match (goes_on.test, goes_on.expect) {
             (Test::Less, true) => second - first,

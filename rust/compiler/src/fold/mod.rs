@@ -12,9 +12,8 @@ mod scope;
 
 use bytecode::Kind;
 
-pub use conditions::Verdict;
-pub use scope::{Scope, Scoped};
-
+pub use self::conditions::Verdict;
+pub use self::scope::{Scope, Scoped};
 use crate::ir::{Args, BlockId, Graph, NULL, Node, Op, Stamp, Test, Value, infer_range};
 use crate::switches::{Pass, Switches};
 use crate::world::World;

@@ -28,10 +28,10 @@ mod stamp;
 mod state;
 mod tidy;
 
-pub use graph::{Args, Graph, Node};
-pub use ids::{BlockId, ENTRY, NULL, StateId, Value};
-pub use kernel::{Elements, Kernel, Lanewise, Parameter, Routine};
-pub use op::*;
-pub use ranges::infer_range;
-pub use stamp::Stamp;
-pub use state::{State, VirtualState};
+pub use self::graph::{Args, Graph, Node};
+pub use self::ids::{BlockId, ENTRY, NULL, StateId, Value};
+pub use self::kernel::{Elements, Kernel, Lanewise, Parameter, Routine};
+pub use self::op::*;
+pub use self::ranges::infer_range;
+pub use self::stamp::Stamp;
+pub use self::state::{State, VirtualState};

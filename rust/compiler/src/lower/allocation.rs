@@ -19,8 +19,9 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use layout::call::RuntimeCall;
-use layout::object::{ALIGNMENT, CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET};
-use layout::object::{MAX_SMALL_SIZE, STATUS_OFFSET, array_size};
+use layout::object::{
+    ALIGNMENT, CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, MAX_SMALL_SIZE, STATUS_OFFSET, array_size,
+};
 use layout::thread::ZEROING_SLACK;
 use layout::{ClassId, ThreadInfo};
 
@@ -40,7 +41,9 @@ fn initialized_bytes(graph: &Graph, object: Value, size: usize, following: &[Val
             break;
         }
         if node.args.contains(&object) {
-            let Some(bytes) = stored_bytes(graph, object, node).and_then(|bytes| is_written.get_mut(bytes)) else { break };
+            let Some(bytes) = stored_bytes(graph, object, node).and_then(|bytes| is_written.get_mut(bytes)) else {
+                break;
+            };
             bytes.fill(true);
         }
     }
@@ -94,7 +97,8 @@ impl Lowering<'_> {
 
     /// Zeroes the words from `start` on of which some byte is not `is_written`.
     fn zero_words(&mut self, object: clif::Value, start: usize, is_written: &[bool]) {
-        let needs_zero = |offset: usize| is_written.get(offset..offset + ALIGNMENT).is_some_and(|word| word.contains(&false));
+        let needs_zero =
+            |offset: usize| is_written.get(offset..offset + ALIGNMENT).is_some_and(|word| word.contains(&false));
         let mut vector = None;
         let mut offset = start;
         while offset < is_written.len() {
@@ -127,7 +131,13 @@ impl Lowering<'_> {
     }
 
     /// Allocates `value`, and zeroes it from `start` on as far as the nodes that follow it do not write it.
-    fn new_of_size(&mut self, class: clif::Value, extent: Range<usize>, value: Value, following: &[Value]) -> clif::Value {
+    fn new_of_size(
+        &mut self,
+        class: clif::Value,
+        extent: Range<usize>,
+        value: Value,
+        following: &[Value],
+    ) -> clif::Value {
         let size = |this: &mut Self| this.long(extent.end as i64);
         let object = self.allocate(class, size);
         if extent.end > LONGEST_UNROLLED {
@@ -151,7 +161,8 @@ impl Lowering<'_> {
         let [class, length] = self.operands(node);
         // The length is stored as a whole word, with the padding after it.
         if let Some(constant) = self.graph.as_constant(node.args[1]).filter(|_| node.state.is_none()) {
-            let array = self.new_of_size(class, ELEMENTS_OFFSET..array_size(constant as usize, shift), value, following);
+            let array =
+                self.new_of_size(class, ELEMENTS_OFFSET..array_size(constant as usize, shift), value, following);
             let length = self.long(constant);
             self.store(length, array, LENGTH_OFFSET);
             return array;

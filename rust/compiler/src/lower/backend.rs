@@ -68,41 +68,43 @@ impl Backend {
         })?;
         let code = self.context.compiled_code().ok_or_else(|| internal("no code"))?;
 
-        let (bytes, relocations) = link(code, &self.context.func, graph)?;
+        let Tables { sites, traps, roots, hot_loops } = tables;
+        let padding = hot_loops.padding(code);
+        let (sites, frame_size) = encode_sites(code, padding.len() as u32, homes, sites)?;
+        let (bytes, relocations) = link(padding, code, &self.context.func, graph)?;
         if request.listing == Some(Stage::Native) {
             report.listing = Some(disassemble(&bytes));
         }
-        let Tables { sites, traps, roots } = tables;
-        let (sites, frame_size) = encode_sites(code, homes, sites)?;
         let summary = Summary { methods: graph.methods.clone(), traps };
-        Ok(Compiled {
-            code: bytes,
-            relocations,
-            frame_size,
-            sites,
-            summary,
-            roots,
-            assumptions: Vec::new(),
-            report,
-        })
+        Ok(Compiled { code: bytes, relocations, frame_size, sites, summary, roots, assumptions: Vec::new(), report })
     }
 }
 
-/// Appends the vector routines that the code calls. Gives the whole, and the places that still need a root's address.
-fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<(Vec<u8>, Vec<RootRelocation>), Refusal> {
+/// Appends the code to `bytes`, and then the vector routines that it calls. Gives the whole, and the places that still
+/// need a root's address.
+fn link(
+    mut bytes: Vec<u8>,
+    code: &CompiledCode,
+    function: &Function,
+    graph: &Graph,
+) -> Result<(Vec<u8>, Vec<RootRelocation>), Refusal> {
     const TRAP: u8 = 0xcc;
-    let mut bytes = code.code_buffer().to_vec();
+    let start = bytes.len() as u32;
+    bytes.extend(code.code_buffer());
     let mut relocations = Vec::new();
     for reloc in code.buffer.relocs() {
-        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else { return Err(internal(reloc)) };
+        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
+            return Err(internal(reloc));
+        };
         let UserExternalName { namespace, index } = function.params.user_named_funcs()[name];
+        let offset = start + reloc.offset;
         match (reloc.kind, namespace) {
-            (binemit::Reloc::Abs8, ROOTS) => relocations.push(RootRelocation { offset: reloc.offset, root: index }),
+            (binemit::Reloc::Abs8, ROOTS) => relocations.push(RootRelocation { offset, root: index }),
             (binemit::Reloc::X86CallPCRel4, ROUTINES) => {
                 let routine = graph.kernels[index as usize].routine.as_ref().ok_or_else(|| internal(reloc))?;
                 bytes.resize(bytes.len().next_multiple_of(16), TRAP);
-                let distance = bytes.len() as i32 - reloc.offset as i32 + reloc.addend as i32;
-                bytes[reloc.offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+                let distance = bytes.len() as i32 - offset as i32 + reloc.addend as i32;
+                bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
                 bytes.extend(&routine.code);
             }
             _ => return Err(internal(reloc)),
@@ -114,6 +116,7 @@ fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<(Vec<
 /// Finds each site's return address and turns indexes of homes into slots. Also gives the frame's size.
 fn encode_sites(
     code: &CompiledCode,
+    start: u32,
     homes: StackSlot,
     sites: Vec<(site::Site, site::State)>,
 ) -> Result<(Vec<u8>, u32), Refusal> {
@@ -126,9 +129,8 @@ fn encode_sites(
     for call in code.buffer.call_sites() {
         // Lowering gave the call of each site the index of that site as its source location.
         let location = locations.get(locations.partition_point(|location| location.end < call.ret_addr));
-        let location = location.filter(|location| location.start < call.ret_addr && !location.loc.is_default());
-        let Some((mut site, mut state)) = location.and_then(|location| sites[location.loc.bits() as usize].take())
-        else {
+        let index = location.filter(|location| location.start < call.ret_addr).map(|location| location.loc.bits());
+        let Some((mut site, mut state)) = index.and_then(|index| sites.get_mut(index as usize)?.take()) else {
             continue;
         };
         site.references.iter_mut().for_each(|slot| *slot = first_home - *slot);
@@ -139,7 +141,7 @@ fn encode_sites(
                 *slot = first_home - *slot;
             }
         }
-        placed.push((call.ret_addr, site, state));
+        placed.push((start + call.ret_addr, site, state));
     }
     if placed.len() != sites.len() {
         return Err(internal("a site has no call"));

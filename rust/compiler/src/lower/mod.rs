@@ -8,6 +8,7 @@
 //! Cranelift's own optimiser is off, so nothing moves: an address derived from a reference is
 //! computed at its access and never crosses a safepoint.
 
+mod align;
 mod allocation;
 mod arithmetic;
 mod backend;
@@ -31,17 +32,17 @@ use layout::site::{self, Trap};
 use layout::{ClassId, ThreadInfo};
 use rustc_hash::FxHashMap;
 
-pub use backend::{Backend, disassemble};
-
+use self::align::HotLoops;
+pub use self::backend::{Backend, disassemble};
+use self::edges::{Arrival, Meeting};
+use self::homes::Homes;
+use self::sites::Exit;
 use crate::analysis::{Cfg, Liveness};
 use crate::env::ObjectId;
 use crate::ir::{BlockId, ENTRY, Graph, Node, Op, StateId, Value};
 use crate::request::Request;
 use crate::switches::{Pass, Switches};
 use crate::world::World;
-use edges::{Arrival, Meeting};
-use homes::Homes;
-use sites::Exit;
 
 /// Every access is known to be valid.
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -68,6 +69,7 @@ struct Tables {
     sites: Vec<(site::Site, site::State)>,
     traps: Vec<Trap>,
     roots: Vec<ObjectId>,
+    hot_loops: HotLoops,
 }
 
 struct Lowering<'a> {
@@ -139,6 +141,8 @@ fn lower(
     let liveness = Liveness::new(graph, &cfg);
     let homes = Homes::new(graph, &cfg, &liveness);
     let frame = function.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 0, 3));
+    // Cranelift keeps source locations as distances from the first that it is given.
+    function.params.ensure_base_srcloc(clif::SourceLoc::new(0));
     let entry = function.dfg.make_block();
     function.layout.append_block(entry);
     let mut at = FuncCursor::new(function).at_bottom(entry);
@@ -180,8 +184,12 @@ fn lower(
     }
     graph.classes.iter().for_each(|&class| lowering.depend_on(class));
     lowering.receive_parameters(entry, request);
+    if switches.is_on(Pass::Align) {
+        lowering.tables.hot_loops = HotLoops::find(&cfg);
+    }
     for &block in &cfg.order {
         if lowering.begin_block(block) {
+            lowering.at.set_srcloc(lowering.tables.hot_loops.marks[block]);
             (0..graph[block].nodes.len()).for_each(|index| lowering.node(block, index));
         }
     }

@@ -106,7 +106,8 @@ impl Lowering<'_> {
         let name = self.at.func.declare_imported_user_function(clif::UserExternalName { namespace: ROUTINES, index });
         let signature = self.at.func.import_signature(signature(CallConv::PreserveAll, [], None));
         let name = clif::ExternalName::User(name);
-        let callee = self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
+        let callee =
+            self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
         self.at.ins().call(callee, &[]);
 
         let Some(ty) = run.neutral.map(|neutral| self.type_of(neutral)) else { return Vec::new() };
@@ -125,7 +126,8 @@ impl Lowering<'_> {
         let body = self.new_block(false);
         let after = self.new_block(false);
         // What does not change: splats, and each access's address for the first iteration.
-        let fixed: Vec<_> = kernel.steps.iter().map(|&(step, kind)| self.prepare_step(kernel, step, kind, run)).collect();
+        let fixed: Vec<_> =
+            kernel.steps.iter().map(|&(step, kind)| self.prepare_step(kernel, step, kind, run)).collect();
         let mut entry = vec![self.long(0)];
         if let Some((kind, neutral)) = result.zip(run.neutral) {
             let ty = vector_type(kernel, kind);

@@ -9,7 +9,7 @@ use layout::object::{MAX_SMALL_SIZE, array_size};
 use super::memory::{Memory, loop_writes};
 use crate::analysis::Cfg;
 use crate::fold::{Folder, Verdict};
-use crate::ir::{BlockId, ENTRY, Graph, Node, Op, Value, element_shift};
+use crate::ir::{BlockId, Cond, ENTRY, Graph, Node, Op, StateId, Value, element_shift};
 use crate::switches::{Pass, Switches};
 use crate::world::World;
 
@@ -80,6 +80,7 @@ impl Simplifier<'_> {
             match (node.op, node.cond()) {
                 (Op::Guard { trap, .. }, Some(mut cond)) => match (self.folder.decide(&mut cond), node.state) {
                     (Verdict::Unknown, Some(state)) => {
+                        let state = self.on_failure(cond, state);
                         self.folder.graph[value] = Node::guard(cond, trap, state);
                         self.folder.learn(cond);
                     }
@@ -117,6 +118,21 @@ impl Simplifier<'_> {
                 },
             }
         }
+    }
+
+    /// The state of a guard. If it holds a choice by the guard's own test, that is known wherever the state is used,
+    /// and need not be computed on the usual path.
+    fn on_failure(&mut self, cond: Cond, state: StateId) -> StateId {
+        let graph = &mut *self.folder.graph;
+        let choice = |value: Value| {
+            let node = &graph[graph.resolve(value)];
+            let is_same_test = matches!(node.op, Op::Select(_)) && node.cond()? == Cond { expect: true, ..cond };
+            is_same_test.then(|| (value, graph.resolve(node.args[if cond.expect { 3 } else { 2 }])))
+        };
+        let Some((select, chosen)) = graph[state].values().find_map(choice) else { return state };
+        let mut state = graph[state].clone();
+        state.values_mut().filter(|value| **value == select).for_each(|value| *value = chosen);
+        graph.states.push(state)
     }
 
     /// Tracks a node's effect on memory. Gives a replacement if it is a load or store that is not needed.

@@ -44,7 +44,8 @@ pub fn assemble(kernel: &Kernel) -> Option<Routine> {
         _ => Some(None),
     };
     let words = selection.parameters.iter().map(base).collect::<Option<_>>()?;
-    let mut assembler = Assembler { vectors: assign(&selection)?, words, selection: &selection, out: Encoder::default() };
+    let mut assembler =
+        Assembler { vectors: assign(&selection)?, words, selection: &selection, out: Encoder::default() };
     assembler.routine();
     Some(Routine { code: assembler.out.0, lanes: selection.lanes, parameters: selection.parameters })
 }
@@ -90,7 +91,8 @@ struct Assembler<'a> {
 impl Assembler<'_> {
     fn routine(&mut self) {
         let Selection { before, after, lanes, .. } = self.selection;
-        let words: Vec<(usize, Gpr)> = (0..).zip(&self.words).filter_map(|(index, word)| Some((index, (*word)?))).collect();
+        let words: Vec<(usize, Gpr)> =
+            (0..).zip(&self.words).filter_map(|(index, word)| Some((index, (*word)?))).collect();
         let vectors = 0..=self.vectors.iter().copied().max().unwrap_or(0);
         let saved_word = |word: Gpr| overflow(SAVED_WORDS + usize::from(word.0));
         let saved_vector = |vector: u8| Operand::Memory(overflow(SAVED_VECTORS + 2 * usize::from(vector)));

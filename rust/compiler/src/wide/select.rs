@@ -167,7 +167,10 @@ impl Selection {
 
     /// `target = target op operand`.
     fn update(&mut self, opcode: Opcode, kind: Kind, target: Vector, operand: Vector) {
-        self.body.push(Instruction { source: Some(target), ..self.instruction(opcode, kind, target, Source::Vector(operand)) });
+        self.body.push(Instruction {
+            source: Some(target),
+            ..self.instruction(opcode, kind, target, Source::Vector(operand))
+        });
     }
 
     fn last(&mut self) -> &mut Instruction {

@@ -27,6 +27,8 @@ struct Method {
 pub struct Vm {
     methods: Vec<Method>,
     pub trapped: Vec<Reason>,
+    /// Makes the field a `long`, which fills its word.
+    pub has_wide_field: bool,
 }
 
 pub fn code(ops: Vec<Op>) -> Code {
@@ -52,7 +54,8 @@ impl Vm {
     /// Gives the last method a profile of one branch.
     pub fn branch(mut self, pc: Pc, taken: u32, not_taken: u32) -> Vm {
         let sites = [(pc, SiteProfile::Branch { taken, not_taken })].into_iter().collect();
-        self.methods.last_mut().unwrap().profile = Some(Arc::new(MethodProfile { sites, ..Default::default() }));
+        self.methods.last_mut().unwrap().profile =
+            Some(Arc::new(MethodProfile { entries: 1, sites, ..Default::default() }));
         self
     }
 
@@ -87,7 +90,13 @@ fn field() -> FieldFacts {
 
 impl Env for Vm {
     fn addresses(&self) -> Addresses {
-        Addresses { class_base: 1 << 40, card_base: 2 << 40, runtime_stub: 3 << 40, integer_runtime_stub: 5 << 40, copy_references: 4 << 40 }
+        Addresses {
+            class_base: 1 << 40,
+            card_base: 2 << 40,
+            runtime_stub: 3 << 40,
+            integer_runtime_stub: 5 << 40,
+            copy_references: 4 << 40,
+        }
     }
 
     fn class(&self, class: ClassId) -> ClassFacts {
@@ -162,7 +171,7 @@ impl Env for Vm {
     }
 
     fn resolved_field(&self, _: MethodId, _: Pc) -> Option<FieldFacts> {
-        Some(field())
+        Some(FieldFacts { ty: if self.has_wide_field { Type::Long } else { Type::Int }, ..field() })
     }
 
     fn resolved_call(&self, method: MethodId, pc: Pc) -> Option<CallFacts> {

@@ -234,3 +234,77 @@ fn a_long_reduction_is_vectorised_or_else_unrolled() {
     assert_eq!([loads(&["vectorize"]), loads(&["vectorize", "unroll"])], [5, 1]);
     assert!(!sum().branch(2, 100, 300).ir().contains("Vector"));
 }
+
+#[test]
+fn only_a_long_loop_gets_wide_vectors() {
+    let is_wide = |trips, off: &[&str]| {
+        let disabled_passes = off.iter().map(ToString::to_string).collect();
+        let compiled =
+            sum().branch(2, 1, trips).compile(&Request { listing: Some(Stage::Native), disabled_passes, ..request() });
+        compiled.report.listing.unwrap().contains("ymm")
+    };
+    let has_avx2 = is_x86_feature_detected!("avx2");
+    assert_eq!([is_wide(500, &[]), is_wide(500, &["wide-vectors"]), is_wide(20, &[])], [has_avx2, false, false]);
+}
+
+#[test]
+fn a_loop_of_three_iterations_is_written_out() {
+    let ops = vec![
+        zero(2),
+        branch(2, Condition::Ge, Operand::Imm(3), 5),
+        add(0, 0, Operand::Reg(0)),
+        add(2, 2, Operand::Imm(1)),
+        Op::Goto { target: 1 },
+        give(0),
+    ];
+    let vm = Vm::with("(I)I", code(ops)).branch(1, 100, 300);
+    assert!(!vm.ir().contains("Branch"), "{}", vm.ir());
+    assert!(vm.ir_without(&["peel"]).contains(" loop "));
+}
+
+#[test]
+fn a_loop_without_effect_starts_at_its_end() {
+    let ops = vec![
+        zero(1),
+        branch(1, Condition::Ge, Operand::Reg(0), 4),
+        add(1, 1, Operand::Imm(1)),
+        Op::Goto { target: 1 },
+        give(1),
+    ];
+    let vm = Vm::with("(I)I", code(ops));
+    let skips = |off: &[&str]| vm.ir_without(&[off, &["unroll"]].concat()).contains("Max");
+    assert_eq!([skips(&[]), skips(&["idle-loops"])], [true, false]);
+}
+
+#[test]
+fn some_tight_loops_are_moved_to_suit_the_cache_lines() {
+    let padding = |preamble: usize| {
+        // Each multiplication moves the loop by a few bytes.
+        let mut ops = vec![Op::Binary { op: BinaryOp::Mul, kind: Int, dst: 0, lhs: 0, rhs: Operand::Reg(0) }; preamble];
+        let header = preamble as Pc;
+        ops.extend([add(0, 0, Operand::Reg(1)), branch(0, Condition::Lt, Operand::Imm(999), header), give(0)]);
+        let vm = Vm::with("(II)I", code(ops)).branch(header + 1, 500, 1);
+        let plain = vm.compile(&Request { disabled_passes: vec!["align".to_owned()], ..request() }).code;
+        let aligned = vm.compile(&request()).code;
+        assert!(aligned.ends_with(&plain));
+        aligned.len() - plain.len()
+    };
+    let paddings = Vec::from_iter((0..24).map(padding));
+    assert!(paddings.contains(&0) && paddings.contains(&16), "{paddings:?}");
+}
+
+#[test]
+fn a_field_that_is_set_at_once_is_not_zeroed_first() {
+    let stores = |set: Op| {
+        let ops = vec![Op::New { dst: 1, class: 0 }, set, Op::Return { value: Some((Ref, 1)) }];
+        let mut vm = Vm::with("(J)LCell;", code(ops));
+        vm.has_wide_field = true;
+        vm.compile(&Request { listing: Some(Stage::Clif), ..request() })
+            .report
+            .listing
+            .unwrap()
+            .matches("store")
+            .count()
+    };
+    assert_eq!(stores(Op::Nop), stores(Op::PutField { kind: Kind::Long, src: 0, object: 1, field: 0 }));
+}

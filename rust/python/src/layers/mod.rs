@@ -150,7 +150,14 @@ impl Route {
         }
         // A static method's event has `None` for its receiver.
         let receiver = method.is_static().then_some(Item::Null);
-        report(t, token, "entry", method, receiver.into_iter().chain(items(t, method, arguments, 0, None)).collect(), None)?;
+        report(
+            t,
+            token,
+            "entry",
+            method,
+            receiver.into_iter().chain(items(t, method, arguments, 0, None)).collect(),
+            None,
+        )?;
         match rest.follow(t, arguments) {
             Ok(result) => {
                 report(t, token, "exit", method, Items::from_iter([Item::new(t, method.result, result)]), None)?;
@@ -169,7 +176,14 @@ impl Route {
 type Place = (u32, Option<u32>, String);
 
 /// Calls a trace's function.
-fn report(t: &Running, token: u64, kind: &str, method: MethodRef, mut values: Items, place: Option<&Place>) -> JResult<()> {
+fn report(
+    t: &Running,
+    token: u64,
+    kind: &str,
+    method: MethodRef,
+    mut values: Items,
+    place: Option<&Place>,
+) -> JResult<()> {
     let upcall = Upcall::begin(t);
     upcall.notify(|machine| {
         let Some(function) = upcall.bridge.held.get(machine.py(), token) else { return Ok(()) };

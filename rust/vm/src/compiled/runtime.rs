@@ -108,7 +108,9 @@ unsafe fn serve(t: &Running, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer:
     // SAFETY: passed on, and no call reaches a safepoint before it takes its object.
     let object = || unsafe { t.handle(Ref(a as usize)) };
     match call {
-        RuntimeCall::Allocate | RuntimeCall::TryClone | RuntimeCall::IsSubtype | RuntimeCall::Deoptimize => unreachable!("served earlier"),
+        RuntimeCall::Allocate | RuntimeCall::TryClone | RuntimeCall::IsSubtype | RuntimeCall::Deoptimize => {
+            unreachable!("served earlier")
+        }
         RuntimeCall::PollAtEntry if stack_pointer < t.carrier().native_stack.limit.get() => {
             Err(t.throw_stack_overflow())
         }

@@ -212,7 +212,7 @@ impl Env for Compilation<'_> {
         let class = self.class_ref(class);
         let info = class.info();
         let is_final = class.innermost().is_primitive() || class.innermost().access.contains(Access::FINAL);
-        let is_plain = info.shape == Shape::Instance
+        let is_plain = matches!(info.shape, Shape::Instance | Shape::SoftReference | Shape::WeakReference)
             && !class.is_abstract()
             && !class.has_finalizer.load(std::sync::atomic::Ordering::Relaxed)
             && info.instance_size as usize <= MAX_SMALL_SIZE;

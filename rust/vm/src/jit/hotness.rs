@@ -15,6 +15,8 @@
 //! At the end of each batch the thresholds are tested against the method's state, and not only for a crossing. So a
 //! request that was dropped, or a profile that was freed, is asked for again a batch later.
 
+use std::sync::LazyLock;
+
 use bytecode::Pc;
 
 use super::pool::{Cause, Job};
@@ -77,7 +79,8 @@ impl Jit {
 
         let mut wants = sample.wants(record, &options);
         let tier = record.next_tier(&options);
-        let is_overdue = sample.is_overdue(record, &options);
+        let is_overdue = sample.is_overdue(&options);
+        let has_saved_profile = record.saved_loops.is_some();
         if let Some(refusal) = record.restriction().filter(|_| wants.compiling()) {
             state.refuse(method, refusal);
             wants.code = false;
@@ -104,7 +107,10 @@ impl Jit {
                 self.submit(t, &options, method, job, admission == Admission::MayCollect);
             }
         }
-        if is_overdue && wants.compiling() && is_free_to_help && !options.is_synchronous() {
+        // Interpreting on would teach the compiler nothing that a saved run did not. And while the program's threads
+        // take all the cores, the compiler's get next to none.
+        let may_help = is_overdue && wants.compiling() && is_free_to_help && !options.is_synchronous();
+        if may_help && (has_saved_profile || is_starving_the_compiler(t)) {
             self.help(t);
         }
         self.stress_cache(t);
@@ -121,10 +127,8 @@ impl Sample {
         options.enabled && self.hotness >= options.compile_threshold
     }
 
-    /// Whether this thread should compile rather than interpret on, which would teach the compiler nothing that a
-    /// saved run did not.
-    fn is_overdue(self, record: &Record, options: &Options) -> bool {
-        record.saved_loops.is_some() && self.hotness >= options.compile_threshold.saturating_mul(OVERDUE)
+    fn is_overdue(self, options: &Options) -> bool {
+        self.hotness >= options.compile_threshold.saturating_mul(OVERDUE)
     }
 
     fn wants(self, record: &Record, options: &Options) -> Wants {
@@ -157,6 +161,12 @@ impl State {
         thread.carrier().steering.weight.set(weight.into());
         thread.carrier().steering.transition_weight.set(self.options.invoke_transition_weight.into());
     }
+}
+
+/// Whether more threads want to run than there are cores.
+fn is_starving_the_compiler(t: &Running) -> bool {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    t.vm().running_thread_count() > *CORES
 }
 
 /// A method's loops are long if its hotness comes from few calls. No safepoint.

@@ -15,8 +15,8 @@ use rustc_hash::FxHashMap;
 
 use super::monitors::Monitors;
 use super::native::Bindings;
-use super::slow_paths::SlowPaths;
 use super::safepoint::Safepoints;
+use super::slow_paths::SlowPaths;
 use super::thread::Threads;
 use super::{Abort, Config, DEFAULT_STACK, Requests, Thread, Tiering, Upcalls};
 use crate::metadata::{Classes, Known};
@@ -135,6 +135,12 @@ impl Vm {
 
     pub fn thread_count(&self) -> usize {
         self.threads.by_id.lock().iter().flatten().count()
+    }
+
+    /// How many threads are not blocked, as of a moment ago.
+    pub(crate) fn running_thread_count(&self) -> usize {
+        let threads = self.threads.by_id.lock();
+        threads.iter().flatten().filter(|thread| thread.carrier().is_running.load(Ordering::Relaxed)).count()
     }
 
     pub fn thread(&self, id: u32) -> Option<Arc<Thread>> {

@@ -49,6 +49,9 @@ impl Builder<'_> {
                 self.boxed(id, method, args)
             }
             "java/lang/Integer" | "java/lang/Long" | "java/lang/Float" | "java/lang/Double" => self.bits(name, args),
+            "java/lang/Short" | "java/lang/Character" if name == "reverseBytes" => {
+                Ok(self.swap_two_bytes(method, args[0]))
+            }
             "jdk/internal/misc/Unsafe" => self.unsafe_method(name, descriptor, args),
             "java/lang/System" if name == "arraycopy" => self.array_copy(args),
             "java/util/Arrays" => self.arrays_method(name, args),

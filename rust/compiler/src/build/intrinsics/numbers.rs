@@ -75,6 +75,12 @@ impl Builder<'_> {
         })
     }
 
+    pub(super) fn swap_two_bytes(&mut self, method: &MethodFacts, x: Value) -> Value {
+        let swapped = self.unary(Unary::ReverseBytes, Kind::Int, x);
+        let half = self.int(16);
+        self.binary(if method.descriptor.ends_with('C') { Binary::Ushr } else { Binary::Shr }, swapped, half)
+    }
+
     /// `valueOf` as one node, so that unboxing can see through it.
     pub(super) fn boxed(&mut self, id: MethodId, method: &MethodFacts, args: &[Value]) -> Outcome {
         let node = self.box_node(id, method, args).ok_or(Stop::Declined)?;

@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use bytecode::{Hints, Kind, Type};
 use layout::ClassId;
 use layout::call::RuntimeCall;
-use layout::site::Resume;
 use layout::object::{HEADER_SIZE, MirrorInfo, REFERENT_OFFSET, STATUS_OFFSET, status};
+use layout::site::Resume;
 
 use super::{Builder, Outcome, Stop};
 use crate::build::objects::instance_access;

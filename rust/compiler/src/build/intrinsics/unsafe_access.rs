@@ -86,7 +86,10 @@ impl Builder<'_> {
     /// The access with its base and index. A known field is treated like any other.
     fn unsafe_place(&mut self, base: Value, offset: Value, ty: Type, mode: Mode) -> (Access, Vec<Value>) {
         let stamp = self.stamp(base);
-        let element = self.element_of(base).filter(|_| stamp.non_null).map(|element| element.0);
+        // With a null base the offset is an address outside the heap, which byte buffers use as they do a `byte[]`.
+        let is_as_declared = |&ty: &Type| stamp.non_null || ty == Type::Byte;
+        let element = self.element_of(base).map(|element| element.0).filter(is_as_declared);
+        let element = element.or((base == NULL).then_some(Type::Byte));
         if let Some(class) = stamp.class.filter(|_| stamp.non_null && element.is_none())
             && let Some(constant) = self.folder.graph.as_constant(offset)
             && let mut fields = self.world.env.instance_fields(class).into_iter().map(|field| field.1)

@@ -1,0 +1,77 @@
+//! Places a method's code so that its tight loops cross as few cache lines as they can.
+//!
+//! The processor fetches from one line in a cycle, so a short loop that straddles two can take twice as long. Cranelift
+//! aligns no block. All that we can do is to move the whole method, by starting it with instructions that do nothing.
+
+use std::ops::Range;
+
+use cranelift_codegen::CompiledCode;
+use cranelift_codegen::ir::SourceLoc;
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::Cfg;
+use crate::ir::BlockId;
+
+const LINE: u32 = 64;
+/// Moves are multiples of this, so that constants stay aligned.
+const STEP: u32 = 16;
+/// The longest no-op that every processor decodes quickly.
+const NOP: [u8; 8] = [0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
+
+/// A loop matters if it runs this often for each entry of the method, and is no longer than this.
+const MIN_FREQUENCY: f32 = 32.0;
+const LONGEST: u32 = 4 * LINE;
+/// What the register allocator adds to a loop has no source location, and leaves gaps of up to this length.
+const LONGEST_GAP: u32 = 24;
+/// Source locations from here on number the hot loops. Those below number the sites.
+const FIRST_MARK: u32 = 1 << 24;
+
+/// The innermost loops that are worth aligning.
+#[derive(Default)]
+pub struct HotLoops {
+    frequencies: Vec<f32>,
+    /// The source location for the instructions of each block.
+    pub marks: SecondaryMap<BlockId, SourceLoc>,
+}
+
+impl HotLoops {
+    pub fn find(cfg: &Cfg) -> HotLoops {
+        let mut hot = HotLoops::default();
+        for blocks in cfg.loops().iter().filter(|found| found.is_innermost).map(|found| cfg.blocks(found)) {
+            if cfg.frequency[blocks[0]] >= MIN_FREQUENCY {
+                let mark = SourceLoc::new(FIRST_MARK + hot.frequencies.len() as u32);
+                blocks.iter().for_each(|&block| hot.marks[block] = mark);
+                hot.frequencies.push(cfg.frequency[blocks[0]]);
+            }
+        }
+        hot
+    }
+
+    /// The no-ops to put before the code.
+    pub fn padding(&self, code: &CompiledCode) -> Vec<u8> {
+        let extents = self.extents(code);
+        let fetches = |shift: u32| -> f32 {
+            let lines = |Range { start, end }: &Range<u32>| (end + shift).div_ceil(LINE) - (start + shift) / LINE;
+            let tight = extents.iter().zip(&self.frequencies).filter_map(|(extent, frequency)| {
+                Some((extent.as_ref().filter(|extent| extent.len() <= LONGEST as usize)?, frequency))
+            });
+            tight.map(|(extent, frequency)| lines(extent) as f32 * frequency).sum()
+        };
+        let best = (0..LINE).step_by(STEP as usize).min_by(|&a, &b| fetches(a).total_cmp(&fetches(b)));
+        NOP.repeat(best.unwrap_or(0) as usize / NOP.len())
+    }
+
+    /// Where the first run of each loop's instructions lies. Its rare paths come much later.
+    fn extents(&self, code: &CompiledCode) -> Vec<Option<Range<u32>>> {
+        let mut extents = vec![None; self.frequencies.len()];
+        for location in code.buffer.get_srclocs_sorted() {
+            let index = location.loc.bits().wrapping_sub(FIRST_MARK) as usize;
+            let Some(extent) = extents.get_mut(index) else { continue };
+            let extent = extent.get_or_insert(location.start..location.end);
+            if location.start <= extent.end + LONGEST_GAP {
+                extent.end = location.end;
+            }
+        }
+        extents
+    }
+}
