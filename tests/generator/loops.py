@@ -1,4 +1,4 @@
-"""Random counted loops over arrays: the shapes that get peeled, predicated, vectorised and unrolled, and their near misses.
+"""Random counted loops over arrays: the shapes that the loop passes take, and their near misses.
 
 In the first phase every index is in range. Later the arrays alias, and the bounds cross, overshoot and overflow.
 """
