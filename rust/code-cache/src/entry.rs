@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::mspace::{BLOCK_OFFSET, GRANULE};
 
-/// Lies before a method's code.
+/// Lies just before a method's code.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Header {
@@ -21,10 +21,9 @@ pub(crate) struct Header {
     pub tables_size: u32,
 }
 
-/// What a block has before its code. The header is at its start.
-pub(crate) const HEADER: usize = GRANULE - BLOCK_OFFSET;
+pub(crate) const HEADER: usize = size_of::<Header>();
 pub(crate) const OWNER: usize = size_of::<Arc<()>>();
-const _: () = assert!(size_of::<Header>() <= HEADER);
+const _: () = assert!(BLOCK_OFFSET + HEADER == GRANULE, "code starts on a granule");
 
 /// A view of a committed method, whose owner is a `T`.
 pub struct Entry<'a, T> {

@@ -9,8 +9,7 @@ use dlmalloc::{Allocator, Dlmalloc};
 
 use crate::memory::{Backing, PAGE};
 
-/// A cache line, so that the compiler knows where its loops will cross one.
-pub const GRANULE: usize = 64;
+pub const GRANULE: usize = 32;
 pub const BLOCK_OFFSET: usize = 16;
 const OVERHEAD: usize = size_of::<usize>();
 /// How much of either end of a free block dlmalloc may use for its lists.

@@ -34,7 +34,7 @@ impl<'a, T> Reservation<'a, T> {
         Some(Reservation { store, state, code_block, code_size, data_block, tables_size, is_committed: false })
     }
 
-    /// Where the code will run, aligned to 64.
+    /// Where the code will run, aligned to 32.
     pub fn address(&self) -> usize {
         self.code_block + HEADER - self.store.writable.start + self.store.code_start
     }

@@ -93,9 +93,16 @@ impl Report {
     }
 }
 
+/// The size of a cache line.
+pub const LINE: u32 = 64;
+/// Code starts at a multiple of this, which keeps its constants aligned.
+pub const CODE_STEP: u32 = 16;
+
 pub struct Compiled {
-    /// Position-independent apart from `relocations`. It starts at its entry point, aligned to 64.
+    /// Position-independent apart from `relocations`. It starts at its entry point.
     pub code: Vec<u8>,
+    /// Where in a cache line it should start, if its loops are faster for that.
+    pub line_offset: Option<u32>,
     pub relocations: Vec<RootRelocation>,
     pub frame_size: u32,
     /// Made by `layout::site::encode`.
@@ -105,6 +112,25 @@ pub struct Compiled {
     pub roots: Vec<ObjectId>,
     pub assumptions: Vec<Assumption>,
     pub report: Report,
+}
+
+impl Compiled {
+    /// The bytes that [`Compiled::place`] needs.
+    pub fn size(&self) -> usize {
+        self.code.len() + self.line_offset.map_or(0, |_| (LINE - CODE_STEP) as usize)
+    }
+
+    /// Writes the code into `room`, which will run at `address`. Gives the length of the no-ops that come first, by
+    /// which the offsets of sites and relocations move.
+    pub fn place(&self, address: usize, room: &mut [u8]) -> usize {
+        const NOP: [u8; 8] = [0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
+        let padding = self.line_offset.map_or(0, |offset| (offset as usize).wrapping_sub(address) % LINE as usize);
+        let (before, rest) = room.split_at_mut(padding);
+        let (code, after) = rest.split_at_mut(self.code.len());
+        code.copy_from_slice(&self.code);
+        [before, after].into_iter().for_each(|spare| spare.as_chunks_mut().0.fill(NOP));
+        padding
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -6,17 +6,12 @@
 use std::ops::Range;
 
 use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::SourceLoc;
+use cranelift_codegen::ir::{Function, RelSourceLoc, SourceLoc};
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Cfg;
 use crate::ir::BlockId;
-
-const LINE: u32 = 64;
-/// Moves are multiples of this, so that constants stay aligned.
-const STEP: u32 = 16;
-/// The longest no-op that every processor decodes quickly.
-const NOP: [u8; 8] = [0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
+use crate::request::{CODE_STEP, LINE};
 
 /// A loop matters if it runs this often for each entry of the method, and is no longer than this.
 const MIN_FREQUENCY: f32 = 32.0;
@@ -47,8 +42,20 @@ impl HotLoops {
         hot
     }
 
-    /// The no-ops to put before the code.
-    pub fn padding(&self, code: &CompiledCode) -> Vec<u8> {
+    /// Takes the marks off the loops' rare paths, which are laid out elsewhere.
+    pub fn unmark_cold_blocks(function: &mut Function) {
+        let Function { stencil, .. } = function;
+        for block in stencil.layout.blocks().filter(|&block| stencil.layout.is_cold(block)) {
+            for inst in stencil.layout.block_insts(block) {
+                if stencil.srclocs[inst].expand(SourceLoc::new(0)).bits() >= FIRST_MARK {
+                    stencil.srclocs[inst] = RelSourceLoc::default();
+                }
+            }
+        }
+    }
+
+    /// Where in a line the code had best start, if that makes a difference.
+    pub fn best_line_offset(&self, code: &CompiledCode) -> Option<u32> {
         let extents = self.extents(code);
         let fetches = |shift: u32| -> f32 {
             let lines = |Range { start, end }: &Range<u32>| (end + shift).div_ceil(LINE) - (start + shift) / LINE;
@@ -57,11 +64,12 @@ impl HotLoops {
             });
             tight.map(|(extent, frequency)| lines(extent) as f32 * frequency).sum()
         };
-        let best = (0..LINE).step_by(STEP as usize).min_by(|&a, &b| fetches(a).total_cmp(&fetches(b)));
-        NOP.repeat(best.unwrap_or(0) as usize / NOP.len())
+        let offsets = || (0..LINE).step_by(CODE_STEP as usize);
+        let best = offsets().min_by(|&a, &b| fetches(a).total_cmp(&fetches(b)))?;
+        offsets().any(|other| fetches(other) > fetches(best)).then_some(best)
     }
 
-    /// Where the first run of each loop's instructions lies. Its rare paths come much later.
+    /// Where the first run of each loop's instructions lies.
     fn extents(&self, code: &CompiledCode) -> Vec<Option<Range<u32>>> {
         let mut extents = vec![None; self.frequencies.len()];
         for location in code.buffer.get_srclocs_sorted() {

@@ -69,35 +69,37 @@ impl Backend {
         let code = self.context.compiled_code().ok_or_else(|| internal("no code"))?;
 
         let Tables { sites, traps, roots, hot_loops } = tables;
-        let padding = hot_loops.padding(code);
-        let (sites, frame_size) = encode_sites(code, padding.len() as u32, homes, sites)?;
-        let (bytes, relocations) = link(padding, code, &self.context.func, graph)?;
+        let (sites, frame_size) = encode_sites(code, homes, sites)?;
+        let (bytes, relocations) = link(code, &self.context.func, graph)?;
         if request.listing == Some(Stage::Native) {
             report.listing = Some(disassemble(&bytes));
         }
         let summary = Summary { methods: graph.methods.clone(), traps };
-        Ok(Compiled { code: bytes, relocations, frame_size, sites, summary, roots, assumptions: Vec::new(), report })
+        Ok(Compiled {
+            code: bytes,
+            line_offset: hot_loops.best_line_offset(code),
+            relocations,
+            frame_size,
+            sites,
+            summary,
+            roots,
+            assumptions: Vec::new(),
+            report,
+        })
     }
 }
 
-/// Appends the code to `bytes`, and then the vector routines that it calls. Gives the whole, and the places that still
-/// need a root's address.
-fn link(
-    mut bytes: Vec<u8>,
-    code: &CompiledCode,
-    function: &Function,
-    graph: &Graph,
-) -> Result<(Vec<u8>, Vec<RootRelocation>), Refusal> {
+/// Appends the vector routines that the code calls. Gives the whole, and the places that still need a root's address.
+fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<(Vec<u8>, Vec<RootRelocation>), Refusal> {
     const TRAP: u8 = 0xcc;
-    let start = bytes.len() as u32;
-    bytes.extend(code.code_buffer());
+    let mut bytes = code.code_buffer().to_vec();
     let mut relocations = Vec::new();
     for reloc in code.buffer.relocs() {
         let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
             return Err(internal(reloc));
         };
         let UserExternalName { namespace, index } = function.params.user_named_funcs()[name];
-        let offset = start + reloc.offset;
+        let offset = reloc.offset;
         match (reloc.kind, namespace) {
             (binemit::Reloc::Abs8, ROOTS) => relocations.push(RootRelocation { offset, root: index }),
             (binemit::Reloc::X86CallPCRel4, ROUTINES) => {
@@ -116,7 +118,6 @@ fn link(
 /// Finds each site's return address and turns indexes of homes into slots. Also gives the frame's size.
 fn encode_sites(
     code: &CompiledCode,
-    start: u32,
     homes: StackSlot,
     sites: Vec<(site::Site, site::State)>,
 ) -> Result<(Vec<u8>, u32), Refusal> {
@@ -141,7 +142,7 @@ fn encode_sites(
                 *slot = first_home - *slot;
             }
         }
-        placed.push((start + call.ret_addr, site, state));
+        placed.push((call.ret_addr, site, state));
     }
     if placed.len() != sites.len() {
         return Err(internal("a site has no call"));

@@ -193,6 +193,7 @@ fn lower(
             (0..graph[block].nodes.len()).for_each(|index| lowering.node(block, index));
         }
     }
+    HotLoops::unmark_cold_blocks(lowering.at.func);
     lowering.at.func.sized_stack_slots[frame].size = 8 * lowering.homes.slot_count();
     (lowering.tables, frame)
 }

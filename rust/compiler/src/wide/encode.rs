@@ -55,11 +55,11 @@ impl Opcode {
 }
 
 #[derive(Clone, Copy)]
-pub enum Jump {
-    IfLess = 0x8c,
-    IfNotLess = 0x8d,
-    IfAtMost = 0x8e,
-    IfGreater = 0x8f,
+pub enum Condition {
+    Less = 0x8c,
+    NotLess = 0x8d,
+    AtMost = 0x8e,
+    Greater = 0x8f,
 }
 
 #[derive(Default)]
@@ -113,14 +113,14 @@ impl Encoder {
         self.0.extend([0x48, 0x05].into_iter().chain(amount.to_le_bytes()));
     }
 
-    pub fn jump_back(&mut self, jump: Jump, target: usize) {
-        let end = self.jump_ahead(jump);
+    pub fn jump_back(&mut self, condition: Condition, target: usize) {
+        let end = self.jump_ahead(condition);
         self.aim(end, target);
     }
 
     /// Gives the end of the jump, for [`Encoder::aim`].
-    pub fn jump_ahead(&mut self, jump: Jump) -> usize {
-        self.0.extend([0x0f, jump as u8, 0, 0, 0, 0]);
+    pub fn jump_ahead(&mut self, condition: Condition) -> usize {
+        self.0.extend([0x0f, condition as u8, 0, 0, 0, 0]);
         self.0.len()
     }
 

@@ -20,7 +20,7 @@ use std::mem::offset_of;
 use layout::ThreadInfo;
 use layout::object::ELEMENTS_OFFSET;
 
-use self::encode::{Address, COUNTER, Encoder, Gpr, Jump, Operand, THREAD};
+use self::encode::{Address, COUNTER, Condition, Encoder, Gpr, Operand, THREAD};
 use self::select::{Instruction, LOAD, STORE, Selection, Source, Suffix, Vector};
 use crate::ir::{Kernel, Parameter, Routine};
 
@@ -106,9 +106,9 @@ impl Assembler<'_> {
         // The main loop counts ahead, so that one comparison with zero tells whether all its copies fit.
         let span = (COPIES * lanes) as i32;
         self.out.add_to_counter(span);
-        self.repeat(COPIES, -span, Jump::IfGreater, Jump::IfAtMost);
+        self.repeat(COPIES, -span, Condition::Greater, Condition::AtMost);
         self.out.add_to_counter(-span);
-        self.repeat(1, 0, Jump::IfNotLess, Jump::IfLess);
+        self.repeat(1, 0, Condition::NotLess, Condition::Less);
 
         self.emit(after, 0);
         vectors.for_each(|vector| self.out.vex(LOAD, false, vector, 0, saved_vector(vector)));
@@ -117,7 +117,7 @@ impl Assembler<'_> {
     }
 
     /// A loop whose first copy of the body is at `first` iterations from the counter. The flags are the counter's.
-    fn repeat(&mut self, copies: usize, first: i32, skip: Jump, again: Jump) {
+    fn repeat(&mut self, copies: usize, first: i32, skip: Condition, again: Condition) {
         let Selection { body, lanes, .. } = self.selection;
         let skip = self.out.jump_ahead(skip);
         let top = self.out.0.len();

@@ -284,27 +284,23 @@ fn some_tight_loops_are_moved_to_suit_the_cache_lines() {
         let header = preamble as Pc;
         ops.extend([add(0, 0, Operand::Reg(1)), branch(0, Condition::Lt, Operand::Imm(999), header), give(0)]);
         let vm = Vm::with("(II)I", code(ops)).branch(header + 1, 500, 1);
-        let plain = vm.compile(&Request { disabled_passes: vec!["align".to_owned()], ..request() }).code;
-        let aligned = vm.compile(&request()).code;
-        assert!(aligned.ends_with(&plain));
-        aligned.len() - plain.len()
+        let plain = vm.compile(&Request { disabled_passes: vec!["align".to_owned()], ..request() });
+        let aligned = vm.compile(&request());
+        assert_eq!((plain.line_offset, &plain.code), (None, &aligned.code));
+        aligned.place(32, &mut vec![0; aligned.size()])
     };
     let paddings = Vec::from_iter((0..24).map(padding));
-    assert!(paddings.contains(&0) && paddings.contains(&16), "{paddings:?}");
+    assert!(paddings.contains(&32) && paddings.contains(&48), "{paddings:?}");
 }
 
 #[test]
 fn a_field_that_is_set_at_once_is_not_zeroed_first() {
-    let stores = |set: Op| {
+    let zeroings = |set: Op| {
         let ops = vec![Op::New { dst: 1, class: 0 }, set, Op::Return { value: Some((Ref, 1)) }];
         let mut vm = Vm::with("(J)LCell;", code(ops));
         vm.has_wide_field = true;
-        vm.compile(&Request { listing: Some(Stage::Clif), ..request() })
-            .report
-            .listing
-            .unwrap()
-            .matches("store")
-            .count()
+        let listing = vm.compile(&Request { listing: Some(Stage::Native), ..request() }).report.listing.unwrap();
+        listing.matches("0x8], 0x0").count()
     };
-    assert_eq!(stores(Op::Nop), stores(Op::PutField { kind: Kind::Long, src: 0, object: 1, field: 0 }));
+    assert_eq!([Op::Nop, Op::PutField { kind: Kind::Long, src: 0, object: 1, field: 0 }].map(zeroings), [1, 0]);
 }

@@ -89,7 +89,8 @@ unsafe fn try_clone(thread: &Thread, object: Ref) -> Option<Ref> {
     unsafe {
         let class = thread.carrier().bases.class_by_id(object.class_id());
         let is_plain = class.info().shape == Shape::Instance && !class.has_finalizer.load(Relaxed);
-        if !class.is_array() && !(is_plain && class.is_subtype_of(&thread.vm().known().cloneable)) {
+        let may_copy = class.is_array() || (is_plain && class.is_subtype_of(&thread.vm().known().cloneable));
+        if !may_copy {
             return None;
         }
         let size = thread.vm().heap.size_of(object);

@@ -41,6 +41,8 @@ pub struct Code {
     pub osr_offset: Option<u32>,
     pub address: usize,
     pub size: usize,
+    /// The length of the no-ops at its start, which the offsets of its sites leave out.
+    pub(super) padding: usize,
     pub bytecode_size: u32,
     pub compile_time: Duration,
     pub pass_times: Vec<(&'static str, Duration)>,
@@ -133,5 +135,12 @@ fn view<'a>(entry: &Entry<'a, Code>) -> CodeView<'a> {
         let sites = std::slice::from_raw_parts(tables.cast::<u8>().add(root_bytes), tables.len() - root_bytes);
         (std::slice::from_raw_parts(tables.cast(), code.root_count), SiteTable(sites))
     };
-    CodeView { start: entry.address(), sites, summary: &code.summary, roots, is_osr: code.osr.is_some() }
+    CodeView {
+        start: entry.address(),
+        padding: code.padding,
+        sites,
+        summary: &code.summary,
+        roots,
+        is_osr: code.osr.is_some(),
+    }
 }

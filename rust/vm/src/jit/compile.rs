@@ -33,6 +33,8 @@ struct Product<'c> {
     cause: Cause,
     compiled: Compiled,
     time: Duration,
+    /// How far into its room the code was written.
+    padding: usize,
 }
 
 impl Jit {
@@ -106,9 +108,9 @@ impl Jit {
             }
             outcome => outcome?,
         };
-        let mut product = Product { request, env: &env, cause, compiled, time: started.elapsed() };
+        let mut product = Product { request, env: &env, cause, compiled, time: started.elapsed(), padding: 0 };
         product.compiled.roots.extend(env.unloadable_mirrors());
-        let bytes = product.compiled.code.len().max(product.table_bytes());
+        let bytes = product.compiled.size().max(product.table_bytes());
         self.stress_cache(t);
         match self.retry_with_room(t, task, bytes, || self.install(t, task, &mut product)) {
             // The recursion ends, since the next compilation does not make the refuted guess.
@@ -162,11 +164,11 @@ impl Jit {
         // SAFETY: the compilation keeps every class that it has named loaded.
         let method_of = |&id: &MethodId| unsafe { Method::from_id(id) };
         state.check_permission(embedded.iter().map(method_of)).map_err(|_| Refusal::Outdated)?;
-        let Some(mut room) = self.cache.reserve(product.compiled.code.len(), product.table_bytes()) else {
+        let Some(mut room) = self.cache.reserve(product.compiled.size(), product.table_bytes()) else {
             return Ok(Allocation::NoRoom);
         };
         product.write(&mut room);
-        state.note_allocation(task.method, product.compiled.code.len());
+        state.note_allocation(task.method, product.compiled.size());
         let frame_size = product.compiled.frame_size;
         let effects = product.compiled.report.parameter_effects;
         let code =
@@ -208,7 +210,7 @@ impl Product<'_> {
         methods
     }
 
-    fn write(&self, room: &mut Reservation<Code>) {
+    fn write(&mut self, room: &mut Reservation<Code>) {
         let compiled = &self.compiled;
         let (roots, sites) = room.tables().split_at_mut(compiled.roots.len() * size_of::<Ref>());
         sites.copy_from_slice(&compiled.sites);
@@ -216,10 +218,10 @@ impl Product<'_> {
             *root = self.env.address_of(object).0.to_ne_bytes();
         }
         let table = roots.as_ptr() as usize;
-        room.code().copy_from_slice(&compiled.code);
+        self.padding = compiled.place(room.address(), room.code());
         for relocation in &compiled.relocations {
             let address = (table + relocation.root as usize * size_of::<Ref>()).to_ne_bytes();
-            room.code()[relocation.offset as usize..][..address.len()].copy_from_slice(&address);
+            room.code()[self.padding + relocation.offset as usize..][..address.len()].copy_from_slice(&address);
         }
     }
 
@@ -232,7 +234,8 @@ impl Product<'_> {
             tier: self.request.tier,
             osr_offset: self.request.osr.map(|pc| method.source_offset(pc)),
             address,
-            size: compiled.code.len(),
+            size: compiled.size(),
+            padding: self.padding,
             bytecode_size: method.code().and_then(|code| code.offsets.iter().max()).map_or(0, |last| last + 1),
             compile_time: self.time,
             pass_times: take(&mut compiled.report.pass_times),

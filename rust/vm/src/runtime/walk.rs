@@ -56,6 +56,8 @@ pub struct Activation {
 pub(crate) struct CodeView<'a> {
     /// The address of its first instruction.
     pub start: usize,
+    /// The offsets of the sites count from this far past `start`.
+    pub padding: usize,
     pub sites: SiteTable<'a>,
     pub summary: &'a Summary,
     pub roots: &'a [Cell<Ref>],
@@ -104,7 +106,7 @@ impl<'t> CompiledFrame<'t> {
     pub fn site(&self) -> SiteView<'t> {
         self.code
             .sites
-            .site((self.return_address - self.code.start) as u32)
+            .site((self.return_address - self.code.start - self.code.padding) as u32)
             .expect("every call that is a safepoint has a site")
     }
 
