@@ -50,8 +50,10 @@ pub struct ClassFacts {
     pub subtype_test: SubtypeTest,
     /// For an array: the type of its elements, and their class.
     pub element: Option<(Type, ClassId)>,
-    /// The size of an instance if it may be allocated inline or optimised away. `None` for arrays,
-    /// abstract classes, phantom references, and classes with finalizers.
+    /// Whether the collector hands instances to the program, so that one may turn up though it never escaped.
+    pub is_reference: bool,
+    /// The size of an instance if it may be allocated inline. `None` for arrays,
+    /// abstract classes, and classes with finalizers.
     pub instance_size: Option<u32>,
     /// Whether the write barrier for one of its fields must mark the card of the field itself. Otherwise that of the
     /// object's start will do, which saves an addition.

@@ -5,10 +5,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use layout::Ref;
+use layout::object::MAX_SMALL_SIZE;
 use layout::thread::{Tlab, ZEROING_SLACK};
 
-/// A thread that allocates little wastes most of this at each collection.
-const BUFFER: usize = 64 << 10;
+/// Whatever fits in a buffer is a small object.
+const BUFFER: usize = MAX_SMALL_SIZE;
 /// An object of this size gets memory of its own, and the thread keeps what is left of its buffer.
 const OWN_MEMORY: usize = BUFFER / 8;
 

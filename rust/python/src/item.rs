@@ -33,7 +33,7 @@ impl Item {
     #[inline(always)]
     pub fn new(t: &Running, ty: Option<Type>, value: Value) -> Item {
         match value {
-            Value::Ref(Some(object)) => Item::plain(t, object).unwrap_or_else(|| Item::object(object)),
+            Value::Ref(Some(object)) => Item::of_object(t, object),
             _ => Item::primitive(ty, value),
         }
     }
@@ -55,7 +55,10 @@ impl Item {
     /// Like [`Item::new`], with what a proxy should remember of its declared type.
     #[inline(always)]
     pub fn declared(t: &Running, ty: Option<Type>, value: Value, remembered: Option<&Generic>) -> Item {
-        remembered.map_or_else(|| Item::new(t, ty, value), |declared| Item::remembering(t, ty, value, declared))
+        match remembered {
+            Some(declared) => Item::remembering(t, ty, value, declared),
+            None => Item::new(t, ty, value),
+        }
     }
 
     fn remembering(t: &Running, ty: Option<Type>, value: Value, declared: &Generic) -> Item {
@@ -80,16 +83,15 @@ impl Item {
         }
     }
 
-    /// A string or a box.
-    fn plain(t: &Running, object: Obj) -> Option<Item> {
+    fn of_object(t: &Running, object: Obj) -> Item {
         if object.class() != t.known().string {
-            return object.unbox().map(|(ty, value)| Item::boxed(ty, value));
+            return object.unbox().map_or_else(|| Item::object(object), |(ty, value)| Item::boxed(ty, value));
         }
-        Some(match object.string_bytes() {
+        match object.string_bytes() {
             // SAFETY: there is no safepoint during the copy.
             (bytes, true) => Item::Latin1(SmallVec::from_slice(unsafe { &*bytes })),
             _ => Item::Utf16(object.units()),
-        })
+        }
     }
 
     #[inline(never)]

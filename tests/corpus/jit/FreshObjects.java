@@ -1,3 +1,4 @@
+import java.lang.ref.*;
 import java.util.*;
 
 /** New objects of every size are zero where nothing has written, whatever the memory held; and so are their clones. */
@@ -49,6 +50,13 @@ public class FreshObjects {
         return Arrays.deepHashCode(new Object[] {bytes, new Object[length % 11], partly, odd, new int[77], new char[0]});
     }
 
+    /** The reference goes nowhere, and still comes back. */
+    static boolean comesBack(ReferenceQueue<Object> queue, int collections) throws InterruptedException {
+        WeakReference<Object> reference = new WeakReference<>(new int[300], queue);
+        for (int i = 0; i < collections; i++) System.gc();
+        return (collections > 0 ? queue.remove(20_000) : null) == reference;
+    }
+
     public static void main(String[] args) throws Exception {
         Mixed[] originals = {new Mixed(), new Larger(), new Mixed(3, ""), new Finalized()};
         Plain[] plain = {new Allowed(), new Plain()};
@@ -68,8 +76,8 @@ public class FreshObjects {
                     hash += e.getStackTrace()[0].getMethodName().hashCode();
                 }
             }
+            for (int i = 0; i < 300; i++) hash += comesBack(new ReferenceQueue<>(), i % 100 == 60 ? 1 : 0) ? 1 : 0;
             System.out.println(hash);
-            System.gc();
         }
     }
 }

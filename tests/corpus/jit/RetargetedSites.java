@@ -10,7 +10,9 @@ public class RetargetedSites {
     static final MethodHandle ADD = find("add", methodType(int.class, int.class, int.class));
     static final MethodHandle IS_SMALL = find("isSmall", methodType(boolean.class, int.class));
 
-    static final MutableCallSite SITE = new MutableCallSite(adding(1));
+    static final MutableCallSite SITE = new MutableCallSite(adding(1)) {
+        final MethodHandle target = adding(-1); // only a namesake
+    };
     static final MutableCallSite STOP = new MutableCallSite(MethodHandles.constant(boolean.class, false));
     static final VolatileCallSite VOLATILE_SITE = new VolatileCallSite(adding(2));
     static final SwitchPoint POINT = new SwitchPoint();

@@ -109,6 +109,7 @@ impl Env for Vm {
             is_initialized: true,
             subtype_test: SubtypeTest::Display(1),
             element: (class == INTS).then_some((Type::Int, ClassId(192))),
+            is_reference: false,
             instance_size: (class == CELL).then_some(16),
             needs_exact_card: false,
         }

@@ -98,7 +98,7 @@ impl Argument {
         Argument::nested(value, machine, 0)
     }
 
-    /// A plain number is written straight to its place. Copying an enum that has just been written in parts stalls
+    /// A plain number or string is written straight to its place. Copying an enum that has just been written in parts stalls
     /// the processor, and a few such stalls would be much of the cost of a call.
     #[inline(always)]
     pub fn push(arguments: &mut Arguments, value: &Bound<PyAny>, machine: &Py<Machine>) -> PyResult<()> {
@@ -108,6 +108,10 @@ impl Argument {
             arguments.push(Argument::Int(number));
         } else if let Ok(number) = value.cast_exact::<PyFloat>() {
             arguments.push(Argument::Float(number.value()));
+        } else if let Ok(text) = value.cast_exact::<PyString>()
+            && let Ok(text) = text.clone().try_into()
+        {
+            arguments.push(Argument::Text(text));
         } else {
             arguments.push(Argument::new(value, machine)?);
         }

@@ -108,8 +108,13 @@ impl Overloads {
         }
         let machine = self.machine.bind(py);
         let mut copies = Copies::recording();
-        let outcome = self.machine.enter(py, |t| self.group.call(t, &arguments, receiver.is_some(), &mut copies));
-        copies.write_back(machine, outcome)?.into_python(machine)
+        // An item is large, and would be copied by each layer that returned it.
+        let mut result = Item::Null;
+        let outcome = self
+            .machine
+            .enter(py, |t| self.group.call(t, &arguments, receiver.is_some(), &mut copies).map(|item| result = item));
+        copies.write_back(machine, outcome)?;
+        result.into_python(machine)
     }
 
     /// From the fewest arguments that any takes to the most, besides the object that they were taken from.

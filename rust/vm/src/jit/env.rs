@@ -212,7 +212,8 @@ impl Env for Compilation<'_> {
         let class = self.class_ref(class);
         let info = class.info();
         let is_final = class.innermost().is_primitive() || class.innermost().access.contains(Access::FINAL);
-        let is_plain = matches!(info.shape, Shape::Instance | Shape::SoftReference | Shape::WeakReference)
+        let is_reference = matches!(info.shape, Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference);
+        let is_plain = (info.shape == Shape::Instance || is_reference)
             && !class.is_abstract()
             && !class.has_finalizer.load(std::sync::atomic::Ordering::Relaxed)
             && info.instance_size as usize <= MAX_SMALL_SIZE;
@@ -232,6 +233,7 @@ impl Env for Compilation<'_> {
             is_initialized: class.is_initialized(),
             subtype_test,
             element: class.element_type().zip(class.element().map(|element| self.name_class(element))),
+            is_reference,
             instance_size: is_plain.then_some(info.instance_size),
             needs_exact_card: info.shape == Shape::Mirror,
         })

@@ -99,7 +99,7 @@ struct Walk<'a> {
 }
 
 pub fn run(graph: &mut Graph, world: &World) -> bool {
-    if !graph.blocks.values().flat_map(|block| &block.nodes).any(|&value| can_be_virtual(graph, &graph[value])) {
+    if !graph.blocks.values().flat_map(|block| &block.nodes).any(|&value| can_be_virtual(graph, world, &graph[value])) {
         return false;
     }
     let cfg = Cfg::new(graph);
@@ -130,12 +130,13 @@ pub fn run(graph: &mut Graph, world: &World) -> bool {
     true
 }
 
-fn can_be_virtual(graph: &Graph, node: &Node) -> bool {
+fn can_be_virtual(graph: &Graph, world: &World, node: &Node) -> bool {
     match node.op {
         Op::NewArray(_) => {
             let is_short = graph.as_constant(node.args[1]).is_some_and(|length| length <= MAX_ARRAY_LENGTH);
             is_short && node.state.is_none() && node.stamp.exact_class().is_some()
         }
+        Op::New { class, .. } => !world.class(class).is_reference,
         op => op.allocates(),
     }
 }
@@ -211,7 +212,7 @@ impl Walk<'_> {
     /// Applies a node to the heap, if it then needs no place in the graph.
     fn absorb(&mut self, block: BlockId, value: Value) -> Option<()> {
         let node = &self.graph[value];
-        if can_be_virtual(self.graph, node) {
+        if can_be_virtual(self.graph, self.world, node) {
             let mut fields = Vec::new();
             if let Op::Box { class, ty, offset, .. } = node.op {
                 let access = Access::new(Region::Field(class, offset.into()), ty, Mode::Plain, offset.into());
