@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytecode::Pc;
 use layout::ClassId;
 use layout::class::MethodId;
-use layout::site::Summary;
+use layout::site::{PackedPositions, Summary};
 
 use crate::env::ObjectId;
 
@@ -108,6 +108,7 @@ pub struct Compiled {
     /// Made by `layout::site::encode`.
     pub sites: Vec<u8>,
     pub summary: Summary,
+    pub positions: PackedPositions,
     /// The objects of the root table, which the collector keeps up to date.
     pub roots: Vec<ObjectId>,
     pub assumptions: Vec<Assumption>,

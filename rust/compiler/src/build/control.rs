@@ -144,6 +144,7 @@ impl Builder<'_> {
     pub(super) fn gather(&mut self, source: &Source, block: usize) -> Step {
         let pc = source.flow().operations(block).start;
         let edges = std::mem::take(&mut self.frame_mut().pending[block]);
+        self.attribute_to(pc);
         let is_live =
             |reg: usize| reg < source.body.code.registers.into() && source.body.liveness().is_live(pc, reg as u16);
         self.frame_mut().registers = self.merge(edges, is_live)?;
@@ -155,6 +156,7 @@ impl Builder<'_> {
         let operations = source.flow().operations(block);
         for pc in operations.clone() {
             self.frame_mut().pc = pc;
+            self.attribute_to(pc);
             self.operation(source, pc)?;
         }
         Err(self.goto(source, operations.end))

@@ -133,6 +133,7 @@ impl Builder<'_> {
         self.frame_mut().suspended = self.frame().live_during().collect();
         self.push_frame(source, call.args, frequency);
         self.run_frame(0);
+        self.graph().origins.current = self.frame().caller;
         returns.extend(self.frames.pop().into_iter().flat_map(|frame| frame.returns));
     }
 

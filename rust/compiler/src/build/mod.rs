@@ -36,7 +36,7 @@ use rustc_hash::FxHashMap;
 
 use crate::flow;
 use crate::fold::{Folder, Scoped, Verdict};
-use crate::ir::{Binary, BlockId, Cond, Graph, NULL, Node, Op, Stamp, State, StateId, Unary, Value};
+use crate::ir::{Binary, BlockId, Cond, Graph, NULL, Node, Op, Origin, OriginId, Stamp, State, StateId, Unary, Value};
 use crate::profile::{Seen, ValueProfile};
 use crate::request::{Assumption, InlineDecision, Refusal, Request, Tier};
 use crate::switches::Switches;
@@ -81,6 +81,8 @@ struct Frame {
     /// Tells this frame's variables from those of others.
     serial: u32,
     pc: Pc,
+    /// The call through which it is inlined.
+    caller: Option<OriginId>,
     registers: Vec<Value>,
     /// For each block of the register code, the edges that wait for it.
     pending: Vec<Vec<Edge>>,
@@ -133,6 +135,7 @@ pub fn build(world: &World, request: &Request, switches: Switches) -> Result<Bui
         inlining: Vec::new(),
     };
     builder.push_frame(source.clone(), &[], 1.0);
+    builder.attribute_to(request.osr.unwrap_or(0));
     match request.osr {
         Some(pc) => builder.enter_from_interpreter(&source, pc),
         None => builder.enter_by_call(&source),
@@ -142,6 +145,7 @@ pub fn build(world: &World, request: &Request, switches: Switches) -> Result<Bui
         return Err(Refusal::TooLarge);
     }
     let Builder { assumptions, inlining, .. } = builder;
+    graph.origins.current = None;
     graph.tidy();
     Ok(Built { graph, assumptions, inlining })
 }
@@ -190,6 +194,7 @@ impl Builder<'_> {
             index: index as u32,
             serial: self.frames_made,
             pc: 0,
+            caller: self.folder.graph.origins.current,
             registers,
             pending: std::iter::repeat_with(Vec::new).take(source.flow().block_count()).collect(),
             returns: Vec::new(),
@@ -197,6 +202,13 @@ impl Builder<'_> {
             frequency,
             source,
         });
+    }
+
+    /// Makes the nodes from now on stand for this operation of the innermost frame.
+    fn attribute_to(&mut self, pc: Pc) {
+        let origin = Origin { position: Position { method: self.frame().index, pc }, caller: self.frame().caller };
+        let origins = &mut self.graph().origins;
+        origins.current = Some(origins.all.push(origin));
     }
 
     fn frame(&self) -> &Frame {

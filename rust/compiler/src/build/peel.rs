@@ -89,6 +89,7 @@ impl Builder<'_> {
         let registers = self.frame().registers.clone();
         for pc in operations.start..last {
             self.frame_mut().pc = pc;
+            self.attribute_to(pc);
             self.operation(source, pc)?;
         }
         let goes_on = !Cond::compare(condition, self.get(lhs), self.operand(Kind::Int, rhs));

@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 use super::ids::{BlockId, NULL, StateId, Value};
 use super::kernel::Kernel;
 use super::op::{Binary, Cond, Op};
+use super::origins::Origins;
 use super::stamp::Stamp;
 use super::state::State;
 use crate::env::{self, ObjectId};
@@ -96,6 +97,7 @@ pub struct Graph {
     pub kernels: Vec<Kernel>,
     /// What `Position::method` indexes.
     pub methods: Vec<MethodId>,
+    pub origins: Origins,
     /// Constant arrays whose elements do not change once they are set.
     pub stable_arrays: FxHashSet<Value>,
     /// Loop variables that a guard keeps from wrapping.
@@ -186,6 +188,7 @@ impl Graph {
 
     pub fn append(&mut self, block: BlockId, node: Node) -> Value {
         let value = self.nodes.push(node);
+        self.origins.note_appended(value);
         self[block].nodes.push(value);
         value
     }
@@ -278,6 +281,7 @@ impl Graph {
             + self.blocks.len() * size_of::<Block>()
             + self.states.len() * size_of::<State>()
             + registers
+            + self.origins.memory()
     }
 }
 

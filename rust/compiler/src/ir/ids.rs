@@ -15,5 +15,10 @@ entity_impl!(BlockId, "b");
 pub struct StateId(u32);
 entity_impl!(StateId, "s");
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct OriginId(u32);
+entity_impl!(OriginId, "o");
+
+pub const ENTRY_ORIGIN: OriginId = OriginId(0);
 pub const ENTRY: BlockId = BlockId(0);
 pub const NULL: Value = Value(0);

@@ -23,15 +23,17 @@ mod graph;
 mod ids;
 mod kernel;
 mod op;
+mod origins;
 mod ranges;
 mod stamp;
 mod state;
 mod tidy;
 
 pub use self::graph::{Args, Graph, Node};
-pub use self::ids::{BlockId, ENTRY, NULL, StateId, Value};
+pub use self::ids::{BlockId, ENTRY, ENTRY_ORIGIN, NULL, OriginId, StateId, Value};
 pub use self::kernel::{Elements, Kernel, Lanewise, Parameter, Routine};
 pub use self::op::*;
+pub use self::origins::{Origin, Origins};
 pub use self::ranges::infer_range;
 pub use self::stamp::Stamp;
 pub use self::state::{State, VirtualState};

@@ -122,7 +122,8 @@ impl Graph {
             _ => None,
         };
         let Some((gone, trap, state)) = exit(first).or_else(|| exit(second)) else { return };
-        self.insert_before_terminator(block, Node::guard(cond.when(gone == second), trap, state));
+        let guard = self.insert_before_terminator(block, Node::guard(cond.when(gone == second), trap, state));
+        self.origins.copy(self[block].terminator(), guard);
         self.keep_only_successor(block, usize::from(gone == first));
         self[gone].nodes.clear();
     }

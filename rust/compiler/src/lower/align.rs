@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::{Function, RelSourceLoc, SourceLoc};
 use cranelift_entity::SecondaryMap;
 
+use super::marks::{Marked, Role};
 use crate::analysis::Cfg;
 use crate::ir::BlockId;
 use crate::request::{CODE_STEP, LINE};
@@ -18,15 +17,13 @@ const MIN_FREQUENCY: f32 = 32.0;
 const LONGEST: u32 = 4 * LINE;
 /// What the register allocator adds to a loop has no source location, and leaves gaps of up to this length.
 const LONGEST_GAP: u32 = 24;
-/// Source locations from here on number the hot loops. Those below number the sites.
-const FIRST_MARK: u32 = 1 << 24;
 
 /// The innermost loops that are worth aligning.
 #[derive(Default)]
 pub struct HotLoops {
     frequencies: Vec<f32>,
-    /// The source location for the instructions of each block.
-    pub marks: SecondaryMap<BlockId, SourceLoc>,
+    /// What marks the instructions of each block.
+    pub roles: SecondaryMap<BlockId, Role>,
 }
 
 impl HotLoops {
@@ -34,28 +31,16 @@ impl HotLoops {
         let mut hot = HotLoops::default();
         for blocks in cfg.loops().iter().filter(|found| found.is_innermost).map(|found| cfg.blocks(found)) {
             if cfg.frequency[blocks[0]] >= MIN_FREQUENCY {
-                let mark = SourceLoc::new(FIRST_MARK + hot.frequencies.len() as u32);
-                blocks.iter().for_each(|&block| hot.marks[block] = mark);
+                let role = Role::HotLoop(hot.frequencies.len() as u32);
+                blocks.iter().for_each(|&block| hot.roles[block] = role);
                 hot.frequencies.push(cfg.frequency[blocks[0]]);
             }
         }
         hot
     }
 
-    /// Takes the marks off the loops' rare paths, which are laid out elsewhere.
-    pub fn unmark_cold_blocks(function: &mut Function) {
-        let Function { stencil, .. } = function;
-        for block in stencil.layout.blocks().filter(|&block| stencil.layout.is_cold(block)) {
-            for inst in stencil.layout.block_insts(block) {
-                if stencil.srclocs[inst].expand(SourceLoc::new(0)).bits() >= FIRST_MARK {
-                    stencil.srclocs[inst] = RelSourceLoc::default();
-                }
-            }
-        }
-    }
-
     /// Where in a line the code had best start, if that makes a difference.
-    pub fn best_line_offset(&self, code: &CompiledCode) -> Option<u32> {
+    pub fn best_line_offset(&self, code: &[Marked]) -> Option<u32> {
         let extents = self.extents(code);
         let fetches = |shift: u32| -> f32 {
             let lines = |Range { start, end }: &Range<u32>| (end + shift).div_ceil(LINE) - (start + shift) / LINE;
@@ -70,14 +55,13 @@ impl HotLoops {
     }
 
     /// Where the first run of each loop's instructions lies.
-    fn extents(&self, code: &CompiledCode) -> Vec<Option<Range<u32>>> {
+    fn extents(&self, code: &[Marked]) -> Vec<Option<Range<u32>>> {
         let mut extents = vec![None; self.frequencies.len()];
-        for location in code.buffer.get_srclocs_sorted() {
-            let index = location.loc.bits().wrapping_sub(FIRST_MARK) as usize;
-            let Some(extent) = extents.get_mut(index) else { continue };
-            let extent = extent.get_or_insert(location.start..location.end);
-            if location.start <= extent.end + LONGEST_GAP {
-                extent.end = location.end;
+        for Marked { range, mark, .. } in code.iter().filter(|marked| !marked.is_rare) {
+            let Role::HotLoop(index) = mark.role else { continue };
+            let extent = extents[index as usize].get_or_insert(range.clone());
+            if range.start <= extent.end + LONGEST_GAP {
+                extent.end = range.end;
             }
         }
         extents

@@ -10,6 +10,7 @@ use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, binemit};
 use layout::site::{self, Location, Summary};
 use yaxpeax_x86::amd64::InstDecoder;
 
+use super::marks::{Marked, Role, mark_at, positions};
 use super::{ROOTS, ROUTINES, Tables, lower};
 use crate::ir::Graph;
 use crate::request::{Compiled, Refusal, Report, Request, RootRelocation, Stage};
@@ -68,20 +69,26 @@ impl Backend {
         })?;
         let code = self.context.compiled_code().ok_or_else(|| internal("no code"))?;
 
-        let Tables { sites, traps, roots, hot_loops } = tables;
-        let (sites, frame_size) = encode_sites(code, homes, sites)?;
-        let (bytes, relocations) = link(code, &self.context.func, graph)?;
+        let Tables { sites, traps, roots, hot_loops, marks } = tables;
+        let marked = marks.read(code);
+        let (sites, frame_size) = encode_sites(code, &marked, homes, sites)?;
+        let Linked { bytes, relocations, routines } = link(code, &self.context.func, graph)?;
+        let own = marked.iter().map(|marked| (marked.range.start, marked.mark.origin));
+        let appended =
+            routines.iter().filter_map(|routine| Some((routine.start, mark_at(&marked, routine.call)?.origin)));
+        let positions = positions(&graph.origins, own.chain(appended)).pack();
         if request.listing == Some(Stage::Native) {
             report.listing = Some(disassemble(&bytes));
         }
         let summary = Summary { methods: graph.methods.clone(), traps };
         Ok(Compiled {
             code: bytes,
-            line_offset: hot_loops.best_line_offset(code),
+            line_offset: hot_loops.best_line_offset(&marked),
             relocations,
             frame_size,
             sites,
             summary,
+            positions,
             roots,
             assumptions: Vec::new(),
             report,
@@ -89,11 +96,25 @@ impl Backend {
     }
 }
 
-/// Appends the vector routines that the code calls. Gives the whole, and the places that still need a root's address.
-fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<(Vec<u8>, Vec<RootRelocation>), Refusal> {
+struct Linked {
+    bytes: Vec<u8>,
+    /// The places that still need a root's address.
+    relocations: Vec<RootRelocation>,
+    routines: Vec<Appended>,
+}
+
+/// The offsets of a vector routine, and of the call to it.
+struct Appended {
+    start: u32,
+    call: u32,
+}
+
+/// Appends the vector routines that the code calls.
+fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<Linked, Refusal> {
     const TRAP: u8 = 0xcc;
     let mut bytes = code.code_buffer().to_vec();
     let mut relocations = Vec::new();
+    let mut routines = Vec::new();
     for reloc in code.buffer.relocs() {
         let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
             return Err(internal(reloc));
@@ -107,17 +128,19 @@ fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<(Vec<
                 bytes.resize(bytes.len().next_multiple_of(16), TRAP);
                 let distance = bytes.len() as i32 - offset as i32 + reloc.addend as i32;
                 bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+                routines.push(Appended { start: bytes.len() as u32, call: offset });
                 bytes.extend(&routine.code);
             }
             _ => return Err(internal(reloc)),
         }
     }
-    Ok((bytes, relocations))
+    Ok(Linked { bytes, relocations, routines })
 }
 
 /// Finds each site's return address and turns indexes of homes into slots. Also gives the frame's size.
 fn encode_sites(
     code: &CompiledCode,
+    marked: &[Marked],
     homes: StackSlot,
     sites: Vec<(site::Site, site::State)>,
 ) -> Result<(Vec<u8>, u32), Refusal> {
@@ -126,14 +149,9 @@ fn encode_sites(
     let first_home = (frame.frame_to_fp_offset - frame.stackslots[homes].offset) / 8;
     let mut sites: Vec<_> = sites.into_iter().map(Some).collect();
     let mut placed = Vec::with_capacity(sites.len());
-    let locations = code.buffer.get_srclocs_sorted();
     for call in code.buffer.call_sites() {
-        // Lowering gave the call of each site the index of that site as its source location.
-        let location = locations.get(locations.partition_point(|location| location.end < call.ret_addr));
-        let index = location.filter(|location| location.start < call.ret_addr).map(|location| location.loc.bits());
-        let Some((mut site, mut state)) = index.and_then(|index| sites.get_mut(index as usize)?.take()) else {
-            continue;
-        };
+        let Some(Role::Site(index)) = mark_at(marked, call.ret_addr - 1).map(|mark| mark.role) else { continue };
+        let Some((mut site, mut state)) = sites[index as usize].take() else { continue };
         site.references.iter_mut().for_each(|slot| *slot = first_home - *slot);
         let registers = state.registers.iter_mut().flatten().map(|register| &mut register.1);
         let fields = state.objects.iter_mut().flat_map(|object| &mut object.fields).map(|field| &mut field.1);

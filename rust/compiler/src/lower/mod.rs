@@ -16,6 +16,7 @@ mod control;
 mod demand;
 mod edges;
 mod homes;
+mod marks;
 mod memory;
 mod sites;
 mod vector;
@@ -36,6 +37,7 @@ use self::align::HotLoops;
 pub use self::backend::{Backend, disassemble};
 use self::edges::{Arrival, Meeting};
 use self::homes::Homes;
+use self::marks::{Mark, Marks};
 use self::sites::Exit;
 use crate::analysis::{Cfg, Liveness};
 use crate::env::ObjectId;
@@ -65,11 +67,12 @@ struct Place {
 /// What lowering leaves for the backend to complete. Slots are still indexes of homes.
 #[derive(Default)]
 struct Tables {
-    /// A call's source location is its index here.
+    /// A call's mark has its index here.
     sites: Vec<(site::Site, site::State)>,
     traps: Vec<Trap>,
     roots: Vec<ObjectId>,
     hot_loops: HotLoops,
+    marks: Marks,
 }
 
 struct Lowering<'a> {
@@ -189,11 +192,10 @@ fn lower(
     }
     for &block in &cfg.order {
         if lowering.begin_block(block) {
-            lowering.at.set_srcloc(lowering.tables.hot_loops.marks[block]);
-            (0..graph[block].nodes.len()).for_each(|index| lowering.node(block, index));
+            lowering.block(block);
         }
     }
-    HotLoops::unmark_cold_blocks(lowering.at.func);
+    Marks::flag_rare_paths(lowering.at.func);
     lowering.at.func.sized_stack_slots[frame].size = 8 * lowering.homes.slot_count();
     (lowering.tables, frame)
 }
@@ -225,6 +227,18 @@ impl Lowering<'_> {
                 (None, _) => received[index],
             };
             self.places[value] = Place { register, at_home: false };
+        }
+    }
+
+    fn block(&mut self, block: BlockId) {
+        let graph = self.graph;
+        let nodes = &graph[block].nodes;
+        for index in 0..nodes.len() {
+            let origin = nodes[index..].iter().find_map(|&value| graph.origins.of(value));
+            let origin = origin.unwrap_or(self.tables.marks.latest_origin());
+            let location = self.tables.marks.add(Mark { origin, role: self.tables.hot_loops.roles[block] });
+            self.at.set_srcloc(location);
+            self.node(block, index);
         }
     }
 

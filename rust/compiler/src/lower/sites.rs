@@ -19,6 +19,7 @@ use layout::site::{self, Location, OnThrow, Trap};
 use layout::{MethodInfo, ThreadInfo};
 use smallvec::SmallVec;
 
+use super::marks::{Mark, Role};
 use super::{JAVA_CALL, Lowering, Place, clif_type, overflow_offset, signature};
 use crate::analysis::Live;
 use crate::ir::{Op, StateId, Value};
@@ -127,7 +128,9 @@ impl Lowering<'_> {
             .collect();
         let site =
             site::Site { on_throw, references, frames: state.frames.iter().map(|&(position, _)| position).collect() };
-        self.at.func.set_srcloc(call, clif::SourceLoc::new(self.tables.sites.len() as u32));
+        let role = Role::Site(self.tables.sites.len() as u32);
+        let location = self.tables.marks.add(Mark { origin: self.tables.marks.latest_origin(), role });
+        self.at.func.set_srcloc(call, location);
         self.tables.sites.push((site, site::State { resume: state.resume, registers, objects }));
     }
 

@@ -137,6 +137,7 @@ impl Replica<'_> {
             })
         });
         let copy = self.graph.nodes.push(node);
+        self.graph.origins.copy(original, copy);
         self.values.insert(original, copy);
         copy
     }

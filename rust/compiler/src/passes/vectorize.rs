@@ -306,6 +306,7 @@ fn apply(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: &Counted, parts: P
     let node = Node::new(Op::Vector(graph.kernels.len() as u32), initial.map(|initial| graph.kind(initial)), &args);
     graph.kernels.push(parts.kernel);
     let result = graph.insert_before_terminator(preheader, node);
+    graph.origins.copy(counted.test, result);
     parts.accumulator.into_iter().for_each(|phi| graph[phi].args[0] = result);
     graph[counted.variable].args[0] = end;
     expect_few_trips(graph, cfg, found, counted, stride);

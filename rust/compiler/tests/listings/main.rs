@@ -88,6 +88,21 @@ fn an_inlined_call_folds_with_its_arguments() {
 }
 
 #[test]
+fn instructions_know_the_operations_that_they_came_from() {
+    let multiply = Op::Binary { op: BinaryOp::Mul, kind: Int, dst: 0, lhs: 0, rhs: Operand::Reg(0) };
+    let ops = vec![add(0, 0, Operand::Imm(7)), Op::Nop, add(0, 0, Operand::Imm(9)), give(0)];
+    let caller = with_call(ops, 1, &[(Int, 0)], Some((Int, 0)));
+    let compiled = Vm::with("(I)I", caller).and("(I)I", Some(code(vec![multiply, give(0)]))).compile(&request());
+    let positions = compiled.positions.unpack(0);
+    let frames_at = |offset| Vec::from_iter(positions.frames_at(offset).map(|frame| (frame.method, frame.pc)));
+    const IMUL: [u8; 2] = [0x0f, 0xaf];
+    let multiplication = compiled.code.windows(2).position(|bytes| bytes == IMUL).unwrap();
+    assert_eq!(frames_at(multiplication as u32), [(1, 0), (0, 1)]);
+    assert_eq!(frames_at(0), [(0, 0)]);
+    assert!((0..compiled.code.len() as u32).any(|offset| frames_at(offset) == [(0, 2)]));
+}
+
+#[test]
 fn an_untaken_branch_becomes_a_guard() {
     let ops = vec![branch(0, Condition::Lt, Operand::Imm(5), 2), give(0), zero(0), give(0)];
     let vm = Vm::with("(I)I", code(ops)).branch(0, 0, 1000);

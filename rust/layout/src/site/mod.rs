@@ -5,8 +5,10 @@
 //! also abandon the frame at any site, by redirecting the return address, and continue it in the
 //! interpreter; compiled code therefore never tests whether it is still valid.
 
+mod positions;
 mod record;
 mod table;
 
+pub use positions::{Origin, PackedPositions, Positions, Run};
 pub use record::{Location, OnThrow, Position, Reason, Resume, Site, Slot, State, Summary, Trap, VirtualObject};
 pub use table::{SiteTable, SiteView, encode};

@@ -16,10 +16,10 @@ use compiler::request::{Assumption, InlineDecision, Tier};
 use heap::Heap;
 use layout::Ref;
 use layout::class::MethodId;
-use layout::site::{SiteTable, Summary};
+use layout::site::{PackedPositions, Position, Positions, SiteTable, Summary};
 
 use super::Jit;
-use crate::metadata::MethodRef;
+use crate::metadata::{Method, MethodRef};
 use crate::runtime::CodeView;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +50,7 @@ pub struct Code {
     pub(super) method: MethodRef,
     pub(super) osr: Option<Pc>,
     pub(super) summary: Summary,
+    pub(super) positions: PackedPositions,
     /// Every method that it runs without going through the method's entry point.
     pub(super) embedded: Vec<MethodId>,
     pub(super) assumptions: Vec<Assumption>,
@@ -71,6 +72,20 @@ impl Code {
     /// Whether calls or loops still enter it.
     pub fn is_current(&self) -> bool {
         self.life() == Life::Current
+    }
+
+    /// Where each of its instructions came from, by offset from `address`. Each call unpacks the whole table.
+    pub fn positions(&self) -> Positions {
+        self.positions.unpack(self.padding as u32)
+    }
+
+    /// The method that one of its positions is in.
+    ///
+    /// # Safety
+    /// The code is not dead, and the caller uses the result only up to the next safepoint.
+    pub unsafe fn method_at(&self, position: Position) -> MethodRef {
+        // SAFETY: code dies before any class that it names is freed.
+        unsafe { Method::from_id(self.summary.methods[position.method as usize]) }
     }
 
     pub fn tier_name(&self) -> &'static str {

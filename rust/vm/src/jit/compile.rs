@@ -243,6 +243,7 @@ impl Product<'_> {
             method,
             osr: self.request.osr,
             summary: take(&mut compiled.summary),
+            positions: take(&mut compiled.positions),
             embedded,
             assumptions: take(&mut compiled.assumptions),
             inlining: take(&mut compiled.report.inlining),
