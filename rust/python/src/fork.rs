@@ -74,6 +74,8 @@ extern "C" fn stop() {
         // SAFETY: the guest keeps the thread for longer than `stopped`.
         let thread = unsafe { &*Arc::as_ptr(&forking.guest.thread) };
         forking.stopped = Some((fork::begin(thread), natives::Fork::prepare(thread.vm())));
+        // A thread that came back from Python before the world stopped has started another.
+        forking.bridge.guests.ticker.stop();
     });
 }
 

@@ -4,10 +4,9 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use vm::Lock;
+use vm::{Lock, OsThread};
 
 use crate::guest::Guest;
 
@@ -16,7 +15,7 @@ const PERIOD: Duration = Duration::from_millis(4);
 #[derive(Default)]
 pub struct Ticker {
     shared: Arc<Shared>,
-    thread: Lock<Option<JoinHandle<()>>>,
+    thread: Lock<Option<OsThread>>,
 }
 
 #[derive(Default)]
@@ -51,10 +50,11 @@ impl Ticker {
         let mut thread = self.thread.lock();
         self.shared.is_awake.store(true, SeqCst);
         if let Some(thread) = &*thread {
-            return thread.thread().unpark();
+            return thread.unpark();
         }
         let shared = self.shared.clone();
-        *thread = std::thread::Builder::new().name("tierup-ticker".to_owned()).spawn(move || shared.run()).ok();
+        let builder = std::thread::Builder::new().name("tierup-ticker".to_owned());
+        *thread = OsThread::spawn(builder, move || shared.run()).ok();
         // If the system has no thread to spare, the next call tries again.
         self.shared.is_awake.fetch_and(thread.is_some(), SeqCst);
     }
@@ -64,8 +64,8 @@ impl Ticker {
         let mut thread = self.thread.lock();
         if let Some(thread) = thread.take() {
             self.shared.must_stop.store(true, SeqCst);
-            thread.thread().unpark();
-            let _ = thread.join();
+            thread.unpark();
+            thread.join();
             self.shared.must_stop.store(false, SeqCst);
             self.shared.is_awake.store(false, SeqCst);
         }
@@ -75,7 +75,7 @@ impl Ticker {
 impl Drop for Ticker {
     fn drop(&mut self) {
         self.shared.must_stop.store(true, SeqCst);
-        self.thread.lock().iter().for_each(|thread| thread.thread().unpark());
+        self.thread.lock().iter().for_each(OsThread::unpark);
     }
 }
 

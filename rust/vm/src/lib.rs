@@ -73,5 +73,5 @@ pub use runtime::{
     Abort, Activation, AfterOutOfMemory, BootError, Config, Flags, FromJava, Host, JResult, Requests, Running, Stress,
     Thread, Thrown, Vm, World, halt, native, stop,
 };
-pub use sync::Lock;
+pub use sync::{Lock, OsThread};
 pub use wait::status;

@@ -1,7 +1,8 @@
-//! Locks and wake-ups. They are the standard library's, which keep no process-wide state and so
-//! survive a fork.
+//! Locks, wake-ups and OS threads, in forms that survive a fork. The standard library's locks do, since they keep no
+//! process-wide state.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{Builder, JoinHandle};
 use std::time::Instant;
 
 /// A mutex that ignores poisoning, since a panic fails one call and not the VM.
@@ -50,6 +51,58 @@ impl Parker {
     }
 }
 
+/// An OS thread that can be joined.
+///
+/// The child of a fork inherits the handle without the thread, and the C library gives that thread's id to the next
+/// new one. Joining or dropping a `JoinHandle` there would strike the new thread, so this type does neither.
+pub struct OsThread<T = ()> {
+    handle: Option<JoinHandle<T>>,
+    process: u32,
+}
+
+impl<T: Send + 'static> OsThread<T> {
+    pub fn spawn(builder: Builder, work: impl FnOnce() -> T + Send + 'static) -> std::io::Result<OsThread<T>> {
+        Ok(OsThread { handle: Some(builder.spawn(work)?), process: std::process::id() })
+    }
+}
+
+impl<T> OsThread<T> {
+    /// `None` if the thread panicked, which it has reported, or belongs to a parent process.
+    pub fn join(mut self) -> Option<T> {
+        self.forget_if_inherited();
+        self.handle.take()?.join().ok()
+    }
+
+    /// Whether joining would return at once.
+    pub fn has_ended(&self) -> bool {
+        self.handle.as_ref().is_none_or(JoinHandle::is_finished) || self.is_inherited()
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.handle.as_ref().is_some_and(|handle| handle.thread().id() == std::thread::current().id())
+    }
+
+    pub fn unpark(&self) {
+        self.handle.iter().for_each(|handle| handle.thread().unpark());
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.process != std::process::id()
+    }
+
+    fn forget_if_inherited(&mut self) {
+        if self.is_inherited() {
+            std::mem::forget(self.handle.take());
+        }
+    }
+}
+
+impl<T> Drop for OsThread<T> {
+    fn drop(&mut self) {
+        self.forget_if_inherited();
+    }
+}
+
 /// The guard of a lock, whatever it protects.
 pub(crate) trait Guard {}
 
@@ -64,5 +117,22 @@ impl<F: FnMut()> Drop for Finally<F> {
     #[inline]
     fn drop(&mut self) {
         self.0();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_of_a_parent_process_is_not_waited_for() {
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        let mut thread = OsThread::spawn(Builder::new(), move || held.recv().is_ok()).unwrap();
+        assert!(!thread.has_ended());
+        thread.process += 1;
+        assert!(thread.has_ended());
+        assert_eq!(thread.join(), None);
+        release.send(()).unwrap();
+        assert_eq!(OsThread::spawn(Builder::new(), || 7).unwrap().join(), Some(7));
     }
 }

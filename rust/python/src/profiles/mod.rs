@@ -9,7 +9,6 @@ mod text;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -77,20 +76,20 @@ pub struct ProfileFile(Arc<SavedProfile>);
 
 /// Reads a file on a thread of its own, while the VM boots.
 #[pyclass(module = "tierup._core")]
-pub struct ProfileReader(Option<JoinHandle<Option<SavedProfile>>>);
+pub struct ProfileReader(Option<vm::OsThread<Option<SavedProfile>>>);
 
 #[pymethods]
 impl ProfileReader {
     #[new]
     fn new(path: PathBuf, classpath: Vec<PathBuf>) -> ProfileReader {
         let builder = std::thread::Builder::new().name("tierup-reader".to_owned());
-        ProfileReader(builder.spawn(move || file::read(&path, &classpath)).ok())
+        ProfileReader(vm::OsThread::spawn(builder, move || file::read(&path, &classpath)).ok())
     }
 
     /// `None` leaves the file to Python.
     fn finish(&mut self, py: Python) -> Option<ProfileFile> {
         let thread = self.0.take()?;
-        py.detach(|| thread.join().ok()?).map(|profile| ProfileFile(Arc::new(profile)))
+        py.detach(|| thread.join()?).map(|profile| ProfileFile(Arc::new(profile)))
     }
 }
 

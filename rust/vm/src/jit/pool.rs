@@ -8,7 +8,6 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::hash::Hash;
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use bytecode::Pc;
@@ -21,7 +20,7 @@ use super::{Jit, Options};
 use crate::metadata::MethodRef;
 use crate::object::Global;
 use crate::runtime::{JResult, Running, Vm};
-use crate::sync::{Guards, Lock};
+use crate::sync::{Guards, Lock, OsThread};
 
 const STACK: usize = 16 << 20;
 /// How often a thread that waits for the pool looks for an interruption.
@@ -113,7 +112,7 @@ struct Queue {
     /// What is queued or running.
     pending: FxHashSet<(MethodRef, Kind)>,
     active: Vec<MethodRef>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Vec<OsThread>,
     idle: usize,
     pauses: u32,
     /// How many want the threads ended, for a fork or for good.
@@ -159,7 +158,7 @@ impl Jit {
             if has_backlog && queue.threads.len() < options.threads {
                 let vm = t.vm().clone();
                 let builder = std::thread::Builder::new().name("tierup-jit".to_owned()).stack_size(STACK);
-                queue.threads.extend(builder.spawn(move || serve(vm)));
+                queue.threads.extend(OsThread::spawn(builder, move || serve(vm)));
             }
             // If no thread can be started, this one does the work.
             if !queue.threads.is_empty() {
@@ -283,8 +282,7 @@ impl Pool {
         drop(queue);
         self.work.notify_all();
         for thread in threads {
-            // A thread that panicked has reported it.
-            let _ = thread.join();
+            thread.join();
         }
     }
 
@@ -300,7 +298,6 @@ impl Pool {
     /// In the child of a fork, where no task is running whatever the queue says.
     pub fn forget_tasks(&self) {
         let mut queue = self.queue.lock();
-        queue.threads.drain(..).for_each(std::mem::forget);
         let respite = Some(Respite::begin());
         *queue = Queue { pauses: queue.pauses, stops: 1, respite, is_closed: queue.is_closed, ..Queue::default() };
     }

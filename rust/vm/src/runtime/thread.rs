@@ -7,7 +7,6 @@ use std::cell::Cell;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
-use std::thread::JoinHandle;
 
 use layout::Ref;
 
@@ -16,7 +15,7 @@ use super::java_stack::JavaStack;
 use super::{Requests, Vm};
 use crate::arch;
 use crate::metadata::Root;
-use crate::sync::Lock;
+use crate::sync::{Lock, OsThread};
 
 /// How much of either stack Java may use, unless the thread asks for more.
 pub(crate) const DEFAULT_STACK: usize = 4 << 20;
@@ -184,7 +183,7 @@ pub(crate) struct Threads {
     pub lost: Lock<Vec<u32>>,
     serial: AtomicU64,
     /// The OS threads that the VM has started.
-    pub spawned: Lock<Vec<JoinHandle<()>>>,
+    pub spawned: Lock<Vec<OsThread>>,
     /// The library's reference-processing threads, while they have no OS thread.
     pub dormant: Lock<Vec<u32>>,
     pub has_woken_dormant: AtomicBool,

@@ -36,8 +36,7 @@ pub(crate) fn lock_all<'t>(survivor: &'t Thread, guards: &mut Guards<'t>) {
 pub(crate) fn abandon_others(survivor: &Thread) -> Vec<Arc<Thread>> {
     let threads = &survivor.vm().threads;
     survivor.carrier().read_os_id();
-    // The handles name OS threads of the parent.
-    threads.spawned.lock().drain(..).for_each(std::mem::forget);
+    threads.spawned.lock().clear();
     let mut lost = survivor.vm().threads();
     lost.retain(|thread| thread.id() != survivor.id() && !threads.dormant.lock().contains(&thread.id()));
     for thread in &lost {

@@ -16,6 +16,7 @@ use crate::class::{instance, library};
 use crate::metadata::Root;
 use crate::object::Obj;
 use crate::runtime::{DEFAULT_STACK, JResult, Origin, Running, STACK_RESERVE, Thread, Vm};
+use crate::sync::OsThread;
 use crate::wait::{self, status};
 use crate::{args, call, keep, monitor, string};
 
@@ -102,7 +103,7 @@ pub fn start_helper(
     let thread = Thread::create(vm, DEFAULT_STACK)?;
     let helper = thread.clone();
     let builder = std::thread::Builder::new().name("tierup-helper".to_owned());
-    let handle = builder.stack_size(DEFAULT_STACK + 2 * STACK_RESERVE).spawn(move || {
+    let handle = OsThread::spawn(builder.stack_size(DEFAULT_STACK + 2 * STACK_RESERVE), move || {
         // SAFETY: the thread is new.
         unsafe { helper.claim() };
         helper.enter(|t| {
@@ -134,12 +135,11 @@ pub(crate) fn join_all(vm: &Vm, patience: Duration) -> bool {
     let deadline = Instant::now() + patience;
     let mut have_ended = true;
     while let Some(handle) = { vm.threads.spawned.lock().pop() } {
-        let is_other = handle.thread().id() != std::thread::current().id();
-        while is_other && !handle.is_finished() && Instant::now() < deadline {
+        while !handle.is_current() && !handle.has_ended() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_micros(200));
         }
-        if handle.is_finished() {
-            let _ = handle.join();
+        if handle.has_ended() {
+            handle.join();
         } else {
             have_ended = false;
         }
@@ -153,7 +153,7 @@ fn spawn(thread: &Thread) -> io::Result<()> {
     let stack_size = thread.carrier().native_stack.size + 2 * STACK_RESERVE;
     let thread = thread.shared();
     let builder = std::thread::Builder::new().name("tierup-java".to_owned());
-    let handle = builder.stack_size(stack_size).spawn(move || {
+    let handle = OsThread::spawn(builder.stack_size(stack_size), move || {
         // SAFETY: the thread is new, or is dormant and has lost its OS thread.
         unsafe { thread.claim() };
         thread.enter(|t| {
@@ -178,7 +178,8 @@ fn spawn(thread: &Thread) -> io::Result<()> {
     });
     let handle = handle?;
     let mut spawned = vm.threads.spawned.lock();
-    spawned.retain(|handle| !handle.is_finished());
+    // Not dropped: glibc can free a thread twice if it is detached just as it exits.
+    spawned.extract_if(.., |handle| handle.has_ended()).for_each(|ended| _ = ended.join());
     spawned.push(handle);
     Ok(())
 }
