@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 _JIT_FLAGS = {
     "-Xusejit": "enabled",
     "-Xjitwarmupthreshold": "warmup_threshold",
+    "-Xjitbaselinethreshold": "baseline_threshold",
     "-Xjitthreshold": "compile_threshold",
     "-Xjitosrthreshold": "osr_threshold",
     "-Xjitsamplebatch": "sample_batch",
     "-Xjitprithreadweight": "priority_thread_weight",
     "-Xjittransitionweight": "invoke_transition_weight",
+    "-Xjitinlinecachesize": "inline_cache_size",
     "-Xjitinitialsize": "initial_capacity",
     "-Xjitmaxsize": "max_capacity",
     "-Xjitcollection": "collection",

@@ -31,22 +31,33 @@ class Method(_core.Method):
 
     @property
     def hotness(self) -> int:
-        """Its interpreted calls and back edges, weighted, up to 65,535."""
+        """Its calls and back edges before it is compiled for good, weighted, up to 65,535."""
         return _core.Jit.hotness(self)
 
     @property
     def profile(self) -> MethodProfile | None:
-        """A copy of what the interpreter has recorded about it, or `None` until it is warm."""
+        """A copy of what has been recorded about it, or `None` until it is warm."""
         from ._jit.method_profile import method_profile
 
         raw = _core.Jit.profile(self)
         return method_profile(str(self), raw) if raw else None
 
-    def compile(self, tier: str = Tier.OPTIMIZED) -> bool:
-        """Compile it now, replacing any code that it has. If that is refused, return False; `explain` says why."""
+    @property
+    def loop_offsets(self) -> tuple[int, ...]:
+        """The bytecode offsets at which its loops begin: the targets of its backward jumps."""
+        return tuple(_core.Jit.loop_offsets(self))
+
+    def compile(self, tier: str = Tier.OPTIMIZED, osr_offset: int | None = None) -> bool:
+        """Compile it now, replacing any code that it has. If that is refused, return False; `explain` says why.
+
+        With one of `loop_offsets` as `osr_offset`, compile only that loop, for on-stack replacement.
+        """
         if tier not in (Tier.BASELINE, Tier.OPTIMIZED):
             raise ValueError(f"tier must be one of baseline, optimized, not {tier!r}")
-        return _core.Jit.compile(self, tier)
+        if osr_offset is not None and osr_offset not in (offsets := self.loop_offsets):
+            loops = f"its loops begin at {', '.join(map(str, offsets))}" if offsets else "it has no loop"
+            raise ValueError(f"no loop of {self} begins at osr_offset {osr_offset!r}; {loops}")
+        return _core.Jit.compile(self, tier, osr_offset)
 
     def deoptimize(self) -> None:
         """Discard its code and any that has inlined it. Frames that are running there continue in the interpreter."""

@@ -28,6 +28,7 @@ _DERIVED = ("profiling", "osr_threshold", "priority_thread_weight", "invoke_tran
 _DEFAULTS = {name: value for name, value in JIT_DEFAULTS.items() if name not in _DERIVED} | {"dump_on_close": False}
 _ART_DEFAULTS = _DEFAULTS | {
     "warmup_threshold": 5120,
+    "baseline_threshold": 0,
     "compile_threshold": 10_240,
     "sample_batch": 512,
     "initial_capacity": 64 * KB,
@@ -57,6 +58,8 @@ class JitOptions(Frozen):
     """Gather method profiles. Follows `enabled` unless given."""
     warmup_threshold: int
     """The hotness at which a method gets a profile. 0 profiles from the first call."""
+    baseline_threshold: int
+    """The hotness at which a method gets baseline code, which goes on counting and profiling. 0 skips that tier."""
     compile_threshold: int
     """The hotness at which a method is compiled. 0 compiles it, synchronously, at its first call."""
     osr_threshold: int
@@ -67,6 +70,8 @@ class JitOptions(Frozen):
     """What a sample counts for on a priority thread."""
     invoke_transition_weight: int
     """What a call between interpreted and compiled code counts for, on the interpreted side."""
+    inline_cache_size: int
+    """How many classes a profile keeps for each call and type check, from 1 to 8."""
     initial_capacity: int
     """The code cache's first capacity in bytes, half code and half data."""
     max_capacity: int
@@ -98,11 +103,13 @@ class JitOptions(Frozen):
         enabled: bool | None = None,
         profiling: bool | None = None,
         warmup_threshold: int | None = None,
+        baseline_threshold: int | None = None,
         compile_threshold: int | None = None,
         osr_threshold: int | None = None,
         sample_batch: int | None = None,
         priority_thread_weight: int | None = None,
         invoke_transition_weight: int | None = None,
+        inline_cache_size: int | None = None,
         initial_capacity: int | str | None = None,
         max_capacity: int | str | None = None,
         collection: str | None = None,
@@ -161,12 +168,14 @@ class OptionsInForce:
 def _checked(name: str, value: Any) -> object:
     """Return one given option in its own type, judged apart from the others."""
     match name:
-        case "warmup_threshold" | "compile_threshold" | "osr_threshold":
+        case "warmup_threshold" | "baseline_threshold" | "compile_threshold" | "osr_threshold":
             return _integer(name, value, 0)
         case "priority_thread_weight" | "invoke_transition_weight":
             return _integer(name, value, 1)
         case "sample_batch":
             return _integer(name, value, 1, _COUNTER_MAX // 2)
+        case "inline_cache_size":
+            return _integer(name, value, 1, 8)
         case "threads":
             return _integer(name, value, 1, 64)
         case "thread_priority":
@@ -217,6 +226,9 @@ def _strings(name: str, value: Any) -> tuple[str, ...]:
 def _normalise(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     values = {**defaults, **given}
     values.setdefault("profiling", values["enabled"])
+    if given.get("profiling") and values["compile_threshold"] == 0:
+        # No method is interpreted long enough to turn warm, so the profiles that were asked for begin at once.
+        values["warmup_threshold"] = given.get("warmup_threshold", 0)
     values.update(_thresholds(values))
 
     warmup = values["warmup_threshold"]
@@ -252,7 +264,13 @@ def _thresholds(values: Mapping[str, Any]) -> dict[str, int]:
         osr = max(osr, 2 * step)
         compile_ = min(compile_, osr - step)
         warmup = min(warmup, compile_ - step)
-    return {"warmup_threshold": warmup, "compile_threshold": compile_, "osr_threshold": osr}
+    baseline = min(round_up(values["baseline_threshold"]), max(compile_ - step, 0))
+    return {
+        "warmup_threshold": warmup,
+        "baseline_threshold": baseline,
+        "compile_threshold": compile_,
+        "osr_threshold": osr,
+    }
 
 
 class SaverOptions(Frozen):

@@ -16,11 +16,13 @@ As for java:
 
 The JIT:
   -Xjitwarmupthreshold:N    hotness at which a method is profiled,
+  -Xjitbaselinethreshold:N  given baseline code that goes on profiling (0: never),
   -Xjitthreshold:N          compiled (0: at first use),
   -Xjitosrthreshold:N       and compiled in the middle of a loop
   -Xjitsamplebatch:N        test the thresholds once per N samples
   -Xjitprithreadweight:N    a sample's weight on a priority thread,
   -Xjittransitionweight:N   and on a call between interpreted and compiled code
+  -Xjitinlinecachesize:N    how many classes a profile keeps for each call
   -Xjitinitialsize:SIZE     the code cache's first capacity,
   -Xjitmaxsize:SIZE         and its largest
   -Xjitcollection:POLICY    aging, flush or off

@@ -19,6 +19,7 @@ MODES = {
     "first_use": ["-Xjitthreshold:0", "--stress", "verify"],
     "eager": [*_EAGER, "--stress", "verify"],
     "baseline": [*_EAGER, "-Xjitmaxtier:baseline", "--stress", "verify"],
+    "promoted": [*_EAGER, "-Xjitbaselinethreshold:16", "-Xjitinlinecachesize:8", "--stress", "verify"],
     "gc_stress": [*_EAGER, "--stress", "gc"],
     "deopt_stress": [*_EAGER, "--stress", "deopt"],
     "cache_stress": [*_EAGER, "--stress", "code-cache"],

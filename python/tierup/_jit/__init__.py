@@ -38,19 +38,20 @@ class Jit:
 
     @property
     def options(self) -> JitOptions:
-        """The options in force. All but the capacities can be assigned; code that they exclude is then discarded."""
+        """The options in force. All but the sizes can be assigned; code that they exclude is then discarded."""
         return self._in_force.options
 
     @options.setter
     def options(self, options: JitOptions) -> None:
         if not isinstance(options, JitOptions):
             raise ValueError(f"options must be a JitOptions, not {options!r}")
-        capacities = {name: getattr(self.options, name) for name in ("max_capacity", "initial_capacity")}
-        for name, capacity in capacities.items():
-            if options.__getstate__()[1].get(name, capacity) != capacity:
-                raise ValueError(f"{name} cannot change once the VM has started; it must stay {capacity}")
-        if any(getattr(options, name) != capacity for name, capacity in capacities.items()):
-            options = options.replace(**capacities)
+        sizes = {
+            name: getattr(self.options, name) for name in ("max_capacity", "initial_capacity", "inline_cache_size")
+        }
+        for name, size in sizes.items():
+            if options.__getstate__()[1].get(name, size) != size:
+                raise ValueError(f"{name} cannot change once the VM has started; it must stay {size}")
+        options = options.replace(**{name: size for name, size in sizes.items() if getattr(options, name) != size})
         self._core.set_options(options)
         self._in_force.options = options
 

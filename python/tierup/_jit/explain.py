@@ -28,6 +28,7 @@ _REASONS = {
     "unloaded": "a class or an object that it refers to was unloaded",
     "retargeted": "a call site that it relied on got another target",
     "requested": "that was asked for",
+    "promoted": "the loop has better code now",
     "replaced": "new code replaced it",
     "flushed": "the code cache was flushed",
     "aged": "it was not called between two collections of a full code cache",
@@ -65,6 +66,8 @@ def _compiled(code: CodeEntry, status: Mapping[str, Any]) -> str:
         text += f" Failed speculation has ended {status['failures']} of its compilations."
     if status["is_demoted"]:
         text += " After so many, it is compiled without speculation."
+    elif status["is_counting"]:
+        text += f" It counts on, and is compiled again when its hotness reaches {status['compile_threshold']}."
     elif code.tier == "baseline" and status["is_limited_to_baseline"]:
         text += " The max_tier option allows no more."
     return text
@@ -98,7 +101,9 @@ def _narrate(event: Event) -> str:
             return f"turned warm at hotness {details['hotness']}, and got a profile"
         case EventKind.COMPILE | EventKind.OSR:
             loop = f" for the loop at offset {details['offset']}" if event.kind == EventKind.OSR else ""
-            cause = {"hot": f"at hotness {details['hotness']}", "requested": "on request"}.get(reason, "ahead of use")
+            cause = {"requested": "on request", "precompile": "ahead of use"}.get(
+                reason, f"at hotness {details['hotness']}"
+            )
             return f"compiled{loop} {cause} ({details['tier']})"
         case EventKind.DEOPTIMIZE:
             site = "" if details["site"] == event.method else f" of {details['site']}"

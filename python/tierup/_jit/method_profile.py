@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-_INLINE_CACHE_ROWS = 5
-
 
 class SeenType(str):
     """The name of the one class that a value has had; or `"many"`; or `"null"` if it has only been null."""
@@ -26,7 +24,7 @@ class CallProfile:
     """The method that the call names."""
     count: int
     receivers: dict[str, int]
-    """For a virtual or interface call: the first five classes, the most frequent first."""
+    """For a virtual or interface call: as many classes as `inline_cache_size` allows, the most frequent first."""
     overflow: int
     """How often the receiver was of any other class."""
     megamorphic: bool
@@ -107,7 +105,7 @@ def method_profile(method: str, raw: dict[str, Any]) -> MethodProfile:
     operations: Sequence[tuple[int, str]] = raw["operations"]
     sites: dict[int, list[_Site]] = defaultdict(list)
     for index, callee, count, (receivers, overflow, _), arguments, result in raw["calls"]:
-        full = len(receivers) == _INLINE_CACHE_ROWS or overflow > 0
+        full = len(receivers) >= raw["inline_cache_size"] or overflow > 0
         seen = tuple(map(_seen, arguments)), _seen(result)
         sites[index].append(CallProfile(operations[index][0], callee, count, _rows(receivers), overflow, full, *seen))
     for index, taken, not_taken in raw["branches"]:

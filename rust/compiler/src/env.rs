@@ -11,6 +11,7 @@ use layout::call::{Addresses, LeafLimit};
 use layout::class::MethodId;
 use layout::site::Reason;
 
+use crate::probes::Probes;
 use crate::profile::MethodProfile;
 
 /// An object that the compilation knows. Two ids are equal exactly if the objects are the same.
@@ -162,6 +163,9 @@ pub struct CallFacts {
 
 pub trait Env {
     fn addresses(&self) -> Addresses;
+    fn probes(&self) -> Option<&Probes> {
+        None
+    }
 
     fn class(&self, class: ClassId) -> ClassFacts;
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;

@@ -1,7 +1,7 @@
 //! Register code and a profile in, machine code and its tables out. See `docs/compiler.md`.
 //!
 //! The modules, each using only those before it:
-//! - [`profile`], [`env`], [`request`]: all that the VM and the compiler know of each other.
+//! - [`profile`], [`probes`], [`env`], [`request`]: all that the VM and the compiler know of each other.
 //! - `switches`, `cpu`: which passes are on, and what the processor offers.
 //! - `nest`, `flow`: the loops of any graph, and the blocks of register code.
 //! - `world`: the VM's answers, cached for one compilation.
@@ -24,6 +24,7 @@ mod lower;
 mod nest;
 mod passes;
 mod print;
+pub mod probes;
 pub mod profile;
 pub mod request;
 mod switches;

@@ -21,7 +21,7 @@ pub struct ValueProfile {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClassCounts {
-    /// At most five, the most frequent first.
+    /// The most frequent first.
     pub rows: Vec<(ClassId, u32)>,
     /// How often the class was none of `rows`.
     pub overflow: u32,

@@ -57,6 +57,8 @@ pub enum RuntimeCall {
     Poll,
     /// `()`: serves an armed poll or throws `StackOverflowError`, at a method's entry.
     PollAtEntry,
+    /// `(loop header, or -1 at the entry)`: the method's countdown is over. The frame may continue in the interpreter.
+    EndBatch,
     /// `(index into the code's traps)`: continues the frame in the interpreter. Does not return.
     Deoptimize,
     /// `(class id)`: an instance of an initialised class that cannot be allocated inline.
@@ -92,6 +94,7 @@ impl RuntimeCall {
         "subtype-test",
         "loop-poll",
         "entry-poll",
+        "hotness",
         "deoptimization",
         "new-instance",
         "clone",

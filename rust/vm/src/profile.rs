@@ -1,4 +1,4 @@
-//! The layout of a method's profile, and how the interpreter records into it.
+//! The layout of a method's profile, and how the interpreter and baseline code record into it.
 //!
 //! A profile is a [`Header`] and then a cell for each profiled operation, all zero at first. Counts
 //! may race, but never wrap. Class ids in it are weak.
@@ -9,8 +9,6 @@ use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU16, AtomicU32};
 use bytecode::{Code, InvokeKind, Op, Pc, Type};
 use compiler::profile::{ClassCounts, MethodProfile, Seen, SiteProfile, ValueProfile};
 use layout::{ClassId, Ref};
-
-pub const ROWS: usize = 5;
 
 #[repr(transparent)]
 pub struct Count(AtomicU32);
@@ -67,15 +65,33 @@ impl ValueCell {
     }
 }
 
-/// An inline cache.
+#[repr(C)]
+struct Row {
+    class: AtomicU32,
+    count: Count,
+}
+
+/// An inline cache. All those of one VM have the same number of rows.
 #[repr(C)]
 pub struct ClassesCell {
-    rows: [(AtomicU32, Count); ROWS],
     overflow: Count,
     null_seen: AtomicU32,
+    rows: [Row],
 }
 
 impl ClassesCell {
+    const fn size(rows: usize) -> usize {
+        size_of::<Count>() + size_of::<AtomicU32>() + rows * size_of::<Row>()
+    }
+
+    /// # Safety
+    /// An inline cache of that many rows begins at `start`, and outlasts `'p`.
+    #[inline(always)]
+    pub unsafe fn at<'p>(start: *const u64, rows: usize) -> &'p ClassesCell {
+        // SAFETY: passed on. The cast keeps the slice's length as that of the last field.
+        unsafe { &*(std::ptr::slice_from_raw_parts(start, rows) as *const ClassesCell) }
+    }
+
     /// # Safety
     /// `value` is a current reference, or null.
     #[inline]
@@ -85,16 +101,16 @@ impl ClassesCell {
         }
         // SAFETY: passed on.
         let class = unsafe { value.class_id() }.0;
-        let is_its_row = |row: &&(AtomicU32, Count)| match row.0.load(Relaxed) {
-            0 => row.0.compare_exchange(0, class, Relaxed, Relaxed).is_ok() || row.0.load(Relaxed) == class,
+        let is_its_row = |row: &&Row| match row.class.load(Relaxed) {
+            0 => row.class.compare_exchange(0, class, Relaxed, Relaxed).is_ok() || row.class.load(Relaxed) == class,
             found => found == class,
         };
-        self.rows.iter().find(is_its_row).map_or(&self.overflow, |row| &row.1).add();
+        self.rows.iter().find(is_its_row).map_or(&self.overflow, |row| &row.count).add();
     }
 
     fn read(&self) -> ClassCounts {
         let mut rows: Vec<(ClassId, u32)> = Vec::new();
-        for (class, count) in self.rows.iter().map(|row| (ClassId(row.0.load(Relaxed)), row.1.get())) {
+        for (class, count) in self.rows.iter().map(|row| (ClassId(row.class.load(Relaxed)), row.count.get())) {
             // A cleared row lets a class claim a second one.
             match rows.iter_mut().find(|row| row.0 == class) {
                 Some(row) => row.1 = row.1.saturating_add(count),
@@ -107,7 +123,7 @@ impl ClassesCell {
     }
 
     fn forget(&self, is_dead: &dyn Fn(ClassId) -> bool) {
-        for (class, count) in self.rows.iter().filter(|row| is_dead(ClassId(row.0.load(Relaxed)))) {
+        for Row { class, count } in self.rows.iter().filter(|row| is_dead(ClassId(row.class.load(Relaxed)))) {
             class.store(0, Relaxed);
             count.0.store(0, Relaxed);
         }
@@ -126,6 +142,7 @@ pub struct BranchCell {
     pub not_taken: Count,
 }
 
+/// That of a virtual or interface call is followed by an inline cache.
 #[repr(C)]
 pub struct CallCell {
     pub count: Count,
@@ -133,11 +150,8 @@ pub struct CallCell {
     pub arguments: [ValueCell; 2],
 }
 
-#[repr(C)]
-pub struct VirtualCallCell {
-    pub call: CallCell,
-    pub receivers: ClassesCell,
-}
+/// How far into the cell of a virtual or interface call its inline cache begins.
+pub const RECEIVERS_WORD: usize = size_of::<CallCell>() / size_of::<u64>();
 
 #[derive(Clone, Copy)]
 pub enum CellKind {
@@ -163,13 +177,13 @@ impl CellKind {
         })
     }
 
-    pub fn words(self) -> usize {
+    pub fn words(self, cache_rows: usize) -> usize {
         let bytes = match self {
             CellKind::Branch => size_of::<BranchCell>(),
             CellKind::Switch(cases) => (cases + 1) * size_of::<Count>(),
             CellKind::Call => size_of::<CallCell>(),
-            CellKind::VirtualCall => size_of::<VirtualCallCell>(),
-            CellKind::TypeCheck => size_of::<ClassesCell>(),
+            CellKind::VirtualCall => size_of::<CallCell>() + ClassesCell::size(cache_rows),
+            CellKind::TypeCheck => ClassesCell::size(cache_rows),
         };
         bytes.div_ceil(size_of::<u64>())
     }
@@ -230,14 +244,15 @@ impl Counters {
 /// A profile together with the code that gives its layout.
 pub struct Profile<'p> {
     code: &'p Code,
+    cache_rows: usize,
     words: *const u64,
 }
 
 impl<'p> Profile<'p> {
     /// # Safety
-    /// `words` is a profile of `code`, and is not freed while the result is used.
-    pub unsafe fn new(code: &'p Code, words: *const u64) -> Profile<'p> {
-        Profile { code, words }
+    /// `words` is a profile of `code` with such inline caches, and is not freed while the result is used.
+    pub unsafe fn new(code: &'p Code, cache_rows: usize, words: *const u64) -> Profile<'p> {
+        Profile { code, cache_rows, words }
     }
 
     fn cell<T>(&self, word: usize) -> &'p T {
@@ -245,19 +260,35 @@ impl<'p> Profile<'p> {
         unsafe { &*self.words.add(word).cast() }
     }
 
+    fn classes(&self, word: usize) -> &'p ClassesCell {
+        // SAFETY: callers ask at a word where the layout has an inline cache.
+        unsafe { ClassesCell::at(self.words.add(word), self.cache_rows) }
+    }
+
     /// Each cell, with its operation and its first word.
     fn cells(&self) -> impl Iterator<Item = (Pc, CellKind, usize)> {
         let mut end = HEADER_WORDS;
         (0..).zip(&self.code.ops).filter_map(move |(pc, op)| {
             let kind = CellKind::of(self.code, op)?;
-            end += kind.words();
-            Some((pc, kind, end - kind.words()))
+            let start = end;
+            end += kind.words(self.cache_rows);
+            Some((pc, kind, start))
         })
     }
 
     fn counts(&self, word: usize, cases: usize) -> &'p [Count] {
         // SAFETY: a switch's cell has that many counts.
         unsafe { std::slice::from_raw_parts(self.words.add(word).cast(), cases + 1) }
+    }
+
+    /// The address of the header.
+    pub fn address(&self) -> usize {
+        self.words as usize
+    }
+
+    /// The address of the cell of each operation that has one.
+    pub fn cell_addresses(&self) -> impl Iterator<Item = (Pc, usize)> {
+        self.cells().map(|(pc, _, word)| (pc, self.address() + word * size_of::<u64>()))
     }
 
     pub fn entries(&self) -> u32 {
@@ -284,8 +315,8 @@ impl<'p> Profile<'p> {
                 }
             }
             CellKind::Call => call(self.cell(word), ClassCounts::default()),
-            CellKind::VirtualCall => call(self.cell(word), self.cell::<VirtualCallCell>(word).receivers.read()),
-            CellKind::TypeCheck => SiteProfile::TypeCheck(self.cell::<ClassesCell>(word).read()),
+            CellKind::VirtualCall => call(self.cell(word), self.classes(word + RECEIVERS_WORD).read()),
+            CellKind::TypeCheck => SiteProfile::TypeCheck(self.classes(word).read()),
         };
         let header: &Header = self.cell(0);
         MethodProfile {
@@ -304,8 +335,8 @@ impl<'p> Profile<'p> {
                 call.arguments.iter().chain([&call.result]).for_each(|value| value.forget(is_dead));
             }
             match kind {
-                CellKind::VirtualCall => self.cell::<VirtualCallCell>(word).receivers.forget(is_dead),
-                CellKind::TypeCheck => self.cell::<ClassesCell>(word).forget(is_dead),
+                CellKind::VirtualCall => self.classes(word + RECEIVERS_WORD).forget(is_dead),
+                CellKind::TypeCheck => self.classes(word).forget(is_dead),
                 _ => {}
             }
         }

@@ -147,6 +147,15 @@ impl Code {
         }
     }
 
+    /// The targets of backward jumps, in order.
+    pub fn loop_headers(&self) -> Vec<Pc> {
+        let mut headers = std::collections::BTreeSet::new();
+        for pc in 0..self.ops.len() as Pc {
+            self.for_each_successor(pc, |next| headers.extend((next <= pc).then_some(next)));
+        }
+        headers.into_iter().collect()
+    }
+
     pub fn line(&self, pc: Pc) -> Option<u32> {
         let offset = *self.offsets.get(pc as usize)?;
         let after = self.lines.partition_point(|&(start, _)| start <= offset);

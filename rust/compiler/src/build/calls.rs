@@ -90,6 +90,7 @@ impl Builder<'_> {
             });
         }
         let value = self.merge(returns, |_| true)?[0];
+        self.record_result(value);
         self.expect_class(value, result_profile);
         self.set(dst, value);
         Ok(())

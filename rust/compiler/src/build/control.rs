@@ -209,6 +209,7 @@ impl Builder<'_> {
 
     /// Jumps to `target`, and straight on if what is there depends only on what this path knows.
     pub(super) fn goto(&mut self, source: &Source, target: Pc) -> Ended {
+        self.count_jump(target);
         if source.flow().nest.loop_headed_by(source.flow().block_at(target)).is_some() {
             return self.defer(target);
         }
@@ -219,6 +220,7 @@ impl Builder<'_> {
     /// blur what the path knows. `None` if the operation at `pc` is none of these.
     pub(super) fn pass_through(&mut self, source: &Source, pc: Pc) -> Option<Ended> {
         match source.body.code.ops[pc as usize] {
+            _ if self.has_probes() => None,
             Bytecode::Goto { target } if target > pc => Some(self.goto(source, target)),
             Bytecode::Return { value } if self.frames.len() > 1 => {
                 Some(self.finish(value.map(|(_, reg)| self.get(reg))))

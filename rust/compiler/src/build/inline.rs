@@ -77,6 +77,7 @@ impl Builder<'_> {
         let refuse_if = |condition: bool, reason| if condition { Err(reason) } else { Ok(()) };
         let facts = self.world.method(id);
         refuse_if(!self.optimized || !self.folder.switches.is_on(Pass::Inline), "inlining is off")?;
+        refuse_if(self.recording().is_some(), "the code profiles its calls")?;
         refuse_if(!facts.may_inline, "it is excluded, traced or hooked")?;
         refuse_if(facts.hints.contains(Hints::DONT_INLINE), "it asks not to be inlined")?;
         let source = self.world.source(id).ok_or("it is native, or has not run")?;

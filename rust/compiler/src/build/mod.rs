@@ -25,6 +25,7 @@ mod intrinsics;
 mod objects;
 mod operations;
 mod peel;
+mod probes;
 mod switch;
 
 use std::rc::Rc;
@@ -170,6 +171,8 @@ impl Builder<'_> {
         let state = self.state(Resume::Before, OnThrow::Unwind);
         self.emit(Node::new(Op::Poll { at_entry: true }, None, &[]).with_state(state));
         self.checkpoint = Some(state);
+        self.count_down(None);
+        self.record_entry(&facts.parameters);
     }
 
     fn enter_from_interpreter(&mut self, source: &Source, pc: Pc) {

@@ -15,6 +15,7 @@ impl Builder<'_> {
         let op = &code.ops[pc as usize];
         let class = |this: &mut Self, index| this.resolved(env.resolved_class(source.id, index));
         let field = |this: &mut Self| this.resolved(env.resolved_field(source.id, pc));
+        self.record_operation(source, op);
         let result = match *op {
             Bytecode::Nop => return Ok(()),
             Bytecode::Move { src, .. } => self.get(src),

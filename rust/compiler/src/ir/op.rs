@@ -156,6 +156,8 @@ pub enum Region {
     Field(ClassId, u32),
     Static(ClassId, u32),
     Elements(Type),
+    /// Hotness and profiles.
+    Counts,
     /// Class records, which do not change.
     Fixed,
     Any,

@@ -125,6 +125,8 @@ reasons! {
     Intrinsic "intrinsic",
     /// The code was invalidated while the frame was waiting in a call.
     Invalidated "invalidated",
+    /// A loop in baseline code has better code now, which the interpreter will enter.
+    Promoted "promoted",
 }
 
 /// A failed speculation: what was assumed, and for which operation.

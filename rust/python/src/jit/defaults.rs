@@ -20,11 +20,13 @@ pub fn of_jit(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     defaults.set_item("enabled", options.enabled)?;
     defaults.set_item("profiling", options.profiling)?;
     defaults.set_item("warmup_threshold", options.warmup_threshold)?;
+    defaults.set_item("baseline_threshold", options.baseline_threshold)?;
     defaults.set_item("compile_threshold", options.compile_threshold)?;
     defaults.set_item("osr_threshold", options.osr_threshold)?;
     defaults.set_item("sample_batch", options.sample_batch)?;
     defaults.set_item("priority_thread_weight", options.priority_thread_weight)?;
     defaults.set_item("invoke_transition_weight", options.invoke_transition_weight)?;
+    defaults.set_item("inline_cache_size", options.inline_cache_size)?;
     defaults.set_item("initial_capacity", options.initial_capacity)?;
     defaults.set_item("max_capacity", options.max_capacity)?;
     defaults.set_item("collection", collection)?;

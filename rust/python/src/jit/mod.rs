@@ -49,11 +49,13 @@ pub fn options(given: &Bound<PyAny>) -> PyResult<Options> {
         enabled: get(given, "enabled")?,
         profiling: get(given, "profiling")?,
         warmup_threshold: get(given, "warmup_threshold")?,
+        baseline_threshold: get(given, "baseline_threshold")?,
         compile_threshold: get(given, "compile_threshold")?,
         osr_threshold: get(given, "osr_threshold")?,
         sample_batch: get(given, "sample_batch")?,
         priority_thread_weight: get(given, "priority_thread_weight")?,
         invoke_transition_weight: get(given, "invoke_transition_weight")?,
+        inline_cache_size: get(given, "inline_cache_size")?,
         initial_capacity: get(given, "initial_capacity")?,
         max_capacity: get(given, "max_capacity")?,
         collection: match get::<String>(given, "collection")?.as_str() {
@@ -192,8 +194,17 @@ impl Jit {
 
     /// Returns whether the method now has such code.
     #[staticmethod]
-    fn compile(py: Python, method: &Method, tier_name: &str) -> PyResult<bool> {
-        method.machine.enter(py, |t| Ok(driver(t).compile(t, method.target, tier(tier_name))?.is_ok()))
+    fn compile(py: Python, method: &Method, tier_name: &str, osr_offset: Option<u32>) -> PyResult<bool> {
+        method.machine.enter(py, |t| {
+            let osr = driver(t).loops(t, method.target)?.into_iter().find(|it| Some(it.offset) == osr_offset);
+            let is_found = osr.is_some() == osr_offset.is_some();
+            Ok(is_found && driver(t).compile(t, method.target, tier(tier_name), osr)?.is_ok())
+        })
+    }
+
+    #[staticmethod]
+    fn loop_offsets(py: Python, method: &Method) -> PyResult<Vec<u32>> {
+        method.machine.enter(py, |t| Ok(driver(t).loops(t, method.target)?.iter().map(|it| it.offset).collect()))
     }
 
     #[staticmethod]

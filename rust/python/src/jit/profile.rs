@@ -20,6 +20,7 @@ pub struct Profile {
     /// The offset and the text of each.
     operations: Vec<(u32, String)>,
     entries: u32,
+    inline_cache_size: usize,
     parameters: Vec<Value>,
     /// A bit for each modified parameter, and one for each that escapes.
     effects: Option<(u64, u64)>,
@@ -53,6 +54,7 @@ pub fn copy(t: &Running, method: MethodRef) -> Option<Profile> {
     let mut profile = Profile {
         operations: (0..).zip(&code.offsets).map(|(pc, &offset)| (offset, code.describe(pc))).collect(),
         entries: seen.entries,
+        inline_cache_size: jit.inline_cache_size,
         parameters: seen.parameters.iter().take(references).map(value).collect(),
         effects: status.effects.map(|effects| (effects.modified, effects.escaped)),
         traps: status.traps.into_iter().filter_map(trap).collect(),

@@ -62,7 +62,9 @@ fn register_code(method: &Method, hierarchy: &mut dyn Hierarchy) -> Result<Code,
 
 /// Threads may race to translate a method, and the first to finish wins.
 fn adopt<'m>(t: &Running, method: &'m Method, code: Code) -> &'m Translation {
-    method.translation.get_or_init(|| Box::new(Translation::new(method, code, t.known())))
+    method
+        .translation
+        .get_or_init(|| Box::new(Translation::new(method, code, t.known(), t.carrier().steering.cache_rows)))
 }
 
 /// Puts a `Nop` before each operation, where the interpreter will stop to report it.

@@ -41,6 +41,8 @@ pub(super) enum Cause {
     Exception,
     /// The frame was redirected for no fault of its own: by a new class, a stop, or a request.
     Abandoned,
+    /// It is at the header of a loop that has OSR code.
+    Promoted,
 }
 
 impl Exit<'_> {
@@ -62,6 +64,7 @@ impl Exit<'_> {
                 (Reason::Exception, innermost)
             }
             Cause::Abandoned => (Reason::Invalidated, innermost),
+            Cause::Promoted => (Reason::Promoted, innermost),
         };
         let event = Deoptimization { code: frame.code.start, reason, method: frame.method(position), pc: position.pc };
 

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytecode::Pc;
 use layout::call::RuntimeCall;
+use layout::site::Position;
 use layout::{ClassId, Ref, Shape};
 
 use super::{Cause, Exit};
@@ -36,6 +38,9 @@ pub(crate) unsafe extern "C" fn on_runtime_call(thread: &Thread, saved: &mut Sav
         exit.deoptimize(&frame, Cause::Trap(operands[0] as u32));
         return exit.finish();
     }
+    if call == RuntimeCall::EndBatch {
+        return end_batch(exit, Pc::try_from(operands[0] as i32).ok());
+    }
     // SAFETY: as above, and compiled code runs on this thread.
     let outcome = unsafe { thread.scope(|t| t.contain_panic(|| serve(t, call, operands, stub_frame))) };
     exit.stress();
@@ -46,6 +51,22 @@ pub(crate) unsafe extern "C" fn on_runtime_call(thread: &Thread, saved: &mut Sav
         if unsafe { *arch::return_slot(stub_frame) } == arch::redirect_entry() {
             exit.saved.set_result(result);
         }
+    }
+    exit.finish();
+}
+
+/// Has the driver test the thresholds of a method that counts in baseline code. A loop that has OSR code gets there by
+/// way of the interpreter, whose frame that code expects.
+fn end_batch(mut exit: Exit, header: Option<Pc>) {
+    let thread = exit.thread;
+    let frame = exit.caller().expect("only compiled code counts");
+    let method = frame.method(Position { method: 0, pc: 0 });
+    // SAFETY: compiled code runs on this thread.
+    let has_osr =
+        unsafe { thread.scope(|t| t.contain_panic(|| Ok(t.vm().tiering.on_baseline_batch(t, method, header)))) };
+    // The driver may have given this very code up, and the frame then deoptimizes on return anyway.
+    if let (Ok(true), Some(frame)) = (has_osr, exit.caller().filter(|frame| !frame.is_redirected)) {
+        exit.deoptimize(&frame, Cause::Promoted);
     }
     exit.finish();
 }
@@ -109,7 +130,11 @@ unsafe fn serve(t: &Running, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer:
     // SAFETY: passed on, and no call reaches a safepoint before it takes its object.
     let object = || unsafe { t.handle(Ref(a as usize)) };
     match call {
-        RuntimeCall::Allocate | RuntimeCall::TryClone | RuntimeCall::IsSubtype | RuntimeCall::Deoptimize => {
+        RuntimeCall::Allocate
+        | RuntimeCall::TryClone
+        | RuntimeCall::IsSubtype
+        | RuntimeCall::Deoptimize
+        | RuntimeCall::EndBatch => {
             unreachable!("served earlier")
         }
         RuntimeCall::PollAtEntry if stack_pointer < t.carrier().native_stack.limit.get() => {

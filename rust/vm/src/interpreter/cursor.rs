@@ -18,7 +18,7 @@ use layout::{ClassId, ClassInfo, Ref};
 use super::dispatch::{Handler, Stop, call_compiled, handler_of};
 use crate::arch;
 use crate::metadata::{FieldRef, MethodRef, interface_of};
-use crate::profile::{BranchCell, CallCell, ClassesCell, Header, VirtualCallCell};
+use crate::profile::{BranchCell, CallCell, ClassesCell, Header, RECEIVERS_WORD};
 use crate::program::instr::{Instr, NO_REGISTER};
 use crate::program::{CallSite, INLINE_ARGUMENTS};
 use crate::runtime::{Frame, Thread};
@@ -193,7 +193,7 @@ impl<'t> Cursor<'t> {
 
     #[inline(always)]
     pub unsafe fn profile_type(&self, word: usize, object: Ref) {
-        if let Some(cell) = cell::<ClassesCell>(self.method, word) {
+        if let Some(cell) = classes_cell(self.thread, self.method, word) {
             cell.record(object);
         }
     }
@@ -220,8 +220,8 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn call(&mut self, callee: usize, has_receivers: bool) -> Next {
         let (site, callee, next) = (self.site(), MethodRef::from_address(callee), (*self.frame).end);
-        if let Some(cell) = self.cell() {
-            profile_call(cell, site, self.registers(), has_receivers);
+        if let Some(cell) = cell_address(self.method, usize::from(self.ip.c)) {
+            profile_call(self.thread, cell, site, self.registers(), has_receivers);
         }
         let arguments = next.add(1).cast::<u64>();
         for index in 0..INLINE_ARGUMENTS {
@@ -295,15 +295,29 @@ bits! {
     Ref: |bits| Ref(bits as usize), |value: Ref| value.0 as u64;
 }
 
+/// The address of a word of the method's profile, if it has one. It holds until the next safepoint.
+#[inline(always)]
+pub(super) fn cell_address(method: MethodRef, word: usize) -> Option<*const u64> {
+    let profile = method.counters.profile.load(Ordering::Acquire);
+    (!profile.is_null()).then(|| profile.cast_const().wrapping_add(word))
+}
+
 /// The cell at a word of the method's profile, if it has one.
 ///
 /// # Safety
 /// The layout has a `T` there, and the result is not kept past a safepoint.
 #[inline(always)]
-pub(super) unsafe fn cell<'p, T>(method: MethodRef, word: usize) -> Option<&'p T> {
-    let profile = method.counters.profile.load(Ordering::Acquire);
+unsafe fn cell<'p, T>(method: MethodRef, word: usize) -> Option<&'p T> {
     // SAFETY: passed on.
-    (!profile.is_null()).then(|| unsafe { &*profile.add(word).cast() })
+    cell_address(method, word).map(|address| unsafe { &*address.cast() })
+}
+
+/// # Safety
+/// As for [`cell`], with an inline cache at `word`.
+#[inline(always)]
+pub(super) unsafe fn classes_cell<'p>(thread: &Thread, method: MethodRef, word: usize) -> Option<&'p ClassesCell> {
+    // SAFETY: passed on.
+    cell_address(method, word).map(|address| unsafe { ClassesCell::at(address, thread.carrier().steering.cache_rows) })
 }
 
 /// # Safety
@@ -324,12 +338,19 @@ pub(super) unsafe fn profile_entry(frame: *mut Frame, method: MethodRef, ip: *co
 }
 
 /// # Safety
-/// `cell` and `site` belong to the call that a frame with these registers is making.
+/// The cell at `address` and `site` belong to the call that a frame with these registers is making.
 #[inline(always)]
-pub(super) unsafe fn profile_call(cell: &CallCell, site: &CallSite, registers: *const u64, has_receivers: bool) {
+pub(super) unsafe fn profile_call(
+    thread: &Thread,
+    address: *const u64,
+    site: &CallSite,
+    registers: *const u64,
+    has_receivers: bool,
+) {
     // SAFETY: passed on; the site names the arguments that are references.
     unsafe {
         let argument = |register| *registers.add(usize::from(register)).cast::<Ref>();
+        let cell = &*address.cast::<CallCell>();
         cell.count.add();
         for (cell, register) in cell.arguments.iter().zip(site.profiled) {
             if register != NO_REGISTER {
@@ -337,7 +358,8 @@ pub(super) unsafe fn profile_call(cell: &CallCell, site: &CallSite, registers: *
             }
         }
         if has_receivers {
-            (*std::ptr::from_ref(cell).cast::<VirtualCallCell>()).receivers.record(argument(site.first[0]));
+            let receivers = ClassesCell::at(address.add(RECEIVERS_WORD), thread.carrier().steering.cache_rows);
+            receivers.record(argument(site.first[0]));
         }
     }
 }

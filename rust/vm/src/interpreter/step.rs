@@ -12,11 +12,10 @@ use layout::object::{ELEMENTS_OFFSET, MAX_SMALL_SIZE};
 use layout::site::Reason;
 
 use super::call;
-use super::cursor::{cell, profile_call, put_field};
+use super::cursor::{cell_address, classes_cell, profile_call, put_field};
 use crate::class::{self, instance};
 use crate::metadata::{ClassRef, FieldRef, LinkError, Loaded, MethodRef, Target, Translation};
 use crate::object::{IntoJava, Obj, load};
-use crate::profile::ClassesCell;
 use crate::program::decode::{load_of, store_of};
 use crate::program::instr::Opcode::{self, *};
 use crate::program::instr::halves;
@@ -185,7 +184,7 @@ impl<'t> Operation<'t> {
     fn profile_type(&self, src: Reg) {
         // SAFETY: the operation's cell is of this kind, and the register is current.
         unsafe {
-            let cell = cell::<ClassesCell>(self.method, self.translation.program.cell(self.pc));
+            let cell = classes_cell(self.t.thread(), self.method, self.translation.program.cell(self.pc));
             cell.inspect(|cell| cell.record(Ref(self.get(src) as usize)));
         }
     }
@@ -254,8 +253,8 @@ impl<'t> Operation<'t> {
         let site = self.translation.program.call_site(self.pc);
         // SAFETY: the cell and the site are this call's, and these are the callee's arguments.
         unsafe {
-            if let Some(cell) = cell(self.method, self.translation.program.cell(self.pc)) {
-                profile_call(cell, site, (*self.frame).registers(), site.has_receivers);
+            if let Some(cell) = cell_address(self.method, self.translation.program.cell(self.pc)) {
+                profile_call(self.t.thread(), cell, site, (*self.frame).registers(), site.has_receivers);
             }
             let frame =
                 call::push(self.t.thread(), callee, values.chain(target.appendix.map(|root| root.raw().0 as u64)));

@@ -19,6 +19,7 @@ use layout::class::MethodId;
 use layout::site::{PackedPositions, Position, Positions, SiteTable, Summary};
 
 use super::Jit;
+use super::probes::Probing;
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::CodeView;
 
@@ -49,6 +50,7 @@ pub struct Code {
     pub peak_memory: usize,
     pub(super) method: MethodRef,
     pub(super) osr: Option<Pc>,
+    pub(super) probing: Probing,
     pub(super) summary: Summary,
     pub(super) positions: PackedPositions,
     /// Every method that it runs without going through the method's entry point.
@@ -86,6 +88,11 @@ impl Code {
     pub unsafe fn method_at(&self, position: Position) -> MethodRef {
         // SAFETY: code dies before any class that it names is freed.
         unsafe { Method::from_id(self.summary.methods[position.method as usize]) }
+    }
+
+    /// Whether it adds to its method's hotness, and so is replaced once that is hot.
+    pub fn is_counting(&self) -> bool {
+        self.probing.counts
     }
 
     pub fn tier_name(&self) -> &'static str {

@@ -18,6 +18,7 @@ use layout::class::MethodId;
 use super::code::Life;
 use super::env::Compilation;
 use super::pool::{Cause, Job, Task};
+use super::probes::Probing;
 use super::reclaim::Allocation;
 use super::{Code, Happening, Invalidation, Jit, Refusal, State, hierarchy};
 use crate::metadata::{Method, MethodRef};
@@ -90,7 +91,7 @@ impl Jit {
 
     fn compile_and_install(&self, t: &Running, task: &Task, request: &Request, cause: Cause) -> Result<(), Refusal> {
         let mut state = self.state.lock();
-        if cause != Cause::Requested && state.record(task.method).code_for(request.osr).is_some() {
+        if state.record(task.method).is_served(request.osr, cause) {
             return Ok(());
         }
         state.check_permission([task.method])?;
@@ -100,6 +101,7 @@ impl Jit {
         drop(state);
 
         let mut env = Compilation::new(t, task.method);
+        env.probes = self.probes(task.method, request, cause);
         let started = Instant::now();
         env.may_wait = cause == Cause::Precompile && self.state.lock().saved.profiles.contains_key(&task.method);
         let compiled = match self.compile_with(t, &env, request) {
@@ -158,7 +160,7 @@ impl Jit {
         let embedded = product.embedded();
         let mut state = self.state.lock();
         state.check_permission([task.method])?;
-        if state.has_refuted(product.env) {
+        if state.has_refuted(product.env) || !Probing::of(&product.env.probes).suits(task.method) {
             return Err(Refusal::Outdated);
         }
         // SAFETY: the compilation keeps every class that it has named loaded.
@@ -242,6 +244,7 @@ impl Product<'_> {
             peak_memory: compiled.report.peak_memory,
             method,
             osr: self.request.osr,
+            probing: Probing::of(&self.env.probes),
             summary: take(&mut compiled.summary),
             positions: take(&mut compiled.positions),
             embedded,
@@ -291,7 +294,7 @@ impl State {
         };
         self.log.add_timed(Some(&code.name), compiled, code.compile_time);
 
-        let rank = (cause != Cause::Precompile).then_some(self.log.statistics.compiled);
+        let rank = (cause != Cause::Precompile && !code.is_counting()).then_some(self.log.statistics.compiled);
         let record = self.record(code.method);
         record.refusal = None;
         record.rank = record.rank.or(rank);

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
+use bytecode::Pc;
 use compiler::request::Tier;
 
 use super::perf::PerfMap;
@@ -18,8 +19,17 @@ use crate::runtime::{JResult, Running};
 #[error("the JIT is paused, so waiting for it would never end")]
 pub struct Paused;
 
+/// The target of a backward jump.
+#[derive(Clone, Copy)]
+pub struct Loop {
+    method: MethodRef,
+    header: Pc,
+    /// In the class file's or the DEX file's code.
+    pub offset: u32,
+}
+
 impl Jit {
-    /// Changes all but the capacities. Code that the new options exclude is discarded.
+    /// Changes all but the capacities and the size of inline caches. Code that the new options exclude is discarded.
     pub fn set_options(&self, t: &Running, options: Options) -> io::Result<()> {
         t.stop_world(|world| {
             let mut guard = self.state.lock();
@@ -27,8 +37,8 @@ impl Jit {
             if options.perf_map != state.perf_map.is_some() {
                 state.perf_map = options.perf_map.then(|| self.open_perf_map()).transpose()?;
             }
-            let Options { initial_capacity, max_capacity, .. } = *state.options;
-            let options = Arc::new(Options { initial_capacity, max_capacity, ..options });
+            let Options { initial_capacity, max_capacity, inline_cache_size, .. } = *state.options;
+            let options = Arc::new(Options { initial_capacity, max_capacity, inline_cache_size, ..options });
             state.options = options.clone();
             state.pressure.start_epoch();
             state.records.iter_mut().for_each(|(method, record)| record.is_excluded = options.excludes(method));
@@ -79,11 +89,31 @@ impl Jit {
         state.set_weights(t.thread());
     }
 
-    /// Compiles a method on this thread, even while the pool is paused, and replaces any code that it has.
-    pub fn compile(&self, t: &Running, method: MethodRef, tier: Tier) -> JResult<Result<(), Refusal>> {
+    /// Compiles a method, or one of its [`Jit::loops`], on this thread and even while the pool is paused. It replaces
+    /// any code that is there.
+    pub fn compile(
+        &self,
+        t: &Running,
+        method: MethodRef,
+        tier: Tier,
+        osr: Option<Loop>,
+    ) -> JResult<Result<(), Refusal>> {
         self.translate(t, method)?;
-        let task = Task::new(t, method, Job::Compile { tier, osr: None, cause: Cause::Requested }, true);
-        self.run_here(t, task, |task| self.run(t, task))
+        assert!(osr.is_none_or(|it| it.method == method), "the loop is another method's");
+        let job = Job::Compile { tier, osr: osr.map(|it| it.header), cause: Cause::Requested };
+        let outcome = self.run_here(t, Task::new(t, method, job, true), |task| self.run(t, task))?;
+        if osr.is_some() {
+            // The interpreter looks for OSR code only at the end of a batch.
+            method.counters.set_hotness(method.hotness(), 1);
+        }
+        Ok(outcome)
+    }
+
+    /// Where a method can be entered by OSR, in order. This may load classes, to verify it.
+    pub fn loops(&self, t: &Running, method: MethodRef) -> JResult<Vec<Loop>> {
+        self.translate(t, method)?;
+        let headers = method.code().map(bytecode::Code::loop_headers).unwrap_or_default();
+        Ok(headers.into_iter().map(|header| Loop { method, header, offset: method.source_offset(header) }).collect())
     }
 
     /// Queues a method behind all other work. Returns false if it has code or is queued already.
@@ -92,7 +122,7 @@ impl Jit {
         let options = state.options.clone();
         let record = state.record(method);
         let job = Job::Compile { tier: record.next_tier(&options), osr: None, cause: Cause::Precompile };
-        let is_wanted = options.enabled && record.code.is_none();
+        let is_wanted = options.enabled && record.lacks_final_code(None);
         drop(state);
         is_wanted && self.submit(t, &options, method, job, false)
     }

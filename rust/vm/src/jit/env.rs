@@ -11,6 +11,7 @@ use bytecode::{Access, Constant, Hints, Kind, Name, Pc, Type};
 use compiler::env::{
     Body, CallFacts, ClassFacts, Env, FieldFacts, Leaf, Linker, MethodFacts, ObjectId, SubtypeTest, Value,
 };
+use compiler::probes::Probes;
 use compiler::profile::{MethodProfile, Seen, SiteProfile};
 use layout::call::Addresses;
 use layout::class::{MethodId, display_offset};
@@ -46,6 +47,8 @@ pub(super) struct Compilation<'t> {
     /// Whether to give up if the code would have to check that classes are initialised, and those classes.
     pub may_wait: bool,
     pub uninitialized: RefCell<Vec<ClassRef>>,
+    /// What the code should count and profile.
+    pub probes: Probes,
     profiles: RefCell<FxHashMap<MethodId, Option<Arc<MethodProfile>>>>,
 }
 
@@ -68,6 +71,7 @@ impl<'t> Compilation<'t> {
             guesses: RefCell::default(),
             targets: RefCell::default(),
             profiles: RefCell::default(),
+            probes: Probes::default(),
             may_wait: false,
             uninitialized: RefCell::default(),
         };
@@ -208,6 +212,10 @@ impl Env for Compilation<'_> {
         }
     }
 
+    fn probes(&self) -> Option<&Probes> {
+        Some(&self.probes)
+    }
+
     fn class(&self, class: ClassId) -> ClassFacts {
         let class = self.class_ref(class);
         let info = class.info();
@@ -266,7 +274,8 @@ impl Env for Compilation<'_> {
         let method = self.method_ref(id);
         let state = self.jit.state.lock();
         let may_inline = state.restriction(method).is_none();
-        let compiled_size = state.records.get(&method).and_then(|record| Some(record.code.as_ref()?.size as u32));
+        let code = state.records.get(&method).and_then(|record| record.code.as_ref());
+        let compiled_size = code.filter(|code| !code.is_counting()).map(|code| code.size as u32);
         drop(state);
         let leaf = match self.binding(&method) {
             Some(Function::Leaf(address)) if may_inline => Some(Leaf { address: address(), limit: None }),

@@ -73,7 +73,7 @@ impl Respite {
     /// A hot method repeats its request after each batch of samples.
     pub(super) fn can_put_off(&mut self, job: Job, options: &Options) -> bool {
         self.samples_left = self.samples_left.saturating_sub(options.sample_batch.into());
-        self.samples_left > 0 && matches!(job, Job::Profile | Job::Compile { cause: Cause::Hot, .. })
+        self.samples_left > 0 && matches!(job, Job::Profile | Job::Compile { cause: Cause::Warm | Cause::Hot, .. })
     }
 }
 

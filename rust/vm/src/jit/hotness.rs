@@ -1,6 +1,6 @@
 //! Hotness, and what its thresholds set off.
 //!
-//! Testing three thresholds at every call would be slow, so the interpreter only subtracts from a *countdown*, and
+//! Testing every threshold at every call would be slow, so the interpreter only subtracts from a *countdown*, and
 //! calls the driver when that turns negative. The driver notes the *target*, which is the hotness when the countdown is
 //! at 0. Hotness itself is stored nowhere: it is the target less the countdown. With batches of 128 samples:
 //!
@@ -18,12 +18,14 @@
 use std::sync::LazyLock;
 
 use bytecode::Pc;
+use compiler::request::Tier;
 
 use super::pool::{Cause, Job};
 use super::pressure::Admission;
 use super::reclaim::Allocation;
 use super::record::{Loops, Record};
 use super::{Jit, Options, State};
+use crate::arch;
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::{Running, Thread};
 
@@ -48,6 +50,8 @@ struct Sample {
 /// What a method has earned and does not have.
 struct Wants {
     profile: bool,
+    /// Code that goes on counting and profiling.
+    baseline: bool,
     code: bool,
     /// Code for the loop that it is in.
     osr: bool,
@@ -62,7 +66,8 @@ impl Jit {
         let mut state = self.state.lock();
         let options = state.options.clone();
         method.counters.start_batch(sample.hotness, options.sample_batch);
-        if !sample.is_warm(&options) && !sample.is_hot(&options) {
+        let has_reached_any = sample.is_warm(&options) || sample.is_due_baseline(&options) || sample.is_hot(&options);
+        if !has_reached_any && state.records.get(&method).is_none_or(|record| record.osr.is_empty()) {
             return false;
         }
 
@@ -70,7 +75,9 @@ impl Jit {
         let has_osr = header.is_some() && record.code_for(header).is_some();
         // Nested loops share one countdown, so the next back edge may well be that of a loop which has code.
         let is_in_other_loop = header.is_some() && !has_osr && !record.osr.is_empty();
-        if is_in_other_loop && record.probes < OSR_PROBES {
+        // Only a request gives OSR code to a method that is not hot, and it is meant for the first back edge.
+        let has_requested_loop = header.is_none() && !record.osr.is_empty() && !has_reached_any;
+        if (is_in_other_loop || has_requested_loop) && record.probes < OSR_PROBES {
             record.probes += 1;
             method.counters.set_hotness(sample.hotness, 1);
             return false;
@@ -83,6 +90,7 @@ impl Jit {
         let has_saved_profile = record.saved_loops.is_some();
         if let Some(refusal) = record.restriction().filter(|_| wants.compiling()) {
             state.refuse(method, refusal);
+            wants.baseline = false;
             wants.code = false;
             wants.osr = false;
         }
@@ -100,12 +108,18 @@ impl Jit {
             let compile = |osr| Job::Compile { tier, osr, cause: Cause::Hot };
             let jobs = [
                 lacks_room.then_some(Job::Profile),
+                wants.baseline.then_some(Job::Compile { tier: Tier::Baseline, osr: None, cause: Cause::Warm }),
                 wants.code.then(|| compile(None)),
                 wants.osr.then(|| compile(header)),
             ];
             for job in jobs.into_iter().flatten() {
                 self.submit(t, &options, method, job, admission == Admission::MayCollect);
             }
+        }
+        let enters_new_baseline = wants.baseline && header.is_none() && method.entry() != arch::interpreter_entry();
+        if enters_new_baseline {
+            // The code will count this very call again.
+            method.counters.add_samples(-1);
         }
         // Interpreting on would teach the compiler nothing that a saved run did not. And while the program's threads
         // take all the cores, the compiler's get next to none.
@@ -123,6 +137,10 @@ impl Sample {
         options.profiling && self.hotness >= options.warmup_threshold
     }
 
+    fn is_due_baseline(self, options: &Options) -> bool {
+        options.enabled && (1..=self.hotness).contains(&options.baseline_threshold)
+    }
+
     fn is_hot(self, options: &Options) -> bool {
         options.enabled && self.hotness >= options.compile_threshold
     }
@@ -137,20 +155,22 @@ impl Sample {
         let needs_profile = is_interpreted && !record.is_excluded && !record.relies_on_saved();
         let profile = self.is_warm(options) && needs_profile && !method.counters.has_profile();
 
-        let lacks_code = |entry: Option<Pc>| record.code_for(entry).is_none() && !record.given_up.contains(&entry);
+        let lacks_code = |entry: Option<Pc>| record.lacks_final_code(entry) && !record.given_up.contains(&entry);
         // An initialiser is called once, so only its loops can gain.
-        let code = self.is_hot(options) && lacks_code(None) && &*method.name != "<clinit>";
+        let may_gain = lacks_code(None) && &*method.name != "<clinit>";
+        let code = may_gain && self.is_hot(options);
+        let baseline = may_gain && !code && record.code.is_none() && self.is_due_baseline(options);
 
         let is_in_hot_loop = header.is_some() && self.is_hot(options) && hotness >= options.osr_threshold;
         // Short loops end soon, and their next run is in the method's own code.
         let is_worth_osr = || !code || options.is_synchronous() || loops_of(&method, record) == Loops::Long;
-        Wants { profile, code, osr: is_in_hot_loop && lacks_code(header) && is_worth_osr() }
+        Wants { profile, baseline, code, osr: is_in_hot_loop && lacks_code(header) && is_worth_osr() }
     }
 }
 
 impl Wants {
     fn compiling(&self) -> bool {
-        self.code || self.osr
+        self.baseline || self.code || self.osr
     }
 }
 

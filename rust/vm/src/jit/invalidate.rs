@@ -24,13 +24,13 @@ impl Jit {
     pub(super) fn judge_deoptimization(&self, classes: &Classes, event: Deoptimization) {
         let Deoptimization { reason, method, pc, .. } = event;
         let code = self.cache.lookup(event.code).expect("the code is not freed before the next safepoint");
+        let is_blameless = matches!(reason, Reason::Invalidated | Reason::Promoted);
         // Compiling again would gain nothing if the code was not at fault, or would stop at the same operation.
-        let stays_valid =
-            reason == Reason::Invalidated || (reason == Reason::Unresolved && !is_resolved(classes, method, pc));
+        let stays_valid = is_blameless || (reason == Reason::Unresolved && !is_resolved(classes, method, pc));
         let mut state = self.state.lock();
         let record = state.record(method);
         let site = record.name.clone();
-        if reason != Reason::Invalidated {
+        if !is_blameless {
             let trap = record.trap(pc, reason);
             trap.count = trap.count.saturating_add(1);
             trap.is_recompiled = false;

@@ -33,6 +33,7 @@ mod options;
 mod perf;
 mod pool;
 mod pressure;
+mod probes;
 mod reclaim;
 mod record;
 mod saved;
@@ -50,7 +51,7 @@ use layout::{ClassId, Ref};
 use rustc_hash::FxHashMap;
 
 pub use self::code::Code;
-pub use self::control::Paused;
+pub use self::control::{Loop, Paused};
 pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics};
 pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, Policy};
@@ -67,6 +68,7 @@ pub struct Jit {
     /// Compilers that are not in use, kept for their buffers.
     compilers: Lock<Vec<Compiler>>,
     osr_entries: AtomicU64,
+    pub inline_cache_size: usize,
     saved: saved::Switches,
 }
 
@@ -119,6 +121,7 @@ impl Jit {
             pool: pool::Pool::default(),
             compilers: Lock::default(),
             osr_entries: AtomicU64::new(0),
+            inline_cache_size: options.inline_cache_size,
             saved: saved::Switches::default(),
         })
     }

@@ -19,12 +19,15 @@ pub struct Options {
     pub enabled: bool,
     pub profiling: bool,
     pub warmup_threshold: u16,
+    /// 0 skips the tier of baseline code that counts.
+    pub baseline_threshold: u16,
     /// 0 compiles a method at its first call, on the thread that calls it.
     pub compile_threshold: u16,
     pub osr_threshold: u16,
     pub sample_batch: u16,
     pub priority_thread_weight: u16,
     pub invoke_transition_weight: u16,
+    pub inline_cache_size: usize,
     pub initial_capacity: usize,
     pub max_capacity: usize,
     pub collection: Policy,
@@ -47,11 +50,13 @@ impl Default for Options {
             enabled: true,
             profiling: true,
             warmup_threshold: 256,
+            baseline_threshold: 0,
             compile_threshold: 2048,
             osr_threshold: 4096,
             sample_batch: 128,
             priority_thread_weight: 1,
             invoke_transition_weight: 1,
+            inline_cache_size: 5,
             initial_capacity: 1 << 20,
             max_capacity: 64 << 20,
             collection: Policy::Aging,
@@ -68,6 +73,8 @@ impl Default for Options {
 }
 
 impl Options {
+    pub const MOST_CACHE_ROWS: usize = 8;
+
     pub(super) fn excludes(&self, method: &Method) -> bool {
         if self.only.is_empty() && self.exclude.is_empty() {
             return false;
@@ -76,6 +83,11 @@ impl Options {
         // SAFETY: both are C strings.
         let matches = |pattern: &CString| unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) } == 0;
         self.exclude.iter().any(matches) || !(self.only.is_empty() || self.only.iter().any(matches))
+    }
+
+    /// Whether methods are both compiled and profiled from their first call, so that only their code can profile.
+    pub(super) fn profiles_at_first_use(&self) -> bool {
+        self.profiling && self.compile_threshold == 0 && self.warmup_threshold == 0
     }
 
     pub(super) fn is_synchronous(&self) -> bool {

@@ -28,6 +28,8 @@ const POLL_PERIOD: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
+    /// The method has reached the baseline threshold.
+    Warm,
     Hot,
     Requested,
     Precompile,
@@ -36,6 +38,7 @@ pub enum Cause {
 impl Cause {
     pub fn name(self) -> &'static str {
         match self {
+            Cause::Warm => "warm",
             Cause::Hot => "hot",
             Cause::Requested => "requested",
             Cause::Precompile => "precompile",

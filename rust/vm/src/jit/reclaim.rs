@@ -3,7 +3,7 @@
 //! A collection stops the world, so there is one at a time and other allocators wait for it. Code
 //! that is on a stack always survives.
 //!
-//! Compiled code counts nothing, so *aging* finds out which of it is still in use. A collection leaves the code where
+//! Optimized code counts nothing, so *aging* finds out which of it is still in use. A collection leaves the code where
 //! it is, but points the method's entry at `arch::aged_entry()`. The next call goes through that stub, which puts the
 //! real entry back. Whatever still has the stub at the next collection has not been called in between:
 //!
@@ -185,6 +185,7 @@ impl Jit {
     /// many profiles it freed.
     fn age(&self, state: &mut State, world: &World, depth: Depth) -> u32 {
         let mut unused = Vec::new();
+        let in_use = self.profiled_by_code();
         // The records' order depends on addresses, so a repeatable choice has to go by their names.
         let draw = if depth == Depth::Stress { world.current.carrier().random() } else { 0 };
         for (method, record) in &mut state.records {
@@ -193,7 +194,7 @@ impl Jit {
                 Depth::Stress => !(FxBuildHasher.hash_one((draw, &record.name)) as u32).is_multiple_of(STRESS_PERIOD),
                 _ => false,
             };
-            if !is_kept && method.counters.has_profile() {
+            if !is_kept && method.counters.has_profile() && !in_use.contains(method) {
                 record.backoff.has_lost_memory |= record.code.is_none();
                 unused.push(*method);
             }

@@ -10,6 +10,7 @@ use compiler::request::{ParameterEffects, Tier};
 use layout::site::Reason;
 
 use super::code::Life;
+use super::pool::Cause;
 use super::pressure::Backoff;
 use super::{Code, Happening, Options, Refusal, State};
 use crate::arch;
@@ -108,6 +109,20 @@ impl Record {
 
     pub fn code_for(&self, osr: Option<Pc>) -> Option<&Arc<Code>> {
         self.code.iter().chain(&self.osr).find(|code| code.osr == osr)
+    }
+
+    /// Whether a compilation for this cause would add nothing to the code that is there.
+    pub fn is_served(&self, osr: Option<Pc>, cause: Cause) -> bool {
+        match cause {
+            Cause::Warm => self.code_for(osr).is_some(),
+            Cause::Hot | Cause::Precompile => !self.lacks_final_code(osr),
+            Cause::Requested => false,
+        }
+    }
+
+    /// Whether the method, or that loop, has no code or only code that is meant to be replaced.
+    pub fn lacks_final_code(&self, osr: Option<Pc>) -> bool {
+        self.code_for(osr).is_none_or(|code| code.probing.counts)
     }
 
     pub fn trap(&mut self, pc: Pc, reason: Reason) -> &mut Trap {

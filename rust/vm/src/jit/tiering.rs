@@ -14,6 +14,10 @@ use crate::metadata::{ClassRef, Classes, MethodRef};
 use crate::runtime::{CodeView, Deoptimization, Running, Tiering, World};
 
 impl Tiering for Jit {
+    fn inline_cache_size(&self) -> usize {
+        self.inline_cache_size
+    }
+
     fn thread_started(&self, t: &Running) {
         if t.vm().is_booted() {
             self.state.lock().set_weights(t.thread());
@@ -29,6 +33,16 @@ impl Tiering for Jit {
             return None;
         }
         self.state.lock().records.get(&method)?.code_for(Some(header)).map(|code| code.address)
+    }
+
+    fn on_baseline_batch(&self, t: &Running, method: MethodRef, header: Option<Pc>) -> bool {
+        let may_have_osr = self.test_thresholds(t, method, header);
+        let has_osr = may_have_osr && self.state.lock().record(method).code_for(header).is_some();
+        if has_osr {
+            // The interpreter looks for the code at its first back edge.
+            method.counters.set_hotness(method.hotness(), 1);
+        }
+        has_osr
     }
 
     fn on_osr_entry(&self) {

@@ -201,8 +201,9 @@ impl Method {
     /// Its profile, if it has one, until the next safepoint.
     pub(crate) fn profile(&self) -> Option<Profile<'_>> {
         let words = self.counters.profile.load(Ordering::Acquire);
-        // SAFETY: the words were allocated for this code, and are freed only at a safepoint.
-        self.code().filter(|_| !words.is_null()).map(|code| unsafe { Profile::new(code, words) })
+        let translation = self.translation.get().filter(|_| !words.is_null())?;
+        // SAFETY: the words were allocated for this program, and are freed only at a safepoint.
+        Some(unsafe { Profile::new(&translation.body.code, translation.program.cache_rows, words) })
     }
 
     /// As Java's error messages print a method: `void a.B.m(int)`.

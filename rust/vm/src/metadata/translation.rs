@@ -61,9 +61,10 @@ impl FieldOperand<'_> {
 }
 
 impl Translation {
-    pub fn new(method: &Method, code: Code, known: &Known) -> Translation {
+    pub fn new(method: &Method, code: Code, known: &Known, cache_rows: usize) -> Translation {
         let body = Arc::new(Body::new(code));
-        let mut program = Program::new(body.clone(), &method.parameters, known.array_of(Type::Boolean).id());
+        let mut program =
+            Program::new(body.clone(), &method.parameters, known.array_of(Type::Boolean).id(), cache_rows);
         if method.is_stepped() {
             program.report_steps();
         }

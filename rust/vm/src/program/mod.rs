@@ -99,6 +99,8 @@ pub struct Program {
     body: Arc<Body>,
     instrs: Box<[Instr]>,
     profile_words: usize,
+    /// Of each inline cache in the profile.
+    pub cache_rows: usize,
     /// Instructions point into these two.
     _call_sites: Box<[CallSite]>,
     _jump_tables: Box<[JumpTable]>,
@@ -106,7 +108,7 @@ pub struct Program {
 
 impl Program {
     /// `boolean_array` is the class of `boolean[]`, whose stores share an operation with those of `byte[]`.
-    pub fn new(body: Arc<Body>, parameters: &[Kind], boolean_array: ClassId) -> Program {
+    pub fn new(body: Arc<Body>, parameters: &[Kind], boolean_array: ClassId, cache_rows: usize) -> Program {
         let code = &body.code;
         let call_site = |op: &Op| {
             let (args, receivers) = match *op {
@@ -141,9 +143,16 @@ impl Program {
         let mut profile_words = HEADER_WORDS;
         for (pc, op) in (0..).zip(&code.ops) {
             instrs.push(decoder.decode(pc, op, code.ops.get(pc as usize + 1), profile_words as u16));
-            profile_words += CellKind::of(code, op).map_or(0, CellKind::words);
+            profile_words += CellKind::of(code, op).map_or(0, |kind| kind.words(cache_rows));
         }
-        Program { body, instrs: instrs.into(), profile_words, _call_sites: call_sites, _jump_tables: jump_tables }
+        Program {
+            body,
+            instrs: instrs.into(),
+            profile_words,
+            cache_rows,
+            _call_sites: call_sites,
+            _jump_tables: jump_tables,
+        }
     }
 
     /// For code that has a `Nop` before each operation: has the interpreter stop at those, to report a step.
@@ -179,6 +188,12 @@ impl Program {
     pub fn cell(&self, pc: Pc) -> usize {
         let instr = self.instr(pc);
         if instr.opcode() == Opcode::SetElementRef { instr.low() as usize } else { usize::from(instr.c) }
+    }
+
+    pub fn jump_table(&self, pc: Pc) -> &JumpTable {
+        assert!(matches!(self.body.code.ops[pc as usize], Op::Switch { .. }));
+        // SAFETY: a switch's immediate is the address of one of this program's tables.
+        unsafe { &*(self.instr(pc).immediate() as *const JumpTable) }
     }
 
     pub fn call_site(&self, pc: Pc) -> &CallSite {

@@ -59,6 +59,8 @@ pub(crate) struct Steering {
     pub transition_weight: Cell<i32>,
     /// How many reasons there are to enter no compiled code.
     pub interpret_only: Cell<u32>,
+    /// How many rows the inline caches of this VM have.
+    pub cache_rows: usize,
 }
 
 #[derive(Default)]
@@ -98,7 +100,7 @@ impl Carrier {
             },
             exits: Exits { ..vm.upcalls.exits },
             bases: vm.bases(),
-            steering: Steering::default(),
+            steering: Steering { cache_rows: vm.tiering.inline_cache_size(), ..Steering::default() },
             native_stack: NativeStack { size: stack_size, ..NativeStack::default() },
             is_running: AtomicBool::new(false),
             requests: AtomicU8::new(0),

@@ -68,6 +68,9 @@ pub(crate) struct Deoptimization {
 /// In return the driver steers the interpreter by data: each method's entry point and counters, and each carrier's
 /// weights.
 pub(crate) trait Tiering: Any + Send + Sync {
+    /// How many rows each inline cache has. It never changes.
+    fn inline_cache_size(&self) -> usize;
+
     /// A thread is about to run Java; for the first thread, boot has ended.
     fn thread_started(&self, t: &Running);
 
@@ -76,6 +79,10 @@ pub(crate) trait Tiering: Any + Send + Sync {
 
     /// The countdown ran out on a back edge to `header`. Returns the address of OSR code to enter.
     fn on_back_edge(&self, t: &Running, method: MethodRef, header: Pc) -> Option<usize>;
+
+    /// The countdown ran out in baseline code, at its entry or at a loop's `header`. Returns whether the loop has
+    /// OSR code, which the frame should leave for.
+    fn on_baseline_batch(&self, t: &Running, method: MethodRef, header: Option<Pc>) -> bool;
 
     /// The interpreter is entering the code that `on_back_edge` returned.
     fn on_osr_entry(&self);

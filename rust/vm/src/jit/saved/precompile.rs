@@ -17,7 +17,7 @@ impl Jit {
     pub(super) fn schedule(&self, t: &Running, method: MethodRef, may_hold: bool) -> bool {
         let mut state = self.state.lock();
         let record = state.record(method);
-        if record.code.is_some() || record.restriction().is_some() {
+        if !record.lacks_final_code(None) || record.restriction().is_some() {
             return false;
         }
         if let Some(held) = state.saved.held.as_mut().filter(|_| may_hold) {

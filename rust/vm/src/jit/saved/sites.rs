@@ -8,12 +8,16 @@ use layout::ClassId;
 use rustc_hash::FxHashMap;
 
 use super::{SavedRow, SavedSite, SavedValue};
-use crate::profile::{CellKind, ROWS};
+use crate::jit::Options;
+use crate::profile::CellKind;
 
 const ENTRY: &str = "entry";
 const MANY: &str = "*";
 /// What a row of ART's inline caches counts for, since they have no counts.
 const UNCOUNTED: u32 = 1000;
+
+/// How many classes a file keeps of a site, whatever the size of the inline caches.
+const SAVED_ROWS: usize = 5;
 
 fn kind_name(kind: CellKind) -> &'static str {
     match kind {
@@ -46,7 +50,7 @@ pub fn save(
         let mut rows = Vec::new();
         let mut overflow = classes.overflow;
         for &(class, count) in &classes.rows {
-            match name(class) {
+            match name(class).filter(|_| rows.len() < SAVED_ROWS) {
                 Some(class) => rows.push(SavedRow { class, count }),
                 None => overflow = overflow.saturating_add(count),
             }
@@ -135,7 +139,7 @@ pub fn restore(code: &Code, sites: &[(String, SavedSite)], find: &dyn Fn(&str) -
 fn add_row(classes: &mut ClassCounts, class: ClassId, count: u32) {
     match classes.rows.iter().position(|row| row.0 == class) {
         Some(index) => add(&mut classes.rows[index].1, count),
-        None if classes.rows.len() < ROWS => classes.rows.push((class, count)),
+        None if classes.rows.len() < Options::MOST_CACHE_ROWS => classes.rows.push((class, count)),
         None => add(&mut classes.overflow, count),
     }
     classes.rows.sort_by_key(|&(_, count)| Reverse(count));
