@@ -44,20 +44,23 @@ class Method(_core.Method):
 
     @property
     def loop_offsets(self) -> tuple[int, ...]:
-        """The bytecode offsets at which its loops begin: the targets of its backward jumps."""
+        """The bytecode offsets at which its loops begin, as listings and `osr` events give them."""
         return tuple(_core.Jit.loop_offsets(self))
 
     def compile(self, tier: str = Tier.OPTIMIZED, osr_offset: int | None = None) -> bool:
         """Compile it now, replacing any code that it has. If that is refused, return False; `explain` says why.
 
-        With one of `loop_offsets` as `osr_offset`, compile only that loop, for on-stack replacement.
+        With `osr_offset`, compile one loop for on-stack replacement: one of `loop_offsets`, or a backward jump's target.
         """
         if tier not in (Tier.BASELINE, Tier.OPTIMIZED):
             raise ValueError(f"tier must be one of baseline, optimized, not {tier!r}")
-        if osr_offset is not None and osr_offset not in (offsets := self.loop_offsets):
+        is_possible = osr_offset is None or 0 <= osr_offset < 1 << 32
+        is_compiled = _core.Jit.compile(self, tier, osr_offset) if is_possible else None
+        if is_compiled is None:
+            offsets = self.loop_offsets
             loops = f"its loops begin at {', '.join(map(str, offsets))}" if offsets else "it has no loop"
             raise ValueError(f"no loop of {self} begins at osr_offset {osr_offset!r}; {loops}")
-        return _core.Jit.compile(self, tier, osr_offset)
+        return is_compiled
 
     def deoptimize(self) -> None:
         """Discard its code and any that has inlined it. Frames that are running there continue in the interpreter."""

@@ -150,8 +150,13 @@ def test_a_loop_is_compiled_on_request_and_entered(start, tier, batch):
     assert (two_loops(10), two_loops.tier, vm.jit.stats().osr_entries) == (10, "interpreter", 1)
 
 
+def test_the_target_of_a_jump_in_the_class_file_names_its_loop(vm):
+    assert vm.method("Subject.loop").compile(osr_offset=4)
+    assert [event.details["offset"] for event in events(vm, "osr")] == [6]
+
+
 def test_an_offset_that_begins_no_loop_is_refused(vm):
-    with pytest.raises(ValueError, match=r"no loop of Subject.loop\(I\)I begins at osr_offset 1; its loops begin at 4"):
+    with pytest.raises(ValueError, match=r"no loop of Subject.loop\(I\)I begins at osr_offset 1; its loops begin at 6"):
         vm.method("Subject.loop").compile(osr_offset=1)
     with pytest.raises(ValueError, match="it has no loop"):
-        vm.method("Subject.add").compile(osr_offset=0)
+        vm.method("Subject.add").compile(osr_offset=-1)

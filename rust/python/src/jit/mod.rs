@@ -192,13 +192,16 @@ impl Jit {
         method.machine.inspect(py, |t| Ok(Status::of(t, method.target)))
     }
 
-    /// Returns whether the method now has such code.
+    /// Returns whether the method now has such code, or `None` if no loop begins at `osr_offset`.
     #[staticmethod]
-    fn compile(py: Python, method: &Method, tier_name: &str, osr_offset: Option<u32>) -> PyResult<bool> {
+    fn compile(py: Python, method: &Method, tier_name: &str, osr_offset: Option<u32>) -> PyResult<Option<bool>> {
         method.machine.enter(py, |t| {
-            let osr = driver(t).loops(t, method.target)?.into_iter().find(|it| Some(it.offset) == osr_offset);
-            let is_found = osr.is_some() == osr_offset.is_some();
-            Ok(is_found && driver(t).compile(t, method.target, tier(tier_name), osr)?.is_ok())
+            let loops = driver(t).loops(t, method.target)?;
+            let osr = osr_offset.and_then(|offset| loops.into_iter().find(|it| it.begins_at(offset)));
+            if osr_offset.is_some() && osr.is_none() {
+                return Ok(None);
+            }
+            Ok(Some(driver(t).compile(t, method.target, tier(tier_name), osr)?.is_ok()))
         })
     }
 

@@ -24,8 +24,16 @@ pub struct Paused;
 pub struct Loop {
     method: MethodRef,
     header: Pc,
-    /// In the class file's or the DEX file's code.
+    /// That of its first operation, in the class file's or the DEX file's code.
     pub offset: u32,
+}
+
+impl Loop {
+    /// Whether the loop begins there. A class file's jump goes to the loads that the first operation has absorbed.
+    pub fn begins_at(&self, offset: u32) -> bool {
+        let offsets = self.method.code().map_or(&[][..], |code| &code.offsets);
+        offset <= self.offset && !offsets.iter().any(|other| (offset..self.offset).contains(other))
+    }
 }
 
 impl Jit {
