@@ -35,6 +35,11 @@ if TYPE_CHECKING:
     from ._jit.method_profile import SwitchProfile as SwitchProfile
     from ._jit.method_profile import TrapProfile as TrapProfile
     from ._jit.method_profile import TypeCheckProfile as TypeCheckProfile
+    from ._jit.policy import CachePressure as CachePressure
+    from ._jit.policy import CompileRequest as CompileRequest
+    from ._jit.policy import EvictionCandidate as EvictionCandidate
+    from ._jit.policy import InlineSite as InlineSite
+    from ._jit.policy import Policy as Policy
     from ._jit.results import CodeCacheStats as CodeCacheStats
     from ._jit.results import CodeEntry as CodeEntry
     from ._jit.results import Event as Event
@@ -80,6 +85,11 @@ _LAZY = {
     "SwitchProfile": "_jit.method_profile",
     "TrapProfile": "_jit.method_profile",
     "TypeCheckProfile": "_jit.method_profile",
+    "CachePressure": "_jit.policy",
+    "CompileRequest": "_jit.policy",
+    "EvictionCandidate": "_jit.policy",
+    "InlineSite": "_jit.policy",
+    "Policy": "_jit.policy",
     "CodeCacheStats": "_jit.results",
     "CodeEntry": "_jit.results",
     "Event": "_jit.results",

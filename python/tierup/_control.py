@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any, Self
 
 from . import _core
@@ -19,15 +20,15 @@ _MOST_STEPS = (1 << 64) - 1
 
 
 class Handle:
-    """A hook or a trace. It stays until `remove` or the end of its `with` block, even if the handle is dropped."""
+    """A hook, a trace or a subscription. It stays until `remove` or the end of its `with` block, even if dropped."""
 
-    def __init__(self, machine: _core.Machine, token: int) -> None:
-        self._machine, self._token = machine, token
+    def __init__(self, remove: Callable[[], object]) -> None:
+        self._remove = remove
 
     def remove(self) -> None:
-        """Remove it, if it is still there. Its methods can then be compiled again."""
+        """Remove it, if it is still there. Methods that were hooked or traced can then be compiled again."""
         with suppress(ClosedError):
-            _core.remove_layer(self._machine, self._token)
+            self._remove()
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +69,7 @@ class TraceEvent:
 
 
 def hook(method: _core.Method, machine: _core.Machine, function: Callable[[Call], object]) -> Handle:
-    return Handle(machine, _core.add_hook(method, _callable(function)))
+    return Handle(partial(_core.remove_layer, machine, _core.add_hook(method, _callable(function))))
 
 
 def trace(machine: _core.Machine, pattern: str, function: Callable[[TraceEvent], object], instructions: bool) -> Handle:
@@ -94,9 +95,8 @@ def trace(machine: _core.Machine, pattern: str, function: Callable[[TraceEvent],
 
     # In a descriptor, a bracket is an array and no set of characters.
     name, parenthesis, descriptor = pattern.partition("(")
-    return Handle(
-        machine, _core.add_trace(machine, name + parenthesis + descriptor.replace("[", r"\["), report, instructions)
-    )
+    token = _core.add_trace(machine, name + parenthesis + descriptor.replace("[", r"\["), report, instructions)
+    return Handle(partial(_core.remove_layer, machine, token))
 
 
 def _callable(function: object) -> object:

@@ -29,11 +29,11 @@ def register(open_machines: Callable[[], OpenMachines]) -> None:
         if threads:
             _warn(f"these Java threads do not run in the child of this fork: {', '.join(threads)}")
 
-    def after() -> None:
+    def after(*, is_child: bool) -> None:
         failures = []
         for machine, saver in forking.pop(_thread.get_ident(), {}).items():
             try:
-                _core.after_fork(machine)
+                _core.after_fork(machine, is_child)
             except Error as error:
                 machine.close()
                 failures.append(str(error))
@@ -42,7 +42,9 @@ def register(open_machines: Callable[[], OpenMachines]) -> None:
         for failure in failures:
             _warn(failure)
 
-    os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
+    os.register_at_fork(
+        before=before, after_in_parent=lambda: after(is_child=False), after_in_child=lambda: after(is_child=True)
+    )
 
 
 def _warn(message: str) -> None:

@@ -22,8 +22,11 @@ class Lookup:
         self.machine = machine
         self._classpath = classpath
 
-    def find_class(self, name: str, *, verify: bool = False) -> _core.Class:
-        """Return the class `a.B`, `a.B.Inner`, `a.B$Inner`, `a/B`, `La/B;` or `int[]`, or raise `LookupError`."""
+    def find_class(self, name: str, *, verify: bool = False, any_loader: bool = False) -> _core.Class:
+        """Return the class `a.B`, `a.B.Inner`, `a.B$Inner`, `a/B`, `La/B;` or `int[]`, or raise `LookupError`.
+
+        With `any_loader`, one that is not on the class path may be the newest of that name that any loader has.
+        """
         if not isinstance(name, str):
             raise TypeError(f"a class name must be a string, not {name!r}")
         if name.startswith("L") and name.endswith(";"):
@@ -37,7 +40,7 @@ class Lookup:
         parts = name.replace("/", ".").split(".")
         try:
             for outer in range(len(parts), 0, -1):
-                if found := _core.find_class(self.machine, "$".join(["/".join(parts[:outer]), *parts[outer:]])):
+                if found := self._load("$".join(["/".join(parts[:outer]), *parts[outer:]])):
                     if verify:
                         found.link()
                     return found
@@ -45,8 +48,24 @@ class Lookup:
             if error.class_name not in _MALFORMED:
                 raise
             raise MalformedClassError(name, error) from None
+        if any_loader and (loaded := _core.loaded_classes(self.machine, name)):
+            return loaded[0]
         hint = self._similar_classes(".".join(parts)) or self._unlisted_jars()
         raise LookupError(f"no class {name} on the class path{hint}")
+
+    def _load(self, internal_name: str) -> _core.Class | None:
+        if not self.machine.is_in_policy:
+            return _core.find_class(self.machine, internal_name)
+        # Asking a loader would run Java.
+        return next(iter(_core.loaded_classes(self.machine, internal_name.replace("/", "."))), None)
+
+    def _find_holder(self, name: str) -> _core.Class:
+        if "/0x" not in name:
+            return self.find_class(name, any_loader=True)
+        # No loader finds a hidden class, such as a lambda's.
+        for found in _core.loaded_classes(self.machine, name):
+            return found
+        raise LookupError(f"no hidden class {name} is loaded")
 
     def find_method(self, reference: str) -> tuple[_core.Class, str, str]:
         """Return the declaring class, name and descriptor of `a.B.m`, `a.B.m(I)V` or `La/B;->m(I)V`."""
@@ -56,7 +75,7 @@ class Lookup:
         class_name, _, name = path.rpartition("->" if "->" in path else ".")
         if not class_name:
             raise LookupError(f"no method {reference}: name its class too, as in a.B.m, a.B.m(I)V or La/B;->m(I)V")
-        lineage = self.find_class(class_name).lineage()
+        lineage = self._find_holder(class_name).lineage()
         for holder in lineage[:1] if name.startswith("<") else lineage:
             declared = [(it, is_bridge) for own, it, is_bridge in holder.declared_methods() if own == name]
             matches = [(it, is_bridge) for it, is_bridge in declared if it.startswith(parenthesis + rest)]

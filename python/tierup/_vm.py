@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ._control import Call, Handle, TraceEvent
     from ._heap import HeapStats
     from ._jit import CodeCache, Jit
+    from ._jit.policy import Policy
     from ._launch import Flags
     from ._lookup import Lookup
     from ._method import Method
@@ -70,6 +71,7 @@ class VM:
     Args:
         classpath: Directories, JARs, `dir/*`, DEX files and APKs.
         jit: When and how methods are compiled.
+        policy: Decides what is compiled, inlined and evicted, in place of the built-in rules.
         max_heap: The largest Java heap. By default a quarter of the memory of the machine or the container.
         stack_size: What `-Xss` would give. A Python thread has no more than its own stack, though.
         properties: System properties.
@@ -88,6 +90,7 @@ class VM:
     # The launcher's VM uses the process's descriptors, and like `java` passes over a damaged JAR.
     _is_launcher = False
     _flags: Flags | None = None
+    _jit: Jit | None = None  # the core looks here for the policy
     _profiler: Profiler | None = None
     _saver: Saver | None = None
 
@@ -95,6 +98,7 @@ class VM:
         self,
         *classpath: StrPath,
         jit: JitOptions = JitOptions(),  # noqa: B008 (it is immutable)
+        policy: Policy | None = None,
         max_heap: int | str | None = None,
         stack_size: int | str | None = None,
         properties: Mapping[str, object] | None = None,
@@ -147,6 +151,8 @@ class VM:
         self._in_force = OptionsInForce(jit)
         self._on_close.append(self._dump_if_asked)
         _open_vms.add(self)
+        if policy is not None:
+            self.jit.policy = policy
         for entry, container in containers:
             container.add_to(self._machine, entry)
         _core.Profiles(self._machine).set_startup_milliseconds(saver.save_resolved_classes_delay_ms)
@@ -196,7 +202,8 @@ class VM:
         """The just-in-time compiler."""
         from ._jit import Jit
 
-        return Jit(self._machine, self._in_force, self._saver)
+        # Threads that race here must all get the same one.
+        return self._jit or vars(self).setdefault("_jit", Jit(self._machine, self._in_force, lambda: self._saver))
 
     @property
     def code_cache(self) -> CodeCache:
@@ -212,6 +219,7 @@ class VM:
 
     def close(self) -> None:
         """Run Java's shutdown hooks for up to five seconds, stop all its threads and free everything."""
+        self._machine.refuse_in_policy("close it")
         self._close(at_exit=False)
 
     def _close(self, *, at_exit: bool) -> None:
@@ -223,6 +231,8 @@ class VM:
     def _wind_down(self) -> None:
         _open_vms.discard(self)
         self._run_shutdown_hooks()
+        if self._jit:
+            self._jit._close()
         while self._on_close:
             self._on_close.pop()()
 

@@ -47,11 +47,11 @@ def _run(command, timeout):
     return done.returncode, done.stdout.decode(errors="backslashreplace"), done.stderr.decode(errors="backslashreplace")
 
 
-def tierup(*arguments, timeout=TIMEOUT):
+def tierup(*arguments, timeout=TIMEOUT, python=("-m", "tierup")):
     """Run `tierup run` with these arguments. `stats` is what `--stats` wrote, if the VM got that far."""
     with tempfile.TemporaryDirectory() as scratch:
         stats = Path(scratch, "stats.json")
-        result = _run([sys.executable, "-m", "tierup", "run", "--stats", stats, *arguments], timeout)
+        result = _run([sys.executable, *python, "run", "--stats", stats, *arguments], timeout)
         return Outcome(*result, json.loads(stats.read_text()) if stats.exists() else None)
 
 

@@ -13,7 +13,11 @@ from . import explain
 from .results import CodeCacheStats, CodeEntry, Event, JitStats, Pause, code_entry, event
 
 if TYPE_CHECKING:
+    from .._control import Handle
     from .._saver import Saver
+    from .adviser import Adviser
+    from .policy import Policy
+    from .subscriptions import Subscriptions
 
 
 @contextmanager
@@ -30,7 +34,11 @@ def switched(switch: Callable[[bool], None]) -> Iterator[None]:
 class Jit:
     """A VM's just-in-time compiler."""
 
-    def __init__(self, machine: _core.Machine, in_force: OptionsInForce, saver: Saver | None) -> None:
+    _adviser: Adviser | None = None  # the core looks here
+    _subscriptions: Subscriptions | None = None
+
+    def __init__(self, machine: _core.Machine, in_force: OptionsInForce, saver: Callable[[], Saver | None]) -> None:
+        self._machine = machine
         self._in_force = in_force
         self._saver = saver
         self._cache = CodeCache(machine)
@@ -55,9 +63,37 @@ class Jit:
         self._core.set_options(options)
         self._in_force.options = options
 
+    @property
+    def policy(self) -> Policy | None:
+        """What decides on compiling, inlining and eviction. `None` is the built-in one. Assigning discards no code."""
+        return self._adviser.policy if self._adviser else None
+
+    @policy.setter
+    def policy(self, policy: Policy | None) -> None:
+        from .adviser import Adviser
+
+        adviser = None if policy is None else Adviser(policy)
+        overridden = adviser.overridden() if adviser else {}
+        self._core.set_policy(**overridden)
+        self._adviser = adviser
+
+    def subscribe(self, function: Callable[[Event], object]) -> Handle:
+        """Call `function(event)` for every event from now on, in order, shortly after it and on any thread."""
+        from .subscriptions import Subscriptions
+
+        subscriptions: Subscriptions
+        subscriptions = self._subscriptions or vars(self).setdefault("_subscriptions", Subscriptions(self._machine))
+        return subscriptions.add(function)
+
+    def _close(self) -> None:
+        if self._subscriptions:
+            self._subscriptions.close()
+
     def wait(self) -> None:
-        """Wait until nothing is queued or being compiled. Raises `Error` while the JIT is paused."""
+        """Wait until nothing is queued, being compiled or on its way to a subscriber. Raises `Error` while paused."""
         self._core.wait()
+        if self._subscriptions:
+            self._subscriptions.deliver()
 
     def paused(self) -> AbstractContextManager[None]:
         """Finish what is queued, and then hold new tasks back until the block ends. Pauses nest."""
@@ -89,8 +125,9 @@ class Jit:
     def dump(self) -> str:
         """Return a summary: what was compiled and at what cost, deoptimizations, refusals, and the code cache."""
         cache = self._cache
-        saver = [f"saver: {self._saver}"] if self._saver else []
-        return "\n".join([*explain.dump(self.options, self.stats(), cache.stats(), cache.entries()), *saver])
+        policy = [f"policy: {self.policy!r}"] if self._adviser else []
+        saver = [f"saver: {self._saver()}"] if self._saver() else []
+        return "\n".join([*explain.dump(self.options, self.stats(), cache.stats(), cache.entries()), *policy, *saver])
 
     def __repr__(self) -> str:
         return f"<Jit with {self.options!r}>"

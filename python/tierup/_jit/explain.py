@@ -33,6 +33,7 @@ _REASONS = {
     "flushed": "the code cache was flushed",
     "aged": "it was not called between two collections of a full code cache",
     "osr": "the code cache was collected while no loop was running in it",
+    "policy": "the policy chose it",
     "stress": "the code cache is under stress",
 }
 
@@ -101,9 +102,8 @@ def _narrate(event: Event) -> str:
             return f"turned warm at hotness {details['hotness']}, and got a profile"
         case EventKind.COMPILE | EventKind.OSR:
             loop = f" for the loop at offset {details['offset']}" if event.kind == EventKind.OSR else ""
-            cause = {"requested": "on request", "precompile": "ahead of use"}.get(
-                reason, f"at hotness {details['hotness']}"
-            )
+            causes = {"requested": "on request", "precompile": "ahead of use", "policy": "the policy's way"}
+            cause = causes.get(reason, f"at hotness {details['hotness']}")
             return f"compiled{loop} {cause} ({details['tier']})"
         case EventKind.DEOPTIMIZE:
             site = "" if details["site"] == event.method else f" of {details['site']}"

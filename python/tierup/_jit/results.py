@@ -30,9 +30,21 @@ class EventKind(StrEnum):
     GROW = "grow"
 
 
+class Details(dict[str, Any]):
+    """An event's details. They compare without `address`, which alone differs between two runs of one program."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, dict):
+            return NotImplemented
+        return self | {"address": None} == other | {"address": None}
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 @dataclass(frozen=True)
 class Event:
-    """One thing that the JIT did. Events compare without their times."""
+    """One thing that the JIT did. Events compare without their times and addresses."""
 
     time: float = field(compare=False)
     """Seconds since the VM started."""
@@ -40,12 +52,17 @@ class Event:
     method: str | None
     """`a.B.m(I)V`."""
     details: dict[str, Any]
-    """Always has a `reason`."""
+    """Always has a `reason`. Code that is installed or evicted has an `address`."""
     seconds: float = field(default=0.0, compare=False, repr=False)
     """How long a compilation or a collection took."""
     cache_used: int = field(default=0, compare=False, repr=False)
     """The bytes in use in the code cache afterwards."""
     cache_capacity: int = field(default=0, compare=False, repr=False)
+
+    @property
+    def address(self) -> int | None:
+        """Of the code that was installed or evicted."""
+        return self.details.get("address")
 
 
 @dataclass(frozen=True)
@@ -133,4 +150,4 @@ def code_entry(fields: dict[str, Any]) -> CodeEntry:
 
 def event(row: tuple[Any, ...]) -> Event:
     time, kind, method, details, *measures = row
-    return Event(time, EventKind(kind), method, dict(details), *measures)
+    return Event(time, EventKind(kind), method, Details(details), *measures)

@@ -39,6 +39,15 @@ impl<'a, T> Collection<'a, T> {
         }
     }
 
+    /// Visits, by address, the owner of each method that a sweep could free. It holds the cache's lock meanwhile.
+    pub fn for_each_unmarked(&self, mut visit: impl FnMut(&Arc<T>)) {
+        let state = self.store.state.lock();
+        for &offset in state.methods.range(state.frozen..).filter(|&&offset| !self.store.marks.get(offset)) {
+            // SAFETY: listed methods are committed, and none is freed while the lock is held.
+            visit(unsafe { Entry::<T>::at(self.store.code_start + offset) }.owner());
+        }
+    }
+
     /// Frees each unmarked method for which `is_garbage`, and returns the owners. It is called with
     /// the cache's lock held.
     ///

@@ -161,6 +161,23 @@ pub struct CallFacts {
     pub appendix: Option<ObjectId>,
 }
 
+/// A call that it is legal to inline, with what the compiler's own rules make of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Inlinable {
+    pub caller: MethodId,
+    pub pc: Pc,
+    pub callee: MethodId,
+    /// How many inlined calls it is in.
+    pub depth: u32,
+    /// How often it runs for each entry of the compiled method.
+    pub frequency: f32,
+    /// In nodes, so far.
+    pub graph_size: usize,
+    pub default: bool,
+    /// Of the default, in plain words.
+    pub reason: &'static str,
+}
+
 pub trait Env {
     fn addresses(&self) -> Addresses;
     fn probes(&self) -> Option<&Probes> {
@@ -216,6 +233,13 @@ pub trait Env {
     /// The present target of a `CallSite`, unless that changes too often to rely on. The VM remembers that it has
     /// answered, and gives the code up before the site gets another target.
     fn call_site_target(&self, site: ObjectId) -> Option<ObjectId>;
+
+    /// Has the last word on a call. It may be asked about one call more than once, and need not answer the same.
+    fn should_inline(&self, call: &Inlinable) -> bool {
+        call.default
+    }
+    /// [`Env::should_inline`] will not be asked again.
+    fn end_inlining(&self) {}
 
     /// The code will have to check that `class` is initialised.
     fn note_uninitialized(&self, _class: ClassId) {}

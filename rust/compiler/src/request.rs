@@ -63,6 +63,15 @@ pub struct InlineDecision {
     pub reason: &'static str,
 }
 
+impl InlineDecision {
+    /// The reason wherever the VM has overruled the compiler.
+    pub(crate) const BY_POLICY: &str = "the policy decided so";
+
+    pub fn is_by_policy(&self) -> bool {
+        self.reason == InlineDecision::BY_POLICY
+    }
+}
+
 /// How a method treats its parameters, one bit for each of the first 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ParameterEffects {

@@ -44,6 +44,17 @@ impl Class {
     }
 }
 
+/// The loaded classes of any loader that have this name, as `Class.getName` gives it. The newest comes first.
+#[pyfunction]
+pub fn loaded_classes(py: Python, machine: Py<Machine>, name: &str) -> PyResult<Vec<Class>> {
+    let all = machine.inspect(py, |t| {
+        let is_it = |class: &ClassRef| class.name.len() == name.len() && class.java_name() == name;
+        let found = t.vm().classes.all().into_iter().rev().filter(is_it);
+        Ok(Vec::from_iter(found.map(|class| Class::keep(t, class))))
+    })?;
+    Ok(all.into_iter().map(|kept| Class::new(machine.clone_ref(py), kept)).collect())
+}
+
 /// The simple and the internal name of each that the class itself declares.
 fn public_member_classes(class: ClassRef) -> Vec<(String, String)> {
     let Some(outer) = class.definition() else { return Vec::new() };

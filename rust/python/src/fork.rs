@@ -33,7 +33,8 @@ thread_local! {
 /// Ends the VM's own threads, and returns the names of the program's, which the child will lack.
 #[pyfunction]
 fn before_fork(py: Python, machine: &Machine) -> PyResult<Vec<String>> {
-    if machine.vm(py).is_err() {
+    // A policy is in the middle of the JIT's work, which cannot be waited for.
+    if machine.vm(py).is_err() || machine.is_in_policy(py) {
         return Ok(Vec::new());
     }
     let guest = machine.guest(py)?;
@@ -50,7 +51,10 @@ fn before_fork(py: Python, machine: &Machine) -> PyResult<Vec<String>> {
 
 /// Follows `before_fork` in both processes. After an error the VM must be closed.
 #[pyfunction]
-fn after_fork(py: Python, machine: &Machine) -> PyResult<()> {
+fn after_fork(py: Python, machine: &Machine, is_child: bool) -> PyResult<()> {
+    if is_child && machine.is_in_policy(py) {
+        machine.abandon(py);
+    }
     let is_it = |forking: &mut Forking| Arc::ptr_eq(&forking.bridge, &machine.bridge);
     let Some(forking) = FORKING.with_borrow_mut(|all| all.extract_if(.., is_it).next()) else { return Ok(()) };
     if let Some(error) = forking.failure {

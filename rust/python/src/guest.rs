@@ -12,7 +12,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use vm::{Abort, JResult, Lock, Requests, Running, Thread, stop, threads};
 
-use crate::errors::BudgetExceeded;
+use crate::errors::{BudgetExceeded, Error};
 use crate::exit;
 
 /// Looking for signals takes the GIL, which a busy Python thread gives up only after 5 ms.
@@ -34,6 +34,8 @@ pub struct Guest {
     has_limits: AtomicBool,
     /// Whether `set_error` has been called since `take_error`.
     has_error: AtomicBool,
+    /// Whether it is inside a JIT policy, which may only read the VM.
+    is_in_policy: AtomicBool,
     alarms: Lock<Alarms>,
 }
 
@@ -107,6 +109,7 @@ impl Guest {
             has_java_thread: AtomicBool::new(origin != Origin::Python),
             has_limits: AtomicBool::new(false),
             has_error: AtomicBool::new(false),
+            is_in_policy: AtomicBool::new(false),
             alarms: Lock::default(),
         });
         guest.thread.host_state().store(Arc::as_ptr(&guest) as usize, Relaxed);
@@ -143,6 +146,25 @@ impl Guest {
 
     pub fn is_in_call(&self) -> bool {
         self.depth.load(Relaxed) > 0
+    }
+
+    #[inline]
+    pub fn is_in_policy(&self) -> bool {
+        self.is_in_policy.load(Relaxed)
+    }
+
+    pub fn set_in_policy(&self, is_in_policy: bool) {
+        self.is_in_policy.store(is_in_policy, Relaxed);
+    }
+
+    /// The thread is in the middle of the JIT's work, which Java or a wait for the JIT could need to end first.
+    #[inline]
+    pub fn refuse_in_policy(&self, action: &str) -> PyResult<()> {
+        #[cold]
+        fn refusal(action: &str) -> PyErr {
+            Error::new_err(format!("a policy may read the VM, but not {action}"))
+        }
+        if self.is_in_policy() { Err(refusal(action)) } else { Ok(()) }
     }
 
     /// Whether the call in progress has no Java frames beneath it.
@@ -195,6 +217,8 @@ impl Guest {
     pub fn outside_call<R>(&self, work: impl FnOnce(&Running) -> R) -> R {
         let held_gil = self.holds_gil.swap(false, Relaxed);
         let result = self.thread.enter(work);
+        // A JIT policy may have taken it.
+        self.release_gil();
         self.holds_gil.store(held_gil, Relaxed);
         result
     }

@@ -59,7 +59,7 @@ impl Guests {
         guest.stop_if_due(t);
     }
 
-    /// Makes a guest of a thread that Java started, and lists it if the machine `is_open`.
+    /// Makes a guest of a thread that Java or the JIT started, and lists it if the machine `is_open`.
     ///
     /// It keeps one Python thread state until it ends, which makes its calls cheap and lets `threading.local` work.
     #[cold]
@@ -79,7 +79,7 @@ impl Guests {
     /// Undoes [`Guests::adopt`], if that happened.
     ///
     /// # Safety
-    /// The caller is `thread`, which Java started. It has run its last Java, and is blocked.
+    /// The caller is `thread`, which Java or the JIT started. It has done its last work, and is blocked.
     pub unsafe fn dismiss(&self, thread: &Thread) {
         let address = thread.host_state().load(Relaxed) as *const Guest;
         if address.is_null() {

@@ -83,7 +83,7 @@ impl Host for Bridge {
     }
 
     fn thread_ended(&self, thread: &Thread) {
-        // SAFETY: the VM calls this on a thread that Java started, once it has run its last Java and is blocked.
+        // SAFETY: the VM calls this on a thread that it started, once that has done its last work and is blocked.
         unsafe { self.guests.dismiss(thread) };
     }
 

@@ -111,6 +111,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(boot::boot, module)?)?;
     module.add_function(wrap_pyfunction!(byte_buffer::new_byte_buffer, module)?)?;
     module.add_function(wrap_pyfunction!(callback::new_implementation, module)?)?;
+    module.add_function(wrap_pyfunction!(class::loaded_classes, module)?)?;
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     module.add_function(wrap_pyfunction!(elements::new_array, module)?)?;
     module.add_function(wrap_pyfunction!(elements::set_element, module)?)?;

@@ -180,6 +180,15 @@ impl<'t> Upcall<'t> {
         self.bridge.guests.ticker.ensure_running();
     }
 
+    pub fn guest(&self) -> &'t Guest {
+        self.guest
+    }
+
+    /// Ends the call without letting go of the GIL. The caller sees to that soon, before it waits for anything.
+    pub fn keep_gil(self) {
+        std::mem::forget(self);
+    }
+
     /// Drops what a Java phase must not.
     pub fn discard<T: Send>(&self, python_objects: T) {
         self.guest.call_python(self.t, |_| drop(python_objects));

@@ -60,8 +60,8 @@ pub unsafe fn restore(
 /// Returns whether they have all ended. One that has not may still use any memory that Java was given.
 pub fn close(vm: &Vm, patience: Duration) -> bool {
     vm.terminate(Abort::Closed);
-    Jit::of(vm).close();
-    threads::join_all(vm, patience)
+    let have_compilers_ended = Jit::of(vm).close(patience);
+    threads::join_all(vm, patience) && have_compilers_ended
 }
 
 fn start(

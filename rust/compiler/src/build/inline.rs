@@ -2,6 +2,8 @@
 //!
 //! A callee's allowance grows with how often the call runs for each entry of the compiled method,
 //! and shrinks as the graph fills up. Sizes count only the operations that the profile has reached.
+//!
+//! Those rules give only the default. The VM has the last word on every call that it is legal to inline.
 
 use std::rc::Rc;
 
@@ -10,6 +12,7 @@ use layout::class::MethodId;
 
 use super::calls::Call;
 use super::{Builder, Edge, Frame};
+use crate::env::Inlinable;
 use crate::ir::Value;
 use crate::profile::SiteProfile;
 use crate::request::InlineDecision;
@@ -54,6 +57,24 @@ const MAX_FORCED_DEPTH: usize = 48;
 const MAX_RECURSION: usize = 2;
 const RECURSION_BUDGET: usize = 400;
 
+/// Beyond these, the VM is not offered a call that the rules refuse, so that no answer makes a method too large to
+/// compile. Calls that fold away add no nodes, so frames are counted too.
+const MOST_NODES_TO_OVERRULE: usize = 10_000;
+const MOST_FRAMES_TO_OVERRULE: u32 = 2000;
+const MOST_LOOPS_TO_OVERRULE: u32 = 16;
+
+/// Whether to inline, and either way the reason.
+type Verdict = Result<&'static str, &'static str>;
+
+fn refuse_if(condition: bool, reason: &'static str) -> Result<(), &'static str> {
+    if condition { Err(reason) } else { Ok(()) }
+}
+
+/// The frames that method handles and lambdas put between two of the program's.
+fn is_plumbing(frame: &Frame) -> bool {
+    frame.source.facts.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN)
+}
+
 impl Builder<'_> {
     /// How often the current call runs for each entry of the compiled method, if that is known.
     fn call_frequency(&self, call: Call) -> Option<f32> {
@@ -68,13 +89,43 @@ impl Builder<'_> {
             .then(|| frame.frequency * call.share * count as f32 / entries.max(1) as f32)
     }
 
+    /// Like [`Builder::call_frequency`], with a guess where that is not known.
+    fn likely_frequency(&self, call: Call) -> f32 {
+        match self.call_frequency(call) {
+            Some(frequency) => frequency,
+            None if is_plumbing(self.frame()) => self.frame().frequency,
+            None => self.frame().frequency.min(HOT / 2.0),
+        }
+    }
+
     /// The callee's code if it should be inlined, and either way the reason.
     pub(super) fn consider_inlining(
         &self,
         id: MethodId,
         call: Call,
     ) -> Result<(Rc<Source>, &'static str), &'static str> {
-        let refuse_if = |condition: bool, reason| if condition { Err(reason) } else { Ok(()) };
+        let source = self.legal_source(id, call)?;
+        let frequency = self.likely_frequency(call);
+        let default = self.judge(&source, call, frequency);
+        let (Ok(reason) | Err(reason)) = default;
+        refuse_if(default.is_err() && !self.has_room_to_overrule(&source), reason)?;
+        let site = Inlinable {
+            caller: self.frame().source.id,
+            pc: self.frame().pc,
+            callee: id,
+            depth: self.frames.len() as u32 - 1,
+            frequency,
+            graph_size: self.folder.graph.size(),
+            default: default.is_ok(),
+            reason,
+        };
+        let is_inlined = self.world.env.should_inline(&site);
+        let reason = if is_inlined == site.default { reason } else { InlineDecision::BY_POLICY };
+        if is_inlined { Ok((source, reason)) } else { Err(reason) }
+    }
+
+    /// The callee's code, unless inlining it would be wrong or pass a hard limit.
+    fn legal_source(&self, id: MethodId, call: Call) -> Result<Rc<Source>, &'static str> {
         let facts = self.world.method(id);
         refuse_if(!self.optimized || !self.folder.switches.is_on(Pass::Inline), "inlining is off")?;
         refuse_if(self.recording().is_some(), "the code profiles its calls")?;
@@ -84,32 +135,36 @@ impl Builder<'_> {
         let kinds = call.args.iter().map(|&arg| self.folder.graph.kind(arg));
         let fits = kinds.eq(facts.parameters.iter().copied()) && (call.result.is_none() || call.result == facts.result);
         refuse_if(!fits, "its signature differs from the call's")?;
-
-        let nodes = self.folder.graph.size();
-        refuse_if(nodes > OVERFULL, "the compilation is too large")?;
+        refuse_if(self.folder.graph.size() > OVERFULL, "the compilation is too large")?;
         refuse_if(self.frames.len() >= MAX_FORCED_DEPTH, "it is nested too deeply")?;
+        Ok(source)
+    }
+
+    fn has_room_to_overrule(&self, source: &Source) -> bool {
+        self.folder.graph.size() + source.body.code.ops.len() <= MOST_NODES_TO_OVERRULE
+            && self.frames_made < MOST_FRAMES_TO_OVERRULE
+            && self.loop_depth < MOST_LOOPS_TO_OVERRULE
+    }
+
+    /// The built-in rules.
+    fn judge(&self, source: &Source, call: Call, frequency: f32) -> Verdict {
+        let facts = &source.facts;
+        let nodes = self.folder.graph.size();
         if facts.hints.intersects(Hints::FORCE_INLINE | Hints::LAMBDA_FORM) {
-            return Ok((source, "it asks to be inlined"));
+            return Ok("it asks to be inlined");
         }
-        let copies = self.frames.iter().filter(|frame| frame.source.id == id).count();
+        let copies = self.frames.iter().filter(|frame| frame.source.id == source.id).count();
         refuse_if(copies > MAX_RECURSION, "it is recursive")?;
         refuse_if(source.body.code.ops.len() > 3 * LARGE, "it is too large")?;
-        let size = *source.reached_size.get_or_init(|| reached_size(&source));
+        let size = *source.reached_size.get_or_init(|| reached_size(source));
         if size <= TRIVIAL && copies == 0 {
-            return Ok((source, "it is trivial"));
+            return Ok("it is trivial");
         }
         refuse_if(copies > 0 && nodes > RECURSION_BUDGET && size > TRIVIAL, "it is recursive")?;
-        // The frames that method handles and lambdas put between two of the program's do not count.
-        let is_plumbing = |frame: &Frame| frame.source.facts.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN);
         let depth = self.frames.iter().filter(|frame| !is_plumbing(frame)).count();
         refuse_if(depth > MAX_DEPTH, "it is nested too deeply")?;
         refuse_if(nodes > FULL, "the compilation is too large")?;
 
-        let frequency = match self.call_frequency(call) {
-            Some(frequency) => frequency,
-            None if is_plumbing(self.frame()) => self.frame().frequency,
-            None => self.frame().frequency.min(HOT / 2.0),
-        };
         // A new object that is passed to a real call has to be allocated.
         let is_new = |&arg: &Value| self.folder.graph[arg].op.allocates();
         let frequency = if call.args.iter().any(is_new) { NEW_OBJECT_BONUS * frequency } else { frequency };
@@ -120,13 +175,13 @@ impl Builder<'_> {
         let has_big_code = facts.compiled_size.is_some_and(|size| size > BIG_CODE);
         refuse_if(has_big_code && copies == 0, "it is already compiled, and large")?;
         if size <= SMALL {
-            return Ok((source, "it is small"));
+            return Ok("it is small");
         }
         refuse_if(size > LARGE, "it is too large")?;
         refuse_if(frequency < HOT, "it is too large for how often it is called")?;
         refuse_if(source.profile.is_none(), "it has no profile")?;
         refuse_if(nodes > CROWDED, "the compilation is too large")?;
-        Ok((source, "the call is hot"))
+        Ok("the call is hot")
     }
 
     pub(super) fn inline(&mut self, source: Rc<Source>, call: Call, returns: &mut Vec<Edge>) {

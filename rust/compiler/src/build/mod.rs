@@ -142,6 +142,7 @@ pub fn build(world: &World, request: &Request, switches: Switches) -> Result<Bui
         None => builder.enter_by_call(&source),
     }
     builder.run_frame(request.osr.unwrap_or(0));
+    world.env.end_inlining();
     if builder.too_large {
         return Err(Refusal::TooLarge);
     }

@@ -2,15 +2,15 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use vm::jit::{Options, Policy, Tier};
+use vm::jit::{Options, Tier, WhenFull};
 
 /// `Options::default`, with the names and the types of `JitOptions`.
 pub fn of_jit(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     let options = Options::default();
     let collection = match options.collection {
-        Policy::Flush => "flush",
-        Policy::Aging => "aging",
-        Policy::Off => "off",
+        WhenFull::Flush => "flush",
+        WhenFull::Aging => "aging",
+        WhenFull::Off => "off",
     };
     let max_tier = match options.max_tier {
         Tier::Baseline => "baseline",

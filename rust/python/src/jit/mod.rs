@@ -1,16 +1,19 @@
 //! The JIT's options, controls and reports. `tierup._jit` gives the reports their classes.
 
 mod defaults;
+mod feed;
+mod policy;
 mod profile;
 mod reports;
 
 use std::ffi::CString;
 use std::os::fd::AsFd;
+use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use vm::Running;
-use vm::jit::{Hold, Options, PASSES, Policy, Refusal, Stage, Tier};
+use vm::jit::{Hold, Options, PASSES, Refusal, Stage, Tier, WhenFull};
 
 use self::reports::{CacheStats, Entry, Event, Stats, Status};
 use crate::errors::Error;
@@ -20,6 +23,8 @@ use crate::method::Method;
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("PASSES", PASSES)?;
     module.add("JIT_DEFAULTS", defaults::of_jit(module.py())?)?;
+    module.add_class::<feed::Feed>()?;
+    module.add_class::<policy::ProfileCopy>()?;
     module.add_class::<Jit>()
 }
 
@@ -59,9 +64,9 @@ pub fn options(given: &Bound<PyAny>) -> PyResult<Options> {
         initial_capacity: get(given, "initial_capacity")?,
         max_capacity: get(given, "max_capacity")?,
         collection: match get::<String>(given, "collection")?.as_str() {
-            "flush" => Policy::Flush,
-            "aging" => Policy::Aging,
-            _ => Policy::Off,
+            "flush" => WhenFull::Flush,
+            "aging" => WhenFull::Aging,
+            _ => WhenFull::Off,
         },
         background: get(given, "background")?,
         threads: get(given, "threads")?,
@@ -87,6 +92,7 @@ impl Jit {
 
     /// For what runs no Java and cannot fail.
     fn steer<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit, &Running) -> R) -> PyResult<R> {
+        self.0.get().refuse_in_policy(py, "steer its JIT")?;
         self.0.inspect(py, |t| Ok(work(driver(t), t)))
     }
 }
@@ -109,11 +115,23 @@ impl Jit {
         self.read(py, |jit| jit.echo_events(Some(file)))
     }
 
+    /// Says which decisions the `Adviser` is asked for. The others are the built-in ones.
+    #[pyo3(signature = (*, compile = false, inline = false, evict = false))]
+    fn set_policy(&self, py: Python, compile: bool, inline: bool, evict: bool) -> PyResult<()> {
+        self.read(py, |jit| jit.set_policy(Arc::new(policy::PythonPolicy { compile, inline, evict })))
+    }
+
+    fn set_feed(&self, py: Python, feed: Option<&feed::Feed>) -> PyResult<()> {
+        self.read(py, |jit| jit.set_feed(feed.map(|feed| feed.0.clone())))
+    }
+
     fn wait(&self, py: Python) -> PyResult<()> {
+        self.0.get().refuse_in_policy(py, "wait for its JIT")?;
         self.0.inspect(py, |t| Ok(driver(t).wait(t)?))?.map_err(|paused| Error::new_err(paused.to_string()))
     }
 
     fn set_paused(&self, py: Python, is_paused: bool) -> PyResult<()> {
+        self.0.get().refuse_in_policy(py, "pause its JIT")?;
         if is_paused { self.0.inspect(py, |t| Ok(driver(t).pause(t)?)) } else { self.steer(py, vm::jit::Jit::resume) }
     }
 
@@ -195,6 +213,7 @@ impl Jit {
     /// Returns whether the method now has such code, or `None` if no loop begins at `osr_offset`.
     #[staticmethod]
     fn compile(py: Python, method: &Method, tier_name: &str, osr_offset: Option<u32>) -> PyResult<Option<bool>> {
+        method.machine.get().refuse_in_policy(py, "compile a method")?;
         method.machine.enter(py, |t| {
             let loops = driver(t).loops(t, method.target)?;
             let osr = osr_offset.and_then(|offset| loops.into_iter().find(|it| it.begins_at(offset)));

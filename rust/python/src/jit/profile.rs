@@ -15,7 +15,7 @@ type Call = (Pc, String, u32, Classes, Vec<Value>, Value);
 /// The key and count of each case, and the default's count.
 type Switch = (Pc, Vec<(i32, u32)>, u32);
 
-#[derive(Default, IntoPyObject)]
+#[derive(Clone, Default, IntoPyObject)]
 pub struct Profile {
     /// The offset and the text of each.
     operations: Vec<(u32, String)>,

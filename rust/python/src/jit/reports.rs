@@ -114,6 +114,7 @@ pub fn event(event: jit::Event) -> Event {
         jit::Detail::Number(number) => (name, Detail::Number(number)),
         jit::Detail::Text(text) => (name, Detail::Text(text)),
     });
+    let details = details.chain(event.address().map(|address| ("address", Detail::Number(address as u64))));
     let time = event.time.as_secs_f64();
     let method = event.method.as_deref().map(str::to_owned);
     (time, event.kind(), method, details.collect(), event.seconds, event.cache_used, event.cache_capacity)

@@ -29,6 +29,7 @@ impl Enter for Py<Machine> {
         if let Some(reason) = guest.thread.vm().termination() {
             return Err(closed(Some(reason)));
         }
+        guest.refuse_in_policy("run Java")?;
         let outcome = machine.bridge.guests.cross(py, &guest, |t| {
             guest.prepare(t)?;
             let result = work(t);

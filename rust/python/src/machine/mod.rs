@@ -145,6 +145,16 @@ impl Machine {
         Ok(guest)
     }
 
+    /// In the child of a fork that the VM was not taken through. It counts as closed, and nothing of it is touched.
+    pub fn abandon(&self, py: Python) {
+        std::mem::forget(self.open.borrow(py).take());
+        std::mem::forget(std::mem::take(&mut *self.bridge.guests.by_thread.borrow(py)));
+    }
+
+    pub fn is_abandoned(&self, py: Python) -> bool {
+        self.open.borrow(py).is_none() && self.own().borrow(py).is_some()
+    }
+
     /// The `tierup.VM`, until it is closed.
     pub fn owner<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.with_open(py, |open| open.owner.bind(py).clone())
@@ -208,6 +218,17 @@ impl Machine {
         give_memory_back();
     }
 
+    /// Whether the calling thread is inside this VM's JIT policy.
+    #[getter]
+    pub fn is_in_policy(&self, py: Python) -> bool {
+        self.bridge.guests.current(py).is_some_and(|guest| guest.is_in_policy())
+    }
+
+    /// Raises `Error` inside a policy, which may not do `action`.
+    pub fn refuse_in_policy(&self, py: Python, action: &str) -> PyResult<()> {
+        self.bridge.guests.current(py).map_or(Ok(()), |guest| guest.refuse_in_policy(action))
+    }
+
     #[getter]
     fn is_open(&self, py: Python) -> bool {
         self.open.borrow(py).is_some()
@@ -257,6 +278,7 @@ impl Machine {
     }
 
     fn gc(slf: &Bound<Self>) -> PyResult<()> {
+        slf.get().refuse_in_policy(slf.py(), "collect its garbage")?;
         match slf.get().vm(slf.py())?.termination() {
             None => (slf.get().seams.collect_cycles)(slf),
             reason => Err(closed(reason)),

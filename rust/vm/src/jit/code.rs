@@ -6,8 +6,8 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::time::Duration;
 
 use bytecode::Pc;
@@ -59,6 +59,8 @@ pub struct Code {
     pub(super) inlining: Vec<InlineDecision>,
     pub(super) root_count: usize,
     pub(super) life: AtomicU8,
+    /// How many collections have aged it since it was last entered.
+    pub(super) idle_collections: AtomicU32,
 }
 
 impl Code {

@@ -6,11 +6,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::time::{Duration, Instant};
 
+use bytecode::Pc;
 use code_cache::Reservation;
+use compiler::env::Env;
 use compiler::request::{self, Compiled, Request};
 use layout::Ref;
 use layout::class::MethodId;
@@ -71,6 +73,10 @@ impl Jit {
                 Ok(self.allocate_profile(&mut self.state.lock(), task.method))
             }),
             Job::Compile { tier, osr, cause } => {
+                if !self.is_still_wanted(t, task, osr, cause)? {
+                    return Ok(());
+                }
+                let tier = self.choose_tier(t, task, osr, cause, tier)?;
                 let request = Request { tier, osr, ..self.request(t, task.method) };
                 self.compile_and_install(t, task, &request, cause)
             }
@@ -89,17 +95,24 @@ impl Jit {
         }
     }
 
-    fn compile_and_install(&self, t: &Running, task: &Task, request: &Request, cause: Cause) -> Result<(), Refusal> {
+    /// False if the method has got such code since the task was made.
+    fn is_still_wanted(&self, t: &Running, task: &Task, osr: Option<Pc>, cause: Cause) -> Result<bool, Refusal> {
         let mut state = self.state.lock();
-        if state.record(task.method).is_served(request.osr, cause) {
-            return Ok(());
+        if state.record(task.method).is_served(osr, cause) {
+            return Ok(false);
         }
         state.check_permission([task.method])?;
         if state.pressure.is_full && !task.may_collect && !state.is_collection_due() {
             return Err(Refusal::CacheFull);
         }
-        drop(state);
+        check_stack(t)?;
+        Ok(true)
+    }
 
+    fn compile_and_install(&self, t: &Running, task: &Task, request: &Request, cause: Cause) -> Result<(), Refusal> {
+        if !self.is_still_wanted(t, task, request.osr, cause)? {
+            return Ok(());
+        }
         let mut env = Compilation::new(t, task.method);
         env.probes = self.probes(task.method, request, cause);
         let started = Instant::now();
@@ -125,12 +138,13 @@ impl Jit {
 
     /// Runs the compiler with the thread blocked, so that it delays no safepoint.
     pub(super) fn compile_with(&self, t: &Running, env: &Compilation, request: &Request) -> Result<Compiled, Refusal> {
-        if t.carrier().native_stack.left() < LEAST_STACK {
-            return Err(Refusal::ShortStack);
-        }
+        check_stack(t)?;
         let compile = || catch_unwind(AssertUnwindSafe(|| self.run_compiler(env, request)));
         // SAFETY: a compilation has no token and no handle. It enters the VM anew for each answer.
-        match unsafe { t.thread().blocked(compile) } {
+        let outcome = unsafe { t.thread().blocked(compile) };
+        // A panic may have kept the compiler from saying so.
+        env.end_inlining();
+        match outcome {
             Ok(Ok(compiled)) => Ok(compiled),
             Ok(Err(request::Refusal::NoBody)) => Err(Refusal::NoBody),
             Ok(Err(request::Refusal::TooLarge)) => Err(Refusal::TooLarge),
@@ -193,7 +207,9 @@ impl Jit {
             state.watches.add(site, &code);
             true
         });
-        state.publish(code, product.cause, task.hotness);
+        let has_other_tier = matches!(task.job, Job::Compile { tier, .. } if tier != code.tier);
+        let is_by_policy = has_other_tier || code.inlining.iter().any(|call| call.is_by_policy());
+        state.publish(code, product.cause, is_by_policy, task.hotness);
         Ok(Allocation::Done)
     }
 }
@@ -238,7 +254,7 @@ impl Product<'_> {
             address,
             size: compiled.size(),
             padding: self.padding,
-            bytecode_size: method.code().and_then(|code| code.offsets.iter().max()).map_or(0, |last| last + 1),
+            bytecode_size: method.bytecode_size(),
             compile_time: self.time,
             pass_times: take(&mut compiled.report.pass_times),
             peak_memory: compiled.report.peak_memory,
@@ -252,6 +268,7 @@ impl Product<'_> {
             inlining: take(&mut compiled.report.inlining),
             root_count: compiled.roots.len(),
             life: AtomicU8::new(Life::Current as u8),
+            idle_collections: AtomicU32::new(0),
         }
     }
 }
@@ -268,7 +285,7 @@ impl State {
     }
 
     /// Makes committed code the method's own.
-    fn publish(&mut self, code: Arc<Code>, cause: Cause, hotness: u16) {
+    fn publish(&mut self, code: Arc<Code>, cause: Cause, is_by_policy: bool, hotness: u16) {
         if let Some(previous) = self.record(code.method).code_for(code.osr).cloned() {
             self.invalidate(&previous, Invalidation::Replaced);
         }
@@ -287,6 +304,8 @@ impl State {
             tier: code.tier,
             osr: code.osr_offset,
             cause: cause.name(),
+            is_by_policy,
+            address: code.address,
             hotness,
             size: code.size as u32,
             bytecode: code.bytecode_size,
@@ -305,6 +324,10 @@ impl State {
             record.code = Some(code);
         }
     }
+}
+
+fn check_stack(t: &Running) -> Result<(), Refusal> {
+    if t.carrier().native_stack.left() < LEAST_STACK { Err(Refusal::ShortStack) } else { Ok(()) }
 }
 
 /// The size of a method's profile, if it can have one.

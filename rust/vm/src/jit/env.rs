@@ -4,12 +4,12 @@
 //! answer names goes into a table of roots, and so does the mirror of every class that could be
 //! unloaded; that is what keeps ids valid.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use bytecode::{Access, Constant, Hints, Kind, Name, Pc, Type};
 use compiler::env::{
-    Body, CallFacts, ClassFacts, Env, FieldFacts, Leaf, Linker, MethodFacts, ObjectId, SubtypeTest, Value,
+    Body, CallFacts, ClassFacts, Env, FieldFacts, Inlinable, Leaf, Linker, MethodFacts, ObjectId, SubtypeTest, Value,
 };
 use compiler::probes::Probes;
 use compiler::profile::{MethodProfile, Seen, SiteProfile};
@@ -21,7 +21,7 @@ use layout::{ClassId, Ref, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_sites::CallSite;
-use super::{Jit, hierarchy, saved};
+use super::{InlineSite, Jit, Policy, hierarchy, policy, saved};
 use crate::metadata::{ClassRef, Classes, Field, Loaded, Method, MethodRef, Role, Target};
 use crate::object::{self, Obj};
 use crate::runtime::native::{self, Function};
@@ -35,6 +35,10 @@ const FAILURES_FOR_CAUTION: u32 = 6;
 pub(super) struct Compilation<'t> {
     thread: &'t Thread,
     jit: &'t Jit,
+    root: MethodRef,
+    policy: Arc<dyn Policy>,
+    /// Whether the policy has been asked about a call, and not yet told that it was the last.
+    is_inlining: Cell<bool>,
     is_cautious: bool,
     /// By `ObjectId`. The collector updates it.
     objects: Arc<Lock<Vec<Ref>>>,
@@ -60,10 +64,14 @@ impl<'t> Compilation<'t> {
         let mut state = jit.state.lock();
         state.known_objects.push(Arc::clone(&objects));
         let is_cautious = state.record(root).failures >= FAILURES_FOR_CAUTION;
+        let policy = state.policy.clone();
         drop(state);
         let compilation = Compilation {
             thread: t.thread(),
             jit,
+            root,
+            policy,
+            is_inlining: Cell::new(false),
             is_cautious,
             objects,
             unloadable: RefCell::default(),
@@ -417,6 +425,29 @@ impl Env for Compilation<'_> {
         let target = targets.get(&site).copied().or_else(|| self.thread.enter(read))?;
         targets.insert(site, target);
         Some(target)
+    }
+
+    fn should_inline(&self, call: &Inlinable) -> bool {
+        let caller = self.method_ref(call.caller);
+        let site = InlineSite {
+            root: self.root,
+            caller,
+            callee: self.method_ref(call.callee),
+            offset: caller.source_offset(call.pc),
+            depth: call.depth,
+            frequency: call.frequency,
+            graph_size: call.graph_size,
+            default: call.default,
+            reason: call.reason,
+        };
+        self.is_inlining.set(true);
+        self.thread.enter(|t| if policy::can_ask_host(t) { self.policy.inline(t, &site) } else { site.default })
+    }
+
+    fn end_inlining(&self) {
+        if self.is_inlining.take() {
+            self.thread.enter(|t| self.policy.end_inlining(t));
+        }
     }
 
     fn note_uninitialized(&self, class: ClassId) {

@@ -1,7 +1,7 @@
 //! Everything that the JIT does is an event with a reason. The statistics are sums over the events.
 //!
 //! An event's details hold neither addresses nor durations, so that they repeat exactly in a run that
-//! compiles synchronously.
+//! compiles synchronously. Those two stand beside them.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -13,7 +13,10 @@ use std::time::{Duration, Instant};
 use compiler::request::Tier;
 use layout::site::Reason;
 
-use super::{Code, Hold};
+use super::{Code, Feed, Hold};
+
+/// The reason of an event in which a policy departed from the built-in decision.
+pub(super) const BY_POLICY: &str = "policy";
 
 /// How many events are kept.
 const RING: usize = 1 << 16;
@@ -29,6 +32,8 @@ pub enum Refusal {
     Excluded,
     #[error("it is {0}")]
     Held(Hold),
+    #[error("the policy declined it")]
+    Declined,
     #[error("it has no bytecode of its own to compile")]
     NoBody,
     #[error("it is too large to compile")]
@@ -55,6 +60,7 @@ impl Refusal {
             Refusal::Disabled => "disabled",
             Refusal::Excluded => "excluded",
             Refusal::Held(hold) => hold.name(),
+            Refusal::Declined => BY_POLICY,
             Refusal::NoBody => "no-bytecode",
             Refusal::TooLarge => "too-large",
             Refusal::ShortStack => "short-stack",
@@ -100,6 +106,9 @@ pub enum Happening {
         tier: Tier,
         osr: Option<u32>,
         cause: &'static str,
+        /// Whether the policy chose another tier than the built-in one would have, or inlined differently.
+        is_by_policy: bool,
+        address: usize,
         hotness: u16,
         size: u32,
         bytecode: u32,
@@ -118,6 +127,7 @@ pub enum Happening {
     Refuse(Refusal),
     Evict {
         reason: &'static str,
+        address: usize,
         size: u32,
         is_osr: bool,
     },
@@ -177,6 +187,14 @@ impl Event {
         }
     }
 
+    /// Of the code that was installed or evicted.
+    pub fn address(&self) -> Option<usize> {
+        match self.what {
+            Happening::Compile { address, .. } | Happening::Evict { address, .. } => Some(address),
+            _ => None,
+        }
+    }
+
     /// The first is always the reason.
     pub fn details(&self) -> Vec<(&'static str, Detail)> {
         let text = |name, text: &str| (name, Detail::Text(text.to_owned()));
@@ -187,7 +205,8 @@ impl Event {
             Happening::Profile { hotness, bytes } => {
                 vec![reason("warm"), number("hotness", hotness.into()), number("size", bytes)]
             }
-            Happening::Compile { tier, osr, cause, hotness, size, bytecode, inlined } => {
+            Happening::Compile { tier, osr, cause, is_by_policy, hotness, size, bytecode, inlined, .. } => {
+                let cause = if is_by_policy { BY_POLICY } else { cause };
                 let sizes = [number("size", size), number("bytecode_size", bytecode), number("inlined", inlined)];
                 let how = [reason(cause), text("tier", tier_name(tier)), number("hotness", hotness.into())];
                 how.into_iter().chain(osr.map(|offset| number("offset", offset))).chain(sizes).collect()
@@ -208,7 +227,7 @@ impl Event {
                 [reason(why), flag("osr", is_osr)].into_iter().chain(class).collect()
             }
             Happening::Refuse(ref refusal) => vec![reason(refusal.name()), text("message", &refusal.to_string())],
-            Happening::Evict { reason: why, size, is_osr } => {
+            Happening::Evict { reason: why, size, is_osr, .. } => {
                 vec![reason(why), flag("osr", is_osr), number("size", size)]
             }
             Happening::Collect { reason: why, is_full, methods, profiles, code_bytes, data_bytes } => vec![
@@ -224,7 +243,7 @@ impl Event {
     }
 }
 
-pub(super) fn tier_name(tier: Tier) -> &'static str {
+pub fn tier_name(tier: Tier) -> &'static str {
     match tier {
         Tier::Baseline => "baseline",
         Tier::Optimized => "optimized",
@@ -282,6 +301,7 @@ pub(super) struct Log {
     cache_capacity: u32,
     /// Where each event is also written, as a line.
     pub echo: Option<File>,
+    pub feed: Option<Arc<Feed>>,
 }
 
 impl Log {
@@ -294,6 +314,7 @@ impl Log {
             cache_used: 0,
             cache_capacity: capacity as u32,
             echo: None,
+            feed: None,
         }
     }
 
@@ -326,6 +347,9 @@ impl Log {
         if let Some(echo) = &mut self.echo {
             // The program goes on if its log has been closed.
             let _ = echo.write_all(format!("{event}\n").as_bytes());
+        }
+        if let Some(feed) = &self.feed {
+            feed.push(event.clone());
         }
         if self.ring.len() == RING {
             self.ring.pop_front();

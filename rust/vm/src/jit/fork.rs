@@ -10,10 +10,13 @@ use super::{Jit, Options};
 use crate::runtime::Running;
 use crate::sync::Guards;
 
+/// A policy may be waiting for a lock that the host has taken for the fork. Its thread is then left to the parent.
+const PATIENCE: Duration = Duration::from_secs(2);
+
 impl Jit {
     /// Ends the compiler threads, and holds tasks back until [`Jit::allow_threads`].
     pub(crate) fn stop_threads(&self, t: &Running) {
-        t.waiting(|| self.pool.stop_threads());
+        t.waiting(|| self.pool.stop_threads(PATIENCE));
     }
 
     /// The world must stay stopped from here until the fork.

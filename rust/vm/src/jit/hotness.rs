@@ -83,6 +83,7 @@ impl Jit {
             return false;
         }
         record.probes = 0;
+        record.declined.count(options.sample_batch);
 
         let mut wants = sample.wants(record, &options);
         let tier = record.next_tier(&options);
@@ -155,7 +156,8 @@ impl Sample {
         let needs_profile = is_interpreted && !record.is_excluded && !record.relies_on_saved();
         let profile = self.is_warm(options) && needs_profile && !method.counters.has_profile();
 
-        let lacks_code = |entry: Option<Pc>| record.lacks_final_code(entry) && !record.given_up.contains(&entry);
+        let may_ask = |entry: Option<Pc>| !record.given_up.contains(&entry) && !record.declined.holds_back(entry);
+        let lacks_code = |entry: Option<Pc>| record.lacks_final_code(entry) && may_ask(entry);
         // An initialiser is called once, so only its loops can gain.
         let may_gain = lacks_code(None) && &*method.name != "<clinit>";
         let code = may_gain && self.is_hot(options);

@@ -11,7 +11,7 @@ use layout::site::Reason;
 use rustc_hash::FxHashSet;
 
 use super::code::Life;
-use super::{Code, Happening, Invalidation, Jit, Policy, Refusal, State, env, hierarchy};
+use super::{Code, Happening, Invalidation, Jit, Refusal, State, WhenFull, env, hierarchy};
 use crate::metadata::{ClassRef, Classes, MethodRef};
 use crate::runtime::{Deoptimization, Running, World};
 
@@ -90,7 +90,7 @@ impl Jit {
             code.set_life(Life::Dead);
         }
         if !orphans.is_empty() {
-            if state.options.collection != Policy::Off {
+            if state.options.collection != WhenFull::Off {
                 self.sweep(state, world, |code| (!code.is_current()).then_some("invalid"));
             }
             state.prune();

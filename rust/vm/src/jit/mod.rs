@@ -13,7 +13,7 @@
 //! is stopped. Compiler threads are bare threads (`Vm::attach_bare`) that enter for each question.
 //!
 //! A method goes through `hotness`, the `pool` and `compile`, which sees the VM through `env`. Its `code` ends in
-//! `invalidate` or in `reclaim`, and its `record` outlasts that.
+//! `invalidate` or in `reclaim`, and its `record` outlasts that. The `policy` has the last word on each step.
 //!
 //! Locks are taken in this order: the class hierarchy's, `State`'s, the code cache's. The pool's
 //! is taken alone.
@@ -24,6 +24,7 @@ mod compile;
 mod control;
 mod env;
 mod events;
+mod feed;
 mod fork;
 mod hierarchy;
 mod hotness;
@@ -31,6 +32,7 @@ mod inspect;
 mod invalidate;
 mod options;
 mod perf;
+mod policy;
 mod pool;
 mod pressure;
 mod probes;
@@ -42,6 +44,7 @@ mod tiering;
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use code_cache::CodeCache;
 use compiler::Compiler;
@@ -52,9 +55,11 @@ use rustc_hash::FxHashMap;
 
 pub use self::code::Code;
 pub use self::control::{Loop, Paused};
-pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics};
+pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics, tier_name};
+pub use self::feed::Feed;
 pub use self::inspect::{Inlining, Status};
-pub use self::options::{Options, Policy};
+pub use self::options::{Options, WhenFull};
+pub use self::policy::{BuiltIn, Candidate, CompileRequest, InlineSite, Policy, Shortage};
 pub use self::record::{Hold, Trap};
 pub use self::saved::{SavedClass, SavedMethod, SavedProfile, SavedRow, SavedSite, SavedValue};
 use crate::metadata::MethodRef;
@@ -74,6 +79,7 @@ pub struct Jit {
 
 struct State {
     options: Arc<Options>,
+    policy: Arc<dyn Policy>,
     /// For each method that has turned warm or been asked about.
     records: FxHashMap<MethodRef, record::Record>,
     /// The code that assumes something about the subtypes of each class.
@@ -103,6 +109,7 @@ impl Jit {
     pub(crate) fn new(options: &Options) -> Result<Jit, BootError> {
         let state = State {
             options: Arc::new(options.clone()),
+            policy: Arc::new(BuiltIn),
             records: FxHashMap::default(),
             dependents: FxHashMap::default(),
             watches: call_sites::Watches::default(),
@@ -126,8 +133,9 @@ impl Jit {
         })
     }
 
-    /// Drops the queue and stops the compiler threads. The caller is blocked, or no thread of the VM.
-    pub(crate) fn close(&self) {
-        self.pool.close();
+    /// Drops the queue, and returns whether the compiler threads have ended. The caller is blocked, or no thread of
+    /// the VM.
+    pub(crate) fn close(&self, patience: Duration) -> bool {
+        self.pool.close(patience)
     }
 }

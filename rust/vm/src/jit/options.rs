@@ -8,7 +8,7 @@ use crate::metadata::Method;
 
 /// What the code cache does when an allocation fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Policy {
+pub enum WhenFull {
     Flush,
     Aging,
     Off,
@@ -30,7 +30,7 @@ pub struct Options {
     pub inline_cache_size: usize,
     pub initial_capacity: usize,
     pub max_capacity: usize,
-    pub collection: Policy,
+    pub collection: WhenFull,
     pub background: bool,
     pub threads: usize,
     /// A nice value.
@@ -59,7 +59,7 @@ impl Default for Options {
             inline_cache_size: 5,
             initial_capacity: 1 << 20,
             max_capacity: 64 << 20,
-            collection: Policy::Aging,
+            collection: WhenFull::Aging,
             background: true,
             threads: 1,
             thread_priority: 9,

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::hash::Hash;
 use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytecode::Pc;
 use compiler::request::Tier;
@@ -122,6 +122,8 @@ struct Queue {
     stops: u32,
     respite: Option<Respite>,
     is_closed: bool,
+    /// Whether a task may call the host, and so take any time.
+    may_call_host: bool,
 }
 
 impl Jit {
@@ -157,6 +159,8 @@ impl Jit {
             return;
         }
         if !options.is_synchronous() {
+            // A fork may have given up on a thread that then ended.
+            queue.threads.retain(|thread| !thread.has_ended());
             let has_backlog = queue.pending.len() > queue.active.len() + queue.idle;
             if has_backlog && queue.threads.len() < options.threads {
                 let vm = t.vm().clone();
@@ -277,16 +281,31 @@ impl Pool {
         }
     }
 
-    /// Ends the threads after their present tasks. None starts until [`Pool::allow_threads`].
-    pub fn stop_threads(&self) {
+    pub fn expect_host_calls(&self) {
+        self.queue.lock().may_call_host = true;
+    }
+
+    /// Ends the threads after their present tasks. None starts until [`Pool::allow_threads`]. Returns false if it has
+    /// run out of `patience` with one that may be in the host's hands.
+    pub fn stop_threads(&self, patience: Duration) -> bool {
         let mut queue = self.queue.lock();
         queue.stops += 1;
         let threads = std::mem::take(&mut queue.threads);
+        let deadline = queue.may_call_host.then(|| Instant::now() + patience);
         drop(queue);
         self.work.notify_all();
-        for thread in threads {
+        let is_patient = || deadline.is_some_and(|deadline| Instant::now() < deadline);
+        while is_patient() && !threads.iter().all(OsThread::has_ended) {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        let is_late = |thread: &OsThread| deadline.is_some() && !thread.has_ended();
+        let (late, ending): (Vec<_>, Vec<_>) = threads.into_iter().partition(is_late);
+        for thread in ending {
             thread.join();
         }
+        let have_all_ended = late.is_empty();
+        self.queue.lock().threads.extend(late);
+        have_all_ended
     }
 
     pub fn allow_threads(&self) {
@@ -302,7 +321,8 @@ impl Pool {
     pub fn forget_tasks(&self) {
         let mut queue = self.queue.lock();
         let respite = Some(Respite::begin());
-        *queue = Queue { pauses: queue.pauses, stops: 1, respite, is_closed: queue.is_closed, ..Queue::default() };
+        let Queue { pauses, is_closed, may_call_host, .. } = *queue;
+        *queue = Queue { pauses, stops: 1, respite, is_closed, may_call_host, ..Queue::default() };
     }
 
     fn end_respite(&self, queue: &mut Queue) {
@@ -318,10 +338,10 @@ impl Pool {
         }
     }
 
-    pub fn close(&self) {
+    pub fn close(&self, patience: Duration) -> bool {
         self.queue.lock().is_closed = true;
         self.drop_tasks();
-        self.stop_threads();
+        self.stop_threads(patience)
     }
 
     fn next_task(&self) -> Option<Task> {
@@ -355,6 +375,7 @@ fn serve(vm: Arc<Vm>) {
         thread.enter(|t| drop(jit.run(t, &task)));
         jit.pool.finish(task, true);
     }
+    vm.config.host.thread_ended(&thread);
     // SAFETY: the thread has left the VM, and nobody else enters as it.
     unsafe { thread.detach() };
 }

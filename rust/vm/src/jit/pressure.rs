@@ -15,7 +15,7 @@
 //! A long wait must not starve a method that turns hot late. So each counts the samples for which it has been refused,
 //! and may force a collection when its *patience* runs out. Patience doubles each time that this was in vain.
 
-use super::{Policy, Refusal, State};
+use super::{Refusal, State, WhenFull};
 use crate::metadata::MethodRef;
 
 /// The longest wait, in samples for each byte of the cache: refilling it then costs under a tenth.
@@ -131,10 +131,10 @@ impl State {
 
     pub(super) fn is_collection_due(&self) -> bool {
         let wait = match self.options.collection {
-            Policy::Off => return false,
-            Policy::Flush => self.pressure.wait,
+            WhenFull::Off => return false,
+            WhenFull::Flush => self.pressure.wait,
             // Aged code needs time to be called.
-            Policy::Aging => {
+            WhenFull::Aging => {
                 self.pressure.wait.max(self.options.compile_threshold.max(self.options.sample_batch).into())
             }
         };

@@ -1,4 +1,4 @@
-//! Making room in the code cache: growing it, and the policies for collecting it.
+//! Making room in the code cache: growing it, and collecting it.
 //!
 //! A collection stops the world, so there is one at a time and other allocators wait for it. Code
 //! that is on a stack always survives.
@@ -14,18 +14,23 @@
 //!    +------- a call --------+
 //! ```
 //!
+//! The policy cannot be asked while the world is stopped. So a lack of room takes two pauses: one to list the code that
+//! could go, and one to free what the policy chose in between, as far as it still can.
+//!
 //! `pressure` decides how often a cache at its maximum may be collected.
 
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::code::Life;
+use super::events::BY_POLICY;
 use super::pool::Task;
-use super::{Code, Happening, Jit, Policy, Refusal, State};
+use super::{Candidate, Code, Happening, Jit, Refusal, Shortage, State, WhenFull};
 use crate::arch;
 use crate::metadata::MethodRef;
 use crate::runtime::{Running, World};
@@ -33,7 +38,7 @@ use crate::runtime::{Running, World};
 /// Under stress, one batch or compilation in this many collects, and evicts one method in so many.
 const STRESS_PERIOD: u32 = 16;
 
-/// What a collection frees, besides OSR code and code that is no longer an entry point.
+/// What a collection frees by default, besides OSR code and code that is no longer an entry point.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
     /// Nothing more.
@@ -43,8 +48,23 @@ pub enum Depth {
     Aging,
     /// Some code and profiles at random. The rest of the code is aged.
     Stress,
-    /// All code and all profiles.
+    /// All code and all profiles. What is left of the code is aged.
     Full,
+}
+
+const AGED: &str = "aged";
+
+impl Depth {
+    /// Why such a collection would free good code, if it would.
+    fn reason_to_free(self, t: &Running, code: &Code) -> Option<&'static str> {
+        match self {
+            Depth::Full => Some("flushed"),
+            Depth::Stress => t.carrier().random().is_multiple_of(16 * STRESS_PERIOD).then_some("stress"),
+            _ if code.osr.is_some() => Some("osr"),
+            Depth::Aging if code.method.entry() == arch::aged_entry() => Some(AGED),
+            _ => None,
+        }
+    }
 }
 
 /// How an attempt to get memory in the cache ended.
@@ -72,36 +92,36 @@ impl Jit {
                 return Err(Refusal::LargerThanCache);
             }
             if stats.capacity < stats.max_capacity {
-                self.make_room_below_maximum(t);
+                self.make_room_below_maximum(t, bytes);
                 continue;
             }
             let mut state = self.state.lock();
-            let policy = state.options.collection;
+            let when_full = state.options.collection;
             let is_time = task.may_collect || state.is_collection_due();
-            if policy == Policy::Off || has_collected_at_maximum || !is_time {
+            if when_full == WhenFull::Off || has_collected_at_maximum || !is_time {
                 state.note_no_room(task.method, bytes, task.may_collect);
                 return Err(Refusal::CacheFull);
             }
             state.adjust_wait();
             drop(state);
-            self.collect_for(t, if policy == Policy::Flush { Depth::Full } else { Depth::Aging }, "no-room");
+            self.collect_for_room(t, if when_full == WhenFull::Flush { Depth::Full } else { Depth::Aging }, bytes);
             has_collected_at_maximum = true;
         }
         Ok(())
     }
 
-    fn make_room_below_maximum(&self, t: &Running) {
+    fn make_room_below_maximum(&self, t: &Running, needed: usize) {
         let mut state = self.state.lock();
         let depth = match state.options.collection {
             // Flushing and growing take turns.
-            Policy::Flush if !state.pressure.has_collected => Some(Depth::Full),
-            Policy::Aging => Some(Depth::Partial),
-            Policy::Flush | Policy::Off => None,
+            WhenFull::Flush if !state.pressure.has_collected => Some(Depth::Full),
+            WhenFull::Aging => Some(Depth::Partial),
+            WhenFull::Flush | WhenFull::Off => None,
         };
         state.pressure.has_collected = depth.is_some();
         drop(state);
         if let Some(depth) = depth {
-            self.collect_for(t, depth, "no-room");
+            self.collect_for_room(t, depth, needed);
         }
         if depth != Some(Depth::Full) {
             self.grow();
@@ -118,24 +138,66 @@ impl Jit {
 
     pub(super) fn stress_cache(&self, t: &Running) {
         let is_drawn = t.vm().config.stress.code_cache && t.carrier().random().is_multiple_of(STRESS_PERIOD);
-        if is_drawn && self.state.lock().options.collection != Policy::Off {
+        if is_drawn && self.state.lock().options.collection != WhenFull::Off {
             self.collect_for(t, Depth::Stress, "stress");
         }
     }
 
+    /// Collects what the policy chooses, since an allocation of `needed` bytes has failed.
+    fn collect_for_room(&self, t: &Running, depth: Depth, needed: usize) {
+        let stats = self.cache.stats();
+        let candidates = t.stop_world(|world| self.list_candidates(world, depth));
+        let shortage = Shortage { candidates, needed, can_grow: stats.capacity < stats.max_capacity };
+        let defaults = shortage.defaults();
+        // Growing needs no code to go, so there is nothing to decide unless some would anyway.
+        let is_moot = shortage.can_grow && !defaults.contains(&true);
+        let answers = if is_moot { defaults.clone() } else { self.policy(t).evict(t, &shortage) };
+        let is_by_policy = answers != defaults;
+
+        // The shortage keeps each `Code` alive, so no other takes its place in memory.
+        let chosen = shortage.candidates.iter().zip(answers).filter(|&(_, is_chosen)| is_chosen);
+        let reasons: FxHashMap<*const Code, _> = chosen
+            .map(|(it, _)| (Arc::as_ptr(&it.code), it.default.filter(|_| !is_by_policy).unwrap_or(BY_POLICY)))
+            .collect();
+        self.collect_where(t, depth, if is_by_policy { BY_POLICY } else { "no-room" }, |code| {
+            let is_back_in_use = |reason: &str| reason == AGED && code.method.entry() != arch::aged_entry();
+            reasons.get(&std::ptr::from_ref(code)).copied().filter(|reason| !is_back_in_use(reason))
+        });
+    }
+
+    fn list_candidates(&self, world: &World, depth: Depth) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        let collection = self.cache.begin_collection();
+        world.running_code().for_each(|code| collection.mark(code.start));
+        collection.for_each_unmarked(|code| {
+            if code.is_current() {
+                let idle_collections = code.idle_collections.load(Relaxed);
+                let default = depth.reason_to_free(world.current, code);
+                candidates.push(Candidate { code: code.clone(), idle_collections, default });
+            }
+        });
+        candidates
+    }
+
+    /// Collects without asking the policy.
     pub(super) fn collect_for(&self, t: &Running, depth: Depth, reason: &'static str) {
+        self.collect_where(t, depth, reason, |code| depth.reason_to_free(t, code));
+    }
+
+    /// Frees discarded code, and good code for which `reason_to_free` gives one.
+    fn collect_where(
+        &self,
+        t: &Running,
+        depth: Depth,
+        reason: &'static str,
+        reason_to_free: impl Fn(&Code) -> Option<&'static str>,
+    ) {
         t.stop_world(|world| {
             let started = Instant::now();
             let before = self.cache.stats();
             let state = &mut *self.state.lock();
-            let methods = self.sweep(state, world, |code| match depth {
-                _ if !code.is_current() => Some("invalid"),
-                Depth::Full => Some("flushed"),
-                Depth::Stress => t.carrier().random().is_multiple_of(16 * STRESS_PERIOD).then_some("stress"),
-                _ if code.osr.is_some() => Some("osr"),
-                Depth::Aging if code.method.entry() == arch::aged_entry() => Some("aged"),
-                _ => None,
-            });
+            let methods =
+                self.sweep(state, world, |code| if code.is_current() { reason_to_free(code) } else { Some("invalid") });
             let profiles = if depth == Depth::Partial { 0 } else { self.age(state, world, depth) };
             state.prune();
             state.pressure.start_epoch();
@@ -171,7 +233,8 @@ impl Jit {
                     code.method.counters.set_hotness(0, 1);
                     state.record(code.method).backoff.has_lost_memory = true;
                 }
-                let evicted = Happening::Evict { reason, size: code.size as u32, is_osr: code.osr.is_some() };
+                let is_osr = code.osr.is_some();
+                let evicted = Happening::Evict { reason, address: code.address, size: code.size as u32, is_osr };
                 state.log.add(Some(&code.name), evicted);
             }
             code.set_life(Life::Dead);
@@ -181,8 +244,7 @@ impl Jit {
         freed.len() as u32
     }
 
-    /// Frees profiles and, unless the collection is full, ages the code that is left. Returns how
-    /// many profiles it freed.
+    /// Frees profiles, and ages the code that is left. Returns how many profiles it freed.
     fn age(&self, state: &mut State, world: &World, depth: Depth) -> u32 {
         let mut unused = Vec::new();
         let in_use = self.profiled_by_code();
@@ -198,8 +260,11 @@ impl Jit {
                 record.backoff.has_lost_memory |= record.code.is_none();
                 unused.push(*method);
             }
-            if depth != Depth::Full && record.code.is_some() {
+            if record.code.is_some() {
                 method.info.entry.store(arch::aged_entry(), Release);
+            }
+            for code in record.code.iter().chain(&record.osr) {
+                code.idle_collections.fetch_add(1, Relaxed);
             }
         }
         self.free_profiles(world, &mut unused);
@@ -222,6 +287,7 @@ impl Jit {
     /// Gives an aged method its code back, since it has been called.
     pub(super) fn rejuvenate(&self, method: MethodRef) {
         if let Some(code) = &self.state.lock().record(method).code {
+            code.idle_collections.store(0, Relaxed);
             method.info.entry.store(code.address, Release);
         }
     }

@@ -10,6 +10,7 @@ use compiler::request::{ParameterEffects, Tier};
 use layout::site::Reason;
 
 use super::code::Life;
+use super::policy::Declined;
 use super::pool::Cause;
 use super::pressure::Backoff;
 use super::{Code, Happening, Options, Refusal, State};
@@ -79,6 +80,7 @@ pub(super) struct Record {
     pub probes: u8,
     pub effects: Option<ParameterEffects>,
     pub backoff: Backoff,
+    pub declined: Declined,
     /// Its place in the order of compilation, which a saved profile keeps. Precompiling does not set it.
     pub rank: Option<u64>,
     /// Set if a saved run gathered a whole profile, up to compiling the method: how long its loops were.

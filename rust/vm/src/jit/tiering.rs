@@ -32,7 +32,10 @@ impl Tiering for Jit {
         if !self.test_thresholds(t, method, Some(header)) {
             return None;
         }
-        self.state.lock().records.get(&method)?.code_for(Some(header)).map(|code| code.address)
+        let state = self.state.lock();
+        let code = state.records.get(&method)?.code_for(Some(header))?;
+        code.idle_collections.store(0, Relaxed);
+        Some(code.address)
     }
 
     fn on_baseline_batch(&self, t: &Running, method: MethodRef, header: Option<Pc>) -> bool {

@@ -194,6 +194,12 @@ impl Method {
         self.code().and_then(|code| code.offsets.get(pc as usize).copied()).unwrap_or(0)
     }
 
+    /// The length of its code in the class file or DEX, up to the start of the last instruction. 0 until it is
+    /// translated.
+    pub fn bytecode_size(&self) -> u32 {
+        self.code().and_then(|code| code.offsets.iter().max()).map_or(0, |last| last + 1)
+    }
+
     pub fn hotness(&self) -> u16 {
         self.counters.hotness()
     }

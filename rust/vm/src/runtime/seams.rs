@@ -164,7 +164,7 @@ pub trait Host: Any + Send + Sync {
     /// The classes for which `is_dead` holds are about to be freed. The world is stopped.
     fn classes_unloading(&self, _is_dead: &dyn Fn(ClassRef) -> bool) {}
 
-    /// A thread that Java started has run its last Java, and is blocked.
+    /// A thread that Java or the JIT started has done its last work, and is blocked.
     fn thread_ended(&self, _thread: &Thread) {}
 
     /// Java has ended the VM. Other threads may still be stuck outside it.
