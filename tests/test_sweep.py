@@ -227,16 +227,115 @@ def test_command_line(tmp_path):
     assert (failed.returncode, failed.stdout.count("Absent")) == (1, 2)
 
 
+class Only(tierup.Policy):
+    def __init__(self, tier):
+        self.tier = tier
+
+    def compile(self, request):
+        return self.tier
+
+
+def test_named_presets_and_policies():
+    grid = {
+        "jit": {"eager": tierup.JitOptions(compile_threshold=512, threads=5), "art": tierup.JitOptions.art()},
+        "policy": {"built-in": None, "never": Only("interpreter")},
+        "threads": [2],
+    }
+    rows = tierup.sweep(lambda vm: (areas(vm), vm.jit.options)[1], grid, trained.classes(), jit=SYNCHRONOUS, jobs=2)
+    assert [(row["jit"], row["policy"]) for row in rows] == [(a, b) for a in grid["jit"] for b in grid["policy"]]
+    assert [row["compiled"] > 0 for row in rows[:2]] == [True, False]
+    assert rows[0]["result"] == tierup.JitOptions(compile_threshold=512, threads=2, background=False)
+    assert rows[2]["result"] == tierup.JitOptions.art(threads=2, background=False)
+    (axes,) = tierup.plot_sweep(rows, y="compiled").axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["eager", "art"]
+    assert axes.get_legend_handles_labels()[1] == ["policy=built-in", "policy=never"]
+
+
+def test_policies_without_names_and_mistakes_among_them():
+    assert [row["policy"] for row in tierup.sweep(repr, {"policy": [None, Only("baseline")]})] == ["built-in", "Only"]
+    for grid, message in [
+        ({"policy": {"class": Only}}, "must map names to instances of Policy"),
+        ({"jit": {"flags": "-Xint"}}, "must map names to JitOptions"),
+        ({"policy": [Only("baseline"), Only("optimized")]}, "have one name"),
+        ({"policy": {}}, "no value for policy"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            tierup.sweep(repr, grid)
+
+
+def test_a_name_resumes_only_while_it_stands_for_the_same(tmp_path):
+    results = tmp_path / "rows.jsonl"
+
+    def newly_run(axis, **named):
+        before = len(results.read_text().splitlines()) if results.exists() else 0
+        assert [row[axis] for row in tierup.sweep(repr, {axis: named}, results=results)] == list(named)
+        return [json.loads(line)[axis] for line in results.read_text().splitlines()[before:]]
+
+    class Rewritten(Only):
+        def inline(self, site):
+            return False
+
+    assert newly_run("policy", a=None, b=Only("baseline")) == ["a", "b"]
+    assert newly_run("policy", c=None, b=Only("baseline"), a=None) == ["c"]
+    assert newly_run("policy", a=None, b=Only("optimized")) == ["b"]
+    assert newly_run("policy", a=None, b=Rewritten("optimized")) == ["b"]
+    assert newly_run("jit", a=SYNCHRONOUS, b=tierup.JitOptions()) == ["a", "b"]
+    assert newly_run("jit", a=SYNCHRONOUS, b=tierup.JitOptions.art()) == ["b"]
+
+
+def test_series_are_drawn_as_curves_with_their_spread(tmp_path):
+    def sweep():
+        series = lambda vm: [vm.jit.options.threads * value for value in (9.0, 4.0, 2.0)]  # noqa: E731
+        return tierup.sweep(series, {"threads": [1, 2]}, repeat=3, results=tmp_path / "rows.jsonl")
+
+    rows = sweep()
+    assert [row["result"] for row in sweep()] == [row["result"] for row in rows]
+    rows[0]["result"] = [12.0, 1.0]
+    (axes,) = tierup.plot_sweep(rows).axes
+    assert {line.get_label(): list(line.get_ydata()) for line in axes.lines} == {
+        "threads=1": [9, 4, 2],
+        "threads=2": [18, 8, 4],
+    }
+    assert {(1, 9), (1, 12), (2, 1), (2, 4), (3, 2)} == set(map(tuple, axes.collections[0].get_paths()[0].vertices))
+    assert tierup.plot_sweep(rows, x="threads").axes[0].get_ylabel() == "seconds"
+    rows[0]["result"] = "text"
+    with pytest.raises(ValueError, match="must hold numbers or series"):
+        tierup.plot_sweep(rows, y="result")
+
+
+def test_a_long_sweep_shows_its_progress(capsys, monkeypatch):
+    monkeypatch.setattr("tierup._sweep.progress._LINE_SECONDS", 0)
+    tierup.sweep(misbehave, {"threads": [5, 1]})
+    first, second = capsys.readouterr().err.splitlines()
+    assert (first[:17], second) == ("sweep: 1/2 trials", "sweep: 2/2 trials, 1 failed")
+    tierup.sweep(repr, {"threads": [1]}, progress=False)
+    assert capsys.readouterr().err == ""
+
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    tierup.sweep(lambda vm: time.sleep(1.5), {"threads": [1]})
+    shown = capsys.readouterr().err
+    assert shown.count("0/1") > 1
+    assert "1/1" in shown
+
+
 DASK_SCRIPT = """
 import sys, tierup
 from distributed import Client, LocalCluster
 from tierup._cli import main
 
+class Never(tierup.Policy):
+    def compile(self, request):
+        return "interpreter"
+
 if __name__ == "__main__":
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
         trial = lambda vm: (vm.method("Trained.areas")(10, True), vm.classpath[0] != sys.argv[1])
         print([row["result"] for row in tierup.sweep(trial, {"enabled": [True, False]}, sys.argv[1], executor=client)])
-        grid = ["--grid", "max_tier=baseline", "--scheduler", cluster.scheduler_address]
+        named = {"policy": {"never": Never(), "built-in": None}, "jit": {"now": tierup.JitOptions(compile_threshold=0)}}
+        rows = tierup.sweep(trial, named, sys.argv[1], executor=client)
+        print([(row["policy"], row["compiled"] > 0) for row in rows])
+        grid = ["--grid", "max_tier=baseline", "jit=art", "--scheduler", cluster.scheduler_address]
         sys.exit(main(["sweep", *grid, "--", "-cp", sys.argv[1], "Trained"]))
 """
 
@@ -246,4 +345,5 @@ def test_dask_workers_get_a_copy_of_the_class_path(tmp_path):
     (script := tmp_path / "script.py").write_text(DASK_SCRIPT)
     lines = subprocess.check_output([sys.executable, script, trained.classes()], text=True).splitlines()
     assert lines[0] == "[(80, True), (80, True)]"
-    assert lines[2].split()[0] == "baseline"
+    assert lines[1] == "[('never', False), ('built-in', True)]"
+    assert lines[3].split()[:2] == ["baseline", "art"]

@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -14,6 +14,7 @@ from rich.text import Text
 
 from .._errors import Error, JavaExit
 from .._launcher import Launch, parse, parse_value
+from .._options import JitOptions
 from .._outputs import check_writable
 from .._vm import VM
 from .driver import sweep
@@ -21,12 +22,17 @@ from .plot import plot_sweep
 from .trial import Row
 
 _COLUMNS = ("seconds", "compiled", "deoptimizations", "code_cache_evictions")
+_PRESETS = {"default": JitOptions(), "art": JitOptions.art()}
 
 
-def _axis(text: str) -> tuple[str, list[object]]:
+def _axis(text: str) -> tuple[str, Iterable[object]]:
     name, _, values = text.partition("=")
     if not values:
         raise argparse.ArgumentTypeError(f"expected OPTION=VALUE,VALUE..., not {text!r}")
+    if name.strip() == "jit":
+        for unknown in (value for value in values.split(",") if value not in _PRESETS):
+            raise argparse.ArgumentTypeError(f"jit takes any of {', '.join(_PRESETS)}, not {unknown!r}")
+        return "jit", {value: _PRESETS[value] for value in values.split(",")}
     return name.strip().replace("-", "_"), [parse_value(value.strip()) for value in values.split(",")]
 
 

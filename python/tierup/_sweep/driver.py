@@ -6,21 +6,25 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Executor, ProcessPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from .._core import PASSES
+from .._jit.policy import Policy
 from .._options import JitOptions
 from .._vm import VM
 from . import journal, remote
 from .child import POLL_SECONDS, Child
-from .program import fingerprint
+from .grid import NAMED_AXES, points
+from .program import fingerprint, variant
 from .trial import Row, Trial, describe, failure
 
 StrPath = str | os.PathLike[str]
 Finished = Generator[tuple[int, Row], None, None]
+
+_TICK_SECONDS = 0.5
 
 
 def sweep(
@@ -39,6 +43,8 @@ def sweep(
 ) -> list[Row]:
     """Call `function(vm)` in a fresh VM for each combination of the `JitOptions` values in `grid`, `repeat` times.
 
+    The axes "jit" and "policy" map names to whole `JitOptions` and to policies, and a row has the name.
+
     Returns a flat row per trial: the options as they ran, `repeat`, `seconds`, the VM's statistics, and `result` or
     `error`. One that raises, crashes or runs for more than `timeout` seconds has an `error`. Trials run in child
     processes, `jobs` at a time, or on `executor`, which may be a Dask client. Rows are appended to `results` as they
@@ -49,11 +55,11 @@ def sweep(
         raise ValueError("repeat, jobs and timeout must be positive")
     entries = _absolute(classpath)
     base = jit or JitOptions()
-    requests = [point | {"repeat": index} for point in _points(grid) for index in range(repeat)]
-    trials = [
-        Trial(function, entries, base.replace(**{name: request[name] for name in grid}), timeout, vm_options)
-        for request in requests
-    ]
+    if "policy" in grid and vm_options.get("policy") is not None:
+        raise ValueError("policy is given both in the grid and for all trials")
+    planned = [(point, index) for point in points(grid) for index in range(repeat)]
+    requests = [point.request | {"repeat": index} for point, index in planned]
+    trials = [Trial(function, entries, it.options(base), timeout, it.vm_options(vm_options)) for it, _ in planned]
     _check(trials, vm_options)
     labels = [_as_run(request, trial.jit) for request, trial in zip(requests, trials, strict=True)]
 
@@ -61,37 +67,30 @@ def sweep(
     foreign = 0
     if results is not None:
         in_file = journal.read(Path(results))
-        program = fingerprint(function, entries, _shared_options(base, grid, vm_options))
-        labels = [label | {"program": program} for label in labels]
-        saved = journal.Saved(in_file, program)
+        shared = fingerprint(function, entries, _shared_options(base, grid, vm_options))
+        programs = [variant(shared, point.named) for point, _ in planned]
+        labels = [label | {"program": program} for label, program in zip(labels, programs, strict=True)]
+        saved = journal.Saved(in_file, programs)
         rows = {index: row for index, row in enumerate(map(saved.take, requests, labels)) if row}
         foreign = saved.foreign
     # Every combination runs once before any runs twice, so that a drift in the machine's speed touches all alike.
     pending = {i: trials[i] for i in sorted(range(len(labels)), key=lambda i: labels[i]["repeat"]) if i not in rows}
 
-    from rich.console import Console
-    from rich.progress import Progress
+    from .progress import SweepProgress
 
-    console = Console(stderr=True)
-    if progress and pending and foreign:
-        note = f"{results}: {foreign} rows are of another program, or of other options, and are not used"
-        console.print(note, markup=False, highlight=False, soft_wrap=True)
-    # No refreshing thread and no redirected streams, since the children would inherit both.
-    bar = Progress(
-        console=console,
-        auto_refresh=False,
-        redirect_stdout=False,
-        redirect_stderr=False,
-        disable=not (progress and (console.is_terminal or console.is_jupyter)),
-    )
-    finished = _in_children(pending, jobs) if executor is None else _on_executor(pending, executor, entries)
-    with bar, closing(finished):
-        task = bar.add_task("trials", total=len(labels), completed=len(rows))
+    shown = SweepProgress(len(labels), len(rows), is_shown=progress)
+    if pending and foreign:
+        shown.note(f"{results}: {foreign} rows are of another program, or of other options, and are not used")
+    if executor is None:
+        finished = _in_children(pending, jobs, shown.tick)
+    else:
+        finished = _on_executor(pending, executor, entries, shown.tick)
+    with shown, closing(finished):
         for index, measured in finished:
             rows[index] = labels[index] | measured
             if results is not None:
                 journal.append(Path(results), rows[index])
-            bar.update(task, advance=1, refresh=True)
+            shown.advance(has_failed=bool(measured["error"]))
     return [rows[index] for index in range(len(labels))]
 
 
@@ -101,6 +100,8 @@ def _check(trials: list[Trial], vm_options: Mapping[str, Any]) -> None:
         raise ValueError(f"disabled_passes must be among {', '.join(PASSES)}, not {name!r}")
     for name in sorted(vm_options.keys() - inspect.signature(VM).parameters.keys()):
         raise TypeError(f"{name} is an option of neither sweep nor VM")
+    if not isinstance(policy := vm_options.get("policy"), Policy | None):
+        raise TypeError(f"policy must be an instance of tierup.Policy, or None, not {policy!r}")
 
 
 def _shared_options(base: JitOptions, grid: Iterable[str], vm_options: Mapping[str, Any]) -> dict[str, object]:
@@ -113,7 +114,7 @@ def _shared_options(base: JitOptions, grid: Iterable[str], vm_options: Mapping[s
 
 def _as_run(request: Row, options: JitOptions) -> Row:
     """Return a trial's label, with its values rounded, ordered and derived as the VM has them."""
-    values = {name: vars(options)[name] for name in request if name != "repeat"}
+    values = {name: vars(options)[name] for name in request if name not in ("repeat", *NAMED_AXES)}
     # Lists of names run as they are given, and so keep their spelling.
     return request | {name: v for name, v in values.items() if not isinstance(v, tuple) or request[name] is None}
 
@@ -127,16 +128,7 @@ def _absolute(classpath: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
     return entries
 
 
-def _points(grid: Mapping[str, Iterable[Any]]) -> list[Row]:
-    axes = []
-    for name, values in grid.items():
-        axes.append(list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values])
-        if not axes[-1]:
-            raise ValueError(f"the grid has no value for {name}")
-    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
-
-
-def _in_children(trials: dict[int, Trial], jobs: int) -> Finished:
+def _in_children(trials: dict[int, Trial], jobs: int, tick: Callable[[], None]) -> Finished:
     waiting, running = iter(trials.items()), dict[int, Child]()
     try:
         while True:
@@ -145,6 +137,7 @@ def _in_children(trials: dict[int, Trial], jobs: int) -> Finished:
             if not running:
                 return
             time.sleep(POLL_SECONDS)
+            tick()
             for index, child in list(running.items()):
                 if (row := child.poll()) is not None:
                     del running[index]
@@ -154,17 +147,21 @@ def _in_children(trials: dict[int, Trial], jobs: int) -> Finished:
             child.kill()
 
 
-def _on_executor(trials: dict[int, Trial], executor: Executor, classpath: tuple[str, ...]) -> Finished:
+def _on_executor(
+    trials: dict[int, Trial], executor: Executor, classpath: tuple[str, ...], tick: Callable[[], None]
+) -> Finished:
     executor, packed = remote.prepare(executor, classpath)
     caller = remote.Caller.here(is_local=isinstance(executor, ProcessPoolExecutor))
     futures = {executor.submit(remote.run, trial, caller, packed): index for index, trial in trials.items()}
     try:
-        for future in as_completed(futures):
-            try:
-                row = future.result()
-            except Exception as error:
-                row = failure(describe(error))
-            yield futures[future], row
+        while futures:
+            for future in wait(futures, _TICK_SECONDS, FIRST_COMPLETED).done:
+                try:
+                    row = future.result()
+                except Exception as error:
+                    row = failure(describe(error))
+                yield futures.pop(future), row
+            tick()
     finally:
         for future in futures:
             future.cancel()

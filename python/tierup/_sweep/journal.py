@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from pathlib import Path
 from typing import Any
 
-from .._options import JitOptions
+from .grid import AXES
 from .trial import Row
 
 Identity = tuple[tuple[str, str], ...]
@@ -27,29 +27,33 @@ def _spelling(value: object) -> str:
 
 
 def _identity(row: Row) -> Identity:
-    names = sorted(row.keys() & {"repeat", *JitOptions.__annotations__})
+    names = sorted(row.keys() & {"repeat", *AXES})
     return tuple((name, _spelling(row[name])) for name in names)
 
 
 class Saved:
-    """The rows of a file that are one program's, each to be taken by one trial."""
+    """The rows of a file that are of one sweep's programs, each to be taken by one trial."""
 
-    def __init__(self, rows: list[Row], program: int) -> None:
-        self._by_label: dict[Identity, deque[Row]] = defaultdict(deque)
+    def __init__(self, rows: list[Row], programs: list[int]) -> None:
+        self._by_label: dict[tuple[str, Identity], deque[Row]] = defaultdict(deque)
         self._by_request: dict[Identity, deque[Row]] = defaultdict(deque)
         # A row that names no program names the values that were asked for. It belongs to whichever went on from it.
-        heir = next((row["program"] for row in rows if row.get("program") is not None), program)
+        heir = next((row["program"] for row in rows if row.get("program") is not None), programs[0])
+        own = set(map(_spelling, programs))
         self.foreign = 0
         for row in rows:
             is_named = row.get("program") is not None
-            if _spelling(row["program"] if is_named else heir) == _spelling(program):
-                (self._by_label if is_named else self._by_request)[_identity(row)].append(row)
-            else:
+            program = _spelling(row["program"] if is_named else heir)
+            if program not in own:
                 self.foreign += 1
+            elif is_named:
+                self._by_label[program, _identity(row)].append(row)
+            else:
+                self._by_request[_identity(row)].append(row)
 
     def take(self, request: Row, label: Row) -> Row | None:
         """Return the row of a trial that is asked for as `request` and runs as `label`, if there is one left."""
-        found = self._by_request[_identity(request)] or self._by_label[_identity(label)]
+        found = self._by_request[_identity(request)] or self._by_label[_spelling(label["program"]), _identity(label)]
         return found.popleft() | label if found else None
 
 

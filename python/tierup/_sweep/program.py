@@ -16,6 +16,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from .._classpath import expand
 from .._core import Archive
 from .._frozen import Frozen
+from .._jit.policy import Policy
 
 # Few enough to pass unharmed through a tool that keeps numbers as floats.
 _BYTES = 6
@@ -23,7 +24,15 @@ _BYTES = 6
 
 def fingerprint(function: object, classpath: tuple[str, ...], options: Mapping[str, object]) -> int:
     """Return the number for a function, its class path, and the options that all its trials share."""
-    parts = [_describe(function, ()), [_describe_entry(entry) for entry in expand(classpath)], _given(options, ())]
+    return _number([_describe(function, ()), list(map(_describe_entry, expand(classpath))), _given(options, ())])
+
+
+def variant(program: int, named: Mapping[str, object]) -> int:
+    """Return the number for a program under one preset or policy, whose name alone would hide a change to it."""
+    return _number([program, _given(named, ())]) if named else program
+
+
+def _number(parts: list[object]) -> int:
     return int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=_BYTES).digest())
 
 
@@ -65,6 +74,8 @@ def _describe(value: object, outer: tuple[object, ...]) -> object:
             return sorted(json.dumps(_describe(item, outer)) for item in value)
         case Frozen():
             return _given(vars(value), outer)
+        case Policy() if not any(value is it for it in outer):
+            return _describe_policy(value, (*outer, value))
         case CodeType():
             return [value.co_code.hex(), value.co_names, _describe(value.co_consts, outer)]
         case partial():
@@ -83,6 +94,14 @@ def _describe(value: object, outer: tuple[object, ...]) -> object:
 def _describe_instance(instance: object, outer: tuple[object, ...]) -> object:
     fields = sorted(getattr(instance, "__dict__", {}).items())
     return [(name, _describe(field, outer) if not callable(field) else None) for name, field in fields]
+
+
+def _describe_policy(policy: Policy, outer: tuple[object, ...]) -> object:
+    """Describe what its classes define, and the state that it starts with."""
+    classes = [it for it in type(policy).__mro__ if it not in Policy.__mro__]
+    members = [{name: member for name, member in vars(it).items() if not name.startswith("__")} for it in classes]
+    unwrapped = [{name: getattr(member, "__func__", member) for name, member in it.items()} for it in members]
+    return _given([unwrapped, object.__getstate__(policy)], outer)
 
 
 def _describe_function(function: FunctionType, outer: tuple[object, ...]) -> object:
