@@ -86,7 +86,7 @@ fn fails_only_that_call(t: &Running, signature: &str) -> JResult<()> {
     let kept = string::new(t, "kept")?;
     for is_compiled in [false, true] {
         if is_compiled {
-            assert_eq!(Jit::of(t.vm()).compile(t, caller, Tier::Optimized)?, Ok(()));
+            assert_eq!(Jit::of(t.vm()).compile(t, caller, Tier::Optimized, None)?, Ok(()));
         }
         assert!(call::method::<f64>(t, caller, args![-1.0]).is_err());
         let error = t.catch_only("java/lang/InternalError")?;
@@ -121,12 +121,12 @@ fn in_a_compilation() {
         assert_eq!(call::method::<f64>(t, caller, args![4.0])?, 8.0);
 
         IS_LEAF_BROKEN.set(true);
-        assert_eq!(jit.compile(t, caller, Tier::Optimized)?, Err(Refusal::Failed("planted".into())));
+        assert_eq!(jit.compile(t, caller, Tier::Optimized, None)?, Err(Refusal::Failed("planted".into())));
         IS_LEAF_BROKEN.set(false);
         gc::collect(t, Collection::Full);
         assert_eq!(call::method::<f64>(t, caller, args![5.0])?, 10.0);
 
-        assert_eq!(jit.compile(t, caller, Tier::Optimized)?, Ok(()));
+        assert_eq!(jit.compile(t, caller, Tier::Optimized, None)?, Ok(()));
         assert_eq!(call::method::<f64>(t, caller, args![6.0])?, 12.0);
         Ok(())
     });
