@@ -18,9 +18,27 @@ public class Common {
     static short[] shortA = new short[SIZE], shortB = new short[SIZE];
     static char[] charA = new char[SIZE], charB = new char[SIZE];
 
+    /** State that loops read and write in each iteration, through references that sometimes alias. */
+    static class Cursor {
+        static int total;
+        int at; byte small; double mean; Cursor other = this;
+        int step(int x) { return at += x & 3; }
+        synchronized void reset() { at = small; total /= 2; }
+    }
+
+    static class Backward extends Cursor {
+        int step(int x) { return other.at -= x & 1; }
+    }
+
+    static Cursor[] cursors;
+
+    static Cursor cursor(int salt) { return phase > 2 && (tick + salt) % 17 == 0 ? null : cursors[tick * salt / 3 % 3]; }
+    static void note(Cursor c) { if (c != null) { note(c.at); note(c.small); note(c.mean); note(c.other == c); note(Cursor.total); } }
+
     /** Forgets the program before. */
     static void begin() {
-        phase = tick = 0;
+        phase = tick = Cursor.total = 0;
+        cursors = new Cursor[] {new Cursor(), new Backward(), new Cursor()};
         refreshLoopArrays();
         checksum = 0;
     }

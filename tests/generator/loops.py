@@ -16,12 +16,21 @@ _HEADERS = [
 ]
 _INDEXES = [*["i"] * 14, *["i + off"] * 3, "i + 1", "i - 2", "i - off", "2 * i + off", "to - i", "off", "i & 15"]
 
+# Tests that go the same way in every iteration, and statements on fields that each iteration reads and writes.
+_INVARIANTS = ["off == 1", "(k & 2) != 0", "p == q", "p instanceof Backward", "q != null"]
+_CURSORS = [
+    *["p.at += @ & 7;", "last ^= p.at++;", "q.at -= p.at >> 3;", "p.small += @;", "p.mean = p.mean * 0.5 + @;"],
+    *["last += p.step(@);", "Cursor.total += @;", "p.other = p.other == q ? p : q;", "s += intA[p.at++ & 127];"],
+    *["if (++p.at % 64 == 0) q.reset();", "if (phase > 0 && p.at++ % 50 == 0) return;"],
+]
+
 
 class Loop:
     def __init__(self, random):
         self.random = random
         self.element = random.choice(ELEMENTS)
         self.mixing = random.choice([0, 0, 0.3])
+        self.statefulness = random.choice([0, 0, 0.6])
 
     def method(self, name):
         """Return the lines of a method, and a call of it."""
@@ -45,8 +54,10 @@ class Loop:
             loop = ["try {", *indent(loop), "} catch (RuntimeException e) {", "    note(e);", "}"]
 
         parameters = ", ".join(f"{element}[] {array}" for array, element in self.arrays.items())
-        lines = [f"int i = 0, last = 0; {self.sum} s = k;", *loop, "note(s); note(i); note(last);"]
-        call = f"{name}({', '.join(map(self.argument, self.arrays))}, from(), to(), offset(), factor());"
+        lines = [f"int i = 0, last = 0; {self.sum} s = k;", *loop, "note(s); note(i); note(last); note(p); note(q);"]
+        parameters += ", Cursor p, Cursor q"
+        arrays = ", ".join(map(self.argument, self.arrays))
+        call = f"{name}({arrays}, cursor(1), cursor(2), from(), to(), offset(), factor());"
         return [f"static void {name}({parameters}, int from, int to, int off, int k) {{", *indent(lines), "}"], call
 
     def argument(self, array):
@@ -68,6 +79,9 @@ class Loop:
 
     def statement(self):
         pick, roll = self.random.choice, self.random.random()
+        if self.random.random() < self.statefulness:
+            first, second = (pick(_CURSORS).replace("@", self.value("int", 0)) for _ in range(2))
+            return pick([[first], [first, second], [f"if ({pick(_INVARIANTS)}) {{ {first} }} else {{ {second} }}"]])
         place, element = self.access()
         store = f"{place} {pick(['=', '=', '+=', '-='])} ({element}) {self.value(self.wide(element), 2)};"
         if roll < 0.5:
@@ -77,7 +91,9 @@ class Loop:
             return [f"s {pick(operators.split())}= {self.value(self.sum, 2)};"]
         if roll < 0.8:
             return [f"s = Math.{pick(['min', 'max'])}(s, {self.value(self.sum, 1)});"]
-        condition = pick([f"{self.access()[0]} > k % 50", "i > from + 20", "i % 4 == 0", "i + off < to", "off == 1"])
+        condition = pick(
+            [f"{self.access()[0]} > k % 50", "i > from + 20", "i % 4 == 0", "i + off < to", *_INVARIANTS[:2]]
+        )
         return [
             pick(
                 [

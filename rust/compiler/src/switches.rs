@@ -38,6 +38,10 @@ passes! {
     Hoist "hoist",
     /// Checking a loop's indexes once, before it.
     Predicate "predicate",
+    /// Splitting a loop at a branch that goes the same way in every iteration.
+    Unswitch "unswitch",
+    /// Keeping in registers the fields that a loop reads and writes.
+    Carry "carry",
     /// Skipping counted loops that have no effect.
     IdleLoops "idle-loops",
     /// Conditional moves in place of unpredictable branches.

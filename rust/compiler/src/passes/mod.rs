@@ -1,5 +1,6 @@
 //! The optimisations, and the order in which they run.
 
+mod carry;
 mod counted;
 mod effects;
 mod escape;
@@ -8,9 +9,12 @@ mod loops;
 mod machine;
 mod memory;
 mod polls;
+mod replica;
 mod select;
 mod simplify;
 mod unroll;
+mod unswitch;
+mod variable;
 mod vectorize;
 
 use crate::check::check;
@@ -67,10 +71,19 @@ pub fn optimize(
     if pipeline.run(Pass::Escape, |graph| escape::run(graph, world))? {
         pipeline.step("simplify", simplify)?;
     }
-    let has_loops =
-        pipeline.step("loops", |graph| loops::run(graph, world, switches, request.tier == Tier::Optimized))?;
+    let is_optimized = request.tier == Tier::Optimized;
+    let move_out_of_loops = |graph: &mut Graph| loops::run(graph, world, switches, is_optimized);
+    let has_loops = pipeline.step("loops", move_out_of_loops)?;
     if has_loops {
         pipeline.step("simplify", simplify)?;
+        // Each of these needs hoisting before it, and makes more of that possible.
+        for (pass, reshape) in [(Pass::Unswitch, unswitch::run as fn(&mut Graph) -> bool), (Pass::Carry, carry::run)] {
+            if is_optimized && pipeline.run(pass, reshape)? {
+                pipeline.step("simplify", simplify)?;
+                pipeline.step("loops", move_out_of_loops)?;
+                pipeline.step("simplify", simplify)?;
+            }
+        }
         pipeline.run(Pass::IdleLoops, idle::run)?;
     }
     if pipeline.run(Pass::Select, |graph| select::run(graph, world))? {
@@ -78,7 +91,7 @@ pub fn optimize(
     }
     pipeline.run(Pass::Polls, polls::run)?;
     pipeline.report.parameter_effects = request.osr.is_none().then(|| effects::parameter_effects(pipeline.graph));
-    if request.tier == Tier::Optimized && has_loops {
+    if is_optimized && has_loops {
         pipeline.run(Pass::Vectorize, |graph| vectorize::run(graph, switches))?;
         if pipeline.run(Pass::Unroll, unroll::run)? {
             pipeline.step("simplify", simplify)?;

@@ -9,11 +9,11 @@
 //! ```
 
 use bytecode::Kind;
-use rustc_hash::FxHashMap;
 
 use super::counted::{Bound, Counted, blocks_of_nodes, expect_few_trips};
+use super::replica::Replica;
 use crate::analysis::Cfg;
-use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Stamp, StateId, Unary, Value};
+use crate::ir::{Binary, BlockId, Cond, Graph, Node, Op, Stamp, Unary, Value};
 use crate::nest::Loop;
 
 /// The most nodes in an unrolled body, where a guard counts as several.
@@ -89,8 +89,7 @@ fn unroll(graph: &mut Graph, cfg: &Cfg, found: &Loop, counted: Counted, factor: 
 
     let mut current = phis.clone();
     for _ in 0..factor {
-        let mut copy =
-            Replica { graph, values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
+        let mut copy = Replica::new(graph, originals.iter().copied().zip(current));
         end = copy.iteration(cfg, found, counted.test, end);
         current = originals.iter().map(|&phi| copy.value(copy.graph[phi].args[1])).collect();
     }
@@ -114,34 +113,7 @@ fn shortened_limit(graph: &mut Graph, preheader: BlockId, counted: &Counted, fac
     insert(Op::Unary(Unary::Convert), Kind::Int, &[clamped])
 }
 
-/// One copy of a loop's body.
-struct Replica<'a> {
-    graph: &'a mut Graph,
-    values: FxHashMap<Value, Value>,
-    states: FxHashMap<StateId, StateId>,
-}
-
 impl Replica<'_> {
-    fn value(&self, original: Value) -> Value {
-        self.values.get(&original).copied().unwrap_or(original)
-    }
-
-    fn node(&mut self, original: Value) -> Value {
-        let mut node = self.graph[original].clone();
-        node.args.iter_mut().for_each(|arg| *arg = self.value(*arg));
-        node.state = node.state.map(|original| {
-            self.states.get(&original).copied().unwrap_or_else(|| {
-                let mut state = self.graph[original].clone();
-                state.values_mut().for_each(|value| *value = self.value(*value));
-                *self.states.entry(original).or_insert(self.graph.states.push(state))
-            })
-        });
-        let copy = self.graph.nodes.push(node);
-        self.graph.origins.copy(original, copy);
-        self.values.insert(original, copy);
-        copy
-    }
-
     /// Copies the body without `test`, starting in the unfinished block `start`. Gives the unfinished last block.
     fn iteration(&mut self, cfg: &Cfg, found: &Loop, test: Value, start: BlockId) -> BlockId {
         let originals = cfg.blocks(found);

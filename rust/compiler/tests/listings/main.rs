@@ -319,3 +319,49 @@ fn a_field_that_is_set_at_once_is_not_zeroed_first() {
     };
     assert_eq!([Op::Nop, Op::PutField { kind: Kind::Long, src: 0, object: 1, field: 0 }].map(zeroings), [1, 0]);
 }
+
+/// The lines of the blocks that run most often.
+fn hot_lines(ir: &str) -> String {
+    let frequency = |line: &str| line.split("frequency ").nth(1).and_then(|number| number.parse::<f32>().ok());
+    let mut is_hot = false;
+    let lines = ir.lines().filter(|line| {
+        is_hot = frequency(line).map_or(is_hot, |frequency| frequency > 4.0);
+        is_hot
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn a_branch_that_a_loop_does_not_change_is_taken_before_it() {
+    let ops = vec![
+        zero(2),
+        zero(3),
+        branch(2, Condition::Ge, Operand::Reg(1), 7),
+        branch(4, Condition::Eq, Operand::Imm(77), 5),
+        Op::PutField { kind: Int, src: 2, object: 0, field: 0 },
+        add(2, 2, Operand::Imm(1)),
+        Op::Goto { target: 2 },
+        give(2),
+    ];
+    let vm = Vm::with("(LCell;IIII)I", code(ops)).branch(2, 1, 1000);
+    assert!(hot_lines(&vm.ir_without(&["unswitch"])).contains(", 77)"));
+    assert!(vm.ir().contains(", 77)") && !hot_lines(&vm.ir()).contains(", 77)"));
+}
+
+#[test]
+fn a_field_that_a_loop_counts_in_is_loaded_once() {
+    let ops = vec![
+        zero(2),
+        branch(2, Condition::Ge, Operand::Reg(1), 7),
+        Op::GetField { kind: Int, dst: 3, object: 0, field: 0 },
+        add(3, 3, Operand::Reg(2)),
+        Op::PutField { kind: Int, src: 3, object: 0, field: 0 },
+        add(2, 2, Operand::Imm(1)),
+        Op::Goto { target: 1 },
+        give(2),
+    ];
+    let vm = Vm::with("(LCell;I)I", code(ops)).branch(1, 1, 1000);
+    assert!(hot_lines(&vm.ir_without(&["carry"])).contains("Load"));
+    let hot = hot_lines(&vm.ir());
+    assert!(hot.contains("Store") && !hot.contains("Load"), "{hot}");
+}

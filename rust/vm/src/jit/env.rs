@@ -497,8 +497,10 @@ fn is_constant(field: &Field) -> bool {
     const SEALED: [&str; 5] =
         ["java/lang", "java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign"];
     let holder = field.holder;
-    let is_sealed =
-        holder.loader.is_boot() && (SEALED.contains(&holder.package()) || holder.name.contains("FieldUpdater"));
+    const MEMBERS: [&str; 3] = ["java/lang/reflect/Method", "java/lang/reflect/Constructor", "java/lang/reflect/Field"];
+    let is_listed =
+        SEALED.contains(&holder.package()) || MEMBERS.contains(&&*holder.name) || holder.name.contains("FieldUpdater");
+    let is_sealed = holder.loader.is_boot() && is_listed;
     // The library writes these in spite of their being final.
     let is_stream = matches!((&*holder.name, &*field.name), ("java/lang/System", "in" | "out" | "err"));
     let is_rewritten = is_stream || is_call_site_target(field);

@@ -15,6 +15,8 @@ use super::Array;
 
 /// How many values are sorted, or looked at, between two polls.
 const STRETCH: usize = 1 << 16;
+/// Below this many values, setting up the counts costs more than comparing does.
+const LEAST_FOR_RADIX: usize = 512;
 const LIMIT: LeafLimit = LeafLimit { work: Work::Span { from: 3, to: 4 }, most: STRETCH as i64 };
 
 pub static LEAVES: &[Binding] = short_leaves!("java/util/DualPivotQuicksort" {
@@ -27,7 +29,7 @@ pub static LEAVES: &[Binding] = short_leaves!("java/util/DualPivotQuicksort" {
 /// An element that is sorted as an integer. The callers have set NaNs and negative zeros aside.
 trait Sortable: Element {
     /// An integer of the same size and alignment.
-    type Bits: Ord + Copy;
+    type Bits: Ord + Copy + Into<i64>;
 
     /// Turns bits into a key that has the values' order, and a key back into bits.
     fn flip(bits: Self::Bits) -> Self::Bits {
@@ -65,8 +67,45 @@ fn sort<T: Sortable>(values: &mut [T::Bits]) {
     values.iter_mut().for_each(|value| *value = T::flip(*value));
     let has_few_runs = values.len() > 256 && values.chunk_by(|a, b| a <= b).nth(MOST_RUNS).is_none();
     // A sort may panic if the order changes under it, which takes a data race in the program.
-    let _ = catch_unwind(AssertUnwindSafe(|| if has_few_runs { values.sort() } else { values.sort_unstable() }));
+    let _ = catch_unwind(AssertUnwindSafe(|| match values.len() {
+        _ if has_few_runs => values.sort(),
+        LEAST_FOR_RADIX.. if size_of::<T::Bits>() == size_of::<i32>() => radix_sort(values),
+        _ => values.sort_unstable(),
+    }));
     values.iter_mut().for_each(|value| *value = T::flip(*value));
+}
+
+/// Sorts 32-bit keys by one byte at a time, the lowest first. A byte that is the same in all of them takes no pass.
+fn radix_sort<Key: Copy + Into<i64>>(values: &mut [Key]) {
+    let unsigned = |key: Key| key.into() as u32 ^ (1 << 31);
+    let mut counts = [[0_u32; 256]; 4];
+    for &key in values.iter() {
+        counts.iter_mut().zip(unsigned(key).to_le_bytes()).for_each(|(counts, byte)| counts[usize::from(byte)] += 1);
+    }
+    let mut spare = values.to_vec();
+    let mut source = &mut *values;
+    let mut target = &mut spare[..];
+    let mut is_in_spare = false;
+    for (place, counts) in counts.iter().enumerate() {
+        if counts.contains(&(source.len() as u32)) {
+            continue;
+        }
+        let mut end = 0;
+        let mut next = counts.map(|count| {
+            end += count;
+            end - count
+        });
+        for &key in source.iter() {
+            let slot = &mut next[usize::from((unsigned(key) >> (8 * place)) as u8)];
+            target[*slot as usize] = key;
+            *slot += 1;
+        }
+        std::mem::swap(&mut source, &mut target);
+        is_in_spare = !is_in_spare;
+    }
+    if is_in_spare {
+        target.copy_from_slice(source);
+    }
 }
 
 extern "C" fn sort_short<T: Sortable>(_sorter: Ref, mut array: Array<T::Bits>, _depth: i32, from: i32, to: i32) {
