@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from ._proxies import JavaArray as JavaArray
     from ._proxies import JavaClass as JavaClass
     from ._proxies import JavaObject as JavaObject
+    from ._samples import SampledMethod as SampledMethod
+    from ._samples import Samples as Samples
     from ._sweep import plot_sweep as plot_sweep
     from ._sweep import sweep as sweep
 
@@ -72,6 +74,8 @@ _LAZY = {
     "ProfileCheck": "_profile",
     "ProfileDiff": "_profile",
     "ProfileFormat": "_profile",
+    "SampledMethod": "_samples",
+    "Samples": "_samples",
     "sweep": "_sweep",
     "plot_sweep": "_sweep",
     "TraceEvent": "_control",

@@ -55,6 +55,7 @@ class Launch(Frozen):
     profile: str | None = None
     stats: str | None = None
     report: str | None = None
+    sample: str | None = None
     stress: tuple[str, ...] = ()
     seed: int = 0
     log_jit: bool = False

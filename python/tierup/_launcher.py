@@ -261,7 +261,7 @@ class _Parser:
 
         if flag == "--class-path":
             self.classpath = value()
-        elif flag in ("--profile", "--stats", "--report"):
+        elif flag in ("--profile", "--stats", "--report", "--sample"):
             self.fields[flag[2:]] = value()
         elif flag == "--stress":
             for mode in value().split(","):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ._launch import Launch
+    from ._samples import Samples
 
 _VERSION = f"tierup {_core.VERSION} (Java 25)"
 _ENDING_SIGNALS = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM)
@@ -30,6 +31,7 @@ _UNWINDING_SECONDS = 0.1
 
 class _LauncherVM(VM):
     _is_launcher = True
+    samples: Samples | None = None
 
     def __init__(self, launch: Launch) -> None:
         self._launch, self._flags = launch, launch.flags
@@ -51,6 +53,9 @@ class _LauncherVM(VM):
     def begin_ending(self) -> None:
         """Write what was asked for at exit. Only the first thread to call this returns."""
         self._ending.acquire()
+        if self.samples and self._launch.sample:
+            self.samples.remove()
+            self.samples.save(self._launch.sample)
         if self._launch.stats:
             _write_stats(self, self._launch.stats)
         if self._launch.report:
@@ -70,10 +75,10 @@ def main(arguments: list[str]) -> int:
         print(line, file=sys.stderr)
     if launch.show_help or launch.show_version:
         return _inform(launch)
-    if launch.report or launch.stats:
+    if launch.report or launch.stats or launch.sample:
         from ._outputs import check_writable
 
-        check_writable(launch.report, launch.stats)
+        check_writable(launch.report, launch.stats, launch.sample)
     if launch.report:
         __import__("tierup._report")  # a missing extra should not show only after the run
     if launch.stack_size:
@@ -87,6 +92,8 @@ def main(arguments: list[str]) -> int:
         _show_settings(vm, launch)
         _scope_assertions(vm, launch)
         _apply_manifest(vm, dict(launch.manifest))
+        if launch.sample:
+            vm.samples = vm.sample()
         try:
             status = _run(vm, launch)
         finally:
@@ -183,7 +190,8 @@ def _watch_for_the_end(vm: _LauncherVM, *, takes_signals: bool) -> None:
             _signal.signal(number, (lambda *_: None) if takes_signals else _signal.SIG_DFL)
             _signal.siginterrupt(number, False)
     if takes_signals:
-        _signal.signal(_signal.SIGQUIT, lambda *_: _dump(vm))
+        _signal.signal(_signal.SIGQUIT, lambda *_: None)
+        _signal.siginterrupt(_signal.SIGQUIT, False)
 
 
 def _watch(vm: _LauncherVM, pipe: int) -> None:
@@ -203,6 +211,8 @@ def _await_halt(vm: VM, pipe: int) -> int:
         try:
             if number in _ENDING_SIGNALS:
                 _core.deliver_signal(vm._machine, number)
+            elif number == _signal.SIGQUIT:
+                _dump(vm)
         except (JavaExit, ClosedError):
             continue
         except (JavaException, MemoryError, OSError):
@@ -211,8 +221,12 @@ def _await_halt(vm: VM, pipe: int) -> int:
 
 
 def _dump(vm: VM) -> None:
-    if not vm.closed:
-        os.write(2, f"{vm.jit.dump()}\n".encode())
+    text = f"Full thread dump of {_VERSION}:\n\n{_core.dump_threads(vm._machine)}{vm.jit.dump()}\n"
+    try:
+        with open(2, "wb", closefd=False) as standard_error:
+            standard_error.write(text.encode(errors="backslashreplace"))
+    except OSError:
+        return  # a dump that nobody can read is no reason to end the program
 
 
 def _scope_assertions(vm: VM, launch: Launch) -> None:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ._profile.live import Profiler
     from ._proxies import JavaArray, JavaClass, JavaObject
     from ._report import Report
+    from ._samples import Samples
     from ._saver import Saver
     from ._streams import Streams
     from ._stubs import Stub
@@ -309,11 +310,17 @@ class VM:
 
         return self._profiles().precompile(profile if isinstance(profile, Profile) else Profile.load(profile))
 
+    def sample(self, interval: float = 0.001) -> Samples:
+        """Sample each Java thread's stack whenever it has used `interval` seconds of CPU time, until the block ends."""
+        from ._samples import Samples
+
+        return Samples(self._machine, interval)
+
     def report(self, path: StrPath | None = None) -> Report:
         """Return a page of charts of what the JIT has done, which a notebook shows, and write it to `path`."""
         from ._report import report
 
-        page = report(self.jit, self.code_cache, self.heap_stats(), _core.Profiles(self._machine))
+        page = report(self._machine, self.jit, self.code_cache, self.heap_stats())
         if path is not None:
             with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(page.html)

@@ -36,7 +36,7 @@ class Soak:
 
     def run(self, seconds, watch=lambda usage: None):
         """Run for this long, and measure the process a hundred times. A wrong answer raises."""
-        rare = [self.fork, self.other_vm, self.flush, self.deoptimize_all]
+        rare = [self.fork, self.other_vm, self.flush, self.deoptimize_all, self.sample]
         often = [self.collect, self.sweep, self.hook, self.trace, self.compile, self.budget, self.callback, self.pin]
         self.java.alone(0)
         started = time.monotonic()
@@ -108,6 +108,11 @@ class Soak:
 
     def callback(self):
         self.java.callback = lambda x, ballast=bytes(100_000): -x
+
+    def sample(self):
+        with self.vm.sample(0.0001):
+            for disturb in self.job, self.flush, self.job, self.collect, self.deoptimize_all, self.job:
+                disturb()
 
     def other_vm(self):
         with tierup.VM(*self.vm.classpath, max_heap="32m") as other:

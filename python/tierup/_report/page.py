@@ -1,7 +1,6 @@
 """Gathers what a VM's JIT has done into one page, which loads nothing and runs no script."""
 
 import html
-from collections import Counter
 from dataclasses import dataclass, field
 from importlib.resources import files
 
@@ -10,10 +9,8 @@ import jinja2
 from .. import _core
 from .._heap import HeapStats
 from .._jit import CodeCache, Jit
-from .._jit.results import EventKind
-from . import charts
-
-_ROWS = 25
+from .._samples.tree import CallTree
+from . import cache_map, charts, colours, flames, hot
 
 
 @dataclass(frozen=True)
@@ -29,44 +26,39 @@ class Report:
         return frame.format(html.escape(self.html))
 
 
-def report(jit: Jit, code_cache: CodeCache, heap: HeapStats, profiles: _core.Profiles) -> Report:
+def report(machine: _core.Machine, jit: Jit, code_cache: CodeCache, heap: HeapStats) -> Report:
     # All at once, since the compiler goes on while the charts are drawn.
     entries = code_cache.entries()
     stats = jit.stats()
     cache = code_cache.stats()
     events = jit.events()
     pauses = jit.pauses()
-    end = max([0.001, *(event.time for event in events[-1:]), *(pause.time for pause in pauses[-1:])]) * 1.02
-    deoptimizations = [event for event in events if event.kind == EventKind.DEOPTIMIZE]
+    samples = CallTree.from_core(_core.Sampling.all_of(machine))
+    ranking = hot.Ranking(_core.Jit(machine), entries, events)
+    last_times = [event.time for event in events[-1:]] + [pause.time for pause in pauses[-1:]]
+    end = max(0.001, samples.timeline.end, *last_times) * 1.02
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     page = template.render(
         options=jit.options,
         jit=stats,
         cache=cache,
         heap=heap,
+        samples=samples,
+        tier_colours=colours.OF_TIERS,
+        warm_up=samples.count and charts.warm_up(samples, end),
         timeline=charts.timeline(events, end),
         cache_chart=charts.cache(events, cache.code_bytes + cache.data_bytes, cache.capacity, end),
         pause_chart=charts.pauses(pauses, end),
-        hottest=_samples(profiles).most_common(_ROWS),
-        code={entry.method: entry for entry in sorted(entries, key=lambda e: not e.osr) if entry.valid},
-        compilations=Counter(event.method for event in events if event.kind in (EventKind.COMPILE, EventKind.OSR)),
-        deoptimized=Counter(event.method for event in deoptimizations),
-        traps=Counter(
-            (event.details["site"], event.details["offset"], event.details["reason"]) for event in deoptimizations
-        ).most_common(_ROWS),
+        flames=flames.boxes(samples),
+        flame_colours=flames.COLOURS,
+        map=entries and cache_map.lay_out(entries),
+        map_colours=cache_map.COLOURS,
+        map_width=cache_map.WIDTH,
+        hottest=ranking.by_samples(samples) if samples.count else ranking.by_counts(_core.Profiles(machine)),
+        traps=ranking.traps()[: hot.ROWS],
     )
     return Report(page)
-
-
-def _samples(profiles: _core.Profiles) -> Counter[str]:
-    """Return the entries and branches that each method's profile has counted."""
-    methods, _, _ = profiles.export(None)
-    return Counter(
-        {
-            name: sum(sum(site["counts"]) for place, site in sites if place.startswith(("entry", "branch@", "switch@")))
-            for name, _, sites in methods
-            if sites
-        }
-    )

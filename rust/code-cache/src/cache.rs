@@ -106,8 +106,8 @@ impl<T> CodeCache<T> {
     /// The method whose code holds `address`, in constant time and without a lock.
     ///
     /// # Safety
-    /// The address is outside the code half, or no method that covers it is committed or freed during `'a`, which the
-    /// cache outlives. That holds of a return address on a stack, say.
+    /// The address is outside the code half, or no method that covers it is freed during `'a`, which the cache
+    /// outlives. That holds of a return address on a stack, say.
     #[inline]
     pub unsafe fn running<'a>(&self, address: usize) -> Option<Entry<'a, T>> {
         let start = self.store.owners.start_of(address.wrapping_sub(self.store.code_start))?;

@@ -2,7 +2,8 @@
 //! belongs to, and the marks of a collection. Offsets are from the start of the code space.
 
 use std::io;
-use std::sync::atomic::{AtomicU16, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU64};
 
 use crate::memory::Mapping;
 use crate::mspace::GRANULE;
@@ -51,7 +52,7 @@ impl Owners {
     pub fn start_of(&self, offset: usize) -> Option<usize> {
         let mut granule = offset / GRANULE;
         loop {
-            let row = self.rows().get(granule)?.load(Relaxed);
+            let row = self.rows().get(granule)?.load(Acquire);
             granule -= usize::from(row.checked_sub(1)?);
             if row != u16::MAX {
                 return Some(granule * GRANULE);

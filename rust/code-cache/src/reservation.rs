@@ -2,6 +2,8 @@
 //! and commit it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::fence;
 
 use parking_lot::MutexGuard;
 
@@ -64,6 +66,8 @@ impl<'a, T> Reservation<'a, T> {
             (self.data_block as *mut Arc<T>).write(owner);
         }
         let offset = self.address() - self.store.code_start;
+        // A lookup of any address, without the lock, must not find the method before its header.
+        fence(Release);
         self.store.owners.insert(offset, self.code_size);
         // A collection under way has not seen it run. The next one starts by clearing the mark.
         self.store.marks.set(offset);

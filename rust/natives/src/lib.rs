@@ -8,6 +8,7 @@ mod start;
 mod system;
 
 pub use fork::Fork;
+pub use lang::management::dump::dump_threads;
 pub use start::start;
 pub use system::machine::memory;
 pub use system::{DescriptorLimit, Policy, deliver_signal};

@@ -96,8 +96,15 @@ fn deliver_signal(py: Python, machine: Py<Machine>, signal: i32) -> PyResult<()>
     machine.enter(py, |t| Ok(natives::deliver_signal(t, signal)?))
 }
 
+/// Every thread's stack.
+#[pyfunction]
+fn dump_threads(py: Python, machine: Py<Machine>) -> PyResult<String> {
+    machine.inspect(py, |t| Ok(natives::dump_threads(t)))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(usable_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(dump_threads, module)?)?;
     module.add_function(wrap_pyfunction!(notify_of_halt, module)?)?;
     module.add_function(wrap_pyfunction!(deliver_signal, module)?)
 }

@@ -5,6 +5,7 @@ mod feed;
 mod policy;
 mod profile;
 mod reports;
+mod sampler;
 
 use std::ffi::CString;
 use std::os::fd::AsFd;
@@ -25,6 +26,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("JIT_DEFAULTS", defaults::of_jit(module.py())?)?;
     module.add_class::<feed::Feed>()?;
     module.add_class::<policy::ProfileCopy>()?;
+    module.add_class::<sampler::Sampling>()?;
     module.add_class::<Jit>()
 }
 
@@ -177,6 +179,14 @@ impl Jit {
 
     fn lookup(&self, py: Python, address: usize) -> PyResult<Option<Entry>> {
         self.read(py, |jit| jit.lookup(address).map(Entry::of))
+    }
+
+    /// What became of the calls in the code at an address, if that is still the current code of `method`.
+    fn inlining(&self, py: Python, address: usize, method: &str) -> PyResult<Vec<reports::Call>> {
+        self.steer(py, |jit, t| {
+            let code = jit.lookup(address).filter(|code| *code.name == *method);
+            code.into_iter().flat_map(|code| jit.inlining_of(t, &code)).map(reports::call).collect()
+        })
     }
 
     fn contains(&self, py: Python, address: usize) -> PyResult<bool> {

@@ -168,15 +168,20 @@ pub struct Status {
     refusal: Option<String>,
     failures: u32,
     is_demoted: bool,
-    /// The callee, the offset, the depth, whether it was inlined, and why.
-    inlining: Vec<(String, u32, u32, bool, &'static str)>,
+    inlining: Vec<Call>,
+}
+
+/// The callee, the offset, the depth, whether it was inlined, and why.
+pub type Call = (String, u32, u32, bool, &'static str);
+
+pub fn call(call: jit::Inlining) -> Call {
+    (call.callee, call.offset, call.depth, call.is_inlined, call.reason)
 }
 
 impl Status {
     pub fn of(t: &Running, method: MethodRef) -> Status {
         let status = Jit::of(t.vm()).status(t, method);
         let options = Jit::of(t.vm()).options();
-        let call = |call: jit::Inlining| (call.callee, call.offset, call.depth, call.is_inlined, call.reason);
         Status {
             hotness: status.hotness,
             compile_threshold: options.compile_threshold,

@@ -8,6 +8,7 @@
 //! Compiled code keeps its thread in `r15`. The stubs find the functions that they call there too, in its [`Exits`].
 
 mod copy;
+mod interrupt;
 
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
@@ -15,6 +16,7 @@ use std::mem::offset_of;
 use layout::ThreadInfo;
 
 pub use self::copy::{copy_references, zero_new_object};
+pub use self::interrupt::{Interrupted, frameless_return_slot, is_in_entry_stub, is_in_exit_stub};
 
 /// The functions that the stubs call. A thread has them at [`EXITS_OFFSET`].
 #[repr(C)]
@@ -83,6 +85,7 @@ pub fn return_slot(frame_pointer: usize) -> *mut usize {
 macro_rules! stub {
     ($name:ident, $first:literal, $handler:ident, save $save:tt $save_vectors:literal, load $load:tt $load_vectors:literal) => {
         #[unsafe(naked)]
+        #[unsafe(link_section = "tierup_exits")]
         unsafe extern "C" fn $name() {
             naked_asm!(
                 $first,
@@ -174,6 +177,7 @@ pub struct Returned(pub u64, pub f64);
 /// # Safety
 /// The pointers are readable for that many words, `target` is code that takes them, and `thread` is the caller's.
 #[unsafe(naked)]
+#[unsafe(link_section = "tierup_entry")]
 pub unsafe extern "C" fn call_compiled(
     method: usize,
     integers: *const u64,
@@ -235,8 +239,8 @@ pub fn os_thread() -> usize {
     block
 }
 
-/// The lowest address of the calling thread's stack.
-pub fn stack_bottom() -> usize {
+/// The addresses of the calling thread's stack.
+pub fn stack_bounds() -> std::ops::Range<usize> {
     /// Assumed where the system will not say.
     const SMALL_STACK: usize = 256 << 10;
     let mut bottom = std::ptr::null_mut();
@@ -245,10 +249,10 @@ pub fn stack_bottom() -> usize {
     unsafe {
         let mut attributes = std::mem::zeroed();
         if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) != 0 {
-            return stack_pointer() - SMALL_STACK;
+            return stack_pointer() - SMALL_STACK..stack_pointer();
         }
         libc::pthread_attr_getstack(&attributes, &mut bottom, &mut size);
         libc::pthread_attr_destroy(&mut attributes);
     }
-    bottom as usize
+    bottom as usize..bottom as usize + size
 }

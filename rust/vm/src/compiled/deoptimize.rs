@@ -21,7 +21,7 @@
 //! OSR code has no fourth step. It overwrites the frame that it came from, and returns to the interpreter that is
 //! waiting there. So a loop can leave and enter compiled code any number of times without growing the stack.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use bytecode::Type;
 use layout::Ref;
@@ -77,6 +77,8 @@ impl Exit<'_> {
         let top = unsafe { self.rebuild(frame, &positions, &frame.site().state(), outermost, caller) };
         self.pop(frame);
         if frame.code.is_osr {
+            // The sampler may follow the link at once.
+            compiler_fence(Ordering::SeqCst);
             // SAFETY: as above, and `top` is complete.
             unsafe { ((*self.boundary).caller, (*self.boundary).end) = (top, (*top).end) };
             return thread.vm().tiering.on_deoptimization(&thread.vm().classes, event);

@@ -16,6 +16,7 @@ use self::cycles::{HostGraph, Trial};
 use crate::metadata::{Class, ClassRef, LoaderRef};
 use crate::object::Obj;
 use crate::runtime::{Running, Thread, World, walk};
+use crate::sync::Finally;
 
 /// Under stress, one collection in this many is full, and so starts with a check of the heap.
 const STRESS_FULL_PERIOD: u32 = 64;
@@ -152,6 +153,9 @@ pub fn take_pending_references(t: &Running) -> Option<Obj<'_>> {
 fn collect_stopped(world: &World, collection: Collection, host: Option<&HostGraph>) -> bool {
     let vm = world.current.vm();
     let started = Instant::now();
+    let is_collecting = &world.current.carrier().is_collecting;
+    is_collecting.store(true, Ordering::Relaxed);
+    let _done = Finally(|| is_collecting.store(false, Ordering::Relaxed));
     for thread in &world.threads {
         thread.carrier().info.tlab.top.set(0);
         thread.carrier().info.tlab.end.set(0);

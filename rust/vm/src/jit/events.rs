@@ -292,7 +292,7 @@ pub struct Statistics {
 }
 
 pub(super) struct Log {
-    started: Instant,
+    pub started: Instant,
     pub ring: VecDeque<Event>,
     pub pauses: VecDeque<Pause>,
     pub statistics: Statistics,

@@ -17,6 +17,7 @@ impl Jit {
     /// Ends the compiler threads, and holds tasks back until [`Jit::allow_threads`].
     pub(crate) fn stop_threads(&self, t: &Running) {
         t.waiting(|| self.pool.stop_threads(PATIENCE));
+        t.waiting(|| self.sampler.suspend());
     }
 
     /// The world must stay stopped from here until the fork.
@@ -28,6 +29,7 @@ impl Jit {
         guards.push(Box::new(self.state.lock()));
         guards.push(Box::new(self.compilers.lock()));
         self.pool.lock_all(guards);
+        self.sampler.lock_all(guards);
     }
 
     /// Drops the tasks, and takes code memory of its own.
@@ -46,6 +48,7 @@ impl Jit {
     }
 
     pub(crate) fn allow_threads(&self, t: &Running) {
+        self.sampler.resume(t.vm());
         self.pool.allow_threads();
         self.dispatch_queued(t);
     }

@@ -97,6 +97,24 @@ impl Jit {
         method.profile().map(|profile| profile.copy())
     }
 
+    /// What became of the calls in some code, if that is current.
+    pub fn inlining_of(&self, _t: &Running, code: &Code) -> Vec<Inlining> {
+        // SAFETY: current code names only loaded methods.
+        let method_of = |id| unsafe { Method::from_id(id) };
+        let calls = code.inlining.iter().filter(|_| code.is_current()).map(|call| Inlining {
+            callee: method_of(call.callee).to_string(),
+            offset: method_of(call.caller).source_offset(call.pc),
+            depth: call.depth,
+            is_inlined: call.inlined,
+            reason: call.reason,
+        });
+        calls.collect()
+    }
+
+    pub fn sampler(&self) -> &Arc<super::Sampler> {
+        &self.sampler
+    }
+
     pub fn status(&self, t: &Running, method: MethodRef) -> Status {
         let is_queued = self.pool.is_pending(method);
         let state = self.state.lock();
@@ -109,16 +127,7 @@ impl Jit {
             .or((!state.options.enabled).then_some(Refusal::Disabled))
             .or_else(|| state.restriction(method))
             .or_else(|| record.refusal.clone().filter(|refusal| !is_past(refusal)));
-        // SAFETY: current code names only loaded methods.
-        let method_of = |id| unsafe { Method::from_id(id) };
-        let inlining =
-            record.code.iter().chain(&record.osr).take(1).flat_map(|code| &code.inlining).map(|call| Inlining {
-                callee: method_of(call.callee).to_string(),
-                offset: method_of(call.caller).source_offset(call.pc),
-                depth: call.depth,
-                is_inlined: call.inlined,
-                reason: call.reason,
-            });
+        let inlining = record.code.iter().chain(&record.osr).take(1).flat_map(|code| self.inlining_of(t, code));
         Status {
             hotness: method.hotness(),
             has_profile: method.profile().is_some(),

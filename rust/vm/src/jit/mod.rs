@@ -38,6 +38,7 @@ mod pressure;
 mod probes;
 mod reclaim;
 mod record;
+mod sampler;
 mod saved;
 mod tiering;
 
@@ -61,6 +62,7 @@ pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, WhenFull};
 pub use self::policy::{BuiltIn, Candidate, CompileRequest, InlineSite, Policy, Shortage};
 pub use self::record::{Hold, Trap};
+pub use self::sampler::{Mode, SampledFrame, Sampler, Samples, SessionId, Stack};
 pub use self::saved::{SavedClass, SavedMethod, SavedProfile, SavedRow, SavedSite, SavedValue};
 use crate::metadata::MethodRef;
 use crate::runtime::{BootError, Vm};
@@ -75,6 +77,7 @@ pub struct Jit {
     osr_entries: AtomicU64,
     pub inline_cache_size: usize,
     saved: saved::Switches,
+    sampler: Arc<Sampler>,
 }
 
 struct State {
@@ -124,6 +127,7 @@ impl Jit {
         };
         Ok(Jit {
             cache: CodeCache::new(options.initial_capacity, options.max_capacity)?,
+            sampler: Arc::new(Sampler::new(state.log.started)),
             state: Lock::new(state),
             pool: pool::Pool::default(),
             compilers: Lock::default(),
@@ -136,6 +140,7 @@ impl Jit {
     /// Drops the queue, and returns whether the compiler threads have ended. The caller is blocked, or no thread of
     /// the VM.
     pub(crate) fn close(&self, patience: Duration) -> bool {
+        self.sampler.suspend();
         self.pool.close(patience)
     }
 }

@@ -222,6 +222,7 @@ impl Jit {
         world: &World,
         mut reason: impl FnMut(&Code) -> Option<&'static str>,
     ) -> u32 {
+        self.sampler.settle();
         let collection = self.cache.begin_collection();
         world.running_code().for_each(|code| collection.mark(code.start));
         let mut reasons = Vec::new();

@@ -19,6 +19,7 @@ impl Tiering for Jit {
     }
 
     fn thread_started(&self, t: &Running) {
+        self.sampler.add_thread(t.thread());
         if t.vm().is_booted() {
             self.state.lock().set_weights(t.thread());
         }
@@ -85,6 +86,7 @@ impl Tiering for Jit {
     }
 
     fn after_full_collection(&self, world: &World, dead: &FxHashSet<ClassRef>) {
+        self.sampler.settle();
         self.forget_unloaded(world, dead);
     }
 

@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,8 @@ pub(crate) struct Carrier {
     pub awaits_allocation: Cell<bool>,
     /// Whether the host is collecting its garbage for this thread.
     pub is_reclaiming: Cell<bool>,
+    /// Whether it is collecting the heap, for the sampler.
+    pub is_collecting: AtomicBool,
     /// The OS thread, as `arch::os_thread` names it, or zero.
     owner: AtomicUsize,
     os_id: AtomicI32,
@@ -70,6 +73,7 @@ pub(crate) struct NativeStack {
     /// How much Java may use at most.
     pub size: usize,
     bottom: Cell<usize>,
+    top: Cell<usize>,
     /// How far the limit may be lowered, in order to throw.
     pub loan: Cell<usize>,
 }
@@ -78,6 +82,11 @@ impl NativeStack {
     /// What is left, with the reserve.
     pub fn left(&self) -> usize {
         arch::stack_pointer().saturating_sub(self.bottom.get())
+    }
+
+    /// What is in use when the stack pointer is there. It is empty if that is on some other stack.
+    pub fn above(&self, pointer: usize) -> Range<usize> {
+        pointer..if pointer < self.bottom.get() { pointer } else { self.top.get() }
     }
 
     /// Whether `bytes` more can be used above the limit.
@@ -110,6 +119,7 @@ impl Carrier {
             slow_paths: SlowPaths::default(),
             awaits_allocation: Cell::new(false),
             is_reclaiming: Cell::new(false),
+            is_collecting: AtomicBool::new(false),
             owner: AtomicUsize::new(0),
             os_id: AtomicI32::new(0),
             random: Cell::new(vm.config.seed ^ (vm.threads.next_serial() << 32)),
@@ -121,11 +131,12 @@ impl Carrier {
         self.owner.store(arch::os_thread(), Ordering::Relaxed);
         self.read_os_id();
         let stack = &self.native_stack;
-        let bottom = arch::stack_bottom();
+        let Range { start: bottom, end: top } = arch::stack_bounds();
         let now = arch::stack_pointer();
         // A small stack, which a Python thread may have, is split in proportion.
         let reserve = STACK_RESERVE.min(now.saturating_sub(bottom) / 2);
         stack.bottom.set(bottom);
+        stack.top.set(top);
         stack.loan.set(reserve / 2);
         let limit = bottom + (reserve / 2).max(LEAST_FOR_RUNTIME) + stack.loan.get();
         self.set_stack_limit(limit.max(now.saturating_sub(stack.size)));
@@ -205,13 +216,17 @@ impl Carrier {
         Some(self.os_id.load(Ordering::Relaxed)).filter(|&id| id != 0)
     }
 
-    /// The CPU time that the thread has used, while it lives. Any thread may ask.
-    pub fn cpu_time(&self) -> Option<Duration> {
+    pub fn cpu_clock(&self) -> Option<libc::clockid_t> {
         /// In the kernel's name for a clock: the scheduler's count, for one thread.
         const OF_THREAD: libc::clockid_t = 6;
+        Some(!self.os_id()? << 3 | OF_THREAD)
+    }
+
+    /// The CPU time that the thread has used, while it lives. Any thread may ask.
+    pub fn cpu_time(&self) -> Option<Duration> {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the pointer is to a live value, and an unknown clock is only an error.
-        let status = unsafe { libc::clock_gettime(!self.os_id()? << 3 | OF_THREAD, &mut time) };
+        let status = unsafe { libc::clock_gettime(self.cpu_clock()?, &mut time) };
         (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
     }
 }

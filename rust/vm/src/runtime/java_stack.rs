@@ -6,6 +6,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::io;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use bytecode::Name;
 use memmap2::{MmapMut, MmapOptions};
@@ -16,8 +17,7 @@ use crate::metadata::LoaderRef;
 use crate::object::Handles;
 
 pub(crate) struct JavaStack {
-    /// The innermost frame.
-    pub frame: Cell<*mut Frame>,
+    pub frame: Innermost,
     pub frame_limit: Cell<*mut Frame>,
     pub handles: Handles,
     pub id: u32,
@@ -38,6 +38,24 @@ pub(crate) struct JavaStack {
     pub stopping: Cell<Option<Stopping>>,
     pub budget: Budget,
     _memory: MmapMut,
+}
+
+/// The innermost frame. The sampler's signal handler follows the list from here at any instruction, so a frame's header
+/// is written before the frame is listed, and is overwritten only afterwards. The fences take no instruction.
+pub(crate) struct Innermost(Cell<*mut Frame>);
+
+impl Innermost {
+    #[inline(always)]
+    pub fn get(&self) -> *mut Frame {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub fn set(&self, frame: *mut Frame) {
+        compiler_fence(Ordering::SeqCst);
+        self.0.set(frame);
+        compiler_fence(Ordering::SeqCst);
+    }
 }
 
 /// A compiled frame whose callee returns to `arch::redirect_entry()`.
@@ -61,7 +79,7 @@ impl JavaStack {
         // SAFETY: the memory is fresh, and larger than a frame.
         unsafe { base.write(Frame::boundary(std::ptr::null_mut(), 0, base.add(1))) };
         JavaStack {
-            frame: Cell::new(base),
+            frame: Innermost(Cell::new(base)),
             frame_limit: Cell::new(base.wrapping_byte_add(size)),
             handles: Handles::new(vm.bases(), vm.classes.clone(), vm.globals.clone()),
             id,

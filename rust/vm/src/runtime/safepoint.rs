@@ -66,6 +66,11 @@ impl Drop for Stopped<'_> {
 }
 
 impl Safepoints {
+    /// Whether the world is stopped, or about to be.
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::SeqCst)
+    }
+
     #[inline]
     pub(super) fn start_running(&self, carrier: &Carrier) {
         carrier.is_running.swap(true, Ordering::SeqCst);

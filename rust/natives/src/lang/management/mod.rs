@@ -2,6 +2,7 @@
 //! here, and the others in the submodules. The heap is one pool with one collector. What the VM does
 //! not track, it reports as unsupported or as -1.
 
+pub mod dump;
 pub mod system;
 pub mod threads;
 

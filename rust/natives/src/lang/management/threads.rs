@@ -75,15 +75,15 @@ fn live_threads(t: &Running) -> JResult<i32> {
     Ok(platform_threads(t).len() as i32)
 }
 
-fn holder(thread: Obj) -> Option<Obj> {
+pub(super) fn holder(thread: Obj) -> Option<Obj> {
     thread.get("holder")
 }
 
-fn status_of(thread: Obj) -> i32 {
+pub(super) fn status_of(thread: Obj) -> i32 {
     holder(thread).map_or(0, |holder| holder.get("threadStatus"))
 }
 
-fn id_of(thread: Obj) -> i64 {
+pub(super) fn id_of(thread: Obj) -> i64 {
     thread.get("tid")
 }
 
@@ -122,12 +122,12 @@ fn read_thread_clock(os_id: i32, clock: i32) -> i64 {
 
 /// What a thread waits for, and the thread that holds that.
 #[derive(Clone, Copy)]
-struct Wait<'t> {
-    lock: Obj<'t>,
-    owner: Option<Obj<'t>>,
+pub(super) struct Wait<'t> {
+    pub lock: Obj<'t>,
+    pub owner: Option<Obj<'t>>,
 }
 
-fn wait_of<'t>(t: &'t Running, world: &World, thread: Obj<'t>) -> Option<Wait<'t>> {
+pub(super) fn wait_of<'t>(t: &'t Running, world: &World, thread: Obj<'t>) -> Option<Wait<'t>> {
     if let Some((lock, owner)) = monitor::awaited_by(world, &*threads::of(t, thread)?) {
         return Some(Wait { lock: t.local(lock), owner: owner.map(|owner| t.local(owner)) });
     }
@@ -158,14 +158,14 @@ fn deadlocked(t: &Running, with_synchronizers: bool) -> JResult<Option<Obj<'_>>>
 
 /// A monitor that a thread holds, and the depth of the frame that took it.
 #[derive(Clone, Copy)]
-struct Held<'t> {
-    lock: Obj<'t>,
-    depth: i32,
+pub(super) struct Held<'t> {
+    pub lock: Obj<'t>,
+    pub depth: i32,
 }
 
 /// A thread's monitors, innermost first, once for each frame among the first `frames` that took them. One
 /// that the VM or a deeper frame took comes last, with no depth.
-fn monitors_of<'t>(t: &'t Running, world: &World, thread: &Thread, frames: usize) -> Vec<Held<'t>> {
+pub(super) fn monitors_of<'t>(t: &'t Running, world: &World, thread: &Thread, frames: usize) -> Vec<Held<'t>> {
     let locks = Vec::from_iter(monitor::held_by(world, thread).into_iter().map(|lock| t.local(lock)));
     let mut held = Vec::new();
     for (taken, depth) in world.locks_by_activation(thread, &locks).into_iter().take(frames).zip(0..) {
