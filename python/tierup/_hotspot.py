@@ -1,4 +1,7 @@
-"""HotSpot's `-XX:` options. Those that set a limit or change what a program sees act, and the rest are ignored."""
+"""HotSpot's `-XX:` options. Those that set a limit, steer the JIT or change what a program sees act.
+
+The rest are ignored.
+"""
 
 from __future__ import annotations
 
@@ -34,6 +37,7 @@ class HotSpotOptions:
         self._percentages: dict[str, float] = {}
         self._memory: int | None = None
         self._initial_heap = 0
+        self.stops_at_interpreter = False
 
     def take(self, option: str) -> None:
         """Take what follows `-XX:`. Raises `ValueError` for a bad value."""
@@ -48,6 +52,10 @@ class HotSpotOptions:
             self._flags[_SWITCHES[name]] = is_on
         elif name == "DisableExplicitGC":
             self._flags["explicit_collections"] = not is_on
+        elif name == "PrintCompilation":
+            self._fields["log_jit"] = is_on
+        elif name == "BackgroundCompilation":
+            self._jit["background"] = is_on
 
     def _take_value(self, name: str, value: str) -> None:
         flag = f"-XX:{name}"
@@ -62,6 +70,12 @@ class HotSpotOptions:
                 self._fields["stack_size"] = parse_size(value, flag) * KB
             case "ReservedCodeCacheSize":
                 self._jit["max_capacity"] = min(max(parse_size(value, flag), 8 * KB), GB)
+            case "CompileThreshold":
+                self._jit["compile_threshold"] = _count(flag, value)
+            case "TieredStopAtLevel":
+                self._stop_at(flag, value)
+            case "CompileCommand" | "CompileCommandFile" | "CompileOnly":
+                self._choose_methods(name, value)
             case "ActiveProcessorCount":
                 self._flags["processors"] = None if value == "-1" else _count(flag, value) or None
             case "MaxJavaStackTraceDepth":
@@ -74,12 +88,37 @@ class HotSpotOptions:
             case _ if name in _PROPERTIES:
                 self._properties[_PROPERTIES[name]] = str(parse_size(value, flag))
 
+    def _stop_at(self, flag: str, level: str) -> None:
+        if level not in ("0", "1", "2", "3", "4"):
+            raise ValueError(f"{flag} must be an integer from 0 to 4, not {level!r}")
+        # This is kept apart from `enabled`, so that a later level undoes it, and yet does not undo `-Xint`.
+        self.stops_at_interpreter = level == "0"
+        self._jit["max_tier"] = "optimized" if level == "4" else "baseline"
+
+    def _choose_methods(self, name: str, value: str) -> None:
+        from ._compile_commands import choices, globs
+
+        if name == "CompileOnly":
+            chosen = [("only", glob) for part in value.split(",") if part for glob in globs(part, "-XX:CompileOnly")]
+        else:
+            chosen = choices(_read(value) if name == "CompileCommandFile" else value)
+        for option, glob in chosen:
+            self._jit.setdefault(option, []).append(glob)
+
     def largest_heap(self) -> int | None:
         """Return the size for a command line that does not give one, unless it is the default."""
         uses_container = self._flags.get("uses_container")
         if uses_container is None and not (self._memory or self._percentages or self._initial_heap):
             return None
         return max(default_heap(self._memory, uses_container=uses_container, **self._percentages), self._initial_heap)
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError as error:
+        raise ValueError(f"cannot read the compile commands in {path}: {error.strerror}") from None
 
 
 def _count(flag: str, text: str) -> int:

@@ -119,6 +119,8 @@ class _Parser:
         self.variable("_JAVA_OPTIONS")
         if self.hotspot and not self.fields.get("max_heap"):
             self.fields["max_heap"] = self.hotspot.largest_heap()
+        if self.hotspot and self.hotspot.stops_at_interpreter:
+            self.jit["enabled"] = False
         self.fields["jit"] = self.jit_options()
         self.fields["saver"] = SaverOptions(**self.saver)
         if not self.fields.get("show_help") and not self.fields.get("show_version"):

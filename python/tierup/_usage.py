@@ -11,7 +11,8 @@ As for java:
   -ea  -da                  assertions; -ea:a.B for one class, -ea:a.b... for a package
   --add-opens, --add-exports, --add-reads, --add-modules, --enable-native-access
   -Xint  -Xcomp  -Xbatch    never compile; compile at first use; compile on the calling thread
-  -XX:NAME=VALUE            HotSpot's limits, such as MaxRAMPercentage and ActiveProcessorCount
+  -XX:NAME=VALUE            HotSpot's limits, such as MaxRAMPercentage and ActiveProcessorCount,
+                            and CompileThreshold, TieredStopAtLevel, CompileCommand and +PrintCompilation
   @FILE                     more options from a file
 
 The JIT:
@@ -40,6 +41,7 @@ Profiles:
 Sight:
   --log-jit                 print each event of the JIT
   --stats FILE.json         write statistics at exit
+  --sample FILE             sample the run, and write folded stacks, or speedscope's format to FILE.json
   --report FILE.html        write a page of charts at exit
   -XX:DumpJITInfoOnShutdown print the JIT's state at exit
   --stress gc,deopt,code-cache  --seed N    make rare events frequent, repeatably

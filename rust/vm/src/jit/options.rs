@@ -81,7 +81,12 @@ impl Options {
         }
         let name = CString::new(format!("{}.{}", method.holder.java_name(), method.name)).unwrap_or_default();
         // SAFETY: both are C strings.
-        let matches = |pattern: &CString| unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) } == 0;
+        let fits =
+            |pattern: &CString, text: &CString| unsafe { libc::fnmatch(pattern.as_ptr(), text.as_ptr(), 0) } == 0;
+        let with_descriptor = || CString::new(method.to_string()).unwrap_or_default();
+        let matches = |pattern: &CString| {
+            fits(pattern, &name) || (pattern.as_bytes().contains(&b'(') && fits(pattern, &with_descriptor()))
+        };
         self.exclude.iter().any(matches) || !(self.only.is_empty() || self.only.iter().any(matches))
     }
 
