@@ -46,6 +46,7 @@ _JIT_SWITCHES: dict[str, dict[str, Any]] = {
     "-Xcomp": {"compile_threshold": 0},
     "-Xbatch": {"background": False},
     "-Xjitperfmap": {"perf_map": True},
+    "-Xjitdebuginfo": {"debug_info": True},
     "-Xjitsaveprofilinginfo": {"profiling": True},
     "-XX:DumpJITInfoOnShutdown": {"dump_on_close": True},
 }

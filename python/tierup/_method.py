@@ -50,7 +50,7 @@ class Method(_core.Method):
     def compile(self, tier: str = Tier.OPTIMIZED, osr_offset: int | None = None) -> bool:
         """Compile it now, replacing any code that it has. If that is refused, return False; `explain` says why.
 
-        With `osr_offset`, compile one loop for on-stack replacement: one of `loop_offsets`, or a backward jump's target.
+        With `osr_offset`, compile one loop for on-stack replacement: one of `loop_offsets`, or a back jump's target.
         """
         if tier not in (Tier.BASELINE, Tier.OPTIMIZED):
             raise ValueError(f"tier must be one of baseline, optimized, not {tier!r}")
@@ -72,11 +72,16 @@ class Method(_core.Method):
 
         return switched(lambda is_pinned: _core.Jit.set_pinned(self, is_pinned))
 
-    def disassemble(self, stage: str = "bytecode") -> str:
-        """Return it as "bytecode", "ir", "clif" or "native" text. What it lacks is compiled, but not installed."""
+    def disassemble(self, stage: str = "bytecode", after: str | None = None) -> str:
+        """Return it as "bytecode", "ir", "clif" or "native" text. What it lacks is compiled, but not installed.
+
+        The IR is the final graph, or the one `after` the pass of that name.
+        """
         if stage not in _STAGES:
             raise ValueError(f"stage must be one of {', '.join(_STAGES)}, not {stage!r}")
-        return _core.Jit.disassemble(self, stage)
+        if after is not None and stage != "ir":
+            raise ValueError(f"after names a pass over the IR, so stage must be 'ir', not {stage!r}")
+        return _core.Jit.disassemble(self, stage, after)
 
     def explain(self) -> str:
         """Say in plain words why it is or is not compiled."""

@@ -94,6 +94,8 @@ class JitOptions(Frozen):
     """Optimisation passes to leave out."""
     perf_map: bool
     """Write `/tmp/perf-PID.map`, from which `perf` names compiled code."""
+    debug_info: bool
+    """Tell gdb and `perf` about compiled code and loaded classes. Code is then writable, for gdb's breakpoints."""
     dump_on_close: bool
     """Print `vm.jit.dump()` when the VM closes."""
 
@@ -121,6 +123,7 @@ class JitOptions(Frozen):
         exclude: Iterable[str] | None = None,
         disabled_passes: Iterable[str] | None = None,
         perf_map: bool | None = None,
+        debug_info: bool | None = None,
         dump_on_close: bool | None = None,
     ) -> None:
         arguments = locals()

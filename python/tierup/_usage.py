@@ -33,6 +33,7 @@ The JIT:
   -Xjitdisablepass:NAME,... leave out optimisation passes
   -Xjitthreads:N  -Xjitpthreadpriority:NICE  -Xjitbackground:BOOL  -Xusejit:BOOL
   -Xjitperfmap              name compiled code for perf
+  -Xjitdebuginfo            describe compiled code and classes to gdb and perf
 
 Profiles:
   --profile FILE            precompile from FILE, and save to it

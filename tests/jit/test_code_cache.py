@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from benches import cache
+from support.maps import kernel_names_mappings, mapping_at, mappings
 from support.subjects import call, compile_waiter, events, many, reasons
 
 KB, MB = 1 << 10, 1 << 20
@@ -143,9 +144,32 @@ def test_lookup_finds_the_owner_of_every_byte(vm):
 
 def test_code_is_never_writable_where_it_runs(vm):
     vm.method("Subject.add").compile()
-    views = {line.split()[1] for line in Path("/proc/self/maps").read_text().splitlines() if "/dev/zero" in line}
+    views = {mapping.permissions for mapping in mappings() if mapping.permissions.endswith("s")}
     assert {"r-xs", "rw-s"} <= views
     assert not any("w" in view and "x" in view for view in views)
+
+
+@pytest.mark.skipif(not kernel_names_mappings(), reason="this kernel has no names for anonymous memory")
+def test_the_mappings_have_names(vm):
+    vm.method("Subject.add").compile()
+    [entry] = vm.code_cache.entries()
+    assert mapping_at(entry.address).name == "[anon_shmem:tierup-jit-code]"
+    assert {"[anon_shmem:tierup-jit-code-writable]", "[anon:tierup-jit-data]"} <= {it.name for it in mappings()}
+
+
+def test_holes_show_as_free_blocks(vm):
+    empty = vm.code_cache.stats()
+    assert empty.free_blocks == 1
+    assert empty.capacity // 2 - 256 < empty.largest_free_block < empty.capacity // 2
+    methods = [vm.method(f"Many.m{number}") for number in range(7)]
+    assert all(method.compile() for method in methods)
+    packed = vm.code_cache.stats()
+    assert (packed.free_blocks, packed.largest_free_block) == (1, empty.largest_free_block - packed.code_bytes)
+    for number in 1, 3, 4:
+        methods[number].deoptimize()
+    vm.code_cache.collect()
+    holed = vm.code_cache.stats()
+    assert (holed.free_blocks, holed.largest_free_block) == (3, packed.largest_free_block)
 
 
 def test_stress_collects_often_and_repeatably(start):

@@ -122,6 +122,10 @@ class CodeCacheStats:
     """How many entries there are."""
     collections: int
     evictions: int
+    free_blocks: int
+    """Into how many pieces the room for code is split, within the present capacity."""
+    largest_free_block: int
+    """The size of the largest code that would fit without growing or collecting."""
 
 
 @dataclass(frozen=True)

@@ -264,6 +264,20 @@ pub trait ClassBody: Send + Sync {
     fn explain_null(&self, _class: &ClassDef, _method: usize, _offset: u32) -> Option<String> {
         None
     }
+
+    /// A method's named variables, if its compiler recorded them.
+    fn variables(&self, _class: &ClassDef, _method: usize) -> Vec<Variable> {
+        Vec::new()
+    }
+}
+
+/// A parameter or a local variable of the source.
+pub struct Variable {
+    pub name: Name,
+    pub descriptor: Name,
+    pub register: crate::Reg,
+    /// The source offsets at which the register stands for it.
+    pub scope: Range<u32>,
 }
 
 impl MethodDef {

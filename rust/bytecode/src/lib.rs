@@ -17,7 +17,7 @@ mod types;
 
 pub use class::{
     Access, Budget, Bytes, ClassBody, ClassDef, ClassError, ClassFacts, Declaration, EnclosingMethod, FieldDef, Format,
-    Hierarchy, Hints, InnerClass, Metadata, MethodDef, Relations,
+    Hierarchy, Hints, InnerClass, Metadata, MethodDef, Relations, Variable,
 };
 pub use code::{
     Args, ArrayData, BinaryOp, Bootstrap, Code, Condition, Constant, Handler, Index, InvokeKind, Liveness, MemberRef,

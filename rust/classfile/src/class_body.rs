@@ -1,6 +1,6 @@
 //! What the VM can ask of a class file after it has loaded the declarations.
 
-use bytecode::{ClassBody, ClassDef, Code, Constant, Declaration, Hierarchy, Metadata};
+use bytecode::{ClassBody, ClassDef, Code, Constant, Declaration, Hierarchy, Metadata, Variable};
 
 use crate::file::ClassFile;
 use crate::reader::Result;
@@ -27,5 +27,9 @@ impl ClassBody for ClassFile {
 
     fn explain_null(&self, class: &ClassDef, method: usize, offset: u32) -> Option<String> {
         null_message::explain(self, class.methods.get(method)?, method, offset)
+    }
+
+    fn variables(&self, class: &ClassDef, method: usize) -> Vec<Variable> {
+        translate::variables(self, class, method).unwrap_or_default()
     }
 }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use crate::collection::Collection;
 use crate::entry::Entry;
 use crate::fork::Fork;
+use crate::free_space::FreeSpace;
 use crate::memory::PAGE;
 use crate::reservation::Reservation;
 use crate::store::Store;
@@ -144,6 +145,31 @@ impl<T> CodeCache<T> {
     pub unsafe fn free_data(&self, block: NonNull<u8>, size: usize) {
         // SAFETY: the caller's promise.
         unsafe { self.store.state.lock().data.free(block.as_ptr() as usize, size) };
+    }
+
+    /// Takes the name off the code's mapping, or gives it back. When `perf` attaches to a running process, it consults
+    /// the perf map only for memory that has no name.
+    pub fn set_nameless(&self, is_nameless: bool) {
+        let mut state = self.store.state.lock();
+        if std::mem::replace(&mut state.is_nameless, is_nameless) != is_nameless {
+            self.store.name_code(&state);
+        }
+    }
+
+    /// Makes code writable where it runs, or undoes that. The kernel lets a debugger put a breakpoint in shared memory
+    /// only if the process could write there itself.
+    pub fn set_patchable(&self, is_patchable: bool) -> io::Result<()> {
+        let mut state = self.store.state.lock();
+        if state.is_patchable != is_patchable {
+            self.store.protect_code(is_patchable)?;
+            state.is_patchable = is_patchable;
+        }
+        Ok(())
+    }
+
+    /// Unlike [`CodeCache::stats`], this visits every method.
+    pub fn free_space(&self) -> FreeSpace {
+        FreeSpace::of(&self.store)
     }
 
     pub fn stats(&self) -> Stats {

@@ -53,14 +53,29 @@ impl<'a, T> Collection<'a, T> {
     ///
     /// # Safety
     /// No thread runs, will enter, or has an [`Entry`] for a method that is freed.
-    pub unsafe fn sweep(self, mut is_garbage: impl FnMut(&Arc<T>) -> bool) -> Vec<Arc<T>> {
+    pub unsafe fn sweep(self, is_garbage: impl FnMut(&Arc<T>) -> bool) -> Vec<Arc<T>> {
+        // SAFETY: passed on.
+        unsafe { self.sweep_with_notice(is_garbage, |_| {}) }
+    }
+
+    /// Like [`Collection::sweep`], but first shows `notice` all that it will free, while the code is still whole.
+    ///
+    /// # Safety
+    /// As for [`Collection::sweep`].
+    pub unsafe fn sweep_with_notice(
+        self,
+        mut is_garbage: impl FnMut(&Arc<T>) -> bool,
+        notice: impl FnOnce(&[Arc<T>]),
+    ) -> Vec<Arc<T>> {
         let store = self.store;
         let state = &mut *store.state.lock();
         // SAFETY: listed methods are committed, and each is freed after its last use here.
         let entry = |offset: usize| unsafe { Entry::<T>::at(store.code_start + offset) };
         let is_dead = |&offset: &usize| !store.marks.get(offset) && is_garbage(entry(offset).owner());
-        let mut owners = Vec::new();
-        for offset in state.methods.extract_if(state.frozen.., is_dead) {
+        let dead = Vec::from_iter(state.methods.extract_if(state.frozen.., is_dead));
+        let owners = Vec::from_iter(dead.iter().map(|&offset| entry(offset).owner().clone()));
+        notice(&owners);
+        for offset in dead {
             let entry = entry(offset);
             let size = entry.code().len();
             let data = entry.data_block();
@@ -68,7 +83,7 @@ impl<'a, T> Collection<'a, T> {
             // SAFETY: no one uses the method, by the caller's promise. It has left the list, so its owner is taken only
             // here, and these are the blocks that were reserved for it.
             unsafe {
-                owners.push(std::ptr::read(entry.owner()));
+                drop(std::ptr::read(entry.owner()));
                 std::ptr::write_bytes((store.writable.start + offset) as *mut u8, TRAP, size);
                 state.code.free(store.writable.start + offset - HEADER, HEADER + size);
                 state.data.free(data.start, data.len());

@@ -33,7 +33,8 @@ impl Fork {
     /// # Safety
     /// It was prepared from `store`, which has not changed since.
     pub(crate) unsafe fn enter_child<T>(self, store: &Store<T>) -> io::Result<()> {
+        let state = store.state.lock();
         // SAFETY: the file holds the same as the memory that it replaces.
-        unsafe { store.show(store.state.lock().frozen, &self.0) }
+        unsafe { store.show(&state, state.frozen, &self.0) }
     }
 }

@@ -24,7 +24,7 @@ pub struct Owners {
 impl Owners {
     pub fn new(code_bytes: usize) -> io::Result<Owners> {
         let granules = code_bytes / GRANULE;
-        Ok(Owners { table: Mapping::new(granules * size_of::<AtomicU16>())?, granules })
+        Ok(Owners { table: Mapping::new(granules * size_of::<AtomicU16>(), c"tierup-jit-index")?, granules })
     }
 
     #[inline]
@@ -70,7 +70,7 @@ pub struct Marks {
 impl Marks {
     pub fn new(code_bytes: usize) -> io::Result<Marks> {
         let words = (code_bytes / GRANULE).div_ceil(64);
-        Ok(Marks { table: Mapping::new(words * size_of::<AtomicU64>())?, words })
+        Ok(Marks { table: Mapping::new(words * size_of::<AtomicU64>(), c"tierup-jit-marks")?, words })
     }
 
     fn bit(&self, offset: usize) -> (&AtomicU64, u64) {

@@ -9,12 +9,13 @@
 //!
 //! The modules, each using only those before it: `memory` (system calls), `mspace` (allocation), `index` (from an
 //! address to its method and mark), `entry` (one method), `store` (all the memory and its books); the operations
-//! `reservation`, `collection` and `fork`; and `cache`, which offers them.
+//! `reservation`, `collection`, `fork` and `free_space`; and `cache`, which offers them.
 
 mod cache;
 mod collection;
 mod entry;
 mod fork;
+mod free_space;
 mod index;
 mod memory;
 mod mspace;
@@ -25,4 +26,5 @@ pub use cache::{CAPACITY_UNIT, CodeCache, LARGEST_CAPACITY, Stats};
 pub use collection::Collection;
 pub use entry::Entry;
 pub use fork::Fork;
+pub use free_space::FreeSpace;
 pub use reservation::Reservation;

@@ -1,5 +1,6 @@
 //! Address space from the operating system. All of this crate's system calls are here.
 
+use std::ffi::CStr;
 use std::io;
 use std::ops::Range;
 
@@ -20,8 +21,8 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn new(bytes: usize) -> io::Result<Mapping> {
-        Mapping::with_sharing(bytes, MAP_PRIVATE)
+    pub fn new(bytes: usize, name: &CStr) -> io::Result<Mapping> {
+        Mapping::with_sharing(bytes, MAP_PRIVATE).inspect(|mapping| mapping.set_name(0..bytes, Some(name)))
     }
 
     fn with_sharing(bytes: usize, sharing: i32) -> io::Result<Mapping> {
@@ -53,6 +54,25 @@ impl Mapping {
                 && libc::mprotect(address, bytes, protection) == 0
         };
         if is_shown { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// Names a range in `/proc/self/maps`, or takes its name away. It takes a kernel with `CONFIG_ANON_VMA_NAME`, and
+    /// 6.2 or later for a [`CodeFile`]. Others refuse, and nothing depends on the name.
+    pub fn set_name(&self, range: Range<usize>, name: Option<&CStr>) {
+        assert!(range.end <= self.bytes);
+        let name = name.map_or(std::ptr::null(), CStr::as_ptr);
+        let operation = libc::PR_SET_VMA_ANON_NAME as libc::c_ulong;
+        // SAFETY: the kernel copies the string, and changes no contents.
+        unsafe { libc::prctl(libc::PR_SET_VMA, operation, self.start + range.start, range.len(), name) };
+    }
+
+    /// Makes executable memory writable too, or undoes that.
+    pub fn set_patchable(&self, range: Range<usize>, is_patchable: bool) -> io::Result<()> {
+        assert!(range.end <= self.bytes);
+        let protection = PROT_READ | PROT_EXEC | if is_patchable { PROT_WRITE } else { 0 };
+        // SAFETY: the range is inside this mapping, and its contents do not change.
+        let status = unsafe { libc::mprotect((self.start + range.start) as *mut _, range.len(), protection) };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
     /// Makes the first `bytes` inaccessible.

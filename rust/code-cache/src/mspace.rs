@@ -11,7 +11,9 @@ use crate::memory::{Backing, PAGE};
 
 pub const GRANULE: usize = 32;
 pub const BLOCK_OFFSET: usize = 16;
-const OVERHEAD: usize = size_of::<usize>();
+pub const OVERHEAD: usize = size_of::<usize>();
+/// What dlmalloc keeps for itself at the end of its memory, rounded up so that a block can end there.
+pub const END_RESERVE: usize = 4 * GRANULE - (BLOCK_OFFSET - OVERHEAD);
 /// How much of either end of a free block dlmalloc may use for its lists.
 const LINKS: usize = 64;
 
@@ -86,6 +88,10 @@ impl Mspace {
 
     pub fn set_limit(&mut self, limit: usize) {
         self.malloc.allocator_mut().limit = limit.min(self.size);
+    }
+
+    pub fn limit(&self) -> usize {
+        self.malloc.allocator().limit
     }
 
     pub fn footprint(&self) -> usize {

@@ -130,6 +130,13 @@ impl Model {
         assert!(stats.code_bytes <= stats.code_footprint && stats.code_footprint <= stats.capacity / 2);
         assert!(stats.data_bytes <= stats.data_footprint && stats.data_footprint <= stats.capacity / 2);
         assert_eq!(stats.methods, self.methods.len());
+
+        let free = cache.free_space();
+        assert!(free.blocks <= stats.methods + 1 && (free.blocks == 0) == (free.largest_block == 0));
+        if stats.data_footprint < stats.capacity / 2 && free.blocks > 0 {
+            assert!(cache.reserve(free.largest_block, 0).is_some(), "{free:?}");
+        }
+        assert!(cache.reserve(free.largest_block + 64, 0).is_none(), "{free:?}");
     }
 }
 
@@ -175,7 +182,10 @@ fn a_hole_in_a_full_cache_is_reused() {
     let methods: Vec<_> = (0..).map_while(|value| add(&cache, value, 500, 8)).collect();
     // SAFETY: nothing is called.
     unsafe { cache.begin_collection().sweep(|owner| **owner == 3) };
+    let with_hole = cache.free_space();
+    assert_eq!(with_hole.largest_block, 520);
     assert_eq!(add(&cache, 99, 500, 8).unwrap().0, methods[3].0);
+    assert_eq!(cache.free_space().blocks, with_hole.blocks - 1);
     drop(cache);
     assert!(methods.iter().all(|(_, owner)| Arc::strong_count(owner) == 1));
 }

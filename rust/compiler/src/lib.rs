@@ -9,6 +9,7 @@
 //! - `fold`: the simplifications that the next two share.
 //! - `wide`: machine code for vector loops that are wider than Cranelift's.
 //! - `build` makes the graph, `passes` optimises it, and `lower` hands it to Cranelift.
+//! - [`machine_code`] reads the result back, for listings.
 
 #![forbid(unsafe_code)]
 
@@ -21,6 +22,7 @@ mod flow;
 mod fold;
 mod ir;
 mod lower;
+pub mod machine_code;
 mod nest;
 mod passes;
 mod print;
@@ -34,8 +36,8 @@ mod world;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use env::Env;
-pub use lower::disassemble;
-use request::{Compiled, Refusal, Report, Request, Stage};
+pub use passes::listed_passes;
+use request::{Compiled, Refusal, Report, Request};
 pub use switches::PASSES;
 
 /// Compiles one method at a time, reusing its buffers.
@@ -70,9 +72,6 @@ impl Compiler {
         report.inlining = inlining;
         passes::optimize(&mut graph, &world, request, switches, &mut report)?;
         report.peak_memory = graph.memory();
-        if request.listing == Some(Stage::Ir) {
-            report.listing = Some(print::print(&graph, &world));
-        }
         Ok(Compiled { assumptions, ..self.backend.generate(&graph, &world, request, switches, report)? })
     }
 }

@@ -19,9 +19,11 @@ pub enum Tier {
 /// A form of the method that can be printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    /// The final graph.
     Ir,
+    /// The graph after one of [`crate::listed_passes`].
+    IrAfter(&'static str),
     Clif,
-    Native,
 }
 
 #[derive(Clone, Debug)]
@@ -110,6 +112,8 @@ pub const CODE_STEP: u32 = 16;
 pub struct Compiled {
     /// Position-independent apart from `relocations`. It starts at its entry point.
     pub code: Vec<u8>,
+    /// Of the method's own code. The vector routines that follow it have no frame.
+    pub body_size: u32,
     /// Where in a cache line it should start, if its loops are faster for that.
     pub line_offset: Option<u32>,
     pub relocations: Vec<RootRelocation>,

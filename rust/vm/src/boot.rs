@@ -83,6 +83,7 @@ fn start(
         class::measure_mirrors(t, class);
         load_first_classes(t).and_then(|()| initialize(t)).map_err(|_| describe_failure(t))?;
         t.vm().booted.store(true, Ordering::Release);
+        Jit::of(t.vm()).describe_first_classes(t);
         t.vm().tiering.thread_started(t);
         Ok(())
     };

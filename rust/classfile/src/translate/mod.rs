@@ -10,7 +10,9 @@ mod stack;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use bytecode::{Access, Budget, ClassDef, ClassError, Code, Constant, Handler, Index, Kind, Op, Pc, Reg, Type};
+use bytecode::{
+    Access, Budget, ClassDef, ClassError, Code, Constant, Handler, Index, Kind, Op, Pc, Reg, Type, Variable,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -56,6 +58,24 @@ struct Translator<'a> {
 }
 
 pub fn translate(file: &ClassFile, class: &ClassDef, method: usize) -> Result<Code> {
+    translate_with_locals(file, class, method).map(|(code, _)| code)
+}
+
+/// The rows of the `LocalVariableTable`. Only translating tells which register each slot gets, and few ever ask.
+pub fn variables(file: &ClassFile, class: &ClassDef, method: usize) -> Result<Vec<Variable>> {
+    let rows = file.variables(&file.body(method)?)?;
+    let locals = if rows.is_empty() { Vec::new() } else { translate_with_locals(file, class, method)?.1 };
+    let variables = rows.into_iter().filter_map(|row| {
+        let register = (*locals.get(usize::from(row.slot))?)?;
+        Some(Variable { name: row.name.into(), descriptor: row.descriptor.into(), register, scope: row.scope })
+    });
+    Ok(variables.collect())
+}
+
+/// The register of each local slot that is used.
+type Locals = Vec<Option<Reg>>;
+
+fn translate_with_locals(file: &ClassFile, class: &ClassDef, method: usize) -> Result<(Code, Locals)> {
     let Some(definition) = class.methods.get(method) else { return malformed("No such method") };
     let run = || {
         let body = file.body(method)?;
@@ -107,14 +127,15 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn run(mut self) -> Result<Code> {
+    fn run(mut self) -> Result<(Code, Locals)> {
         let prologue = self.out.code.ops.len();
         self.label(0, &[])?;
         while self.current < self.blocks.len() {
             self.block()?;
             self.current += 1;
         }
-        self.lay_out(prologue)
+        let locals = std::mem::take(&mut self.out.locals);
+        Ok((self.lay_out(prologue)?, locals))
     }
 
     /// The block for instruction `start`, entered with a settled `stack`.

@@ -36,7 +36,8 @@ pub struct Emitter {
     block_start: usize,
     slots: Vec<Slot>,
     registers: Vec<Register>,
-    locals: Vec<Option<Reg>>,
+    /// By slot.
+    pub locals: Vec<Option<Reg>>,
     homes: Vec<Option<Reg>>,
 }
 

@@ -1,14 +1,11 @@
 //! Runs Cranelift, and completes the tables from the frame and the code that it made.
 
-use std::fmt::Write;
-
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, Function, StackSlot, UserExternalName};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, binemit};
 use layout::site::{self, Location, Summary};
-use yaxpeax_x86::amd64::InstDecoder;
 
 use super::marks::{Marked, Role, mark_at, positions};
 use super::{ROOTS, ROUTINES, Tables, lower};
@@ -77,12 +74,10 @@ impl Backend {
         let appended =
             routines.iter().filter_map(|routine| Some((routine.start, mark_at(&marked, routine.call)?.origin)));
         let positions = positions(&graph.origins, own.chain(appended)).pack();
-        if request.listing == Some(Stage::Native) {
-            report.listing = Some(disassemble(&bytes));
-        }
         let summary = Summary { methods: graph.methods.clone(), traps };
         Ok(Compiled {
             code: bytes,
+            body_size: code.code_buffer().len() as u32,
             line_offset: hot_loops.best_line_offset(&marked),
             relocations,
             frame_size,
@@ -166,21 +161,4 @@ fn encode_sites(
         return Err(internal("a site has no call"));
     }
     Ok((site::encode(&placed), frame.frame_to_fp_offset))
-}
-
-/// Jump tables and constants lie among the instructions, and are decoded as far as they go.
-pub fn disassemble(code: &[u8]) -> String {
-    let decoder = InstDecoder::default();
-    let mut text = String::new();
-    let mut offset = 0;
-    while offset < code.len() {
-        // The shortest prefix that decodes is the instruction.
-        let mut lengths = 1..=(code.len() - offset).min(15);
-        let decoded = lengths
-            .find_map(|length| Some((length, decoder.decode_slice(&code[offset..offset + length]).ok()?.to_string())));
-        let (length, line) = decoded.unwrap_or_else(|| (1, format!("db {:#04x}", code[offset])));
-        let _ = writeln!(text, "{offset:6x}  {line}");
-        offset += length;
-    }
-    text
 }

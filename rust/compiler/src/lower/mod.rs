@@ -34,7 +34,7 @@ use layout::{ClassId, ThreadInfo};
 use rustc_hash::FxHashMap;
 
 use self::align::HotLoops;
-pub use self::backend::{Backend, disassemble};
+pub use self::backend::Backend;
 use self::edges::{Arrival, Meeting};
 use self::homes::Homes;
 use self::marks::{Mark, Marks};

@@ -7,6 +7,7 @@ use bytecode::Kind::{Int, Ref};
 use bytecode::{BinaryOp, Code, Condition, Handler, InvokeKind, Kind, Op, Operand, Pc, Reg, SwitchTable, Type};
 use fake::{Vm, code, request};
 use layout::site::{Location, OnThrow, Reason, Site, SiteTable, SiteView, State};
+use tierup_compiler::machine_code;
 use tierup_compiler::request::{Compiled, Request, Stage, Tier};
 
 fn add(dst: Reg, lhs: Reg, rhs: Operand) -> Op {
@@ -61,6 +62,10 @@ fn sites(compiled: &Compiled) -> Vec<(Site, State)> {
     (0..=compiled.code.len() as u32).filter_map(|offset| SiteTable(&compiled.sites).site(offset)).map(unpack).collect()
 }
 
+fn native(compiled: &Compiled) -> String {
+    Vec::from_iter(machine_code::decode(&compiled.code).into_iter().map(|instruction| instruction.text)).join("\n")
+}
+
 #[test]
 fn checks_are_guards_until_they_have_failed() {
     let mut vm = sum();
@@ -73,7 +78,7 @@ fn checks_are_guards_until_they_have_failed() {
 
 #[test]
 fn every_stage_has_a_listing() {
-    for (stage, word) in [(Stage::Ir, "Phi"), (Stage::Clif, "brif"), (Stage::Native, "ret")] {
+    for (stage, word) in [(Stage::Ir, "Phi"), (Stage::Clif, "brif")] {
         let listing = sum().compile(&Request { listing: Some(stage), osr: Some(2), ..request() }).report.listing;
         assert!(listing.unwrap().contains(word));
     }
@@ -254,9 +259,7 @@ fn a_long_reduction_is_vectorised_or_else_unrolled() {
 fn only_a_long_loop_gets_wide_vectors() {
     let is_wide = |trips, off: &[&str]| {
         let disabled_passes = off.iter().map(ToString::to_string).collect();
-        let compiled =
-            sum().branch(2, 1, trips).compile(&Request { listing: Some(Stage::Native), disabled_passes, ..request() });
-        compiled.report.listing.unwrap().contains("ymm")
+        native(&sum().branch(2, 1, trips).compile(&Request { disabled_passes, ..request() })).contains("ymm")
     };
     let has_avx2 = is_x86_feature_detected!("avx2");
     assert_eq!([is_wide(500, &[]), is_wide(500, &["wide-vectors"]), is_wide(20, &[])], [has_avx2, false, false]);
@@ -314,8 +317,7 @@ fn a_field_that_is_set_at_once_is_not_zeroed_first() {
         let ops = vec![Op::New { dst: 1, class: 0 }, set, Op::Return { value: Some((Ref, 1)) }];
         let mut vm = Vm::with("(J)LCell;", code(ops));
         vm.has_wide_field = true;
-        let listing = vm.compile(&Request { listing: Some(Stage::Native), ..request() }).report.listing.unwrap();
-        listing.matches("0x8], 0x0").count()
+        native(&vm.compile(&request())).matches("0x8], 0x0").count()
     };
     assert_eq!([Op::Nop, Op::PutField { kind: Kind::Long, src: 0, object: 1, field: 0 }].map(zeroings), [1, 0]);
 }

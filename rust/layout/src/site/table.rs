@@ -52,11 +52,24 @@ pub fn encode(sites: &[(u32, Site, State)]) -> Vec<u8> {
 pub struct SiteTable<'a>(pub &'a [u8]);
 
 impl<'a> SiteTable<'a> {
+    /// The rows of the index, and the records.
     #[inline]
-    pub fn site(&self, return_offset: u32) -> Option<SiteView<'a>> {
+    fn parts(&self) -> Option<(&'a [[u8; 8]], &'a [u8])> {
         let (count, rest) = self.0.split_first_chunk()?;
         let (index, records) = rest.split_at(8 * u32::from_le_bytes(*count) as usize);
-        let rows = index.as_chunks::<8>().0;
+        Some((index.as_chunks().0, records))
+    }
+
+    /// Every site in order, with the offset of its return address.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, SiteView<'a>)> + use<'a> {
+        let (rows, records) = self.parts().unwrap_or_default();
+        let rows = rows.iter().map(|&row| u64::from_le_bytes(row));
+        rows.map(|row| (row as u32, SiteView(&records[(row >> 32) as usize..])))
+    }
+
+    #[inline]
+    pub fn site(&self, return_offset: u32) -> Option<SiteView<'a>> {
+        let (rows, records) = self.parts()?;
         let row = rows.binary_search_by_key(&return_offset, |row| u64::from_le_bytes(*row) as u32).ok()?;
         Some(SiteView(&records[(u64::from_le_bytes(rows[row]) >> 32) as usize..]))
     }

@@ -38,5 +38,6 @@ pub fn of_jit(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     defaults.set_item("exclude", PyTuple::new(py, options.exclude)?)?;
     defaults.set_item("disabled_passes", PyTuple::new(py, options.disabled_passes)?)?;
     defaults.set_item("perf_map", options.perf_map)?;
+    defaults.set_item("debug_info", options.debug_info)?;
     Ok(defaults)
 }

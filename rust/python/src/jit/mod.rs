@@ -38,6 +38,13 @@ fn tier(name: &str) -> Tier {
     if name == "baseline" { Tier::Baseline } else { Tier::Optimized }
 }
 
+fn listed_pass(name: &str) -> PyResult<&'static str> {
+    vm::jit::listed_passes().find(|&pass| pass == name).ok_or_else(|| {
+        let passes = Vec::from_iter(vm::jit::listed_passes()).join(", ");
+        PyValueError::new_err(format!("after must be one of {passes}, not '{name}'"))
+    })
+}
+
 /// Reads a `JitOptions`, which has checked all but the names of passes.
 pub fn options(given: &Bound<PyAny>) -> PyResult<Options> {
     fn get<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>, name: &str) -> PyResult<T> {
@@ -78,6 +85,7 @@ pub fn options(given: &Bound<PyAny>) -> PyResult<Options> {
         exclude: globs("exclude")?,
         disabled_passes,
         perf_map: get(given, "perf_map")?,
+        debug_info: get(given, "debug_info")?,
     })
 }
 
@@ -251,17 +259,14 @@ impl Jit {
     }
 
     #[staticmethod]
-    fn disassemble(py: Python, method: &Method, stage: &str) -> PyResult<String> {
-        let stage = match stage {
-            "ir" => Some(Stage::Ir),
-            "clif" => Some(Stage::Clif),
-            "native" => Some(Stage::Native),
-            _ => None,
-        };
+    fn disassemble(py: Python, method: &Method, stage: &str, after: Option<&str>) -> PyResult<String> {
+        let graph = after.map(listed_pass).transpose()?.map_or(Stage::Ir, Stage::IrAfter);
         let listing = method.machine.enter(py, |t| {
             Ok(match stage {
-                Some(stage) => driver(t).listing(t, method.target, stage)?,
-                None => driver(t).bytecode(t, &method.target)?.map(ToString::to_string).ok_or(Refusal::NoBody),
+                "ir" => driver(t).listing(t, method.target, graph)?,
+                "clif" => driver(t).listing(t, method.target, Stage::Clif)?,
+                "native" => driver(t).native_listing(t, method.target)?,
+                _ => driver(t).bytecode(t, &method.target)?.map(ToString::to_string).ok_or(Refusal::NoBody),
             })
         })?;
         listing.map_err(|refusal| Error::new_err(format!("cannot disassemble the method, because {refusal}")))

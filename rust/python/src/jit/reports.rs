@@ -76,6 +76,8 @@ pub struct CacheStats {
     code_bytes: usize,
     data_bytes: usize,
     frozen_bytes: usize,
+    free_blocks: usize,
+    largest_free_block: usize,
     methods: usize,
     collections: u64,
     evictions: u64,
@@ -84,6 +86,7 @@ pub struct CacheStats {
 impl CacheStats {
     pub fn of(jit: &Jit) -> CacheStats {
         let cache = jit.cache_stats();
+        let free = jit.free_space();
         let jit::Statistics { collections, evictions, .. } = jit.statistics();
         CacheStats {
             capacity: cache.capacity,
@@ -91,6 +94,8 @@ impl CacheStats {
             code_bytes: cache.code_bytes,
             data_bytes: cache.data_bytes,
             frozen_bytes: cache.frozen_bytes,
+            free_blocks: free.blocks,
+            largest_free_block: free.largest_block,
             methods: cache.methods,
             collections,
             evictions,

@@ -5,6 +5,8 @@
 //! leave the frame that the saved frame pointer names. So Rust pops compiled frames by changing
 //! the `Saved`, and nothing ever jumps over a Rust frame.
 //!
+//! Each stub describes its frame with `.cfi` directives, which only debuggers and profilers read.
+//!
 //! Compiled code keeps its thread in `r15`. The stubs find the functions that they call there too, in its [`Exits`].
 
 mod copy;
@@ -82,15 +84,39 @@ pub fn return_slot(frame_pointer: usize) -> *mut usize {
     (frame_pointer + size_of::<usize>()) as *mut usize
 }
 
+macro_rules! open_frame {
+    () => {
+        "push rbp
+         .cfi_def_cfa_offset 16
+         .cfi_offset rbp, -16
+         mov rbp, rsp
+         .cfi_def_cfa_register rbp"
+    };
+}
+
+/// Opens a frame after a return, so it first takes back the slot of the return address.
+///
+/// While the stub's address is on a stack, a debugger sees it in place of the frame that waits, and goes on from that
+/// frame's pointer. It looks one byte before a return address, so the stub is entered after a `nop`.
+macro_rules! reopen_frame {
+    () => {
+        ".cfi_def_cfa rbp, 16
+         .cfi_offset rbp, -16
+         nop
+         sub rsp, 8
+         push rbp
+         mov rbp, rsp"
+    };
+}
+
 macro_rules! stub {
-    ($name:ident, $first:literal, $handler:ident, save $save:tt $save_vectors:literal, load $load:tt $load_vectors:literal) => {
+    ($name:ident, $entry:expr, $handler:ident, save $save:tt $save_vectors:literal, load $load:tt $load_vectors:literal) => {
         #[unsafe(naked)]
         #[unsafe(link_section = "tierup_exits")]
         unsafe extern "C" fn $name() {
             naked_asm!(
-                $first,
-                "push rbp",
-                "mov rbp, rsp",
+                ".cfi_startproc",
+                $entry,
                 "sub rsp, {size}",
                 stub!(@save $save),
                 concat!(".irp n, ", $save_vectors),
@@ -105,7 +131,10 @@ macro_rules! stub {
                 ".endr",
                 stub!(@load $load),
                 "leave",
+                ".cfi_def_cfa rsp, 8",
+                ".cfi_same_value rbp",
                 "ret",
+                ".cfi_endproc",
                 size = const size_of::<Saved>(),
                 handler = const EXITS_OFFSET + offset_of!(Exits<()>, $handler),
             )
@@ -120,28 +149,27 @@ macro_rules! stub {
 }
 
 // Rust preserves the registers that are not listed.
-stub!(runtime_stub, "", on_runtime_call,
+stub!(runtime_stub, open_frame!(), on_runtime_call,
     save [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11]
     "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
     load [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11]
     "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
 
-stub!(integer_runtime_stub, "", on_runtime_call,
+stub!(integer_runtime_stub, open_frame!(), on_runtime_call,
     save [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11] "0",
     load [rax 0 rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9 r10 10 r11 11] "0");
 
-stub!(interpreter_stub, "", on_call,
+stub!(interpreter_stub, open_frame!(), on_call,
     save [rcx 1 rdx 2 rbp 5 rsi 6 rdi 7 r8 8 r9 9] "0,1,2,3,4,5,6,7",
     load [rax 0 rbp 5] "0");
 
-// It is entered by a return, so it first takes back the slot of the return address.
-stub!(redirect_stub, "sub rsp, 8", on_redirected_return,
+stub!(redirect_stub, reopen_frame!(), on_redirected_return,
     save [rax 0 rbp 5] "0",
     load [rax 0 rbp 5] "0");
 
 #[unsafe(naked)]
 unsafe extern "C" fn aged_stub() {
-    naked_asm!("jmp {}", sym interpreter_stub)
+    naked_asm!(".cfi_startproc", "jmp {}", ".cfi_endproc", sym interpreter_stub)
 }
 
 /// The entry point of every method that has no compiled code.
@@ -165,7 +193,8 @@ pub fn integer_runtime_entry() -> usize {
 
 /// The return address that makes a frame deoptimize.
 pub fn redirect_entry() -> usize {
-    redirect_stub as *const () as usize
+    const NOP_LENGTH: usize = 1;
+    redirect_stub as *const () as usize + NOP_LENGTH
 }
 
 /// Both registers in which a result may come back.
@@ -186,12 +215,17 @@ pub unsafe extern "C" fn call_compiled(
     target: usize,
 ) -> Returned {
     naked_asm!(
-        "push rbp",
-        "mov rbp, rsp",
+        ".cfi_startproc",
+        open_frame!(),
         // Compiled code preserves none of these. The last push keeps the stack aligned.
         ".irp register, rbx, r12, r13, r14, r15, r15",
         "push \\register",
         ".endr",
+        ".cfi_offset rbx, -24",
+        ".cfi_offset r12, -32",
+        ".cfi_offset r13, -40",
+        ".cfi_offset r14, -48",
+        ".cfi_offset r15, -56",
         "mov r15, rcx",
         "mov rax, r8",
         ".irp n, 0,1,2,3,4,5,6,7",
@@ -206,7 +240,9 @@ pub unsafe extern "C" fn call_compiled(
         ".irp register, r15, r15, r14, r13, r12, rbx, rbp",
         "pop \\register",
         ".endr",
+        ".cfi_def_cfa rsp, 8",
         "ret",
+        ".cfi_endproc",
     )
 }
 

@@ -44,6 +44,8 @@ pub struct Code {
     pub size: usize,
     /// The length of the no-ops at its start, which the offsets of its sites leave out.
     pub(super) padding: usize,
+    /// The length of what follows those, up to the vector routines.
+    pub(super) body_size: u32,
     pub bytecode_size: u32,
     pub compile_time: Duration,
     pub pass_times: Vec<(&'static str, Duration)>,
@@ -95,6 +97,18 @@ impl Code {
     /// Whether it adds to its method's hotness, and so is replaced once that is hot.
     pub fn is_counting(&self) -> bool {
         self.probing.counts
+    }
+
+    /// Its name for tools that know nothing of OSR.
+    pub(super) fn symbol(&self) -> String {
+        self.osr_offset.map_or_else(|| self.name.to_string(), |offset| format!("{} [osr {offset}]", self.name))
+    }
+
+    /// # Safety
+    /// The code is in the cache, and the caller uses the result only up to the next safepoint.
+    pub(super) unsafe fn bytes(&self) -> &[u8] {
+        // SAFETY: code is readable, and is freed only while the world is stopped.
+        unsafe { std::slice::from_raw_parts(self.address as *const u8, self.size) }
     }
 
     pub fn tier_name(&self) -> &'static str {

@@ -207,6 +207,7 @@ impl Jit {
             state.watches.add(site, &code);
             true
         });
+        self.describe_code(t, &mut state, std::slice::from_ref(&code));
         let has_other_tier = matches!(task.job, Job::Compile { tier, .. } if tier != code.tier);
         let is_by_policy = has_other_tier || code.inlining.iter().any(|call| call.is_by_policy());
         state.publish(code, product.cause, is_by_policy, task.hotness);
@@ -254,6 +255,7 @@ impl Product<'_> {
             address,
             size: compiled.size(),
             padding: self.padding,
+            body_size: compiled.body_size,
             bytecode_size: method.bytecode_size(),
             compile_time: self.time,
             pass_times: take(&mut compiled.report.pass_times),

@@ -42,8 +42,10 @@ impl Jit {
         t.stop_world(|world| {
             let mut guard = self.state.lock();
             let state = &mut *guard;
+            self.set_debug_info(t, state, options.debug_info)?;
             if options.perf_map != state.perf_map.is_some() {
                 state.perf_map = options.perf_map.then(|| self.open_perf_map()).transpose()?;
+                self.cache.set_nameless(options.perf_map);
             }
             let Options { initial_capacity, max_capacity, inline_cache_size, .. } = *state.options;
             let options = Arc::new(Options { initial_capacity, max_capacity, inline_cache_size, ..options });

@@ -44,6 +44,7 @@ impl Jit {
         state.known_objects.clear();
         // Without the map, the child's code merely has no names in a profile.
         state.perf_map = state.options.perf_map.then(|| self.open_perf_map().ok()).flatten();
+        self.describe_to_child(&mut state);
         Ok(())
     }
 

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use compiler::env::Env;
 use compiler::profile::MethodProfile;
-use compiler::request::{ParameterEffects, Request, Stage};
+use compiler::request::{Compiled, ParameterEffects, Request, Stage};
+use layout::site::SiteTable;
 
 use super::env::Compilation;
+use super::listing::{self, Subject};
 use super::record::Record;
 use super::{Code, Event, Jit, Options, Pause, Refusal, Statistics, Trap};
 use crate::metadata::{Method, MethodRef};
@@ -70,6 +73,10 @@ impl Jit {
 
     pub fn cache_stats(&self) -> code_cache::Stats {
         self.cache.stats()
+    }
+
+    pub fn free_space(&self) -> code_cache::FreeSpace {
+        self.cache.free_space()
     }
 
     /// By address, discarded code that has not been freed included.
@@ -149,18 +156,57 @@ impl Jit {
         Ok(method.code())
     }
 
-    /// Prints a method's machine code. For another stage, or if it has none, it is compiled as things
-    /// stand, at the tier that it has or would get, and nothing is installed.
+    /// Prints a method at a stage of its compilation. Nothing is installed.
     pub fn listing(&self, t: &Running, method: MethodRef, stage: Stage) -> JResult<Result<String, Refusal>> {
         self.translate(t, method)?;
-        if let Some(code) = self.code_of(t, method).filter(|_| stage == Stage::Native) {
-            // SAFETY: the code is not freed before the next safepoint.
-            let bytes = unsafe { std::slice::from_raw_parts(code.address as *const u8, code.size) };
-            return Ok(Ok(compiler::disassemble(bytes)));
-        }
-        let mut request = Request { listing: Some(stage), ..self.request(t, method) };
-        request.tier = self.code_of(t, method).map_or(request.tier, |code| code.tier);
-        let compiled = self.compile_with(t, &Compilation::new(t, method), &request);
+        let compiled = self.compile_to_list(t, &Compilation::new(t, method), method, Some(stage));
         Ok(compiled.map(|compiled| compiled.report.listing.unwrap_or_default()))
+    }
+
+    /// Prints a method's machine code, or if it has none, what it would get.
+    pub fn native_listing(&self, t: &Running, method: MethodRef) -> JResult<Result<String, Refusal>> {
+        self.translate(t, method)?;
+        let env = Compilation::new(t, method);
+        if let Some(code) = self.code_of(t, method)
+            && let Some(view) = self.view_at(code.address)
+            // SAFETY: current code is not freed before the next safepoint.
+            && let Some(entry) = unsafe { self.cache.running(code.address) }
+        {
+            let subject = Subject {
+                bytes: entry.code(),
+                padding: code.padding as u32,
+                frame_size: entry.frame_size(),
+                sites: view.sites,
+                summary: &code.summary,
+                positions: code.positions(),
+            };
+            // SAFETY: current code names only loaded methods.
+            return Ok(Ok(unsafe { listing::list(t, &subject, env.addresses()) }));
+        }
+        Ok(self.compile_to_list(t, &env, method, None).map(|compiled| {
+            let subject = Subject {
+                bytes: &compiled.code,
+                padding: 0,
+                frame_size: compiled.frame_size,
+                sites: SiteTable(&compiled.sites),
+                summary: &compiled.summary,
+                positions: compiled.positions.unpack(0),
+            };
+            // SAFETY: the compilation keeps every class that it has named loaded.
+            unsafe { listing::list(t, &subject, env.addresses()) }
+        }))
+    }
+
+    /// Compiles a method as things stand, at the tier that it has or would get.
+    fn compile_to_list(
+        &self,
+        t: &Running,
+        env: &Compilation,
+        method: MethodRef,
+        listing: Option<Stage>,
+    ) -> Result<Compiled, Refusal> {
+        let mut request = Request { listing, ..self.request(t, method) };
+        request.tier = self.code_of(t, method).map_or(request.tier, |code| code.tier);
+        self.compile_with(t, env, &request)
     }
 }

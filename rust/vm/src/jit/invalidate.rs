@@ -99,6 +99,7 @@ impl Jit {
         if dead.is_empty() {
             return;
         }
+        state.debug_info.iter_mut().for_each(|info| info.forget_classes(dead));
         let dead_ids: FxHashSet<_> = dead.iter().map(|class| class.id()).collect();
         let before = self.cache.stats().data_bytes;
         let unloaded = state.records.extract_if(|method, _| dead.contains(&method.holder));

@@ -22,6 +22,7 @@ mod call_sites;
 mod code;
 mod compile;
 mod control;
+mod debug;
 mod env;
 mod events;
 mod feed;
@@ -30,6 +31,7 @@ mod hierarchy;
 mod hotness;
 mod inspect;
 mod invalidate;
+mod listing;
 mod options;
 mod perf;
 mod policy;
@@ -40,6 +42,7 @@ mod reclaim;
 mod record;
 mod sampler;
 mod saved;
+mod source;
 mod tiering;
 
 use std::any::Any;
@@ -50,7 +53,7 @@ use std::time::Duration;
 use code_cache::CodeCache;
 use compiler::Compiler;
 pub use compiler::request::{Stage, Tier};
-pub use compiler::{PASSES, profile};
+pub use compiler::{PASSES, listed_passes, profile};
 use layout::{ClassId, Ref};
 use rustc_hash::FxHashMap;
 
@@ -101,6 +104,7 @@ struct State {
     saved: saved::Saved,
     log: events::Log,
     perf_map: Option<perf::PerfMap>,
+    debug_info: Option<Box<debug::DebugInfo>>,
 }
 
 impl Jit {
@@ -110,6 +114,9 @@ impl Jit {
     }
 
     pub(crate) fn new(options: &Options) -> Result<Jit, BootError> {
+        let cache = CodeCache::new(options.initial_capacity, options.max_capacity)?;
+        cache.set_nameless(options.perf_map);
+        let debug_info = options.debug_info.then(|| debug::DebugInfo::open(&cache));
         let state = State {
             options: Arc::new(options.clone()),
             policy: Arc::new(BuiltIn),
@@ -124,9 +131,10 @@ impl Jit {
             saved: saved::Saved::default(),
             log: events::Log::new(options.initial_capacity),
             perf_map: options.perf_map.then(perf::PerfMap::open).transpose().map_err(BootError::PerfMap)?,
+            debug_info: debug_info.transpose().map_err(BootError::JitDump)?,
         };
         Ok(Jit {
-            cache: CodeCache::new(options.initial_capacity, options.max_capacity)?,
+            cache,
             sampler: Arc::new(Sampler::new(state.log.started)),
             state: Lock::new(state),
             pool: pool::Pool::default(),
@@ -141,6 +149,8 @@ impl Jit {
     /// the VM.
     pub(crate) fn close(&self, patience: Duration) -> bool {
         self.sampler.suspend();
-        self.pool.close(patience)
+        let have_ended = self.pool.close(patience);
+        self.end_debug_info(&mut self.state.lock());
+        have_ended
     }
 }

@@ -41,6 +41,7 @@ pub struct Options {
     pub exclude: Vec<CString>,
     pub disabled_passes: Vec<String>,
     pub perf_map: bool,
+    pub debug_info: bool,
 }
 
 /// `JitOptions` in Python starts from these too.
@@ -68,6 +69,7 @@ impl Default for Options {
             exclude: Vec::new(),
             disabled_passes: Vec::new(),
             perf_map: false,
+            debug_info: false,
         }
     }
 }

@@ -17,8 +17,7 @@ impl PerfMap {
     }
 
     pub fn add(&mut self, code: &Code) {
-        let osr = code.osr_offset.map_or(String::new(), |offset| format!(" [osr {offset}]"));
         // One write, so that lines never mix. A full disk costs only names in a profile.
-        let _ = self.0.write_all(format!("{:x} {:x} {}{osr}\n", code.address, code.size, code.name).as_bytes());
+        let _ = self.0.write_all(format!("{:x} {:x} {}\n", code.address, code.size, code.symbol()).as_bytes());
     }
 }

@@ -226,8 +226,10 @@ impl Jit {
         let collection = self.cache.begin_collection();
         world.running_code().for_each(|code| collection.mark(code.start));
         let mut reasons = Vec::new();
+        let is_garbage = |code: &Arc<Code>| reason(code).map(|reason| reasons.push(reason)).is_some();
+        let tell_debugger = |freed: &[_]| state.debug_info.iter_mut().for_each(|info| info.forget_code(freed));
         // SAFETY: what is on a stack is marked, and the rest is retired before any thread runs again.
-        let freed = unsafe { collection.sweep(|code| reason(code).map(|reason| reasons.push(reason)).is_some()) };
+        let freed = unsafe { collection.sweep_with_notice(is_garbage, tell_debugger) };
         for (code, reason) in freed.iter().zip(reasons) {
             if state.retire(code) {
                 if code.osr.is_none() {

@@ -66,6 +66,7 @@ impl Tiering for Jit {
     }
 
     fn class_added(&self, t: &Running, class: ClassRef) {
+        self.describe_class(t, class);
         self.abandon_broken_by(t, class);
     }
 

@@ -38,6 +38,8 @@ pub enum BootError {
     Descriptors(io::Error),
     #[error("cannot open the map for perf: {0}")]
     PerfMap(io::Error),
+    #[error("cannot open the jitdump file for perf: {0}")]
+    JitDump(io::Error),
     #[error("the class library failed to start: {0}")]
     Library(String),
 }
