@@ -29,10 +29,20 @@ pub mod tag {
 /// How deeply dynamic constants may use each other, which also ends a cycle among them.
 const MAX_NESTING: usize = 100;
 
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// 0 if the index is unusable.
+    tag: u8,
+    /// How many texts come before it.
+    texts_before: u16,
+    /// Of what follows the tag.
+    position: u32,
+}
+
 pub struct Pool {
     pub bytes: Bytes,
-    /// Each entry's tag (0 if the index is unusable) and the position that follows the tag.
-    entries: Vec<(u8, u32)>,
+    entries: Vec<Entry>,
+    /// One for each text, in order.
     names: Vec<OnceLock<Name>>,
     /// The position of each bootstrap method.
     pub bootstraps: Vec<usize>,
@@ -44,17 +54,19 @@ impl Pool {
     pub fn read(bytes: &Bytes, reader: &mut Reader) -> Result<Pool> {
         let count = usize::from(reader.u16()?);
         let mut entries = Vec::with_capacity(count);
-        entries.push((0, 0));
+        entries.push(Entry::default());
+        let mut texts = 0;
         while entries.len() < count {
             let kind = reader.u8()?;
-            entries.push((kind, reader.position as u32));
+            entries.push(Entry { tag: kind, texts_before: texts, position: reader.position as u32 });
+            texts += u16::from(kind == tag::UTF8);
             let length = match kind {
                 tag::UTF8 => reader.u16()?.into(),
                 tag::CLASS | tag::STRING | tag::METHOD_TYPE => 2,
                 tag::METHOD_HANDLE => 3,
                 tag::INTEGER | tag::FLOAT | tag::FIELD..=tag::NAME_AND_TYPE | tag::DYNAMIC | tag::INVOKE_DYNAMIC => 4,
                 tag::LONG | tag::DOUBLE => {
-                    entries.push((0, 0));
+                    entries.push(Entry::default());
                     8
                 }
                 _ => return malformed(format!("Unknown constant tag {kind}")),
@@ -64,7 +76,7 @@ impl Pool {
         if entries.len() != count {
             return malformed(format!("Illegal constant pool size {count}"));
         }
-        let names = std::iter::repeat_with(OnceLock::new).take(count).collect();
+        let names = std::iter::repeat_with(OnceLock::new).take(texts.into()).collect();
         Ok(Pool { bytes: bytes.clone(), entries, names, bootstraps: Vec::new(), dynamic: OnceLock::new() })
     }
 
@@ -78,13 +90,13 @@ impl Pool {
 
     /// The tag of an entry, or 0 if there is none.
     pub fn tag(&self, index: u16) -> u8 {
-        self.entries.get(usize::from(index)).map_or(0, |entry| entry.0)
+        self.entries.get(usize::from(index)).map_or(0, |entry| entry.tag)
     }
 
     /// The contents of an entry that must have one of `tags`.
     pub fn entry(&self, index: u16, tags: &[u8]) -> Result<Reader<'_>> {
         match self.entries.get(usize::from(index)) {
-            Some(&(kind, position)) if tags.contains(&kind) => Ok(self.reader(position as usize)),
+            Some(entry) if tags.contains(&entry.tag) => Ok(self.reader(entry.position as usize)),
             _ => malformed(format!("Invalid constant pool index {index}")),
         }
     }
@@ -97,11 +109,15 @@ impl Pool {
     }
 
     pub fn name(&self, index: u16) -> Result<&Name> {
-        if let Some(known) = self.names.get(usize::from(index)).and_then(OnceLock::get) {
+        let Some(entry) = self.entries.get(usize::from(index)).filter(|entry| entry.tag == tag::UTF8) else {
+            return malformed(format!("Invalid constant pool index {index}"));
+        };
+        let cached = &self.names[usize::from(entry.texts_before)];
+        if let Some(known) = cached.get() {
             return Ok(known);
         }
         let Some(name) = decode_name(self.raw(index)?) else { return illegal_text() };
-        Ok(self.names[usize::from(index)].get_or_init(|| name))
+        Ok(cached.get_or_init(|| name))
     }
 
     pub fn string(&self, index: u16) -> Result<Constant> {

@@ -40,6 +40,9 @@ pub use passes::listed_passes;
 use request::{Compiled, Refusal, Report, Request};
 pub use switches::PASSES;
 
+/// Cranelift's buffers for more code than this take megabytes, so they are not kept for the next method.
+const LARGE_CODE: usize = 16 << 10;
+
 /// Compiles one method at a time, reusing its buffers.
 #[derive(Default)]
 pub struct Compiler {
@@ -72,6 +75,10 @@ impl Compiler {
         report.inlining = inlining;
         passes::optimize(&mut graph, &world, request, switches, &mut report)?;
         report.peak_memory = graph.memory();
-        Ok(Compiled { assumptions, ..self.backend.generate(&graph, &world, request, switches, report)? })
+        let compiled = self.backend.generate(&graph, &world, request, switches, report)?;
+        if compiled.code.len() > LARGE_CODE {
+            *self = Compiler::new();
+        }
+        Ok(Compiled { assumptions, ..compiled })
     }
 }

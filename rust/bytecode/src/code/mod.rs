@@ -147,6 +147,19 @@ impl Code {
         }
     }
 
+    /// Gives back the room that its tables had for growing. They are kept for as long as the class is.
+    pub fn shrink_to_fit(&mut self) {
+        self.ops.shrink_to_fit();
+        self.offsets.shrink_to_fit();
+        self.lines.shrink_to_fit();
+        self.handlers.shrink_to_fit();
+        self.arguments.shrink_to_fit();
+        self.classes.shrink_to_fit();
+        self.fields.shrink_to_fit();
+        self.methods.shrink_to_fit();
+        self.constants.shrink_to_fit();
+    }
+
     /// The targets of backward jumps, in order.
     pub fn loop_headers(&self) -> Vec<Pc> {
         let mut headers = std::collections::BTreeSet::new();

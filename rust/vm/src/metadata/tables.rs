@@ -51,6 +51,7 @@ impl Class {
                 self.vtable.push(MethodRef::new(method));
             }
         }
+        self.vtable.shrink_to_fit();
         Ok(())
     }
 

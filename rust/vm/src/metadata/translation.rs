@@ -61,7 +61,8 @@ impl FieldOperand<'_> {
 }
 
 impl Translation {
-    pub fn new(method: &Method, code: Code, known: &Known, cache_rows: usize) -> Translation {
+    pub fn new(method: &Method, mut code: Code, known: &Known, cache_rows: usize) -> Translation {
+        code.shrink_to_fit();
         let body = Arc::new(Body::new(code));
         let mut program =
             Program::new(body.clone(), &method.parameters, known.array_of(Type::Boolean).id(), cache_rows);
