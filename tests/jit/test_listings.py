@@ -1,6 +1,7 @@
 """The IR after each pass, and annotated machine code."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -82,3 +83,19 @@ def test_every_jump_leads_to_an_instruction_despite_a_jump_table(vm):
     targets = re.findall(r"  (?:j\w+|case \d+:) 0x(\w+)", listing)
     assert len(re.findall("  case ", listing)) >= 5
     assert set(targets) <= set(re.findall(r"^ *(\w+)  (?!db|case)", listing, re.MULTILINE))
+
+
+def test_code_that_profiles_names_its_helpers(vm):
+    vm.jit.options = vm.jit.options.replace(baseline_threshold=256)
+    method = vm.method("debugged.Debugged.callsFirst")
+    assert method.compile("baseline")
+    listing = method.disassemble("native")
+    assert "leaf call record_call" in listing
+    assert "runtime: hotness" in listing
+
+
+@pytest.mark.skipif(" avx2 " not in Path("/proc/cpuinfo").read_text(), reason="routines are for AVX2")
+def test_a_vector_routine_is_decoded_after_the_methods_constants(vm):
+    listing = warm(vm, "sum", list(range(200))).disassemble("native")
+    target = re.search(r"call 0x(\w+) +; call a vector loop", listing)[1]
+    assert re.search(rf"(?s) {target}  mov .* vpaddd ymm.*  ret\n$", listing), listing

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use bytecode::Op;
 use compiler::machine_code::{self, Call, Instruction, Role};
+use compiler::probes::Recorder;
 use layout::call::{Addresses, RuntimeCall};
 use layout::site::{Position, Positions, SiteTable, SiteView, Summary};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::source;
+use super::{probes, source};
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::Running;
 use crate::runtime::native::Function;
@@ -80,6 +81,10 @@ fn name_addresses(t: &Running, addresses: Addresses, instructions: &[Instruction
     offer(addresses.card_base, &|| "the card table".to_owned());
     offer(addresses.copy_references, &|| "copy_references".to_owned());
     offer(libc::memmove as *const () as usize, &|| "memmove".to_owned());
+    let Recorder { entry, call, result, class, case } = probes::recorder();
+    for (address, subject) in [(entry, "entry"), (call, "call"), (result, "result"), (class, "class"), (case, "case")] {
+        offer(address, &|| format!("record_{subject}, for the profile"));
+    }
     for class in t.vm().classes.all() {
         offer(class.mirror_address().0, &|| format!("{}.class", class.java_name()));
         for method in &class.methods {

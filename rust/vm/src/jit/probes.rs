@@ -72,14 +72,18 @@ fn recording(method: MethodRef, profile: &Profile) -> Option<Recording> {
             .map(|(pc, _)| (pc, std::ptr::from_ref(translation.program.jump_table(pc)) as usize))
             .collect(),
         cache_rows: translation.program.cache_rows,
-        recorder: Recorder {
-            entry: record_entry as *const () as usize,
-            call: record_call as *const () as usize,
-            result: record_result as *const () as usize,
-            class: record_class as *const () as usize,
-            case: record_case as *const () as usize,
-        },
+        recorder: recorder(),
     })
+}
+
+pub(super) fn recorder() -> Recorder {
+    Recorder {
+        entry: record_entry as *const () as usize,
+        call: record_call as *const () as usize,
+        result: record_result as *const () as usize,
+        class: record_class as *const () as usize,
+        case: record_case as *const () as usize,
+    }
 }
 
 /// # Safety
