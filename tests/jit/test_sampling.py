@@ -63,7 +63,7 @@ def test_seconds_add_up_to_the_cpu_time(vm, interval):
     assert list(samples.by_tier) == ["interpreter", "baseline", "optimized", "native", "gc"]
     assert sum(samples.by_tier.values()) == pytest.approx(0.5, rel=0.1)
     assert sum(row.self_seconds for row in samples.methods) == pytest.approx(samples.seconds)
-    assert samples.count <= 0.51 / interval + 0.51 / 0.001
+    assert 0.4 / max(interval, 0.01) < samples.count < 0.75 / interval
 
 
 def test_seconds_add_up_without_a_counter(vm):

@@ -1,8 +1,8 @@
 //! The sampling profiler. `docs/sampling.md` has what users see of it.
 //!
 //! The kernel interrupts each thread as it uses CPU time (`alarms`). The `signal` handler has the thread's `probe`
-//! `capture` its stack, as bare addresses, into a `ring`. A thread of the sampler's own empties the rings every few
-//! milliseconds, names the addresses in a `tree`, and adds to the `tally` of each session.
+//! `capture` its stack, as bare addresses, into a `ring`. A thread of the sampler's own empties the rings now and
+//! then, names the addresses in a `tree`, and adds to the `tally` of each session.
 //!
 //! An address means something only until its code or its class is freed. So whoever frees either first calls
 //! [`Sampler::settle`], with the world stopped. A sample after that names only what is on a stack, which is not freed.
@@ -36,7 +36,10 @@ use crate::sync::{Guards, Lock};
 
 /// At a shorter interval, a thread would do little but take signals.
 const SHORTEST_INTERVAL: Duration = Duration::from_micros(100);
-const READING_PERIOD: Duration = Duration::from_millis(10);
+/// Waking the reader costs as much as several samples. Its first wait is short, since it also opens the counters.
+const SAMPLES_PER_READING: u32 = 40;
+const FIRST_WAIT: Duration = Duration::from_millis(10);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// Counters take descriptors, which the program may need.
 const MOST_COUNTERS: usize = 64;
 
@@ -190,30 +193,32 @@ impl Sampler {
         state.unwatch(|_| true);
         state.interval = None;
         let Some((interval, vm)) = wanted.zip(vm.cloned().or(previous)) else { return Ok(()) };
-        *reader = Some(Reader::start(self.clone(), vm.clone()).inspect_err(|error| state.note_failure(error))?);
+        *reader =
+            Some(Reader::start(self.clone(), vm.clone(), interval).inspect_err(|error| state.note_failure(error))?);
         state.interval = Some(interval);
         let watched = vm.threads().iter().try_for_each(|thread| state.watch(thread, Age::Old, self.epoch));
         watched.inspect_err(|error| state.note_failure(error))
     }
 
-    fn read_until_stopped(&self, vm: &Vm, stop: &mpsc::Receiver<()>) {
-        let mut may_count = true;
-        while stop.recv_timeout(READING_PERIOD) == Err(RecvTimeoutError::Timeout) {
+    fn read_until_stopped(&self, vm: &Vm, interval: Duration, stop: &mpsc::Receiver<()>) {
+        let mut counter_period = counter_period(interval);
+        let period = (SAMPLES_PER_READING * interval).min(LONGEST_WAIT);
+        let mut wait = FIRST_WAIT.min(period);
+        while stop.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+            wait = period;
+            let is_listed =
+                |probe: &Probe| vm.thread(probe.thread.id()).is_some_and(|listed| Arc::ptr_eq(&listed, &probe.thread));
             let mut state = self.state.lock();
             state.read_rings();
-            state.unwatch(|probe| {
-                !vm.thread(probe.thread.id()).is_some_and(|listed| Arc::ptr_eq(&listed, &probe.thread))
-            });
-            let Some(interval) = state.interval.filter(|&interval| may_count && interval < alarms::tick()) else {
-                continue;
-            };
+            state.unwatch(|probe| !is_listed(probe));
             let busy = state.busy_without_counter();
             drop(state);
             for probe in busy {
-                match Counter::new(probe.os_id, interval) {
-                    Ok(counter) => probe.counter.get_or_init(|| counter).set_running(true),
-                    // Unless the thread has just ended, the system forbids counters or is out of descriptors.
-                    Err(error) => may_count &= error.raw_os_error() == Some(libc::ESRCH),
+                match counter_period.map(|period| Counter::new(probe.os_id, period)) {
+                    Some(Ok(counter)) => probe.counter.get_or_init(|| counter).set_running(true),
+                    Some(Err(error)) if error.raw_os_error() == Some(libc::ESRCH) => {} // the thread has just ended
+                    // The system forbids counters, or is out of descriptors.
+                    _ => counter_period = None,
                 }
             }
         }
@@ -221,11 +226,11 @@ impl Sampler {
 }
 
 impl Reader {
-    fn start(sampler: Arc<Sampler>, vm: Arc<Vm>) -> io::Result<Reader> {
+    fn start(sampler: Arc<Sampler>, vm: Arc<Vm>, interval: Duration) -> io::Result<Reader> {
         let (stop, stopped) = mpsc::channel();
         let own_vm = vm.clone();
         let builder = std::thread::Builder::new().name("tierup-sampler".to_owned());
-        let thread = builder.spawn(move || sampler.read_until_stopped(&own_vm, &stopped))?;
+        let thread = builder.spawn(move || sampler.read_until_stopped(&own_vm, interval, &stopped))?;
         Ok(Reader { stop, thread, vm })
     }
 
@@ -325,6 +330,12 @@ impl State {
         let failure = session.and_then(|session| session.failure.clone());
         Samples { count: tally.count, frames, stacks, timeline: tally.timeline.clone(), failure }
     }
+}
+
+/// The period at which a counter supplies the samples that the timer cannot, if there are any.
+fn counter_period(interval: Duration) -> Option<Duration> {
+    let missing_rate = interval.as_secs_f64().recip() - alarms::tick().as_secs_f64().recip();
+    (missing_rate >= 1.0).then(|| Duration::from_secs_f64(missing_rate.recip()))
 }
 
 /// The next of a sequence of times that are spread evenly up to `longest`. None is zero.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::capture::{Activity, MAX_DEPTH, RawFrame};
 
-/// In words: tens of milliseconds of the deepest stacks.
+/// In words: about as many of the deepest stacks as come between two readings.
 const CAPACITY: usize = 1 << 15;
 /// A sample is its depth, its activity, its time and its weight, and then a word for each frame.
 const HEADER: usize = 4;
