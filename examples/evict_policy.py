@@ -41,8 +41,8 @@ def work(vm):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--capacity", default="512k", help="of the code cache")
-parser.add_argument("--rounds", type=int, default=2, help="through all the programs")
-parser.add_argument("--repeat", type=int, default=2, help="trials for each row")
+parser.add_argument("--rounds", type=int, default=4, help="through all the programs")
+parser.add_argument("--repeat", type=int, default=3, help="trials for each row")
 arguments = parser.parse_args()
 
 small = tierup.JitOptions(max_capacity=arguments.capacity, background=False)
