@@ -24,6 +24,7 @@ class LeastRecentlyUsed(tierup.Policy):
 
     def evict(self, pressure):
         wanted = max(pressure.needed, self.share * sum(entry.size for entry in pressure.entries))
+        # The compiler's memory stands for its time, and is the same on every run.
         for entry in sorted(pressure.entries, key=lambda it: (-it.idle_collections, it.peak_memory / it.size)):
             if wanted > 0:
                 wanted -= entry.size

@@ -56,7 +56,7 @@ def objective(trial):
     policy = Allowance(
         trivial=trial.suggest_int("trivial", 4, 40, log=True),
         allowance=trial.suggest_int("allowance", 20, 1000, log=True),
-        exponent=trial.suggest_float("exponent", 0.1, 1, step=0.1),
+        exponent=trial.suggest_float("exponent", 0.125, 1, step=0.125),
         nodes=trial.suggest_int("nodes", 100, 3000, log=True),
     )
     return statistics.geometric_mean(measure(TRAINING, {"tried": policy}, 1)["tried"].values())

@@ -12,8 +12,8 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 
 @pytest.fixture
 def run(tmp_path):
-    def words_by_line(name):
-        output = subprocess.check_output([sys.executable, EXAMPLES / name], cwd=tmp_path, encoding="utf-8")
+    def words_by_line(name, *arguments):
+        output = subprocess.check_output([sys.executable, EXAMPLES / name, *arguments], cwd=tmp_path, encoding="utf-8")
         return [line.split() for line in output.splitlines() if line]
 
     return words_by_line
@@ -27,6 +27,19 @@ def test_tier_up(run):
 def test_collection_policies(run):
     evicts = {words[0]: int(words[-1]) > 0 for words in run("collection_policies.py")[1:]}
     assert evicts == {"aging": True, "flush": True, "off": False}
+
+
+def test_evict_policy(run):
+    evictions = {words[0]: int(words[-1]) for words in run("evict_policy.py", "--rounds=1", "--repeat=1")[1:]}
+    assert list(evictions) == ["unbounded", "aging", "flush", "LRU-25%", "LRU-50%"]
+    assert len(set(evictions.values())) == 5
+    assert min(evictions, key=evictions.get) == "unbounded"
+
+
+def test_tune_inlining(run):
+    best, _, *rows = run("tune_inlining.py", "--trials=2", "--iterations=1", "--repeat=1")
+    assert best[0].startswith("Allowance(trivial=")
+    assert [group for group, name, ratio in rows if name == "mean" and float(ratio) > 0] == ["training", "unseen"]
 
 
 def test_sweep_thresholds(run, tmp_path):

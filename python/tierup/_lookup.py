@@ -50,6 +50,8 @@ class Lookup:
             raise MalformedClassError(name, error) from None
         if any_loader and (loaded := _core.loaded_classes(self.machine, name)):
             return loaded[0]
+        if self.machine.is_in_policy:
+            raise LookupError(f"no class {name} is loaded, and a policy cannot load one")
         hint = self._similar_classes(".".join(parts)) or self._unlisted_jars()
         raise LookupError(f"no class {name} on the class path{hint}")
 

@@ -70,6 +70,8 @@ def test_a_policy_may_read_but_not_act(background):
         for what, action in actions.items():
             with pytest.raises(tierup.Error, match=f"a policy may read the VM, but not {what}"):
                 action()
+        with pytest.raises(LookupError, match="a policy cannot load one"):
+            vm.method("Subject$Late.value")
         method = vm.method("Subject.caller(I)I")
         reports = vm.jit.stats(), vm.jit.events(), vm.code_cache.entries(), vm.heap_stats(), vm.jit.dump()
         seen[decision] = method.hotness, method.tier, method.profile, method.explain(), reports
@@ -204,6 +206,16 @@ def test_a_signal_inside_a_policy_reaches_the_program():
             vm.method("Many.run")(1, 1 << 30)
         vm.jit.policy = None
         assert heat(vm) == 2
+
+
+@isolated
+def test_ctrl_c_inside_a_policy_at_the_end_of_a_pause():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    vm = open_vm(False, policy(compile=lambda _: signal.raise_signal(signal.SIGINT)))
+    other = vm.method("Subject.other")
+    with pytest.raises(KeyboardInterrupt), vm.jit.paused():
+        call(other, 30, 1)
+    assert (other(1), other.tier) == (3, "optimized")
 
 
 @both_ways

@@ -132,17 +132,26 @@ def test_events_have_addresses_and_compare_without(start):
     assert first[1][1] != first[1][1] | {"size": 0}
 
 
+def test_a_method_of_another_loader_is_found_by_its_name():
+    with tierup.VM(jit=tierup.JitOptions(background=False)) as vm:
+        url = vm.load_class("java.io.File")(str(subjects.classpath()[0])).toURI().toURL()
+        loader = vm.load_class("java.net.URLClassLoader")([url])
+        with pytest.raises(LookupError):
+            vm.method("Subject.loop")
+        subject = loader.loadClass("Subject")
+        assert vm.method("Subject.loop")(10_000) == 49_995_000
+        assert vm.method(events(vm, "compile", "Subject")[0].method).tier == "optimized"
+        assert subject.getClassLoader() == loader
+
+
 def test_every_name_in_an_event_is_a_method(start):
     vm = start(only=[])
     vm.method("Subject.sidesOnThreads")(1, 100)
-    vm.method("Subject.loadPlugin")()
-    call(vm.method("Subject.callPlugin"), 30, 1)
     for number in range(30):
         vm.method("Subject.shape")(number % 2).toString()
         vm.load_class("java.util.stream.IntStream").range(0, 30).boxed().toList()
     names = {name for event in vm.jit.events() for name in (event.method, event.details.get("site")) if name}
     assert any("$$Lambda" in name for name in names)
-    assert "Subject$Plugin.applyAsInt(I)I" in names
     assert {name: str(vm.method(name)) for name in names} == {name: name for name in names}
     compiled = [entry for entry in vm.code_cache.entries() if entry.valid and not entry.osr]
     assert {vm.method(entry.method).tier for entry in compiled} == {"optimized"}

@@ -49,7 +49,9 @@ impl Class {
 pub fn loaded_classes(py: Python, machine: Py<Machine>, name: &str) -> PyResult<Vec<Class>> {
     let all = machine.inspect(py, |t| {
         let is_it = |class: &ClassRef| class.name.len() == name.len() && class.java_name() == name;
-        let found = t.vm().classes.all().into_iter().rev().filter(is_it);
+        // A thread that lost a race to define a class leaves its copy behind.
+        let is_in_use = |class: &ClassRef| class.is_hidden || class.loader.recorded(&class.name) == Some(*class);
+        let found = t.vm().classes.all().into_iter().rev().filter(is_it).filter(is_in_use);
         Ok(Vec::from_iter(found.map(|class| Class::keep(t, class))))
     })?;
     Ok(all.into_iter().map(|kept| Class::new(machine.clone_ref(py), kept)).collect())

@@ -103,7 +103,15 @@ impl Jit {
     /// For what runs no Java and cannot fail.
     fn steer<R>(&self, py: Python, work: impl FnOnce(&vm::jit::Jit, &Running) -> R) -> PyResult<R> {
         self.0.get().refuse_in_policy(py, "steer its JIT")?;
-        self.0.inspect(py, |t| Ok(work(driver(t), t)))
+        let result = self.0.inspect(py, |t| Ok(work(driver(t), t)))?;
+        self.raise_interruption(py)?;
+        Ok(result)
+    }
+
+    /// Raises a Ctrl-C that struck inside a policy, if there is no call into Java for it to stop.
+    fn raise_interruption(&self, py: Python) -> PyResult<()> {
+        let guest = self.0.get().bridge.guests.current(py);
+        guest.filter(|guest| guest.has_error() && !guest.is_in_call()).map_or(Ok(()), |guest| Err(guest.take_error()))
     }
 }
 
@@ -137,7 +145,9 @@ impl Jit {
 
     fn wait(&self, py: Python) -> PyResult<()> {
         self.0.get().refuse_in_policy(py, "wait for its JIT")?;
-        self.0.inspect(py, |t| Ok(driver(t).wait(t)?))?.map_err(|paused| Error::new_err(paused.to_string()))
+        let outcome = self.0.inspect(py, |t| Ok(driver(t).wait(t)?))?;
+        self.raise_interruption(py)?;
+        outcome.map_err(|paused| Error::new_err(paused.to_string()))
     }
 
     fn set_paused(&self, py: Python, is_paused: bool) -> PyResult<()> {

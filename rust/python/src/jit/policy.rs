@@ -138,6 +138,9 @@ fn ask<R: for<'py> FromPyObjectOwned<'py> + Send>(
 ) -> Option<R> {
     let guest = upcall.guest();
     let bridge = upcall.bridge;
+    if guest.is_in_policy() {
+        return None;
+    }
     let mut answer = None;
     upcall.aside(|py| {
         // This reference also keeps Python's collector from closing the VM under its own policy.
