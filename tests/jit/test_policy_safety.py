@@ -74,6 +74,7 @@ def test_a_policy_may_read_but_not_act(background):
             vm.method("Subject$Late.value")
         method = vm.method("Subject.caller(I)I")
         reports = vm.jit.stats(), vm.jit.events(), vm.code_cache.entries(), vm.heap_stats(), vm.jit.dump()
+        assert "return" in method.disassemble("bytecode")
         seen[decision] = method.hotness, method.tier, method.profile, method.explain(), reports
 
     vm.jit.policy = everywhere(meddle)
@@ -236,12 +237,13 @@ def test_a_vm_that_only_its_policy_and_subscriber_hold_is_collected(background):
 AT_EXIT = """
 import sys, threading, time, tierup
 
-is_asked = threading.Event()
+is_asked, main = threading.Event(), threading.get_ident()
 
 class Slow(tierup.Policy):
     def inline(self, site):
-        is_asked.set()
-        time.sleep(float(sys.argv[1]))
+        if threading.get_ident() != main:  # which may help the compiler threads
+            is_asked.set()
+            time.sleep(float(sys.argv[1]))
         return site.default
 
 vm = tierup.VM(jit=tierup.JitOptions(threads=3), policy=Slow())

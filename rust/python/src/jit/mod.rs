@@ -271,6 +271,12 @@ impl Jit {
     #[staticmethod]
     fn disassemble(py: Python, method: &Method, stage: &str, after: Option<&str>) -> PyResult<String> {
         let graph = after.map(listed_pass).transpose()?.map_or(Stage::Ir, Stage::IrAfter);
+        // Only translating a method can run Java, so a policy may read one that has run.
+        let translated =
+            |_: &Running| Ok(method.target.code().filter(|_| stage == "bytecode").map(ToString::to_string));
+        if let Some(listing) = method.machine.inspect(py, translated)? {
+            return Ok(listing);
+        }
         let listing = method.machine.enter(py, |t| {
             Ok(match stage {
                 "ir" => driver(t).listing(t, method.target, graph)?,
