@@ -105,7 +105,7 @@ def test_a_childs_compiler_holds_back_and_then_starts_unasked(vm):
 
 @pytest.mark.parametrize("capacity", ["64m", "64k"], ids=["frozen", "copied"])
 def test_neither_process_disturbs_the_others_code(capacity):
-    with tierup.VM(*classpath(), jit=EAGER.replace(max_capacity=capacity)) as vm:
+    with tierup.VM(*classpath(), jit=EAGER.replace(max_capacity=capacity, only=["Many.*"])) as vm:
         expected = run_many(vm, 1)
 
         def overwrite():
@@ -115,13 +115,21 @@ def test_neither_process_disturbs_the_others_code(capacity):
                 vm.method(f"Many.m{index}").compile()
             return run_many(vm, 1)
 
+        def some_compiled_method():
+            """Which of them a full cache has kept depends on when its collections came."""
+            methods = [vm.method(f"Many.m{index}") for index in range(100)]
+            vm.jit.wait()
+            return next(method for method in methods if method.tier == "optimized")
+
+        method = some_compiled_method()
         assert in_child(overwrite) == expected
         assert (vm.code_cache.stats().frozen_bytes > 0) == (capacity == "64m")
-        assert vm.method("Many.m0").tier == "optimized"
+        assert method.tier == "optimized"
         assert run_many(vm, 1) == expected
 
+        method = some_compiled_method()
         reader, writer = os.pipe()
-        child = spawn(lambda: (os.read(reader, 1), vm.method("Many.m0").tier, run_many(vm, 1)))
+        child = spawn(lambda: (os.read(reader, 1), method.tier, run_many(vm, 1)))
         overwrite()
         os.write(writer, b"!")
         assert child() == (b"!", "optimized", expected)
