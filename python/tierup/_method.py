@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 from . import _core
 from ._enums import Tier
 
@@ -54,7 +56,7 @@ class Method(_core.Method):
         """
         if tier not in (Tier.BASELINE, Tier.OPTIMIZED):
             raise ValueError(f"tier must be one of baseline, optimized, not {tier!r}")
-        is_possible = osr_offset is None or 0 <= osr_offset < 1 << 32
+        is_possible = osr_offset is None or 0 <= operator.index(osr_offset) < 1 << 32
         is_compiled = _core.Jit.compile(self, tier, osr_offset) if is_possible else None
         if is_compiled is None:
             offsets = self.loop_offsets
