@@ -159,3 +159,14 @@ def test_the_programs_threads_compile_only_while_they_take_every_core(tmp_path, 
         vm.method("Crowd.run")(threads)
         vm.jit.wait()
         assert (vm.jit.stats().compiled > 0, vm.jit.stats().helped > 0) == (True, helps)
+
+
+@pytest.mark.parametrize(("later_calls", "first"), [(0, "Subject.other(I)I"), (5, "Subject.loop(I)I")])
+def test_a_method_that_grew_hot_in_one_call_waits_only_until_it_is_called_again(vm, later_calls, first):
+    loop = vm.method("Subject.loop")
+    with vm.jit.paused():
+        loop(1000)
+        call(vm.method("Subject.other"), 30, 1)
+        for _ in range(later_calls):
+            loop(1)
+    assert events(vm, "compile")[0].method == first

@@ -84,8 +84,6 @@ pub struct Task {
     pub hotness: u16,
     /// Whether it may force a collection of a cache that is backing off.
     pub may_collect: bool,
-    /// Whether its method was not called again while it grew hot, so that only OSR code is urgent.
-    can_wait: bool,
     /// Keeps the class loaded.
     _mirror: Option<Global>,
 }
@@ -93,8 +91,7 @@ pub struct Task {
 impl Task {
     pub fn new(t: &Running, method: MethodRef, job: Job, may_collect: bool) -> Task {
         let mirror = method.holder.is_unloadable().then(|| t.scope(|t| Global::new(t.mirror(method.holder))));
-        let can_wait = job.kind() == Kind::Compile && method.profile().is_some_and(|it| it.entries() == 0);
-        Task { method, job, hotness: method.hotness(), may_collect, can_wait, _mirror: mirror }
+        Task { method, job, hotness: method.hotness(), may_collect, _mirror: mirror }
     }
 }
 
@@ -114,6 +111,8 @@ struct Queue {
     precompiles: VecDeque<Task>,
     /// What is queued or running.
     pending: FxHashSet<(MethodRef, Kind)>,
+    /// The queued methods that have not been called since they turned warm, so that only their OSR code is urgent.
+    in_first_call: FxHashSet<MethodRef>,
     active: Vec<MethodRef>,
     threads: Vec<OsThread>,
     idle: usize,
@@ -139,6 +138,14 @@ impl Jit {
         let mut queue = self.pool.queue.lock();
         if queue.respite.as_mut().is_some_and(|respite| !respite.can_put_off(job, options)) {
             self.pool.end_respite(&mut queue);
+        }
+        // A waiting method repeats its request, and may have been called since the last.
+        if job.kind() == Kind::Compile {
+            if method.profile().is_some_and(|profile| profile.entries() == 0) {
+                queue.in_first_call.insert(method);
+            } else {
+                queue.in_first_call.remove(&method);
+            }
         }
         if queue.is_closed || !queue.pending.insert((method, job.kind())) {
             return false;
@@ -253,7 +260,7 @@ impl Pool {
         let mut queue = self.queue.lock();
         queue.active.retain(|&method| method != task.method);
         if was_queued {
-            queue.pending.remove(&(task.method, task.job.kind()));
+            queue.forget(&task);
         }
         if queue.idle > 0 && !queue.is_drained() {
             self.work.notify_all();
@@ -387,7 +394,8 @@ impl Queue {
             return None;
         }
         let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
-        let urgency = |task: &Task| (task.job.kind(), task.can_wait, Reverse(task.method.hotness()));
+        let can_wait = |task: &Task| task.job.kind() == Kind::Compile && self.in_first_call.contains(&task.method);
+        let urgency = |task: &Task| (task.job.kind(), can_wait(task), Reverse(task.method.hotness()));
         let task = match ready.min_by_key(|(_, task)| urgency(task)) {
             Some((index, _)) => self.tasks.remove(index),
             None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,
@@ -401,8 +409,15 @@ impl Queue {
     }
 
     fn drop_tasks(&mut self) {
-        for task in self.tasks.drain(..).chain(self.precompiles.drain(..)) {
-            self.pending.remove(&(task.method, task.job.kind()));
+        for task in std::mem::take(&mut self.tasks).into_iter().chain(std::mem::take(&mut self.precompiles)) {
+            self.forget(&task);
+        }
+    }
+
+    fn forget(&mut self, task: &Task) {
+        self.pending.remove(&(task.method, task.job.kind()));
+        if task.job.kind() == Kind::Compile {
+            self.in_first_call.remove(&task.method);
         }
     }
 }
