@@ -13,6 +13,7 @@
 
 // The machine, and plain data.
 mod arch;
+mod parker;
 mod profile;
 mod program;
 mod sync;

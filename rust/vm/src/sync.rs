@@ -1,9 +1,8 @@
-//! Locks, wake-ups and OS threads, in forms that survive a fork. The standard library's locks do, since they keep no
+//! Locks and OS threads, in forms that survive a fork. The standard library's locks do, since they keep no
 //! process-wide state.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
-use std::time::Instant;
 
 /// A mutex that ignores poisoning, since a panic fails one call and not the VM.
 #[derive(Default)]
@@ -16,38 +15,6 @@ impl<T> Lock<T> {
 
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Where one thread sleeps. A wake-up is remembered until the next sleep, and means only "look again".
-#[derive(Default)]
-pub struct Parker {
-    woken: Lock<bool>,
-    signal: Condvar,
-}
-
-impl Parker {
-    pub fn sleep(&self, deadline: Option<Instant>) {
-        let woken = self.woken.lock();
-        let mut woken = match deadline {
-            None => self.signal.wait_while(woken, |woken| !*woken).unwrap_or_else(PoisonError::into_inner),
-            Some(deadline) => {
-                let left = deadline.saturating_duration_since(Instant::now());
-                self.signal.wait_timeout_while(woken, left, |woken| !*woken).unwrap_or_else(PoisonError::into_inner).0
-            }
-        };
-        *woken = false;
-    }
-
-    /// Keeps others from being halfway through a wake-up.
-    pub fn hold(&self) -> MutexGuard<'_, bool> {
-        self.woken.lock()
-    }
-
-    pub fn wake(&self) {
-        if !std::mem::replace(&mut *self.woken.lock(), true) {
-            self.signal.notify_one();
-        }
     }
 }
 

@@ -17,7 +17,7 @@ use super::slow_paths::SlowPaths;
 use super::{STACK_RESERVE, Thread, Vm};
 use crate::arch::{self, Exits};
 use crate::object::Bases;
-use crate::sync::Parker;
+use crate::parker::Parker;
 
 /// What the runtime may need of the native stack between two checks, however small the stack.
 const LEAST_FOR_RUNTIME: usize = 12 << 10;

@@ -29,7 +29,6 @@ pub(crate) fn lock_all<'t>(survivor: &'t Thread, guards: &mut Guards<'t>) {
     guards.push(Box::new(threads.dormant.lock()));
     guards.push(Box::new(threads.spawned.lock()));
     guards.push(Box::new(threads.by_id.lock()));
-    guards.push(Box::new(survivor.carrier().parker.hold()));
 }
 
 /// Takes the lost threads out of the VM, and returns them.
