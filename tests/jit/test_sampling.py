@@ -235,6 +235,7 @@ def test_code_and_classes_may_go_while_they_are_sampled():
             burn.invoke(None, 20)
             loaders.append(vm.load_class("java.lang.ref.WeakReference")(loader))
             del loader, burn
+            vm.jit.wait()  # a queued task keeps its class loaded
             vm.gc()
         assert vm.code_cache.stats().evictions > 0
         assert vm.jit.stats().deoptimizations > 0

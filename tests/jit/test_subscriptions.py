@@ -16,6 +16,7 @@ from support.subjects import call, events
 def test_a_slow_subscriber_gets_every_event_in_order(start, background):
     vm, seen = start(background=background, threads=2, max_capacity="16k"), []
     vm.jit.subscribe(lambda event: (time.sleep(0.001), seen.append(event)))
+    assert vm.method("Subject.add").compile()  # in the background, profiles may fill the cache before any code comes
     vm.method("Many.run")(2, 50)
     vm.jit.wait()
     assert {"profile", "compile", "collect"} <= {event.kind for event in seen}
