@@ -15,7 +15,6 @@ CANDIDATES = {
     "warmup_threshold": [128, 256, 1024],
     "baseline_threshold": [0, 128, 512, 1024],
     "compile_threshold": [512, 1024, 2048, 4096, 10_240],
-    "inline_cache_size": [1, 2, 5, 8],
     "initial_capacity": ["64k", "1m", "4m"],
 }
 

@@ -77,34 +77,45 @@ fn sort<T: Sortable>(values: &mut [T::Bits]) {
 
 /// Sorts 32-bit keys by one byte at a time, the lowest first. A byte that is the same in all of them takes no pass.
 fn radix_sort<Key: Copy + Into<i64>>(values: &mut [Key]) {
-    let unsigned = |key: Key| key.into() as u32 ^ (1 << 31);
     let mut counts = [[0_u32; 256]; 4];
     for &key in values.iter() {
-        counts.iter_mut().zip(unsigned(key).to_le_bytes()).for_each(|(counts, byte)| counts[usize::from(byte)] += 1);
+        (0..).zip(&mut counts).for_each(|(place, counts)| counts[digit(key, place)] += 1);
     }
     let mut spare = values.to_vec();
     let mut source = &mut *values;
     let mut target = &mut spare[..];
     let mut is_in_spare = false;
-    for (place, counts) in counts.iter().enumerate() {
-        if counts.contains(&(source.len() as u32)) {
-            continue;
+    for (place, counts) in (0..).zip(&mut counts) {
+        if !counts.contains(&(source.len() as u32)) {
+            distribute(source, target, place, counts);
+            std::mem::swap(&mut source, &mut target);
+            is_in_spare = !is_in_spare;
         }
-        let mut end = 0;
-        let mut next = counts.map(|count| {
-            end += count;
-            end - count
-        });
-        for &key in source.iter() {
-            let slot = &mut next[usize::from((unsigned(key) >> (8 * place)) as u8)];
-            target[*slot as usize] = key;
-            *slot += 1;
-        }
-        std::mem::swap(&mut source, &mut target);
-        is_in_spare = !is_in_spare;
     }
     if is_in_spare {
         target.copy_from_slice(source);
+    }
+}
+
+/// A byte of a key, with the sign flipped so that bytes have the keys' order.
+fn digit(key: impl Into<i64>, place: u32) -> usize {
+    usize::from(((key.into() as u32 ^ (1 << 31)) >> (8 * place)) as u8)
+}
+
+/// Copies the keys in the order of one digit, given how many have each value of it.
+///
+/// Inlined, it comes out at half the speed.
+#[inline(never)]
+fn distribute<Key: Copy + Into<i64>>(source: &[Key], target: &mut [Key], place: u32, counts: &mut [u32; 256]) {
+    let mut start = 0;
+    for count in counts.iter_mut() {
+        let length = std::mem::replace(count, start);
+        start += length;
+    }
+    for &key in source {
+        let next = &mut counts[digit(key, place)];
+        target[*next as usize] = key;
+        *next += 1;
     }
 }
 
