@@ -1,7 +1,7 @@
 """What sampling costs, as a ratio to the same warm VM without it: `python -m benches.sampling [WORKLOAD...]`."""
 
+import argparse
 import statistics
-import sys
 import time
 from collections.abc import Callable
 
@@ -11,8 +11,6 @@ from . import workloads
 
 _DEFAULT = ["IntArrays", "H2Sql", "ScalaCompile"]
 _INTERVAL = 0.001
-_WARM_UP_SECONDS = 15
-_ROUND_SECONDS = 0.5
 _ROUNDS = 21
 
 
@@ -23,14 +21,14 @@ def _seconds(work: Callable[[], object], times: int) -> float:
     return time.perf_counter() - started
 
 
-def measure(name: str) -> None:
+def measure(name: str, warm_up_seconds: float, round_seconds: float) -> None:
     with tierup.VM(*workloads.classpath(name)) as vm:
         work = vm.method(f"{name}.run")
-        end = time.perf_counter() + _WARM_UP_SECONDS
+        end = time.perf_counter() + warm_up_seconds
         while time.perf_counter() < end:
             once = _seconds(work, 1)
         vm.jit.wait()
-        times = max(1, round(_ROUND_SECONDS / once))
+        times = max(1, round(round_seconds / once))
         ratios, rates = [], []
         # Each sampled round lies between two plain ones, so that a drift cancels.
         before = _seconds(work, times)
@@ -47,5 +45,10 @@ def measure(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for workload in sys.argv[1:] or _DEFAULT:
-        measure(workload)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=_DEFAULT)
+    parser.add_argument("--warm-up", type=float, default=15, help="in seconds")
+    parser.add_argument("--round", type=float, default=0.5, help="in seconds")
+    args = parser.parse_args()
+    for workload in args.workloads:
+        measure(workload, args.warm_up, args.round)
