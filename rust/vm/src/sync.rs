@@ -40,6 +40,12 @@ impl<T> OsThread<T> {
         self.handle.take()?.join().ok()
     }
 
+    /// Joins those that have ended. Dropping would detach them, and glibc can free a thread twice if it is detached just
+    /// as it exits.
+    pub(crate) fn reap(threads: &mut Vec<OsThread<T>>) {
+        threads.extract_if(.., |thread| thread.has_ended()).for_each(|ended| drop(ended.join()));
+    }
+
     /// Whether joining would return at once.
     pub fn has_ended(&self) -> bool {
         self.handle.as_ref().is_none_or(JoinHandle::is_finished) || self.is_inherited()

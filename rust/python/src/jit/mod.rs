@@ -243,10 +243,12 @@ impl Jit {
     fn compile(py: Python, method: &Method, tier_name: &str, osr_offset: Option<u32>) -> PyResult<Option<bool>> {
         method.machine.get().refuse_in_policy(py, "compile a method")?;
         method.machine.enter(py, |t| {
-            let loops = driver(t).loops(t, method.target)?;
-            let osr = osr_offset.and_then(|offset| loops.into_iter().find(|it| it.begins_at(offset)));
-            if osr_offset.is_some() && osr.is_none() {
-                return Ok(None);
+            let mut osr = None;
+            if let Some(offset) = osr_offset {
+                osr = driver(t).loops(t, method.target)?.into_iter().find(|it| it.begins_at(offset));
+                if osr.is_none() {
+                    return Ok(None);
+                }
             }
             Ok(Some(driver(t).compile(t, method.target, tier(tier_name), osr)?.is_ok()))
         })

@@ -167,7 +167,7 @@ impl Jit {
         }
         if !options.is_synchronous() {
             // A fork may have given up on a thread that then ended.
-            queue.threads.retain(|thread| !thread.has_ended());
+            OsThread::reap(&mut queue.threads);
             let has_backlog = queue.pending.len() > queue.active.len() + queue.idle;
             if has_backlog && queue.threads.len() < options.threads {
                 let vm = t.vm().clone();

@@ -178,8 +178,7 @@ fn spawn(thread: &Thread) -> io::Result<()> {
     });
     let handle = handle?;
     let mut spawned = vm.threads.spawned.lock();
-    // Not dropped: glibc can free a thread twice if it is detached just as it exits.
-    spawned.extract_if(.., |handle| handle.has_ended()).for_each(|ended| _ = ended.join());
+    OsThread::reap(&mut spawned);
     spawned.push(handle);
     Ok(())
 }

@@ -21,7 +21,6 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use self::alarms::{Counter, Timer};
@@ -32,7 +31,7 @@ pub use self::tally::{Mode, SampledFrame, Stack, Timeline};
 use self::tree::Tree;
 use super::Jit;
 use crate::runtime::{Thread, Vm};
-use crate::sync::{Guards, Lock};
+use crate::sync::{Guards, Lock, OsThread};
 
 /// At a shorter interval, a thread would do little but take signals.
 const SHORTEST_INTERVAL: Duration = Duration::from_micros(100);
@@ -71,7 +70,7 @@ pub struct Sampler {
 /// The thread that empties the rings. It ends when `stop` is dropped.
 struct Reader {
     stop: mpsc::Sender<()>,
-    thread: JoinHandle<()>,
+    thread: OsThread,
     vm: Arc<Vm>,
 }
 
@@ -230,13 +229,13 @@ impl Reader {
         let (stop, stopped) = mpsc::channel();
         let own_vm = vm.clone();
         let builder = std::thread::Builder::new().name("tierup-sampler".to_owned());
-        let thread = builder.spawn(move || sampler.read_until_stopped(&own_vm, interval, &stopped))?;
+        let thread = OsThread::spawn(builder, move || sampler.read_until_stopped(&own_vm, interval, &stopped))?;
         Ok(Reader { stop, thread, vm })
     }
 
     fn stop(self) -> Arc<Vm> {
         drop(self.stop);
-        let _ = self.thread.join();
+        self.thread.join();
         self.vm
     }
 }
