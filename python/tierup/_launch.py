@@ -1,4 +1,4 @@
-"""What a command line of `tierup run` asks for. `_launcher` parses it, and `_run` does it."""
+"""What a command line of `tierup run`, or a `VM`'s flags, ask for. `_launcher` parses it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MODULE_FLAGS = {
 
 
 class Flags(Frozen):
-    """What only the launcher asks of the core, which documents the fields and has the default for each `None`."""
+    """What only flags ask of the core, which documents the fields and has the default for each `None`."""
 
     arguments: tuple[str, ...] = ()
     processors: int | None = None

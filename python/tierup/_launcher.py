@@ -1,4 +1,4 @@
-"""Parses the arguments of `tierup run`: the `java` launcher's flags, ART's JIT and saver flags, and our own.
+"""Parses the arguments of `tierup run`, and a `VM`'s flags: those of `java`, of ART's JIT and saver, and our own.
 
 These flags (`-Xmx1g`, `-Xjitthreshold:0`, `-ea:a.b...`) follow no grammar that `argparse` knows, and it is slow to
 import. Every run pays for this module, so it imports only what a given flag needs.
@@ -16,7 +16,7 @@ from ._sizes import parse_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
     from ._hotspot import HotSpotOptions
@@ -87,11 +87,25 @@ class UsageError(Error):
 
 def parse(arguments: Sequence[str]) -> Launch:
     """Parse what follows `tierup run`. Raises `UsageError`, or `FormatError` for a JAR that `-jar` cannot use."""
-    parser = _Parser(arguments)
+    parser = _Parser(arguments, Launch())
     try:
         return parser.parse()
     except ValueError as error:
         raise UsageError(str(error)) from None
+
+
+def parse_flags(flags: Iterable[str], keywords: Launch) -> Launch:
+    """Parse the flags of a `VM`, as if they followed options that spell its `keywords`. Raises `ValueError`."""
+    from ._arguments import split_variable
+
+    words = split_variable(flags) if isinstance(flags, str) else list(flags)
+    for word in words:
+        if not isinstance(word, str | os.PathLike):
+            raise ValueError(f"flags must be strings, not {word!r}")
+    try:
+        return _Parser((), keywords).parse_flags(list(map(os.fspath, words)))
+    except UsageError as error:
+        raise ValueError(f"flags: {error}".replace("see --help", "see tierup run --help")) from None
 
 
 class _Literal(str):
@@ -99,55 +113,80 @@ class _Literal(str):
 
 
 class _Parser:
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], earlier: Launch) -> None:
         self.pending = list(reversed(arguments))
-        self.fields: dict[str, Any] = {}
+        self.earlier = earlier
+        self.fields: dict[str, Any] = dict(vars(earlier))
         self.flags: dict[str, Any] = {}
         self.jit: dict[str, Any] = {}
         self.saver: dict[str, Any] = {}
-        self.properties: dict[str, str] = {}
+        self.properties = dict(earlier.given_properties)
         self.vm_arguments: list[str] = []
         self.boot_classpath: list[str] = []
         self.hotspot: HotSpotOptions | None = None
-        self.classpath = os.environ.get("CLASSPATH")
+        self.classpath: str | None = None
         self.jar = self.module = False
         self.expands_files = True
 
     def parse(self) -> Launch:
+        self.classpath = os.environ.get("CLASSPATH")
         self.variable("JAVA_TOOL_OPTIONS")
         self.variable("JDK_JAVA_OPTIONS")
         self.options()
         self.variable("_JAVA_OPTIONS")
+        self.settle()
+        if not self.fields.get("show_help") and not self.fields.get("show_version"):
+            self.program()
+        return self.launch()
+
+    def parse_flags(self, words: list[str]) -> Launch:
+        self.options_among(words)
+        if self.jar or self.module:
+            raise UsageError("-jar and -m name a program; put it on the class path, and call run_main")
+        if self.fields.get("show_help") or self.fields.get("show_version"):
+            raise UsageError("--help and -version only print, and would start no VM")
+        self.settle()
+        # This is how those who embed HotSpot give the class path.
+        classpath = self.properties.pop("java.class.path", self.classpath)
+        self.take_classpath(_entries(classpath) if classpath else [])
+        return self.launch()
+
+    def settle(self) -> None:
+        """Derive what depends on several options."""
         if self.hotspot and not self.fields.get("max_heap"):
             self.fields["max_heap"] = self.hotspot.largest_heap()
         if self.hotspot and self.hotspot.stops_at_interpreter:
             self.jit["enabled"] = False
         self.fields["jit"] = self.jit_options()
-        self.fields["saver"] = SaverOptions(**self.saver)
-        if not self.fields.get("show_help") and not self.fields.get("show_version"):
-            self.program()
-        flags = Flags(arguments=tuple(self.vm_arguments), **self.flags)
-        return Launch(given_properties=tuple(self.properties.items()), flags=flags, **self.fields)
+        self.fields["saver"] = SaverOptions(**vars(self.earlier.saver) | self.saver)
+
+    def launch(self) -> Launch:
+        self.fields["flags"] = Flags(arguments=tuple(self.vm_arguments), **self.flags)
+        self.fields["given_properties"] = tuple(self.properties.items())
+        return Launch(**self.fields)
 
     def program(self) -> None:
         if not self.pending or not self.pending[-1]:
             raise UsageError("-jar needs a file" if self.jar else "give a main class or -jar FILE (see --help)")
         main_class = target = str(self.pending.pop())
-        entries = [target] if self.jar else [entry or "." for entry in (self.classpath or "").split(os.pathsep)]
+        entries = [target] if self.jar else _entries(self.classpath or "")
         if self.module:
             self.properties["jdk.module.main"], _, main_class = target.partition("/")
             entries = entries if self.classpath else []
         if self.jar:
             main_class = self.read_manifest(target)
-        entries = self.boot_classpath + entries
-        missing = [entry for entry in entries if not os.path.exists(entry.removesuffix("*") or ".")]
+        self.take_classpath(entries)
         self.fields |= {
             "main_class": main_class.replace("/", "."),
             "target": target,
             "args": tuple(map(str, reversed(self.pending))),
-            "classpath": tuple(entry for entry in entries if entry not in missing),
-            "missing_classpath": tuple(missing),
         }
+
+    def take_classpath(self, entries: list[str]) -> None:
+        entries = self.boot_classpath + entries
+        missing = [entry for entry in entries if not os.path.exists(entry.removesuffix("*") or ".")]
+        self.fields["classpath"] = tuple(entry for entry in entries if entry not in missing)
+        self.fields["missing_classpath"] = tuple(missing)
 
     def peek(self) -> str | None:
         """Return the next argument, after putting an argument file's contents in the place of its name."""
@@ -310,11 +349,11 @@ class _Parser:
 
     def jit_options(self) -> JitOptions:
         try:
-            return JitOptions(**self.jit)
+            return self.earlier.jit.replace(**self.jit) if self.jit else self.earlier.jit
         except ValueError as error:
             # An option's error opens with its name, but the user knows it by its flag.
             name, _, complaint = str(error).partition(" ")
-            flag = next(flag for flag, option in _JIT_FLAGS.items() if option == name)
+            flag = next((flag for flag, option in _JIT_FLAGS.items() if option == name), name)
             raise UsageError(f"{flag} {complaint}") from None
 
     def read_manifest(self, jar: str) -> str:
@@ -329,6 +368,10 @@ class _Parser:
             self.append("notices", f"tierup: agents are not supported, so {agent} is left out")
         self.fields["manifest"] = tuple(manifest.items())
         return manifest["main-class"]
+
+
+def _entries(classpath: str) -> list[str]:
+    return [entry or "." for entry in classpath.split(os.pathsep)]
 
 
 def parse_value(text: str) -> bool | int | str:

@@ -12,7 +12,7 @@ import os
 import sys
 import time
 
-from . import _classpath, _core, _launcher
+from . import _classpath, _core, _launcher, _obey
 from ._errors import ClosedError, Error, JavaException, JavaExit
 from ._vm import VM
 
@@ -31,35 +31,19 @@ _UNWINDING_SECONDS = 0.1
 
 class _LauncherVM(VM):
     _is_launcher = True
+    _launch: Launch
     samples: Samples | None = None
 
     def __init__(self, launch: Launch) -> None:
-        self._launch, self._flags = launch, launch.flags
+        self._launch = launch
         self._ending = _thread.allocate_lock()
-        properties = {"sun.java.command": " ".join((launch.target, *launch.args)), "sun.java.launcher": "SUN_STANDARD"}
-        super().__init__(
-            *launch.classpath,
-            jit=launch.jit,
-            max_heap=launch.max_heap,
-            stack_size=launch.stack_size,
-            properties=properties | dict(launch.given_properties),
-            assertions=launch.asserts_by_default,
-            profile=launch.profile,
-            saver=launch.saver,
-            stress=launch.stress,
-            seed=launch.seed,
-        )
+        command = " ".join((launch.target, *launch.args))
+        super().__init__(properties={"sun.java.command": command, "sun.java.launcher": "SUN_STANDARD"})
 
     def begin_ending(self) -> None:
         """Write what was asked for at exit. Only the first thread to call this returns."""
         self._ending.acquire()
-        if self.samples and self._launch.sample:
-            self.samples.remove()
-            self.samples.save(self._launch.sample)
-        if self._launch.stats:
-            _write_stats(self, self._launch.stats)
-        if self._launch.report:
-            self.report(self._launch.report)
+        _obey.at_end(self, self._launch, self.samples)
 
     def end_process(self, status: int) -> NoReturn:
         """Exit as `java` does, without waiting for a compilation or freeing what the system frees faster."""
@@ -75,25 +59,14 @@ def main(arguments: list[str]) -> int:
         print(line, file=sys.stderr)
     if launch.show_help or launch.show_version:
         return _inform(launch)
-    if launch.report or launch.stats or launch.sample:
-        from ._outputs import check_writable
-
-        check_writable(launch.report, launch.stats, launch.sample)
-    if launch.report:
-        __import__("tierup._report")  # a missing extra should not show only after the run
+    _obey.before_boot(launch)
     if launch.stack_size:
         _let_main_stack_grow(4 * launch.stack_size)
     _fill_standard_descriptors()
     _restore_locale_variable()
     with _LauncherVM(launch) as vm:
         _watch_for_the_end(vm, takes_signals=not launch.leaves_signals)
-        if launch.log_jit:
-            _core.Jit(vm._machine).log_events()
-        _show_settings(vm, launch)
-        _scope_assertions(vm, launch)
-        _apply_manifest(vm, dict(launch.manifest))
-        if launch.sample:
-            vm.samples = vm.sample()
+        vm.samples = _obey.after_boot(vm, launch)
         try:
             status = _run(vm, launch)
         finally:
@@ -106,7 +79,7 @@ def _inform(launch: Launch) -> int:
 
     if launch.show_settings:
         with _LauncherVM(launch) as vm:
-            _show_settings(vm, launch)
+            _obey.show_settings(vm, launch)
     print(USAGE.rstrip() if launch.show_help else _VERSION)
     return 0
 
@@ -128,21 +101,6 @@ def _restore_locale_variable() -> None:
         os.environb[b"LC_CTYPE"] = at_start[0].partition(b"=")[2]
     else:
         del os.environ["LC_CTYPE"]
-
-
-def _show_settings(vm: VM, launch: Launch) -> None:
-    if launch.show_settings:
-        show = vm.method("sun.launcher.LauncherHelper.showSettings")
-        show(True, launch.show_settings, 0, launch.max_heap or 0, launch.stack_size or 0)
-
-
-def _apply_manifest(vm: VM, manifest: dict[str, str]) -> None:
-    """Unlike a flag, a manifest may name packages that are not there, since it serves many releases of Java."""
-    for attribute in "add-exports", "add-opens":
-        if attribute in manifest:
-            vm.method("sun.launcher.LauncherHelper.addExportsOrOpens")(manifest[attribute], attribute == "add-opens")
-    if "enable-native-access" in manifest:
-        vm.method("jdk.internal.module.Modules.addEnableNativeAccessToAllUnnamed")()
 
 
 def _declared_main_class(vm: VM, module: str) -> str:
@@ -227,29 +185,3 @@ def _dump(vm: VM) -> None:
             standard_error.write(text.encode(errors="backslashreplace"))
     except OSError:
         return  # a dump that nobody can read is no reason to end the program
-
-
-def _scope_assertions(vm: VM, launch: Launch) -> None:
-    if not any(scope for scope, _ in launch.assertions):
-        return
-    loader = vm.load_class("java.lang.ClassLoader").getSystemClassLoader()
-    for scope, enabled in launch.assertions:
-        if scope.endswith("..."):
-            loader.setPackageAssertionStatus(scope.removesuffix("...") or None, enabled)
-        elif scope:
-            loader.setClassAssertionStatus(scope, enabled)
-        else:
-            loader.setDefaultAssertionStatus(enabled)
-
-
-def _write_stats(vm: VM, path: str) -> None:
-    import json
-    from dataclasses import asdict
-
-    stats = {
-        "jit": asdict(vm.jit.stats()),
-        "code_cache": asdict(vm.code_cache.stats()),
-        "heap": asdict(vm.heap_stats()),
-    }
-    with open(path, "w", encoding="utf-8") as file:
-        print(json.dumps(stats, indent=2), file=file)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ._heap import HeapStats
     from ._jit import CodeCache, Jit
     from ._jit.policy import Policy
-    from ._launch import Flags
+    from ._launch import Flags, Launch
     from ._lookup import Lookup
     from ._method import Method
     from ._profile import Profile
@@ -59,6 +59,7 @@ class _Settings(Frozen):
     stack_size: int
     assertions: bool
     flags: Flags | None
+    is_launcher: bool
     stress: list[str]
     deny: list[str]
     seed: int
@@ -85,12 +86,13 @@ class VM:
         stress: Any of "gc", "deopt" and "code-cache", to make that rare event frequent. Each also has the VM check
             its heap and its compiler's IR; "verify" does only that.
         seed: Decides identity hashes, and when `stress` strikes.
+        flags: Options of `tierup run`, such as `--add-opens=...`. They win over the other arguments.
     """
 
     _machine: _core.Machine
     # The launcher's VM uses the process's descriptors, and like `java` passes over a damaged JAR.
     _is_launcher = False
-    _flags: Flags | None = None
+    _launch: Launch | None = None  # the launcher's command line, or `flags`
     _jit: Jit | None = None  # the core looks here for the policy
     _profiler: Profiler | None = None
     _saver: Saver | None = None
@@ -113,11 +115,35 @@ class VM:
         deny: Iterable[str] = (),
         stress: Iterable[str] = (),
         seed: int = 0,
+        flags: Iterable[str] = (),
     ) -> None:
         if not isinstance(jit, JitOptions):
             raise ValueError(f"jit must be a JitOptions, not {jit!r}")
         if not hasattr(seed, "__index__") or not 0 <= seed < 1 << 64:
             raise ValueError(f"seed must be an integer from 0 to 2^64 - 1, not {seed!r}")
+        stress = _choices("stress", stress, STRESS_MODES)
+        if flags:
+            from . import _launcher, _obey
+
+            keywords = _launcher.Launch(
+                jit=jit,
+                saver=saver,
+                max_heap=None if max_heap is None else _max_heap(max_heap),
+                stack_size=parse_size(stack_size or 0, "stack_size"),
+                given_properties=tuple((name, _property(value)) for name, value in (properties or {}).items()),
+                assertions=(("", True),) if assertions else (),
+                profile=None if profile is None else os.fspath(profile),
+                stress=tuple(stress),
+                seed=seed,
+            )
+            self._launch, properties = _launcher.parse_flags(flags, keywords), None
+            _obey.before_boot(self._launch)
+        if launch := self._launch:
+            classpath = (*launch.classpath, *classpath)
+            properties = {**(properties or {}), **dict(launch.given_properties)}
+            jit, max_heap, stack_size = launch.jit, launch.max_heap, launch.stack_size
+            profile, saver = launch.profile, launch.saver
+            assertions, stress, seed = launch.asserts_by_default, launch.stress, launch.seed
         self._classpath = self._entries(classpath)
         reader = None if profile is None else _core.ProfileReader(os.fspath(profile), self._classpath)
         containers = _classpath.open_entries(self._classpath, lenient=self._is_launcher)
@@ -137,8 +163,9 @@ class VM:
             max_heap=_max_heap(max_heap),
             stack_size=min(parse_size(stack_size or 0, "stack_size"), GB),
             assertions=bool(assertions),
-            flags=self._flags,
-            stress=_choices("stress", stress, STRESS_MODES),
+            flags=launch.flags if launch else None,
+            is_launcher=self._is_launcher,
+            stress=list(stress),
             deny=_choices("deny", deny, ("files", "network", "processes")),
             seed=int(seed),
             jit=Frozen(**vars(jit)),  # with plain strings for the enumerations
@@ -166,6 +193,18 @@ class VM:
                 self._machine, self._profiles, os.fspath(profile), reader.finish(), saver, in_background=in_background
             )
             self._on_close.append(self._saver.close)
+        if launch and not self._is_launcher:  # which first takes over the signals
+            self._obey(launch)
+
+    def _obey(self, launch: Launch) -> None:
+        from . import _obey
+
+        try:
+            samples = _obey.after_boot(self, launch)
+        except BaseException:
+            self.close()
+            raise
+        self._on_close.append(lambda: _obey.at_end(self, launch, samples))
 
     def _lookup(self) -> Lookup:
         from ._lookup import Lookup

@@ -33,6 +33,7 @@ pub struct Settings<'py> {
     stack_size: usize,
     assertions: bool,
     flags: Option<Flags>,
+    is_launcher: bool,
     stress: Vec<String>,
     deny: Vec<String>,
     seed: u64,
@@ -58,7 +59,7 @@ pub fn boot(py: Python, owner: Py<PyAny>, settings: Settings) -> PyResult<Py<Mac
     let stress = settings.stress();
     let policy = settings.policy();
     let options = jit::options(&settings.jit)?;
-    let descriptor_limit = Flags::descriptor_limit(settings.flags.as_ref());
+    let descriptor_limit = Flags::descriptor_limit(settings.flags.as_ref(), settings.is_launcher);
     let bridge = Arc::new(Bridge::new(Streams::new(py, settings.streams)));
     let config = Config {
         java_home: settings.java_home,

@@ -28,12 +28,10 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// A VM without flags is a guest in its process.
-    pub fn descriptor_limit(flags: Option<&Flags>) -> Option<DescriptorLimit> {
-        match flags {
-            Some(flags) => flags.raises_descriptor_limit.then_some(DescriptorLimit::AtOnce),
-            None => Some(DescriptorLimit::WhenNeeded),
-        }
+    /// Any VM but the launcher's is a guest in its process.
+    pub fn descriptor_limit(flags: Option<&Flags>, is_launcher: bool) -> Option<DescriptorLimit> {
+        let when = if is_launcher { DescriptorLimit::AtOnce } else { DescriptorLimit::WhenNeeded };
+        flags.is_none_or(|flags| flags.raises_descriptor_limit).then_some(when)
     }
 }
 
