@@ -84,13 +84,13 @@ def test_argument_files_serve_as_values_and_can_be_switched_off(tmp_path):
 
 def test_options_come_from_the_environment_in_order(tmp_path, monkeypatch):
     (tmp_path / "more").write_text("-De=file")
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", r"-Da='x y'\z -Db=tool -javaagent:watch.jar")
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", r"-Da='x y'\z -Db=tool -agentlib:watch")
     monkeypatch.setenv("JDK_JAVA_OPTIONS", "-Db=jdk -Dc=jdk @more")
     monkeypatch.setenv("_JAVA_OPTIONS", "-Dd=last -Xmx8m")
     launch = parse(["-Dc=line", "-Dd=line", "-Xmx64m", "Main"])
     assert dict(launch.properties) == {"a": r"x y\z", "b": "jdk", "c": "line", "d": "last", "e": "file"}
     assert launch.max_heap == 8 << 20
-    assert "tierup: agents are not supported, so -javaagent:watch.jar is left out" in launch.notices
+    assert "tierup: agents in C are not supported, so -agentlib:watch is left out" in launch.notices
 
 
 @pytest.mark.parametrize(("value", "message"), [("Main", "only options"), ("-Da='", "quotation"), ("-Xfast", "-Xfast")])

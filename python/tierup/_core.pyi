@@ -40,6 +40,7 @@ __all__ = [
     "Sampling",
     "add_hook",
     "add_trace",
+    "advice_for_class",
     "after_fork",
     "attach_peer",
     "before_fork",
@@ -65,6 +66,7 @@ __all__ = [
     "remove_layer",
     "run_main",
     "set_element",
+    "start_agent",
     "usable_memory",
 ]
 
@@ -93,6 +95,8 @@ class Machine:
     def heap_stats(self) -> tuple[int, int, int, float, float]: ...
 
 def boot(owner: object, settings: object) -> Machine: ...
+def advice_for_class(machine: Machine, name: str) -> str | None: ...
+def start_agent(machine: Machine, jar: str, options: str | None, is_main_jar: bool) -> None: ...
 def run_main(machine: Machine, name: str, args: Sequence[str], as_launcher: bool) -> int: ...
 def find_class(machine: Machine, name: str) -> Class | None: ...
 def loaded_classes(machine: Machine, name: str) -> list[Class]: ...

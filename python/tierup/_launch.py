@@ -30,6 +30,15 @@ class Flags(Frozen):
     raises_descriptor_limit: bool = True
 
 
+class Agent(Frozen):
+    """A Java agent to start."""
+
+    jar: str
+    options: str | None = None
+    is_main_jar: bool = False
+    """Whether it is the `Launcher-Agent-Class` of the JAR that is run."""
+
+
 class Launch(Frozen):
     """What `tierup run` was asked to do."""
 
@@ -45,6 +54,7 @@ class Launch(Frozen):
     given_properties: tuple[tuple[str, str], ...] = ()
     manifest: tuple[tuple[str, str], ...] = ()
     """The attributes of the JAR, with names in lower case."""
+    agents: tuple[Agent, ...] = ()
     flags: Flags = Flags()
     max_heap: int | None = None
     stack_size: int | None = None

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from ._errors import Error
-from ._launch import MODULE_FLAGS, Flags, add_module_option
+from ._launch import MODULE_FLAGS, Agent, Flags, add_module_option
 from ._launch import Launch as Launch
 from ._options import STRESS_MODES, JitOptions, SaverOptions
 from ._sizes import parse_size
@@ -76,7 +76,7 @@ _PROPERTY_FLAGS = {
 # They tune, check or log HotSpot's insides. Scripts pass them as a matter of course, and they change no result.
 _IGNORED = ("-server", "-client", "-noverify", "-verify", "-verifyremote", "-Xdebug", "-Xdiag", "-Xnoclassgc")
 _IGNORED_PREFIXES = ("-Xmn", "-Xshare:", "-Xverify", "-Xzygote", "-Xlog", "-verbose", "-Xcheck:", "-splash:")
-_AGENT_PREFIXES = ("-javaagent:", "-agentlib:", "-agentpath:")
+_C_AGENT_PREFIXES = ("-agentlib:", "-agentpath:")
 # What `java` hands to the VM, and so what a program finds among its input arguments.
 _VM_PREFIXES = ("-D", "-Xm", "-Xss", "-XX:", "-Xint", "-Xcomp", "-Xbatch", "-Xshare", "-ea", "-da", "-esa", "-dsa")
 
@@ -214,9 +214,9 @@ class _Parser:
         try:
             words = split_variable(text)
             # Such a variable is often set for every Java on a machine, so this is no reason not to run.
-            agents = [word for word in words if word.startswith(_AGENT_PREFIXES)]
+            agents = [word for word in words if word.startswith(_C_AGENT_PREFIXES)]
             for agent in agents:
-                self.append("notices", f"tierup: agents are not supported, so {agent} is left out")
+                self.append("notices", f"tierup: agents in C are not supported, so {agent} is left out")
             self.options_among([word for word in words if word not in agents])
         except (UsageError, ValueError) as error:
             raise UsageError(f"{name}: {error}") from None
@@ -256,6 +256,10 @@ class _Parser:
             self.flags["system_assertions"] = _SYSTEM_ASSERTION_FLAGS[argument]
         elif flag == "-Xbootclasspath/a":
             self.boot_classpath += filter(None, setting.split(os.pathsep))
+        elif flag == "-javaagent":
+            self.agent(argument, setting)
+        elif argument.startswith(_C_AGENT_PREFIXES):
+            raise UsageError(f"agents in C, such as {argument}, are not supported; Java agents are")
         elif flag == "-XshowSettings":
             self.fields["show_settings"] = argument
         elif argument in _JIT_SWITCHES:
@@ -268,6 +272,13 @@ class _Parser:
             self.hotspot_option(setting)
         elif argument not in _IGNORED and not argument.startswith(_IGNORED_PREFIXES):
             raise UsageError(f"unknown option {argument} (see --help)")
+
+    def agent(self, argument: str, setting: str) -> None:
+        jar, equals, options = setting.partition("=")
+        if not jar:
+            raise UsageError("-javaagent needs a file, as in -javaagent:agent.jar")
+        self.vm_arguments.append(argument)
+        self.append("agents", Agent(jar=jar, options=options if equals else None))
 
     def jit_option(self, flag: str, setting: str) -> None:
         if not setting:
@@ -364,8 +375,8 @@ class _Parser:
             manifest = main_attributes(jar)
         except OSError as error:
             raise UsageError(f"cannot open {jar}: {os.strerror(error.errno or 0)}") from None
-        if agent := manifest.get("launcher-agent-class"):
-            self.append("notices", f"tierup: agents are not supported, so {agent} is left out")
+        if manifest.get("launcher-agent-class"):
+            self.append("agents", Agent(jar=jar, is_main_jar=True))
         self.fields["manifest"] = tuple(manifest.items())
         return manifest["main-class"]
 

@@ -52,6 +52,8 @@ class Lookup:
             return loaded[0]
         if self.machine.is_in_policy:
             raise LookupError(f"no class {name} is loaded, and a policy cannot load one")
+        if advice := _core.advice_for_class(self.machine, name):
+            raise LookupError(f"no class {name} {advice}")
         hint = self._similar_classes(".".join(parts)) or self._unlisted_jars()
         raise LookupError(f"no class {name} on the class path{hint}")
 

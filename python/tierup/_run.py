@@ -64,7 +64,11 @@ def main(arguments: list[str]) -> int:
         _let_main_stack_grow(4 * launch.stack_size)
     _fill_standard_descriptors()
     _restore_locale_variable()
-    with _LauncherVM(launch) as vm:
+    try:
+        vm = _LauncherVM(launch)
+    except JavaExit as ending:  # by an agent
+        return ending.status
+    with vm:
         _watch_for_the_end(vm, takes_signals=not launch.leaves_signals)
         vm.samples = _obey.after_boot(vm, launch)
         try:

@@ -9,6 +9,7 @@ As for java:
   -Dname=value              a system property
   -Xmx256m  -Xss8m          the largest heap; the size of a thread's stack
   -ea  -da                  assertions; -ea:a.B for one class, -ea:a.b... for a package
+  -javaagent:JAR[=OPTIONS]  start a Java agent
   --add-opens, --add-exports, --add-reads, --add-modules, --enable-native-access
   -Xint  -Xcomp  -Xbatch    never compile; compile at first use; compile on the calling thread
   -XX:NAME=VALUE            HotSpot's limits, such as MaxRAMPercentage and ActiveProcessorCount,

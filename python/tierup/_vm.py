@@ -183,6 +183,9 @@ class VM:
             self.jit.policy = policy
         for entry, container in containers:
             container.add_to(self._machine, entry)
+        # A profile loads the program's classes, which agents must see.
+        if self._launch and self._launch.agents:
+            self._start_agents(self._launch)
         _core.Profiles(self._machine).set_startup_milliseconds(saver.save_resolved_classes_delay_ms)
         self._use_profiles_beside(self._classpath)
         if profile is not None and reader:
@@ -205,6 +208,15 @@ class VM:
             self.close()
             raise
         self._on_close.append(lambda: _obey.at_end(self, launch, samples))
+
+    def _start_agents(self, launch: Launch) -> None:
+        from ._agents import start_agents
+
+        try:
+            start_agents(self._machine, launch.agents)
+        except BaseException:
+            self.close()
+            raise
 
     def _lookup(self) -> Lookup:
         from ._lookup import Lookup

@@ -27,6 +27,7 @@ _REASONS = {
     "invalidated": "the frame had to leave its code",
     "unloaded": "a class or an object that it refers to was unloaded",
     "retargeted": "a call site that it relied on got another target",
+    "redefined": "an agent replaced a method that it contained",
     "requested": "that was asked for",
     "promoted": "the loop has better code now",
     "replaced": "new code replaced it",

@@ -251,6 +251,11 @@ pub trait ClassBody: Send + Sync {
     /// Translates a method that is neither abstract nor native, checking what `verify` left for now.
     fn translate(&self, class: &ClassDef, method: usize, hierarchy: &mut dyn Hierarchy) -> Result<Code, ClassError>;
 
+    /// The whole file, if the class came from a class file.
+    fn class_file(&self) -> Option<Bytes> {
+        None
+    }
+
     fn metadata(&self, _declaration: Declaration) -> Metadata {
         Metadata::default()
     }
@@ -281,6 +286,10 @@ pub struct Variable {
 }
 
 impl MethodDef {
+    pub fn has_code(&self) -> bool {
+        !self.access.intersects(Access::NATIVE | Access::ABSTRACT)
+    }
+
     /// What each argument register holds on entry, the receiver's included.
     pub fn argument_kinds(&self) -> impl Iterator<Item = Kind> {
         let receiver = (!self.access.contains(Access::STATIC)).then_some(Kind::Ref);

@@ -1,6 +1,6 @@
 //! What the VM can ask of a class file after it has loaded the declarations.
 
-use bytecode::{ClassBody, ClassDef, Code, Constant, Declaration, Hierarchy, Metadata, Variable};
+use bytecode::{Bytes, ClassBody, ClassDef, Code, Constant, Declaration, Hierarchy, Metadata, Variable};
 
 use crate::file::ClassFile;
 use crate::reader::Result;
@@ -13,6 +13,10 @@ impl ClassBody for ClassFile {
 
     fn translate(&self, class: &ClassDef, method: usize, _: &mut dyn Hierarchy) -> Result<Code> {
         translate::translate(self, class, method)
+    }
+
+    fn class_file(&self) -> Option<Bytes> {
+        Some(self.pool.bytes.clone())
     }
 
     fn metadata(&self, declaration: Declaration) -> Metadata {

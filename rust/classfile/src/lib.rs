@@ -6,7 +6,7 @@
 //!
 //! The modules, each using only those before it:
 //! - `image`: the jimage, which needs nothing else here.
-//! - `reader`, `pool`, `attributes`: the pieces of a file.
+//! - `reader`, `pool`, `attributes`, `annotations`: the pieces of a file.
 //! - `file`: a parsed file, and what can be looked up in it. `format` checks one.
 //! - `instruction`, `subroutines`: decoded code.
 //! - `verify`, `translate`, `null_message`: the three uses of that code, which `class_body` offers to the VM.
@@ -14,6 +14,7 @@
 
 #![forbid(unsafe_code)]
 
+mod annotations;
 mod attributes;
 mod class_body;
 mod file;
@@ -28,5 +29,6 @@ mod subroutines;
 mod translate;
 mod verify;
 
+pub use annotations::renumber_annotations;
 pub use image::{Image, ImageError};
 pub use parse::parse;

@@ -184,6 +184,12 @@ pub trait Env {
         None
     }
 
+    /// The method whose code a call of this one runs, which is another once an agent has redefined it. A real call
+    /// still goes to the first, whose entry point follows later changes.
+    fn current_body(&self, method: MethodId) -> MethodId {
+        method
+    }
+
     fn class(&self, class: ClassId) -> ClassFacts;
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;
     /// A loaded class or array class, as the loader of `from` sees it, or else the boot loader.

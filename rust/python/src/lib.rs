@@ -81,6 +81,7 @@ mod layers;
 mod stub;
 
 // What concerns a whole VM: its program, its process, its JIT and its profiles.
+mod agents;
 mod container;
 mod fork;
 mod jit;
@@ -108,6 +109,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<method::Method>()?;
     module.add_class::<array::Array>()?;
     module.add_class::<object::Object>()?;
+    module.add_function(wrap_pyfunction!(agents::start_agent, module)?)?;
     module.add_function(wrap_pyfunction!(boot::boot, module)?)?;
     module.add_function(wrap_pyfunction!(byte_buffer::new_byte_buffer, module)?)?;
     module.add_function(wrap_pyfunction!(callback::new_implementation, module)?)?;
@@ -117,6 +119,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(elements::set_element, module)?)?;
     module.add_function(wrap_pyfunction!(members::members_of, module)?)?;
     module.add_function(wrap_pyfunction!(object::mirror_of, module)?)?;
+    module.add_function(wrap_pyfunction!(program::advice_for_class, module)?)?;
     module.add_function(wrap_pyfunction!(program::find_class, module)?)?;
     module.add_function(wrap_pyfunction!(program::run_main, module)?)?;
     fork::register(module)?;

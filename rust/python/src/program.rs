@@ -23,6 +23,12 @@ pub fn find_class(py: Python, machine: Py<Machine>, name: &str) -> PyResult<Opti
     Ok(kept.map(|kept| Class::new(machine, kept)))
 }
 
+/// What to say of a class that was not found, if the class library lacks its module.
+#[pyfunction]
+pub fn advice_for_class(py: Python, machine: Py<Machine>, name: &str) -> PyResult<Option<String>> {
+    machine.inspect(py, |t| Ok(natives::advice_for_class(t, name)))
+}
+
 /// With `as_launcher`, an uncaught exception goes to its handler and gives the status 1.
 #[pyfunction]
 pub fn run_main(

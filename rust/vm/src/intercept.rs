@@ -3,7 +3,7 @@
 //! An intercepted method starts at a stand-in, and is never compiled or inlined. For the host, its own body lives on in
 //! a copy, which stack traces show in its place.
 
-use crate::class::library;
+use crate::class::{self, library};
 use crate::interpreter;
 pub use crate::interpreter::call_from;
 use crate::jit::{Hold, Jit};
@@ -22,7 +22,7 @@ pub fn start(t: &Running, methods: &[MethodRef], reason: Hold) {
 /// Undoes one [`start`]. With `is_last`, the method runs its own body again.
 pub fn stop(t: &Running, method: MethodRef, reason: Hold, is_last: bool) {
     if is_last {
-        method.start.set(&instr::UNPREPARED);
+        method.start.set(if method.is_obsolete() { &instr::FORWARD } else { &instr::UNPREPARED });
     }
     Jit::of(t.vm()).release(t, method, reason);
 }
@@ -30,9 +30,10 @@ pub fn stop(t: &Running, method: MethodRef, reason: Hold, is_last: bool) {
 /// A copy of a declared method that is not intercepted. With `is_stepped`, it reports each
 /// operation to [`crate::Host::step`].
 pub fn original(t: &Running, method: MethodRef, is_stepped: bool) -> MethodRef {
-    let index = method.index().expect("only a declared method has a body");
-    let definition = &method.holder.definition().expect("only a class declares methods").methods[index];
-    let copy = method.holder.synthetic_method(definition, Role::Copy { index, is_stepped });
+    let body = method.current();
+    let (class, index) = body.declaration().expect("only a declared method has a body");
+    let definition = bytecode::MethodDef { hints: body.hints, ..class.methods[index].clone() };
+    let copy = method.holder.synthetic_method(&definition, Role::Copy { of: body, is_stepped });
     if is_stepped && copy.code().is_none() {
         Jit::of(t.vm()).hold(t, copy, Hold::Traced);
     }
@@ -50,7 +51,9 @@ pub fn bind(t: &Running, binding: &'static Binding) -> JResult<()> {
 
 /// Runs the Java body that a binding stands in for.
 pub fn call_body<'t, R: FromJava<'t>>(t: &'t Running, binding: &Binding, arguments: &[Value]) -> JResult<R> {
-    let method = library::class(t, binding.class)?.method_named(binding.signature);
+    // Some of the library's modules belong to the platform's loader, or the application's.
+    let elsewhere = || class::load(t, library::system_loader(t)?, binding.class);
+    let method = library::find_class(t, binding.class)?.map_or_else(elsewhere, Ok)?.method_named(binding.signature);
     let bits = interpreter::call_body(t, method, arguments)?;
     // SAFETY: the result is current, and of the method's kind.
     unsafe { R::from_java(t, method.result.map(|ty| ty.kind()), bits) }

@@ -56,6 +56,7 @@ pub mod jit;
 // What concerns a whole VM.
 pub mod fork;
 pub mod intercept;
+pub mod redefine;
 pub mod snapshot;
 
 // Putting it together.

@@ -56,6 +56,20 @@ pub enum Constant {
     },
 }
 
+impl Constant {
+    /// Like `==`, but floats compare by their bits, so that 0.0 is not -0.0 and a NaN is itself.
+    pub fn is_same(&self, other: &Constant) -> bool {
+        match (self, other) {
+            (Constant::Float(mine), Constant::Float(theirs)) => mine.to_bits() == theirs.to_bits(),
+            (Constant::Double(mine), Constant::Double(theirs)) => mine.to_bits() == theirs.to_bits(),
+            (Constant::Dynamic { key, bootstrap }, Constant::Dynamic { key: their_key, bootstrap: theirs }) => {
+                key == their_key && (Arc::ptr_eq(bootstrap, theirs) || bootstrap.is_same(theirs))
+            }
+            _ => self == other,
+        }
+    }
+}
+
 /// How to link a dynamic call site or compute a dynamic constant.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bootstrap {
@@ -64,6 +78,17 @@ pub struct Bootstrap {
     pub arguments: Vec<Constant>,
     pub name: Name,
     pub descriptor: Name,
+}
+
+impl Bootstrap {
+    fn is_same(&self, other: &Bootstrap) -> bool {
+        (&self.method, &self.name, &self.descriptor) == (&other.method, &other.name, &other.descriptor)
+            && are_same(&self.arguments, &other.arguments)
+    }
+}
+
+fn are_same(mine: &[Constant], theirs: &[Constant]) -> bool {
+    mine.len() == theirs.len() && mine.iter().zip(theirs).all(|(mine, theirs)| mine.is_same(theirs))
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -92,7 +117,7 @@ pub struct Handler {
     pub exception: Option<Reg>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Code {
     pub registers: u16,
     pub ops: Vec<Op>,
@@ -114,6 +139,13 @@ pub struct Code {
 }
 
 impl Code {
+    /// Whether the two are equal, down to the signs of zeros among their constants.
+    pub fn is_same(&self, other: &Code) -> bool {
+        self == other
+            && are_same(&self.constants, &other.constants)
+            && self.call_sites.iter().zip(&other.call_sites).all(|(mine, theirs)| mine.is_same(theirs))
+    }
+
     pub fn args(&self, args: Args) -> &[(Kind, Reg)] {
         &self.arguments[args.start as usize..][..args.count as usize]
     }

@@ -167,7 +167,9 @@ impl Builder<'_> {
         receivers.retain(|&Receiver { target, count, .. }| {
             let call = Call { share: count as f32 / total as f32, ..call };
             let is_likely = count as f32 >= LIKELY_RECEIVER * remaining as f32;
-            let keep = tested < MAX_RECEIVERS && is_likely && self.consider_inlining(target, call).is_ok();
+            let keep = tested < MAX_RECEIVERS
+                && is_likely
+                && self.consider_inlining(self.world.env.current_body(target), call).is_ok();
             if keep {
                 tested += 1;
                 remaining -= count;
@@ -277,7 +279,8 @@ impl Builder<'_> {
     }
 
     /// Builds a call whose target is known: as an intrinsic, inline, or for real.
-    fn call_method(&mut self, id: MethodId, call: Call, returns: &mut Vec<Edge>) -> Step {
+    fn call_method(&mut self, callee: MethodId, call: Call, returns: &mut Vec<Edge>) -> Step {
+        let id = self.world.env.current_body(callee);
         let method = self.world.method(id);
         if !method.access.contains(Access::STATIC) {
             self.folder.refine(call.args[0], Stamp::declared(self.world, Some(method.holder)));
@@ -299,7 +302,7 @@ impl Builder<'_> {
                 self.call_out(Op::Leaf(leaf.address), None, &method, call, returns)?;
             }
             self.follow(long)?;
-            let target = self.graph().long(id.0 as i64);
+            let target = self.graph().long(callee.0 as i64);
             return self.call_out(Op::Call, Some(target), &method, call, returns);
         }
         match self.consider_inlining(id, call) {
@@ -310,7 +313,7 @@ impl Builder<'_> {
             }
             Err(reason) => {
                 self.record(id, false, reason);
-                let target = self.graph().long(id.0 as i64);
+                let target = self.graph().long(callee.0 as i64);
                 self.call_out(Op::Call, Some(target), &method, call, returns)
             }
         }

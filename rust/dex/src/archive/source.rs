@@ -1,7 +1,8 @@
 //! The bytes of a zip file, in memory or on disk.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
+use std::os::unix::fs::FileExt;
 
 use bytecode::Bytes;
 
@@ -29,11 +30,11 @@ impl Source {
                 bytes.slice(start as usize..(start + count) as usize).ok_or_else(|| damaged("it ends early"))
             }
             Source::File(file) => {
-                let mut file = file;
                 let mut contents = Vec::new();
                 contents.try_reserve_exact(count as usize)?;
-                file.seek(SeekFrom::Start(start))?;
-                file.take(count).read_to_end(&mut contents)?;
+                contents.resize(count as usize, 0);
+                // Threads and forked children share the file's own position.
+                file.read_exact_at(&mut contents, start)?;
                 Ok(Bytes::new(contents))
             }
         }

@@ -113,7 +113,7 @@ pub fn source_offset(frame: Activation) -> Option<u32> {
 /// Fills in a `StackTraceElement`.
 pub fn describe(t: &Running, element: Obj, method: MethodRef, line: Option<u32>) -> JResult<()> {
     let class = method.holder;
-    let file = class.definition().and_then(|definition| definition.source_file.as_deref());
+    let file = method.declaration().and_then(|(definition, _)| definition.source_file.as_deref());
     let line = if method.is_native() { NATIVE_LINE } else { line.map_or(UNKNOWN_LINE, |line| line as i32) };
     element.set("declaringClassObject", class);
     element.set("declaringClass", super::class::name(t, class)?);
@@ -147,8 +147,8 @@ fn explain_null<'t>(t: &'t Running, this: Obj) -> JResult<Option<Obj<'t>>> {
         let word = words_of(t, backtrace).first().copied().filter(|&word| word != 0)?;
         // SAFETY: the backtrace keeps its classes loaded.
         let frame = unsafe { unpack(word) };
-        let class = frame.method.holder.definition()?;
-        class.body.explain_null(class, frame.method.index()?, source_offset(frame)?)
+        let (class, index) = frame.method.declaration()?;
+        class.body.explain_null(class, index, source_offset(frame)?)
     };
     optional_string(t, this.get::<Option<Obj>>("backtrace").and_then(explain).as_deref())
 }

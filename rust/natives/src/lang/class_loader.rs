@@ -6,6 +6,7 @@ use vm::native::Binding;
 use vm::{ClassRef, JResult, Obj, Running, array, instance, library, natives};
 
 use super::string_array;
+use crate::agents::{self, Transformed};
 
 /// The flags of `defineClass0`.
 const NESTMATE: i32 = 1;
@@ -38,10 +39,16 @@ pub static NATIVES: &[Binding] = natives!(
 /// Defines the class in `bytes`. `name`, if given, is what it must be called, or for a hidden class will be.
 fn define(t: &Running, name: Option<String>, bytes: Vec<u8>, how: Definition) -> JResult<ClassRef> {
     let name = name.map(|name| Name::from(name.replace('.', "/")));
-    let is_trusted = how.loader.is_boot() || how.hidden.is_some_and(|hidden| hidden.is_privileged);
+    let define = |transformed, how| define_as_transformed(t, name.clone(), transformed, how);
+    agents::define_transformed(t, name.as_deref(), Bytes::new(bytes), how, define)
+}
+
+fn define_as_transformed(t: &Running, name: Option<Name>, given: Transformed, how: Definition) -> JResult<ClassRef> {
+    let is_privileged = how.loader.is_boot() || how.hidden.is_some_and(|hidden| hidden.is_privileged);
+    let is_trusted = is_privileged && !given.is_changed;
     // A large class takes milliseconds, for which a collection should not have to wait.
     let mut class = t
-        .blocked(|| classfile::parse(Bytes::new(bytes), is_trusted))
+        .blocked(|| classfile::parse(given.file, is_trusted))
         .map_err(|error| class::throw_error(t, name.as_deref().unwrap_or("<Unknown>"), error))?;
     match name {
         Some(name) if how.hidden.is_some() => class.name = name,

@@ -3,7 +3,7 @@
 //! The VM keeps which module holds each package, and whether it is exported to all. Reads and other
 //! exports stay in the library's own tables, which linking consults.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use vm::native::Binding;
 use vm::{JResult, Obj, Running, class, natives};
@@ -44,24 +44,29 @@ fn define_module(t: &Running, module: Obj, _is_open: (), _version: (), _location
     class::define_module(t, loader, module, packages.into_iter().map(Into::into))
 }
 
-/// The packages, with slashes, in which the boot loader has defined a class of the library.
-fn loaded_boot_packages(t: &Running) -> BTreeSet<String> {
-    let classes =
-        t.vm().classes.all().into_iter().filter(|class| class.loader.is_boot() && class.definition().is_some());
-    // The VM puts classes of its own there too, under the names of those that they serve.
-    let packages = BTreeSet::from_iter(classes.map(|class| class.package().to_owned()));
-    packages.into_iter().filter(|package| is_boot_package(t, package)).collect()
+/// The packages, with slashes, in which the boot loader has loaded a class, and where it found each.
+fn loaded_boot_packages(t: &Running) -> BTreeMap<String, String> {
+    let mut sources = BTreeMap::<String, Option<String>>::new();
+    for class in t.vm().classes.all().into_iter().filter(|class| class.loader.is_boot() && class.definition().is_some())
+    {
+        // Only a class from an agent's JAR or directory has a path.
+        let source = sources.entry(class.package().to_owned()).or_default();
+        *source = source.take().or_else(|| class.source.clone().filter(|path| path.starts_with('/')));
+    }
+    // The VM puts classes of its own there too, under the names of those that they serve. Those come from nowhere.
+    let located = |(package, source): (String, _)| module_location(t, &package).or(source).map(|url| (package, url));
+    sources.into_iter().filter_map(located).collect()
 }
 
-fn is_boot_package(t: &Running, package: &str) -> bool {
-    t.vm().image.module_of(package).is_some() && class::named_module(t, t.vm().classes.boot_loader(), package).is_some()
+fn module_location(t: &Running, package: &str) -> Option<String> {
+    class::named_module(t, t.vm().classes.boot_loader(), package)?;
+    t.vm().image.module_of(package).map(|module| format!("jrt:/{module}"))
 }
 
 fn boot_packages(t: &Running) -> JResult<Obj<'_>> {
-    string_array(t, &Vec::from_iter(loaded_boot_packages(t)))
+    string_array(t, &Vec::from_iter(loaded_boot_packages(t).into_keys()))
 }
 
 fn boot_package_location(t: &Running, package: String) -> JResult<Option<Obj<'_>>> {
-    let module = t.vm().image.module_of(&package).filter(|_| loaded_boot_packages(t).contains(&package));
-    optional_string(t, module.map(|module| format!("jrt:/{module}")).as_deref())
+    optional_string(t, loaded_boot_packages(t).get(&package).map(String::as_str))
 }

@@ -32,6 +32,8 @@ fn vm_properties(t: &Running) -> JResult<Obj<'_>> {
         ("java.vm.specification.version", "25"),
         ("jdk.debug", "release"),
         ("sun.management.compiler", "tierup on Cranelift"),
+        // Otherwise a library that wants its own agent starts a second JVM, to attach to this one from outside.
+        ("jdk.attach.allowAttachSelf", "true"),
         // Reflection through method handles costs a million bytecodes before its first call.
         ("jdk.reflect.useNativeAccessorOnly", "true"),
     ];

@@ -21,8 +21,22 @@ pub static NATIVES: &[Binding] = natives!(
     }
 );
 
-const BUILT_IN: &[&str] =
-    &["awt", "extnet", "jaas", "java", "jimage", "management", "management_ext", "net", "nio", "prefs", "rmi", "zip"];
+const BUILT_IN: &[&str] = &[
+    "attach",
+    "awt",
+    "extnet",
+    "instrument",
+    "jaas",
+    "java",
+    "jimage",
+    "management",
+    "management_ext",
+    "net",
+    "nio",
+    "prefs",
+    "rmi",
+    "zip",
+];
 
 /// The library behind `Linker.defaultLookup`.
 const SYSTEM_LOOKUP: &str = "syslookup";

@@ -219,23 +219,23 @@ impl Jit {
 
     #[staticmethod]
     fn tier(py: Python, method: &Method) -> PyResult<&'static str> {
-        let code = method.machine.inspect(py, |t| Ok(driver(t).code_of(t, method.target)))?;
+        let code = method.machine.inspect(py, |t| Ok(driver(t).code_of(t, method.target.current())))?;
         Ok(code.map_or("interpreter", |code| code.tier_name()))
     }
 
     #[staticmethod]
     fn hotness(py: Python, method: &Method) -> PyResult<u16> {
-        method.machine.inspect(py, |_| Ok(method.target.hotness()))
+        method.machine.inspect(py, |_| Ok(method.target.current().hotness()))
     }
 
     #[staticmethod]
     fn profile(py: Python, method: &Method) -> PyResult<Option<profile::Profile>> {
-        method.machine.inspect(py, |t| Ok(profile::copy(t, method.target)))
+        method.machine.inspect(py, |t| Ok(profile::copy(t, method.target.current())))
     }
 
     #[staticmethod]
     fn status(py: Python, method: &Method) -> PyResult<Status> {
-        method.machine.inspect(py, |t| Ok(Status::of(t, method.target)))
+        method.machine.inspect(py, |t| Ok(Status::of(t, method.target.current())))
     }
 
     /// Returns whether the method now has such code, or `None` if no loop begins at `osr_offset`.
@@ -245,18 +245,20 @@ impl Jit {
         method.machine.enter(py, |t| {
             let mut osr = None;
             if let Some(offset) = osr_offset {
-                osr = driver(t).loops(t, method.target)?.into_iter().find(|it| it.begins_at(offset));
+                osr = driver(t).loops(t, method.target.current())?.into_iter().find(|it| it.begins_at(offset));
                 if osr.is_none() {
                     return Ok(None);
                 }
             }
-            Ok(Some(driver(t).compile(t, method.target, tier(tier_name), osr)?.is_ok()))
+            Ok(Some(driver(t).compile(t, method.target.current(), tier(tier_name), osr)?.is_ok()))
         })
     }
 
     #[staticmethod]
     fn loop_offsets(py: Python, method: &Method) -> PyResult<Vec<u32>> {
-        method.machine.enter(py, |t| Ok(driver(t).loops(t, method.target)?.iter().map(|it| it.offset).collect()))
+        method
+            .machine
+            .enter(py, |t| Ok(driver(t).loops(t, method.target.current())?.iter().map(|it| it.offset).collect()))
     }
 
     #[staticmethod]
@@ -275,16 +277,16 @@ impl Jit {
         let graph = after.map(listed_pass).transpose()?.map_or(Stage::Ir, Stage::IrAfter);
         // Only translating a method can run Java, so a policy may read one that has run.
         let translated =
-            |_: &Running| Ok(method.target.code().filter(|_| stage == "bytecode").map(ToString::to_string));
+            |_: &Running| Ok(method.target.current().code().filter(|_| stage == "bytecode").map(ToString::to_string));
         if let Some(listing) = method.machine.inspect(py, translated)? {
             return Ok(listing);
         }
         let listing = method.machine.enter(py, |t| {
             Ok(match stage {
-                "ir" => driver(t).listing(t, method.target, graph)?,
-                "clif" => driver(t).listing(t, method.target, Stage::Clif)?,
-                "native" => driver(t).native_listing(t, method.target)?,
-                _ => driver(t).bytecode(t, &method.target)?.map(ToString::to_string).ok_or(Refusal::NoBody),
+                "ir" => driver(t).listing(t, method.target.current(), graph)?,
+                "clif" => driver(t).listing(t, method.target.current(), Stage::Clif)?,
+                "native" => driver(t).native_listing(t, method.target.current())?,
+                _ => driver(t).bytecode(t, &method.target.current())?.map(ToString::to_string).ok_or(Refusal::NoBody),
             })
         })?;
         listing.map_err(|refusal| Error::new_err(format!("cannot disassemble the method, because {refusal}")))

@@ -100,11 +100,7 @@ fn once<'t>(
     constant: &Constant,
     compute: impl FnOnce() -> JResult<Option<Obj<'t>>>,
 ) -> JResult<Option<Obj<'t>>> {
-    let is_it = |known: &Constant| match (known, constant) {
-        (Constant::Dynamic { key: known, .. }, Constant::Dynamic { key, .. }) => known == key,
-        _ => known == constant,
-    };
-    let find = |all: &[(Constant, Resolution<Root>)]| all.iter().find(|row| is_it(&row.0)).map(|row| row.1);
+    let find = |all: &[(Constant, Resolution<Root>)]| all.iter().find(|row| row.0.is_same(constant)).map(|row| row.1);
     let earlier = find(&class.linkage.constants.lock());
     let replay = |outcome: Resolution<Root>| match outcome {
         Ok(value) => Ok(t.root(value)),

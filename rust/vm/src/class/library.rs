@@ -3,7 +3,7 @@
 //! Classes have their internal names, and methods are written `name(parameters)result`. A member that the library lacks
 //! is a fault of the VM, and panics.
 
-use bytecode::Type;
+use bytecode::{Bytes, Type};
 
 use super::define::define_primitive;
 use super::{Definition, instance};
@@ -26,12 +26,19 @@ pub fn find_class(t: &Running, name: &str) -> JResult<Option<ClassRef>> {
     if let Some(class) = boot.recorded(name) {
         return Ok(Some(class));
     }
-    let Some((module, bytes)) = t.vm().image.class(name) else { return Ok(None) };
-    if module != "java.base" && !boot.modules.lock().contains_key(package_of(name)) {
-        return Ok(None);
+    if let Some(search) = t.vm().boot_search.get() {
+        return search(t, name);
     }
+    let Some(bytes) = class_file(t, name) else { return Ok(None) };
     let parsed = classfile::parse(bytes, true).map_err(|error| class::throw_error(t, name, error))?;
     class::define(t, parsed, Definition::new(boot)).map(Some)
+}
+
+/// The file of a class in one of the boot loader's modules.
+pub fn class_file(t: &Running, name: &str) -> Option<Bytes> {
+    let (module, bytes) = t.vm().image.class(name)?;
+    let boot = t.vm().classes.boot_loader();
+    (module == "java.base" || boot.modules.lock().contains_key(package_of(name))).then_some(bytes)
 }
 
 /// Initialises a class of the library and calls its static method `name(parameters)result`.

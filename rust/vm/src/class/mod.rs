@@ -25,4 +25,4 @@ pub use self::modules::{define_module, describe_place, module_of, named_module, 
 pub(crate) use self::modules::{fill_in_modules, restore_packages};
 pub use self::resolve::{link_member, load_named, nest_host, resolve, throw_again};
 pub use self::verify::link;
-pub(crate) use self::verify::{translate, translate_without_loading};
+pub(crate) use self::verify::{translate, translate_without_loading, verify_as};

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::Ordering;
 
-use bytecode::{Access, ClassError, ClassFacts, Code, Hierarchy, Op};
+use bytecode::{Access, ClassDef, ClassError, ClassFacts, Code, Hierarchy, Op};
 
 use super::{load_named, throw_error};
 use crate::metadata::state::{LINKED, LOADED};
@@ -24,6 +24,11 @@ pub fn link(t: &Running, class: ClassRef) -> JResult<()> {
     }
     let _ = class.info().state.compare_exchange(LOADED, LINKED, Ordering::Release, Ordering::Relaxed);
     Ok(())
+}
+
+/// Verifies another definition of a linked class.
+pub(crate) fn verify_as(t: &Running, class: ClassRef, definition: &ClassDef) -> JResult<()> {
+    with_hierarchy(t, class, |hierarchy| t.blocked(|| definition.body.verify(definition, hierarchy)))
 }
 
 /// Translates a method, which has a body, if that has not been done.
@@ -48,7 +53,7 @@ pub(crate) fn translate_without_loading<'m>(t: &Running, method: &'m Method) -> 
 
 fn register_code(method: &Method, hierarchy: &mut dyn Hierarchy) -> Result<Code, ClassError> {
     let has_body = !method.is_native() && !method.is_abstract();
-    let declared = method.holder.definition().zip(method.index()).filter(|_| has_body);
+    let declared = method.declaration().filter(|_| has_body);
     let (class, index) = declared.ok_or_else(|| ClassError::Verify(format!("{method} has no code")))?;
     let mut code = class.body.translate(class, index, hierarchy)?;
     if method.is_stepped() {

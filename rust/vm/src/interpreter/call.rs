@@ -38,6 +38,7 @@ pub(crate) fn call(t: &Running, method: MethodRef, arguments: &[Value]) -> JResu
 
 /// Like [`call`], but interprets the method's own code, whatever stands in for it.
 pub(crate) fn call_body(t: &Running, method: MethodRef, arguments: &[Value]) -> JResult<u64> {
+    let method = method.current();
     let start = class::translate(t, &method)?.program.start();
     let frame = push_call(t, method, arguments)?;
     // SAFETY: the token shows that this thread runs. The frame is its innermost, and has its arguments.
@@ -168,7 +169,7 @@ fn prepare<'m>(t: &Running, method: &'m Method, receiver: Option<Obj>) -> JResul
         Role::Foreign => return Ok(&instr::FUNCTION),
         Role::Fails(error) => return Err(t.throw_link_error(error)),
         Role::Stub(_) => return Ok(&instr::INTERCEPTED),
-        Role::Declared(_) | Role::Copy { .. } => {}
+        Role::Declared(_) | Role::Revised { .. } | Role::Copy { .. } => {}
     }
     // These only prepare the C code that the library normally comes with.
     let sets_up_jni = method.is_native()
@@ -191,8 +192,8 @@ fn prepare<'m>(t: &Running, method: &'m Method, receiver: Option<Obj>) -> JResul
 
 /// `pc` counts in the code of the method that `copy` is a stepped copy of.
 fn report_step(t: &Running, copy: MethodRef, pc: bytecode::Pc) -> JResult<()> {
-    let method = &copy.holder.methods[copy.index().expect("a copy has its method's index")];
-    t.vm().config.host.step(t, MethodRef::new(method), &class::translate(t, method)?.body.code, pc)
+    let Role::Copy { of: body, .. } = copy.role else { unreachable!("only a copy is stepped") };
+    t.vm().config.host.step(t, body.declared(), &class::translate(t, &body)?.body.code, pc)
 }
 
 /// Calls a method's Rust function. An exception is left in the thread.

@@ -134,6 +134,12 @@ handlers! {
         let bits = call_function(c.thread, c.frame);
         if c.thread.carrier().has_exception() { stop(Stop::Thrown) } else { c.leave(bits, c.method.result == Some(Type::Ref)) }
     },
+    Forward => {
+        c.method = c.method.current();
+        (*c.frame).method = Some(c.method);
+        c.ip = &*c.method.start.instr.load(Ordering::Acquire);
+        Ok(handler_of(c.ip))
+    },
     Nop => c.advance(),
     Move => c.set(c.b::<u64>()),
     Const => c.set(c.k::<u64>()),

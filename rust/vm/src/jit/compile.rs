@@ -172,6 +172,9 @@ impl Jit {
             return Err(Refusal::Outdated);
         }
         let embedded = product.embedded();
+        if product.has_obsolete_body(task.method) {
+            return Err(Refusal::Outdated);
+        }
         let mut state = self.state.lock();
         state.check_permission([task.method])?;
         if state.has_refuted(product.env) || !Probing::of(&product.env.probes).suits(task.method) {
@@ -224,9 +227,20 @@ impl Product<'_> {
         let inlined = self.compiled.report.inlining.iter().filter(|call| call.inlined).map(|call| call.callee);
         let mut methods: Vec<_> = self.compiled.summary.methods.iter().copied().chain(inlined).collect();
         methods.extend(self.env.leaves());
+        // SAFETY: the compilation keeps every class that it has named loaded.
+        let declared = Vec::from_iter(methods.iter().map(|&id| unsafe { Method::from_id(id) }.declared().id()));
+        methods.extend(declared);
         methods.sort_unstable();
         methods.dedup();
         methods
+    }
+
+    /// Whether a call would begin in a body that an agent has replaced. A frame that has begun may go on in OSR code.
+    fn has_obsolete_body(&self, root: MethodRef) -> bool {
+        let inlined = self.compiled.report.inlining.iter().filter(|call| call.inlined).map(|call| call.callee);
+        let mut entered = inlined.chain(self.env.leaves()).chain(self.request.osr.is_none().then(|| root.id()));
+        // SAFETY: the compilation keeps every class that it has named loaded.
+        entered.any(|id| unsafe { Method::from_id(id) }.is_obsolete())
     }
 
     fn write(&mut self, room: &mut Reservation<Code>) {
@@ -322,7 +336,7 @@ impl State {
         if code.osr.is_some() {
             record.osr.push(code);
         } else {
-            code.method.info.entry.store(code.address, Release);
+            code.method.set_entry(code.address);
             record.code = Some(code);
         }
     }

@@ -198,7 +198,9 @@ impl<'t> Compilation<'t> {
     }
 
     fn binding(&self, method: &Method) -> Option<Function> {
-        native::bound(method).or_else(|| self.thread.vm().bindings.find(method)).copied()
+        let binding = native::bound(method).or_else(|| self.thread.vm().bindings.find(method));
+        // A leaf only speeds up the body that the library gave the method.
+        binding.copied().filter(|function| matches!(function, Function::Native(_)) || !method.is_obsolete())
     }
 }
 
@@ -301,7 +303,7 @@ impl Env for Compilation<'_> {
             descriptor: method.descriptor.clone(),
             access: method.access,
             hints: method.hints,
-            is_library: method.holder.is_library,
+            is_library: method.holder.is_library && method.declared() == method,
             parameters: method.parameters.to_vec(),
             result: method.result.map(Type::kind),
             linker: if let Role::Linker(linker) = method.role { Some(linker) } else { None },
@@ -312,9 +314,16 @@ impl Env for Compilation<'_> {
         }
     }
 
+    fn current_body(&self, method: MethodId) -> MethodId {
+        let method = self.method_ref(method);
+        let is_wrapped = || matches!(self.binding(&method), Some(Function::Native(_))) && !method.is_native();
+        if method.is_obsolete() && !is_wrapped() { method.current().id() } else { method.id() }
+    }
+
     fn body(&self, method: MethodId) -> Option<Arc<Body>> {
         let method = self.method_ref(method);
-        if self.binding(&method).is_some() {
+        // An obsolete body is compiled only for a frame that is still in one of its loops.
+        if self.binding(&method).is_some() || (method.is_obsolete() && method != self.root) {
             return None;
         }
         self.thread.enter(|t| Some(class::translate_without_loading(t, &method)?.body.clone()))

@@ -88,6 +88,8 @@ pub enum Invalidation {
     ClassLoaded(Arc<str>),
     /// A call site whose target the code took as a constant has another.
     Retargeted,
+    /// An agent has given the method, or one inlined into it, a new body.
+    Redefined,
     /// A class or an object that the code refers to has died.
     Unloaded,
     /// The method, or one inlined into it, must now be interpreted.
@@ -219,6 +221,7 @@ impl Event {
                     Invalidation::Trap(trap) => (trap.name(), None),
                     Invalidation::ClassLoaded(class) => ("class-loaded", Some(text("class", class))),
                     Invalidation::Retargeted => ("retargeted", None),
+                    Invalidation::Redefined => ("redefined", None),
                     Invalidation::Unloaded => ("unloaded", None),
                     Invalidation::Refused(refusal) => (refusal.name(), None),
                     Invalidation::Requested => ("requested", None),

@@ -158,8 +158,8 @@ impl Sample {
 
         let may_ask = |entry: Option<Pc>| !record.given_up.contains(&entry) && !record.declined.holds_back(entry);
         let lacks_code = |entry: Option<Pc>| record.lacks_final_code(entry) && may_ask(entry);
-        // An initialiser is called once, so only its loops can gain.
-        let may_gain = lacks_code(None) && &*method.name != "<clinit>";
+        // An initialiser is called once, and an obsolete body never again, so only their loops can gain.
+        let may_gain = lacks_code(None) && &*method.name != "<clinit>" && !method.is_obsolete();
         let code = may_gain && self.is_hot(options);
         let baseline = may_gain && !code && record.code.is_none() && self.is_due_baseline(options);
 

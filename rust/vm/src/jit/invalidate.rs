@@ -1,5 +1,5 @@
 //! How code stops being a method's own: a failed speculation, a new class, an unloaded one, a call site's new
-//! target, or a request.
+//! target, a method's new body, or a request.
 //!
 //! After a failed speculation the code is still right, so its other frames run on. In the other cases
 //! it may be wrong, and they continue in the interpreter.
@@ -60,6 +60,14 @@ impl Jit {
             let broken = self.state.lock().broken_by(class);
             self.abandon(world, broken, &Invalidation::ClassLoaded(class.java_name().into()));
         });
+    }
+
+    /// Gives up the code that runs any of these bodies, which are about to become obsolete.
+    pub(crate) fn abandon_bodies(&self, world: &World, bodies: &[MethodRef]) {
+        let ids = FxHashSet::from_iter(bodies.iter().map(|body| body.id()));
+        if !ids.is_empty() {
+            self.abandon_where(world, &Invalidation::Redefined, |code| code.embedded.iter().any(|id| ids.contains(id)));
+        }
     }
 
     /// Invalidates the chosen code, and has its frames continue in the interpreter.

@@ -22,7 +22,7 @@
 use std::hash::BuildHasher;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -264,7 +264,7 @@ impl Jit {
                 unused.push(*method);
             }
             if record.code.is_some() {
-                method.info.entry.store(arch::aged_entry(), Release);
+                method.set_entry(arch::aged_entry());
             }
             for code in record.code.iter().chain(&record.osr) {
                 code.idle_collections.fetch_add(1, Relaxed);
@@ -291,7 +291,7 @@ impl Jit {
     pub(super) fn rejuvenate(&self, method: MethodRef) {
         if let Some(code) = &self.state.lock().record(method).code {
             code.idle_collections.store(0, Relaxed);
-            method.info.entry.store(code.address, Release);
+            method.set_entry(code.address);
         }
     }
 }

@@ -3,7 +3,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Release;
 
 use bytecode::Pc;
 use compiler::request::{ParameterEffects, Tier};
@@ -146,8 +145,9 @@ impl State {
         })
     }
 
-    /// Like [`Record::restriction`], for a method that may have no record.
+    /// Like [`Record::restriction`], for a method that may have no record. It is the same for all of a method's bodies.
     pub(super) fn restriction(&self, method: MethodRef) -> Option<Refusal> {
+        let method = method.declared();
         let excluded = || self.options.excludes(&method).then_some(Refusal::Excluded);
         self.records.get(&method).map_or_else(excluded, Record::restriction)
     }
@@ -183,7 +183,7 @@ impl State {
             record.osr.retain(|other| other.osr != code.osr);
         } else {
             record.code = None;
-            code.method.info.entry.store(arch::interpreter_entry(), Release);
+            code.method.set_entry(arch::interpreter_entry());
         }
         true
     }

@@ -54,7 +54,7 @@ impl Tiering for Jit {
     }
 
     fn on_aged_call(&self, method: MethodRef) {
-        self.rejuvenate(method);
+        self.rejuvenate(method.current());
     }
 
     fn note_trap(&self, method: MethodRef, pc: Pc, reason: Reason) {

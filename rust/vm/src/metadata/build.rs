@@ -34,6 +34,7 @@ impl Class {
             has_finalizer: AtomicBool::new(false),
             linkage: Linkage::default(),
             stub: OnceLock::new(),
+            history: OnceLock::new(),
             record: std::ptr::null_mut(),
             record_size: 0,
             fields_end: HEADER_SIZE as u32,

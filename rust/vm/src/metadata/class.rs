@@ -1,7 +1,7 @@
 //! Classes and fields, and the questions about them that need no loading.
 //!
 //! A class is complete when it is published: its fields are laid out and its tables are filled.
-//! After that only its state and its caches change.
+//! After that only its state and its caches change, and what `revision` keeps for agents.
 
 use std::mem::offset_of;
 use std::sync::OnceLock;
@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::fields::Statics;
 use super::linkage::Linkage;
-use super::{Anchor, LoaderRef, Meta, Method, MethodRef, Role, Stub, member_key, split_signature};
+use super::{Anchor, History, LoaderRef, Meta, Method, MethodRef, Role, Stub, member_key, split_signature};
 use crate::sync::Lock;
 
 pub type ClassRef = Meta<Class>;
@@ -89,6 +89,7 @@ pub struct Class {
     pub(crate) has_finalizer: AtomicBool,
     pub(crate) linkage: Linkage,
     pub(crate) stub: OnceLock<Stub>,
+    pub(super) history: OnceLock<Box<History>>,
     pub(crate) record: *mut ClassInfo,
     pub(super) record_size: usize,
     /// The first byte after the instance fields.
@@ -131,6 +132,7 @@ impl Class {
         self.info().mirror
     }
 
+    /// The first one, whatever agents have done since.
     pub fn definition(&self) -> Option<&ClassDef> {
         if let Form::Declared(definition) = &self.form { Some(definition) } else { None }
     }

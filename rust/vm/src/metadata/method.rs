@@ -3,8 +3,8 @@
 
 use std::fmt;
 use std::hash::BuildHasher;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use bytecode::{Access, Hints, InvokeKind, Kind, MethodDef, Name, Pc, Type};
 use compiler::env::Linker;
@@ -13,7 +13,7 @@ use layout::call::INTEGER_ARGUMENTS;
 use layout::class::MethodId;
 use smallvec::SmallVec;
 
-use super::{ClassRef, LinkError, Meta, Translation};
+use super::{ClassRef, LinkError, Meta, Revision, Translation};
 use crate::arch;
 use crate::profile::{Counters, Profile};
 use crate::program::Start;
@@ -24,8 +24,10 @@ pub type MethodRef = Meta<Method>;
 pub enum Role {
     /// From its class's definition, at this index.
     Declared(usize),
-    /// The body of the declared method at this index, for while that one is intercepted.
-    Copy { index: usize, is_stepped: bool },
+    /// A later body of the declared method at this index.
+    Revised { index: u16, revision: Arc<Revision> },
+    /// A body of a declared method, for while that one is intercepted.
+    Copy { of: MethodRef, is_stepped: bool },
     /// Made for one kind of call to a stub.
     Stub(InvokeKind),
     /// Made for one signature of `invokeBasic` or `linkTo*`.
@@ -40,7 +42,9 @@ impl Role {
     /// Whether two methods of one class, name and descriptor that have these roles are the same.
     pub(crate) fn is_like(&self, other: &Role) -> bool {
         match (self, other) {
-            (Role::Copy { is_stepped: mine, .. }, Role::Copy { is_stepped: theirs, .. }) => mine == theirs,
+            (Role::Copy { of, is_stepped }, Role::Copy { of: theirs, is_stepped: is_theirs_stepped }) => {
+                of == theirs && is_stepped == is_theirs_stepped
+            }
             (Role::Stub(mine), Role::Stub(theirs)) => mine == theirs,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
@@ -165,7 +169,12 @@ impl Method {
 
     /// Its index among its class's declared methods.
     pub fn index(&self) -> Option<usize> {
-        if let Role::Declared(index) | Role::Copy { index, .. } = self.role { Some(index) } else { None }
+        match self.role {
+            Role::Declared(index) => Some(index),
+            Role::Revised { index, .. } => Some(index.into()),
+            Role::Copy { of, .. } => of.index(),
+            _ => None,
+        }
     }
 
     /// The register code, if the method has been translated.

@@ -22,6 +22,8 @@ pub struct Classes {
     pub(crate) known: OnceLock<Known>,
     /// What to add to the error for a missing class, given its internal name.
     pub advice: OnceLock<fn(&str) -> Option<&'static str>>,
+    /// What agents put before the names of the natives that they wrap, in the order of their transformers.
+    pub native_prefixes: Lock<Vec<String>>,
     boot: Box<Loader>,
     pub(crate) loaders: Lock<Vec<Box<Loader>>>,
     all: Lock<Vec<Box<Class>>>,
@@ -47,6 +49,7 @@ impl Classes {
             space: ClassSpace::new()?,
             known: OnceLock::new(),
             advice: OnceLock::new(),
+            native_prefixes: Lock::default(),
             boot: Box::default(),
             loaders: Lock::default(),
             all: Lock::default(),
@@ -65,9 +68,9 @@ impl Classes {
         self.known.get().expect("the core classes are loaded before anything runs")
     }
 
-    /// Visits every method that a class declares. `visit` must not reach a safepoint.
+    /// Visits the current body of every method that a class declares. `visit` must not reach a safepoint.
     pub fn for_each_method(&self, mut visit: impl FnMut(&Method)) {
-        self.all().iter().flat_map(|class| &class.methods).for_each(&mut visit);
+        self.all().iter().flat_map(|class| &class.methods).for_each(|method| visit(&method.current()));
     }
 
     pub fn boot_loader(&self) -> LoaderRef {

@@ -19,6 +19,8 @@ pub enum Opcode {
     Enter,
     /// Stands in for a method that has a Rust function.
     CallFunction,
+    /// Stands in for a method that has a newer body.
+    Forward,
     Nop, Move, Const,
     /// The immediate is the address of a root.
     LoadRoot,
@@ -97,6 +99,7 @@ pub struct Instr {
 
 pub static UNPREPARED: Instr = Instr::new(Opcode::StandIn, [stand_in::PREPARE, 0, 0], 0);
 pub static FUNCTION: Instr = Instr::new(Opcode::CallFunction, [0; 3], 0);
+pub static FORWARD: Instr = Instr::new(Opcode::Forward, [0; 3], 0);
 pub static LINKER: Instr = Instr::new(Opcode::StandIn, [stand_in::LINKER, 0, 0], 0);
 pub static INTERCEPTED: Instr = Instr::new(Opcode::StandIn, [stand_in::HOST, 0, 0], 0);
 pub static RETURN: Instr = Instr::new(Opcode::Return, [0; 3], 0);

@@ -35,6 +35,10 @@ impl Start {
     pub fn set(&self, instr: &'static Instr) {
         self.instr.store(std::ptr::from_ref(instr).cast_mut(), Ordering::Release);
     }
+
+    pub fn is(&self, instr: &'static Instr) -> bool {
+        std::ptr::eq(self.instr.load(Ordering::Acquire), instr)
+    }
 }
 
 /// How many arguments a call copies without looking at their number.

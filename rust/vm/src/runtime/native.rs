@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{FromJava, JResult, Running};
-use crate::metadata::{Method, member_key, split_signature};
+use crate::metadata::{Method, Role, member_key, split_signature};
 use crate::object::IntoJava;
 
 /// The arguments of a native, in its frame.
@@ -155,6 +155,15 @@ pub(crate) fn bound(method: &Method) -> Option<&'static Function> {
     unsafe { method.start.function.load(Ordering::Acquire).cast::<Function>().as_ref() }
 }
 
+fn may_be_bound(method: &Method) -> bool {
+    let class = method.holder;
+    // The modules of the JDK's tools belong to the application's loader.
+    let is_tool = || class.loader.is_built_in() && class.source.as_ref().is_some_and(|url| url.starts_with("jrt:/"));
+    let body = if let Role::Copy { of, .. } = method.role { of } else { method.to_ref() };
+    let is_agents = matches!(body.role, Role::Revised { .. }) && !body.is_native();
+    (class.is_library || is_tool()) && !is_agents
+}
+
 /// The bindings of one VM, by the key of their name and descriptor.
 pub(crate) struct Bindings(FxHashMap<u64, SmallVec<[&'static Binding; 1]>>);
 
@@ -168,9 +177,9 @@ impl Bindings {
         Bindings(by_key)
     }
 
-    /// What stands in for a method. Only the library's methods are ever bound.
+    /// What stands in for a method. Only the JDK's methods are ever bound, and no code that an agent gave them.
     pub fn find(&self, method: &Method) -> Option<&'static Function> {
-        let candidates = self.0.get(&method.key).filter(|_| method.holder.is_library)?;
+        let candidates = self.0.get(&method.key).filter(|_| may_be_bound(method))?;
         let is_it = |binding: &&&Binding| {
             *binding.class == *method.holder.name
                 && split_signature(binding.signature) == (&*method.name, &*method.descriptor)

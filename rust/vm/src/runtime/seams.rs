@@ -1,10 +1,11 @@
-//! Every way in which a lower layer calls a higher one. There are three.
+//! Every way in which a lower layer calls a higher one. There are four.
 //!
 //! | Seam | Leads to | Because |
 //! |---|---|---|
 //! | [`Upcalls`] | The rest of this crate | Loading a class runs Java, throwing loads a class, and a poll may collect |
 //! | [`Tiering`] | The JIT's driver | It hears of hot methods, new classes and collections |
 //! | [`Host`] | The embedding program | It has the streams, the interruptions, and methods of its own |
+//! | [`BootSearch`] | The natives for agents | Agents transform the boot loader's classes, and give it more |
 
 use std::any::Any;
 use std::os::fd::RawFd;
@@ -34,6 +35,9 @@ pub(crate) struct Upcalls {
     /// A collection has cleared references, for the library's threads to enqueue.
     pub wake_reference_threads: fn(&Running),
 }
+
+/// Defines the boot loader's class of this internal name, if there is a file for it. It may run Java.
+pub type BootSearch = fn(&Running, &str) -> JResult<Option<ClassRef>>;
 
 /// An exception that is yet to be made. Classes are the library's, by their internal names.
 #[derive(Clone, Copy)]

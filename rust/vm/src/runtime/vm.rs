@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use super::monitors::Monitors;
 use super::native::Bindings;
 use super::safepoint::Safepoints;
+use super::seams::BootSearch;
 use super::slow_paths::SlowPaths;
 use super::thread::Threads;
 use super::{Abort, Config, DEFAULT_STACK, Requests, Thread, Tiering, Upcalls};
@@ -48,6 +49,8 @@ pub struct Vm {
     pub config: Config,
     pub(crate) tiering: Box<dyn Tiering>,
     pub(crate) upcalls: &'static Upcalls,
+    /// Set when the first agent starts.
+    pub boot_search: OnceLock<BootSearch>,
     pub heap: Heap,
     /// The mapped `lib/modules`.
     pub image_bytes: Bytes,
@@ -93,6 +96,7 @@ impl Vm {
             config,
             tiering,
             upcalls,
+            boot_search: OnceLock::new(),
             heap,
             image_bytes,
             image,

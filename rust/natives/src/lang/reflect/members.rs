@@ -21,11 +21,11 @@ pub static NATIVES: &[Binding] = natives!(
         "getDeclaredConstructors0(Z)[Ljava/lang/reflect/Constructor;" => declared_constructors,
         "getRecordComponents0()[Ljava/lang/reflect/RecordComponent;" => record_components,
         "getGenericSignature0()Ljava/lang/String;" => |t, this: ClassRef| {
-            optional_string(t, metadata(&this, Declaration::Class).signature.as_deref())
+            optional_string(t, this.metadata(Declaration::Class).signature.as_deref())
         },
-        "getRawAnnotations()[B" => |t, this: ClassRef| bytes(t, metadata(&this, Declaration::Class).annotations),
+        "getRawAnnotations()[B" => |t, this: ClassRef| bytes(t, this.metadata(Declaration::Class).annotations),
         "getRawTypeAnnotations()[B" => |t, this: ClassRef| {
-            bytes(t, metadata(&this, Declaration::Class).type_annotations)
+            bytes(t, this.metadata(Declaration::Class).type_annotations)
         },
         "getConstantPool()Ljdk/internal/reflect/ConstantPool;" => constant_pool,
     }
@@ -61,13 +61,9 @@ pub fn reflected_method(executable: Obj) -> MethodRef {
     class.methods[index].to_ref()
 }
 
-fn metadata(class: &Class, declaration: Declaration) -> Metadata {
-    class.definition().map(|definition| definition.body.metadata(declaration)).unwrap_or_default()
-}
-
 fn metadata_of(member: Obj, kind: fn(usize) -> Declaration) -> Metadata {
     let (class, index) = place(member);
-    metadata(&class, kind(index))
+    class.metadata(kind(index))
 }
 
 fn bytes(t: &Running, bytes: Option<Bytes>) -> JResult<Option<Obj<'_>>> {
@@ -90,7 +86,7 @@ fn declared_fields(t: &Running, class: ClassRef, only_public: bool) -> JResult<O
     let fields = Vec::from_iter(fields.filter_map(|field| Some((field.index?, field))));
     let fields = partial::usable(t, &class, fields, |(_, field)| type_in(t, &class, &field.descriptor).map(drop))?;
     instance::array(t, library::class(t, FIELD)?, fields, |(index, field)| {
-        let metadata = metadata(&class, Declaration::Field(index));
+        let metadata = class.metadata(Declaration::Field(index));
         let arguments = args![
             t.mirror(class),
             string::intern(t, &field.name)?,
@@ -135,7 +131,7 @@ fn executables<'t>(
 /// A new `Method` or `Constructor`.
 fn executable<'t>(t: &'t Running, class: &Class, index: usize) -> JResult<Obj<'t>> {
     let method = &class.methods[index];
-    let metadata = metadata(class, Declaration::Method(index));
+    let metadata = class.metadata(Declaration::Method(index));
     let parameters = bytecode::parameters(&method.descriptor).map(|descriptor| type_in(t, class, descriptor));
     let parameters = class_array(t, &parameters.collect::<JResult<Vec<_>>>()?)?;
     let exceptions =
@@ -143,7 +139,7 @@ fn executable<'t>(t: &'t Running, class: &Class, index: usize) -> JResult<Obj<'t
     let exceptions = exceptions.iter().map(|name| class::load_named(t, class.to_ref(), name));
     let common = args![
         class_array(t, &exceptions.collect::<JResult<Vec<_>>>()?)?,
-        i32::from(method.access.bits()),
+        i32::from(method.current().access.bits()),
         index as i32,
         optional_string(t, metadata.signature.as_deref())?,
         bytes(t, metadata.annotations)?,
@@ -183,7 +179,7 @@ fn record_components(t: &Running, class: ClassRef) -> JResult<Option<Obj<'_>>> {
     let kind = library::class(t, "java/lang/reflect/RecordComponent")?;
     let array = instance::array(t, kind, components.iter().enumerate(), |(index, (name, descriptor))| {
         let component = instance::new(t, kind)?;
-        let metadata = metadata(&class, Declaration::RecordComponent(index));
+        let metadata = class.metadata(Declaration::RecordComponent(index));
         let accessor = class.declared_method(name, &format!("(){descriptor}")).and_then(|method| method.index());
         component.set("clazz", class);
         component.set("name", string::intern(t, name)?);
@@ -204,7 +200,7 @@ fn constant_pool(t: &Running, class: ClassRef) -> JResult<Option<Obj<'_>>> {
 
 /// The constant at `index`, which must be of the kind that annotations mark with `tag`.
 fn constant(t: &Running, class: ClassRef, index: i32, tag: char) -> JResult<Value<'_>> {
-    match (tag, class.definition().and_then(|class| class.body.pool_entry(index as u32))) {
+    match (tag, class.pool_entry(index as u32)) {
         ('I', Some(Constant::Int(value))) => Ok(value.into()),
         ('J', Some(Constant::Long(value))) => Ok(value.into()),
         ('F', Some(Constant::Float(value))) => Ok(value.into()),

@@ -6,7 +6,7 @@ use crate::metadata::Method;
 
 /// Those that its class file lists, or else its parameters under made-up names.
 pub fn of(method: &Method) -> Vec<Variable> {
-    let declared = method.holder.definition().zip(method.index());
+    let declared = method.declaration();
     let listed = declared.map(|(class, index)| class.body.variables(class, index)).unwrap_or_default();
     if listed.is_empty() { parameters(method) } else { listed }
 }
