@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any, TextIO
 
+from ._classpath import split
 from ._errors import BudgetExceeded, JavaException
 from ._proxies import JavaArray
 from ._vm import VM
@@ -52,7 +53,7 @@ def main(arguments: list[str]) -> int:
     if options.batch and options.args:
         parser.error("with --batch, the arguments come from the file")
     with VM(
-        *options.classpath.split(os.pathsep),
+        *split(options.classpath),
         properties={name: value for name, _, value in (pair.partition("=") for pair in options.D)},
         deny=filter(None, options.deny.split(",")),
         stdout=sys.stderr,

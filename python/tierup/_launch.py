@@ -72,6 +72,8 @@ class Launch(Frozen):
     show_help: bool = False
     show_version: bool = False
     starts_with_version: bool = False
+    has_gnu_version: bool = False
+    """Whether either of those two was spelled with two dashes, which `java` answers in another form."""
     show_settings: str | None = None
     """The whole `-XshowSettings` option."""
     leaves_signals: bool = False

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from . import _classpath
 from ._errors import Error
 from ._launch import MODULE_FLAGS, Agent, Flags, add_module_option
 from ._launch import Launch as Launch
@@ -183,7 +184,7 @@ class _Parser:
         }
 
     def take_classpath(self, entries: list[str]) -> None:
-        entries = self.boot_classpath + entries
+        entries = _classpath.with_maven_resolved(self.boot_classpath + entries)
         missing = [entry for entry in entries if not os.path.exists(entry.removesuffix("*") or ".")]
         self.fields["classpath"] = tuple(entry for entry in entries if entry not in missing)
         self.fields["missing_classpath"] = tuple(missing)
@@ -237,6 +238,8 @@ class _Parser:
             self.module = True
         elif argument in _SWITCHES:
             self.fields[_SWITCHES[argument]] = True
+            if argument in ("--version", "--show-version"):
+                self.fields["has_gnu_version"] = True
         elif argument.startswith("--") or argument in _PROPERTY_FLAGS:
             self.long_option(argument)
         elif argument.startswith("-D") and argument[2:3] not in ("", "="):
@@ -382,7 +385,7 @@ class _Parser:
 
 
 def _entries(classpath: str) -> list[str]:
-    return [entry or "." for entry in classpath.split(os.pathsep)]
+    return [entry or "." for entry in _classpath.split(classpath)]
 
 
 def parse_value(text: str) -> bool | int | str:

@@ -4,7 +4,8 @@ USAGE = """\
 usage: tierup run [options] (MAIN_CLASS | -jar FILE | -m MODULE[/MAIN_CLASS]) [arguments]
 
 As for java:
-  -cp PATH                  directories, JARs, dir/*, DEX files and APKs, separated by ':'
+  -cp PATH                  directories, JARs, dir/*, DEX files, APKs and maven:GROUP:ARTIFACT:VERSION,
+                            separated by ':'
   -p PATH                   the module path
   -Dname=value              a system property
   -Xmx256m  -Xss8m          the largest heap; the size of a thread's stack

@@ -71,7 +71,7 @@ class VM:
     """A Java virtual machine in this process. Any number can be open at once, and any thread can use each.
 
     Args:
-        classpath: Directories, JARs, `dir/*`, DEX files and APKs.
+        classpath: Directories, JARs, `dir/*`, DEX files, APKs and `maven:group:artifact:version`.
         jit: When and how methods are compiled.
         policy: Decides what is compiled, inlined and evicted, in place of the built-in rules.
         max_heap: The largest Java heap. By default a quarter of the memory of the machine or the container.
@@ -130,7 +130,7 @@ class VM:
                 saver=saver,
                 max_heap=None if max_heap is None else _max_heap(max_heap),
                 stack_size=parse_size(stack_size or 0, "stack_size"),
-                given_properties=tuple((name, _property(value)) for name, value in (properties or {}).items()),
+                given_properties=tuple((name, property_text(value)) for name, value in (properties or {}).items()),
                 assertions=(("", True),) if assertions else (),
                 profile=None if profile is None else os.fspath(profile),
                 stress=tuple(stress),
@@ -158,8 +158,8 @@ class VM:
             defaults |= {f"{name}.encoding": "UTF-8" for name in ("stdin", "stdout", "stderr")}
         settings = _Settings(
             java_home=_java_home(java_home),
-            cache=_cache_directory(),
-            properties=[(name, _property(value)) for name, value in {**defaults, **(properties or {})}.items()],
+            cache=_classpath.cache_directory(),
+            properties=[(name, property_text(value)) for name, value in {**defaults, **(properties or {})}.items()],
             max_heap=_max_heap(max_heap),
             stack_size=min(parse_size(stack_size or 0, "stack_size"), GB),
             assertions=bool(assertions),
@@ -441,20 +441,10 @@ class VM:
 
 
 def _java_home(given: StrPath | None) -> str:
-    if given is None:
-        return os.environ.get("TIERUP_JAVA_HOME") or _classpath.bundled_java_home()
-    return os.path.abspath(given)
+    return _classpath.default_java_home() if given is None else os.path.abspath(given)
 
 
-def _cache_directory() -> str | None:
-    """Return where boot snapshots are kept, if anywhere."""
-    if "TIERUP_CACHE" in os.environ:
-        return os.environ["TIERUP_CACHE"] or None
-    bases = os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")
-    return next((os.path.join(base, "tierup") for base in bases if os.path.isabs(base)), None)
-
-
-def _property(value: object) -> str:
+def property_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

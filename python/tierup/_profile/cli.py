@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from functools import reduce
 
+from .._classpath import split
 from .._errors import Error
 from .formats import ProfileFormat
 from .profile import Profile
@@ -26,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
                 "--apk",
                 action="extend",
                 default=[],
-                type=lambda text: text.split(os.pathsep),
+                type=split,
                 metavar="PATH",
                 help="the JARs, directories, APKs or DEX files that the profile describes",
             )

@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from .._classpath import with_maven_resolved
 from .._core import PASSES
 from .._jit.policy import Policy
 from .._options import JitOptions
@@ -121,7 +122,7 @@ def _as_run(request: Row, options: JitOptions) -> Row:
 
 def _absolute(classpath: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
     given = [classpath] if isinstance(classpath, str | os.PathLike) else classpath
-    entries = tuple(os.path.abspath(entry) for entry in given)
+    entries = tuple(os.path.abspath(entry) for entry in with_maven_resolved(given))
     for entry in entries:
         if not os.path.exists(entry.removesuffix("*")):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), entry)
