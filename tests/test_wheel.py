@@ -34,6 +34,7 @@ def test_the_sdist_has_all_that_a_build_reads(tmp_path):
         "rust/*/build.rs",
         "rust/natives/android/*.dex",
         "python/**/*.html",
+        "python/**/*.jar",
     )
     assert {str(file.relative_to(ROOT)) for pattern in patterns for file in ROOT.glob(pattern)} - packed == set()
 
@@ -53,7 +54,7 @@ def test_installed_wheel_runs_a_jar(wheel, tmp_path):
     assert wheel.match("tierup-*-cp311-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = {Path(name).name for name in archive.namelist()}
-    assert {"py.typed", "_core.pyi", "page.html", "LICENSE", "THIRD-PARTY.md"} <= names
+    assert {"py.typed", "_core.pyi", "page.html", "bridge.jar", "support.pyi", "LICENSE", "THIRD-PARTY.md"} <= names
 
     venv.create(tmp_path / "venv")
     scripts = tmp_path / "venv" / "bin"
