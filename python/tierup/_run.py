@@ -34,11 +34,12 @@ class _LauncherVM(VM):
     _launch: Launch
     samples: Samples | None = None
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, java_home: str | None) -> None:
         self._launch = launch
         self._ending = _thread.allocate_lock()
         command = " ".join((launch.target, *launch.args))
-        super().__init__(properties={"sun.java.command": command, "sun.java.launcher": "SUN_STANDARD"})
+        properties = {"sun.java.command": command, "sun.java.launcher": "SUN_STANDARD"}
+        super().__init__(properties=properties, java_home=java_home)
 
     def begin_ending(self) -> None:
         """Write what was asked for at exit. Only the first thread to call this returns."""
@@ -53,22 +54,27 @@ class _LauncherVM(VM):
         os._exit(status)
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], java_home: str | None = None) -> int:
+    """With `java_home`, this is that folder's `bin/java`."""
     launch = _launcher.parse(arguments)
-    for line in (*launch.notices, *[_VERSION] * launch.starts_with_version):
+    for line in launch.notices:
         print(line, file=sys.stderr)
     if launch.show_help or launch.show_version:
-        return _inform(launch)
+        return _inform(launch, java_home)
+    if launch.starts_with_version and not java_home:
+        print(_VERSION, file=sys.stderr)
     _obey.before_boot(launch)
     if launch.stack_size:
         _let_main_stack_grow(4 * launch.stack_size)
     _fill_standard_descriptors()
     _restore_locale_variable()
     try:
-        vm = _LauncherVM(launch)
+        vm = _LauncherVM(launch, java_home)
     except JavaExit as ending:  # by an agent
         return ending.status
     with vm:
+        if launch.starts_with_version and java_home:
+            _print_version_as_java(vm, launch)
         _watch_for_the_end(vm, takes_signals=not launch.leaves_signals)
         vm.samples = _obey.after_boot(vm, launch)
         try:
@@ -78,14 +84,32 @@ def main(arguments: list[str]) -> int:
         return vm.end_process(status)
 
 
-def _inform(launch: Launch) -> int:
+def _inform(launch: Launch, java_home: str | None) -> int:
     from ._usage import USAGE
 
-    if launch.show_settings:
-        with _LauncherVM(launch) as vm:
+    answers_as_java = java_home is not None and not launch.show_help
+    if launch.show_settings or answers_as_java:
+        # Scripts put an option before `-version` to learn whether a VM starts with it.
+        with _LauncherVM(launch, java_home) as vm:
             _obey.show_settings(vm, launch)
+            if answers_as_java:
+                _print_version_as_java(vm, launch)
+                return 0
     print(USAGE.rstrip() if launch.show_help else _VERSION)
     return 0
+
+
+def _print_version_as_java(vm: VM, launch: Launch) -> None:
+    """Tools parse the first line, and some look for "64-Bit" in the last."""
+    system = vm.load_class("java.lang.System")
+    keys = "version", "version.date", "runtime.name", "runtime.version"
+    version, date, runtime, build = (system.getProperty(f"java.{key}") for key in keys)
+    lines = [
+        f"openjdk {version} {date}" if launch.has_gnu_version else f'openjdk version "{version}" {date}',
+        f"{runtime} (build {build})",
+        f"tierup 64-Bit VM (build {_core.VERSION}, {'mixed' if launch.jit.enabled else 'interpreted'} mode)",
+    ]
+    print(*lines, sep="\n", file=sys.stdout if launch.has_gnu_version else sys.stderr, flush=True)
 
 
 def _fill_standard_descriptors() -> None:
