@@ -1,7 +1,7 @@
 """The manual's samples run, its transcripts are true, and its links lead somewhere.
 
 A page's `python` and `sh` blocks must succeed and its `pycon` blocks are doctests. They run in order, in a folder with
-app.jar and app.apk, which are both made of `app/`.
+app.jar and app.apk, which are both made of `app/`. The README also gets a database.
 """
 
 import os
@@ -13,8 +13,11 @@ from pathlib import Path
 
 import pytest
 
+import libraries
+import tierup
 from benches import cache
 from support import dex
+from tierup import dbapi
 
 PAGES = {page.name: page for page in [dex.ROOT / "README.md", *sorted(dex.ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```(python|pycon|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -33,8 +36,15 @@ def folder(tmp_path):
     return tmp_path
 
 
+def write_shop(folder):
+    with tierup.VM(*libraries.classpath("h2")) as vm, dbapi.connect(f"jdbc:h2:{folder}/shop", vm=vm, user="sa") as db:
+        db.execute("create table sales (region, price) as values ('north', 9.90), ('south', 5.00), ('north', 0.10)")
+
+
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if BLOCK.search(page.read_text("utf-8"))])
 def test_samples(name, folder):
+    if name == "README.md":
+        write_shop(folder)
     blocks = BLOCK.findall(PAGES[name].read_text("utf-8"))
     python, transcript, shell = (
         "\n".join(code for kind, code in blocks if kind == it) for it in ("python", "pycon", "sh")
