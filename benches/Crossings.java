@@ -5,6 +5,8 @@ public class Crossings {
     public static int add(int a, int b) { return a + b; }
     public static String echo(String text) { return text; }
     public static int length(double[] values) { return values.length; }
+    public static int rows(double[][] values) { return values.length; }
+    public static double[][] same(double[][] values) { return values; }
     public static Object make() { return new Crossings(); }
     public int next(int x) { return x + 1; }
 

@@ -1,8 +1,9 @@
 """The cost of crossing between Python and Java, beside JPype on HotSpot: `python -m benches.crossings`.
 
-Both run in this process, in turns, and each figure is the best of its turns.
+Both run in this process, in turns, and each figure is the best of its turns, in the calling thread's CPU time.
 """
 
+import time
 import timeit
 from pathlib import Path
 from typing import Any
@@ -26,16 +27,30 @@ _CASES = {
     "object result": ("Crossings.make()", 1, 20_000),
     "callback": (f"Crossings.repeat(lambda x: x + 1, {_CALLBACKS})", _CALLBACKS, 2),
     "a million doubles": ("Crossings.length(doubles)", 1, 20),
+    "1000 by 1000, to Java": ("Crossings.rows(matrix)", 1, 10),
+    "1000 by 1000, to numpy": ("np.array(java_matrix)", 1, 10),
 }
 
 
 def _namespace(load_class: Any, doubles: Any) -> dict[str, Any]:
     crossings = load_class("Crossings")
-    return {"Crossings": crossings, "instance": crossings(), "Math": load_class("java.lang.Math"), "doubles": doubles}
+    matrix = doubles.reshape(1000, 1000)
+    return {
+        "Crossings": crossings,
+        "instance": crossings(),
+        "Math": load_class("java.lang.Math"),
+        "doubles": doubles,
+        "matrix": matrix,
+        "java_matrix": crossings.same(matrix),
+        "np": np,
+    }
 
 
 def _best(statements: list[tuple[str, dict[str, Any]]], number: int) -> list[float]:
-    turns = [[timeit.timeit(code, globals=names, number=number) for code, names in statements] for _ in range(_TURNS)]
+    turns = [
+        [timeit.timeit(code, timer=time.thread_time, globals=names, number=number) for code, names in statements]
+        for _ in range(_TURNS)
+    ]
     return [min(times) / number * 1e9 for times in zip(*turns, strict=True)]
 
 

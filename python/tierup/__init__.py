@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from ._samples import Samples as Samples
     from ._sweep import plot_sweep as plot_sweep
     from ._sweep import sweep as sweep
+    from ._to_python import to_python as to_python
 
 # Each run of the command line imports this module, so what it may not need is imported on first use.
 _LAZY = {
@@ -78,6 +79,7 @@ _LAZY = {
     "Samples": "_samples",
     "sweep": "_sweep",
     "plot_sweep": "_sweep",
+    "to_python": "_to_python",
     "TraceEvent": "_control",
     "TraceKind": "_control",
     "CodeCache": "_jit",

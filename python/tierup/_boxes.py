@@ -21,11 +21,23 @@ class _Box:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle is plain data, which opens without tierup.
-        plain = type(self).__bases__[-1]
+        plain = type(self).__mro__[-2]
         return plain, (plain(self),)
 
 
 class Long(_Box, int):
+    __slots__ = ()
+
+
+class Integer(_Box, int):
+    """Only for `tierup.jpype`, where a plain `int` becomes a `Long`."""
+
+    __slots__ = ()
+
+
+class Boolean(_Box, int):
+    """Only for `tierup.jpype`, since nothing can inherit from `bool`."""
+
     __slots__ = ()
 
 

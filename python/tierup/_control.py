@@ -20,7 +20,7 @@ _MOST_STEPS = (1 << 64) - 1
 
 
 class Handle:
-    """A hook, a trace or a subscription. It stays until `remove` or the end of its `with` block, even if dropped."""
+    """A hook, a trace, a subscription or `imports`. It stays until `remove` or its `with` ends, even if dropped."""
 
     def __init__(self, remove: Callable[[], object]) -> None:
         self._remove = remove

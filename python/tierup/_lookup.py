@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-_PRIMITIVES = dict(zip(("boolean", "byte", "char", "short", "int", "long", "float", "double"), "ZBCSIJFD", strict=True))
+PRIMITIVES = dict(zip(("boolean", "byte", "char", "short", "int", "long", "float", "double"), "ZBCSIJFD", strict=True))
 _MALFORMED = ("java.lang.ClassFormatError", "java.lang.UnsupportedClassVersionError", "java.lang.VerifyError")
 
 
@@ -33,10 +33,10 @@ class Lookup:
             name = name[1:-1]
         if name.endswith("[]"):
             element = name.removesuffix("[]")
-            if element not in _PRIMITIVES:
+            if element not in PRIMITIVES:
                 inner = self.find_class(element).name
                 element = inner if inner.startswith("[") else f"L{inner};"
-            name = "[" + _PRIMITIVES.get(element, element)
+            name = "[" + PRIMITIVES.get(element, element)
         parts = name.replace("/", ".").split(".")
         try:
             for outer in range(len(parts), 0, -1):
@@ -114,7 +114,7 @@ class Lookup:
 def descriptor_of(name: str) -> str:
     """Return the descriptor of the type `int`, `a.B` or `a.B[]`."""
     element = name.rstrip("[]")
-    return "[" * name.count("[") + _PRIMITIVES.get(element, f"L{element.replace('.', '/')};")
+    return "[" * name.count("[") + PRIMITIVES.get(element, f"L{element.replace('.', '/')};")
 
 
 def close_matches(name: str, names: Iterable[str]) -> list[str]:

@@ -192,6 +192,15 @@ class _Closeable(_Protocol):
         self.close()
 
 
+class _Stage(_Protocol):
+    __slots__ = ()
+
+    def __await__(self) -> abc.Generator[Any, None, Any]:
+        from ._awaiting import result_of
+
+        return result_of(self).__await__()
+
+
 abc.Sequence.register(_List)
 abc.Set.register(_Set)
 abc.Mapping.register(_Map)
@@ -211,6 +220,7 @@ _PROTOCOLS: list[tuple[str, type]] = [
     ("java.lang.Number", _Number),
     ("java.lang.Comparable", _Comparable),
     ("java.lang.AutoCloseable", _Closeable),
+    ("java.util.concurrent.CompletionStage", _Stage),
 ]
 
 

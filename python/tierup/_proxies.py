@@ -1,34 +1,46 @@
-"""The Python classes that stand for Java classes.
+"""The metaclass and the bases of the Python classes that stand for Java classes. `_classes` makes those.
 
-A proxy class holds all public members of its Java class, inherited ones too. Its Python bases only add protocols
-such as `len` and iteration, so `isinstance` asks the VM.
+The core calls these attributes of a class:
+
+- `_adopt(proxy)`, if there is one, gives what stands for a Java object in place of a plain proxy. Its argument is an
+  instance of `_holder`.
+- `_construct(*args)` runs a constructor for an instance that is no plain proxy.
 """
 
 from __future__ import annotations
 
-import keyword
 from collections.abc import Iterator, Sequence
 
-from . import _core, _protocols
-from ._errors import ClosedError
+from . import _core
+from ._errors import ClosedError, JavaException
 from ._lookup import close_matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from collections.abc import Callable
+    from typing import Any, NoReturn, Self
 
 _CHUNK = 1024
+_NUMPY_TYPES = dict(zip("ZBCSIJFD", "?bHhiqfd", strict=True))
 
 
-class JavaClass(_core.ClassType):
+class _Root(type):
+    """The type of `JavaObject`. Python lets no exception inherit from that, yet a throwable is a Java object."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return super().__instancecheck__(instance) or (cls is JavaObject and isinstance(type(instance), JavaClass))
+
+
+class JavaClass(_core.ClassType, _Root):
     """The type of what `VM.load_class` returns. Call a class to construct; its static members are attributes."""
 
     _java_class: _core.Class
 
-    def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
-        if "_java_class" not in namespace:
-            raise TypeError(f"Java would never call the methods of {name}; use vm.implement, or vm.stub with extends")
-        super().__init__(name, bases, namespace)
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **keywords: object) -> Any:
+        if "_java_class" in namespace:
+            return super().__new__(cls, name, bases, namespace)
+        vm = next(base for base in bases if isinstance(base, JavaClass))._java_class.owner
+        return vm._define_subclass(cls, name, bases, namespace, keywords)
 
     @property
     def class_(cls) -> Any:
@@ -72,13 +84,13 @@ def _no_member(cls: type, kind: str, name: str) -> AttributeError:
     )
 
 
-class JavaObject(_core.Object):
-    """A Java object. Its public methods and fields are attributes; `==`, `hash` and `str` are Java's."""
+class _Instance:
+    """What throwables share with all other Java objects."""
 
-    __slots__ = ("__weakref__",)
+    __slots__ = ()
     _java_class: _core.Class
 
-    def __init__(self, *_: object) -> None:
+    def _construct(self, *_: object) -> None:
         raise TypeError(f"{self._java_class.name} is abstract or has no public constructor")
 
     def __eq__(self, other: object) -> bool:
@@ -96,6 +108,20 @@ class JavaObject(_core.Object):
         text = self.toString()
         return "null" if text is None else str(text)
 
+    # A real `__getattr__` would make CPython allocate a bound method for each call.
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+class JavaObject(_core.Object, _Instance, metaclass=_Root):
+    """A Java object. Its public methods and fields are attributes; `==`, `hash` and `str` are Java's."""
+
+    __slots__ = ("__weakref__",)
+
+    def __init__(self, *args: object) -> None:
+        self._construct(*args)
+
     def __repr__(self) -> str:
         try:
             text = str(self)
@@ -104,10 +130,82 @@ class JavaObject(_core.Object):
         return f"<{self._java_class.name} {text if len(text) <= 200 else text[:200] + '...'}>"
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError(f"a {self._java_class.name} lives in its VM, and cannot be pickled or copied")
+        raise TypeError(f"a {self._java_class.name} lives in its VM, and cannot be pickled or copied; see vm.dumps")
 
-    def __getattr__(self, name: str) -> Any:
-        raise _no_member(type(self), "member", name)
+
+class _Detail:
+    """An attribute of an exception that is asked of Java, unless it was recorded when the exception was thrown."""
+
+    def __init__(self, ask: Callable[[Any], object]) -> None:
+        self._ask = ask
+
+    def __get__(self, throwable: object, _: type | None = None) -> Any:
+        return self if throwable is None else self._ask(throwable)
+
+
+def _stack_trace(throwable: JavaThrowable) -> str:
+    vm = throwable._java_class.owner
+    text = vm.load_class("java.io.StringWriter")()
+    throwable.printStackTrace(vm.load_class("java.io.PrintWriter")(text))
+    return str(text)
+
+
+class JavaThrowable(JavaException, _Instance):
+    """A Java throwable, which Python can raise and catch. One that Java threw is readable after `close` too."""
+
+    _holder = _core.Object
+    _constructors: Callable[..., None] | None = None
+    _proxy: _core.Object
+    _hash: int | None = None
+
+    class_name: Any = _Detail(lambda self: self._java_class.name)
+    message: Any = _Detail(lambda self: self.getMessage())
+    stack_trace: Any = _Detail(_stack_trace)
+    throwable: Any = _Detail(lambda self: self)
+
+    def __new__(cls, *args: object, **_: object) -> Self:
+        self = super().__new__(cls, *args)
+        self._proxy = _core.Object()
+        return self
+
+    def __init__(self, *args: object) -> None:
+        self._construct(*args)
+
+    def _construct(self, *args: object) -> None:
+        constructors = type(self)._constructors
+        return super()._construct() if constructors is None else constructors(self._proxy, *args)
+
+    @classmethod
+    def _adopt(cls, proxy: _core.Object) -> Self:
+        self = JavaException.__new__(cls)
+        self._proxy = proxy
+        return self
+
+    def _describe(self, class_name: str, message: str | None, stack_trace: str) -> None:
+        """The core calls this for a throwable that Java has thrown."""
+        self.args = class_name, message, stack_trace
+        self.message = message
+        self.stack_trace = stack_trace
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return _Instance.__eq__(self, other)
+        except ClosedError:
+            return False
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            try:
+                self._hash = _Instance.__hash__(self)
+            except ClosedError:
+                self._hash = id(self)
+        return self._hash
+
+    def __str__(self) -> str:
+        return JavaException.__str__(self) if "stack_trace" in vars(self) else _Instance.__str__(self)
+
+    def __reduce__(self) -> tuple[type[JavaException], tuple[object, ...]]:
+        return JavaException, (self.class_name, self.message, self.stack_trace)
 
 
 class JavaArray(_core.Array, JavaObject):
@@ -148,34 +246,25 @@ class JavaArray(_core.Array, JavaObject):
 Sequence.register(JavaArray)
 
 
-class _MemberClass:
-    """A nested class, loaded when it is first used."""
+class JavaMatrix(JavaArray):
+    """An array of arrays of a primitive type, which numpy can copy row by row."""
 
-    def __init__(self, outer: _core.Class, name: str) -> None:
-        self._outer, self._name = outer, name
+    __slots__ = ()
 
-    def __get__(self, *_: object) -> JavaClass:
-        return self._outer.relative(self._name).proxy_class()
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        import numpy
 
-
-def build(java_class: _core.Class) -> JavaClass:
-    """Make the proxy class of a Java class. The core calls this once for each."""
-    namespace: dict[str, Any] = {
-        simple: _MemberClass(java_class, name) for simple, name in reversed(java_class.member_classes())
-    }
-    members = _core.members_of(java_class)
-    namespace |= {name: member for name, member in members.items() if not name.startswith("__")}
-    namespace |= {f"{name}_": namespace[name] for name in keyword.kwlist if name in namespace}
-    if constructors := namespace.pop("<init>", None):
-        namespace["__init__"] = constructors
-
-    is_array = java_class.name.startswith("[")
-    package, _, name = ("", "", java_class.name) if is_array else java_class.name.rpartition(".")
-    namespace |= {
-        "__slots__": (),
-        "__module__": package,
-        "__doc__": f"The Java class {java_class.name}.",
-        "_java_class": java_class,
-    }
-    bases = (JavaArray,) if is_array else (*_protocols.of(java_class.supertypes()), JavaObject)
-    return JavaClass(name, bases, namespace)
+        if copy is False:
+            raise ValueError("the rows of a Java array lie apart, so numpy cannot view them without a copy")
+        name = self._java_class.name
+        shape = []
+        row: Any = self
+        while isinstance(row, JavaArray):
+            shape.append(len(row))
+            row = row[0] if len(row) else None
+        # Below an empty or a missing row, nothing has a length.
+        shape += [0] * (name.count("[") - len(shape))
+        copied = numpy.empty(shape, _NUMPY_TYPES[name[-1]])
+        if not self._copy_to(copied):
+            return numpy.array(list(self), dtype)
+        return copied if dtype is None else copied.astype(dtype, copy=False)

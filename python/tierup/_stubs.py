@@ -93,7 +93,7 @@ class Stub:
         return [function(*map(self._from_java, args[not is_static :]))] if callable(function) else []
 
     @staticmethod
-    def _method(receiver: _core.Object, name: str) -> object:
+    def _method(receiver: object, name: str) -> object:
         peer = _core.peer_of(receiver)
         if peer is None:  # Java implements the stubbed interface, or the constructor has yet to finish.
             return None
@@ -140,8 +140,11 @@ class Stub:
             self._combined[supertypes] = Stub(self._lookup, self._stubs, name, None, False, supertypes, {})
         return self._combined[supertypes]
 
-    def _attach(self, instance: _core.Object | None, peer: object) -> object:
-        instance = _core.attach_peer(self._java_class, instance, _Peer(peer, self._instances))
+    def _attach(self, instance: object, peer: object) -> object:
+        if instance is None:
+            instance = _core.new_stub_instance(self._java_class, _Peer(peer, self._instances))
+        else:
+            _core.attach_peer(instance, _Peer(peer, self._instances))
         self._instances[id(peer)] = self._weak_reference(instance)
         for name, member in _core.members_of(self._java_class).items():
             if isinstance(member, _core.Field) and not member.is_static and not member.is_final:
@@ -153,7 +156,7 @@ class Stub:
 
     @staticmethod
     def _from_java(value: object) -> object:
-        peer = _core.peer_of(value) if isinstance(value, _core.Object) else None
+        peer = _core.peer_of(value)
         return peer.value if isinstance(peer, _Peer) else value
 
 

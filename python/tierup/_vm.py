@@ -17,10 +17,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from contextlib import AbstractContextManager
-    from typing import Any, Self, TextIO
+    from typing import Any, Self, TextIO, TypeVar
 
     from ._classpath import StrPath
     from ._control import Call, Handle, TraceEvent
+    from ._conversions import Form
     from ._heap import HeapStats
     from ._jit import CodeCache, Jit
     from ._jit.policy import Policy
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from ._saver import Saver
     from ._streams import Streams
     from ._stubs import Stub
+
+    Part = TypeVar("Part")
 
 _SHUTDOWN_SECONDS = 5.0
 
@@ -175,6 +178,7 @@ class VM:
         self._on_close: list[Callable[[], object]] = []
         # The core looks here too, for the Java instance of a stub's Python object.
         self._stubs: dict[type, Stub] = {}
+        self._parts: dict[object, Any] = {}
         self._machine = _core.boot(self, settings)
         self._in_force = OptionsInForce(jit)
         self._on_close.append(self._dump_if_asked)
@@ -222,6 +226,29 @@ class VM:
         from ._lookup import Lookup
 
         return Lookup(self._machine, self._classpath)
+
+    def _part(self, make: Callable[[Callable[[str], JavaClass]], Part]) -> Part:
+        """Return what `make` builds of this VM's classes, which it does once."""
+        part: Part = self._parts.get(make) or self._parts.setdefault(make, make(self.load_class))
+        return part
+
+    def _build_class(self, java_class: _core.Class) -> JavaClass:
+        """The core asks this once for each class."""
+        from ._classes import build
+
+        return build(java_class)
+
+    def _define_subclass(self, *definition: Any) -> JavaClass:
+        """`JavaClass` asks this for each `class` statement that has a base of this VM."""
+        from ._subclasses import define
+
+        return define(self._machine, *definition)
+
+    def _forms_of(self, value: object) -> Iterable[Form]:
+        """The core asks this for an argument that it does not know."""
+        from ._conversions import Conversions
+
+        return self._part(Conversions).forms_of(value)
 
     def _profiles(self) -> Profiler:
         from ._profile.live import Profiler
@@ -322,6 +349,18 @@ class VM:
         """Return the class `a.B` or `a.B.Inner` as a Python class. It is initialised when it is first used."""
         return self._lookup().find_class(name, verify=True).proxy_class()
 
+    def imports(self) -> Handle:
+        """Let `import` find Java's packages and classes, as in `from java.util import ArrayList`."""
+        from ._control import Handle
+        from ._imports import Finder
+        from ._packages import Packages
+
+        packages = Packages(self._machine, lambda: self._classpath)
+        finder = Finder(lambda: packages)
+        finder.install()
+        self._on_close.append(finder.remove)
+        return Handle(finder.remove)
+
     def method(self, name: str) -> Method:
         """Return the method `a.B.m`, `a.B.m(I)V` or `La/B;->m(I)V`, even a private one."""
         from ._method import Method
@@ -341,13 +380,24 @@ class VM:
 
     def array(self, type: str | JavaClass, length_or_values: int | Iterable[Any]) -> JavaArray:
         """Return a new array whose elements are of `type`, such as "double", "int[]" or "java.lang.String"."""
-        if isinstance(type, str):
-            array_class = self._lookup().find_class(f"{type}[]")
-        else:
-            array_class = type._java_class.relative(type.class_.arrayType().getName().replace(".", "/"))
+        array_class = (
+            self._lookup().find_class(f"{type}[]") if isinstance(type, str) else type._java_class.array_class()
+        )
         is_lazy = hasattr(length_or_values, "__next__") or isinstance(length_or_values, _core.Object | set | frozenset)
         contents = list(length_or_values) if is_lazy else length_or_values  # type: ignore[arg-type]
         return _core.new_array(array_class, contents)
+
+    def dumps(self, obj: object) -> bytes:
+        """Like `pickle.dumps`, for a value that is or holds `Serializable` objects of this VM."""
+        from ._pickling import dumps
+
+        return dumps(self.load_class, obj)
+
+    def loads(self, data: bytes) -> Any:
+        """Return the value that `dumps` wrote, in any VM. Like any pickle, `data` can run code, and must be trusted."""
+        from ._pickling import loads, object_input
+
+        return loads(self._part(object_input), self.load_class, data)
 
     def profile(self) -> Profile:
         """Return what has run so far and what it has seen, with all that was precompiled."""

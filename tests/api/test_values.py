@@ -4,6 +4,7 @@ import array
 import math
 import pickle
 import pydoc
+import sys
 from collections import abc
 from decimal import Decimal
 from pathlib import Path
@@ -99,11 +100,13 @@ def test_wrong_arguments_list_the_candidates(vm, values):
         values.any(endless)
 
 
-def test_wrong_member_names_list_the_closest(values):
+def test_wrong_member_names_list_the_closest(values, capsys):
     with pytest.raises(AttributeError, match=r"demo.Values has no public member 'wholle' \(the closest: whole"):
         values.wholle(1)
-    with pytest.raises(AttributeError, match=r"'sise' \(the closest: size"):
+    with pytest.raises(AttributeError, match="'Values' object has no attribute 'sise'") as caught:
         values().sise()
+    sys.__excepthook__(caught.type, caught.value, caught.tb)
+    assert "Did you mean: 'size'?" in capsys.readouterr().err
 
 
 def test_fields(values):
@@ -184,8 +187,6 @@ def test_a_collection_becomes_the_kind_that_is_asked_for(vm, values):
 def test_what_java_has_no_counterpart_for_is_refused(values):
     with pytest.raises(TypeError, match="a Java method takes no keyword arguments"):
         values.whole(value=1)
-    with pytest.raises(TypeError, match=r"vm\.implement"):
-        type("Subclass", (values,), {})
 
 
 def test_sequences_and_buffers_become_arrays(values):

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .._errors import BudgetExceeded
+from .._errors import BudgetExceeded, JavaException
 from .._options import JitOptions
 from .._vm import VM
 
@@ -47,7 +47,9 @@ def failure(error: str | None) -> Row:
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+    # The text of a Java exception starts with its class.
+    kind = JavaException if isinstance(error, JavaException) else type(error)
+    return f"{kind.__name__}: {error}"
 
 
 def _statistics(vm: VM) -> Row:

@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_int};
 
 use bytecode::Type;
 use layout::object::ELEMENTS_OFFSET;
+use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyBufferError, PyIndexError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -15,6 +16,7 @@ use vm::{Collection, Obj, Running, gc};
 use crate::failure::Outcome;
 use crate::item::Item;
 use crate::object::Object;
+use crate::rows;
 
 #[pyclass(frozen, subclass, extends = Object, module = "tierup._core")]
 pub struct Array;
@@ -110,6 +112,28 @@ impl Array {
             let size = ty.size() * array.length();
             // SAFETY: these are the array's elements, and there is no safepoint during the copy.
             Ok(unsafe { std::slice::from_raw_parts(array.raw().at(ELEMENTS_OFFSET), size) }.to_vec())
+        })
+    }
+
+    /// Fills a buffer of the array's dimensions and element size. Returns whether the array has the buffer's shape.
+    fn _copy_to(slf: &Bound<Self>, target: &Bound<PyAny>) -> PyResult<bool> {
+        let buffer = PyUntypedBuffer::get(target)?;
+        if buffer.readonly() || !buffer.is_c_contiguous() {
+            return Err(PyBufferError::new_err("the buffer must be writable and contiguous"));
+        }
+        slf.as_super().get().with(slf.py(), |t, array| {
+            let is_whole =
+                |rows: &Vec<*const [u8]>| rows.iter().map(|row| row.len()).sum::<usize>() == buffer.len_bytes();
+            let Some(rows) = rows::of(t, array, buffer.shape()).filter(is_whole) else { return Ok(false) };
+            let mut next = buffer.buf_ptr().cast::<u8>();
+            for row in rows {
+                // SAFETY: there has been no safepoint, and the buffer is as long as all the rows.
+                unsafe {
+                    next.copy_from(row.cast(), row.len());
+                    next = next.add(row.len());
+                }
+            }
+            Ok(true)
         })
     }
 

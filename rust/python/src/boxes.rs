@@ -1,6 +1,7 @@
 //! Java's boxes, and the subclasses of `int`, `float` and `str` by which Python keeps their types apart.
 //!
-//! A box that the plain value would become again, such as an `Integer` or a large `Long`, needs none.
+//! A box that the plain value would become again, such as an `Integer` or a large `Long`, needs none, unless the
+//! `Dialect` keeps the types of all numbers.
 
 use std::sync::OnceLock;
 
@@ -11,12 +12,14 @@ use vm::{ClassRef, JResult, Running, library};
 
 use crate::bridge::{Bridge, Part, Slot};
 
-const MARKED: [(Type, &str); 5] = [
+const MARKED: [(Type, &str); 7] = [
     (Type::Long, "Long"),
+    (Type::Int, "Integer"),
     (Type::Short, "Short"),
     (Type::Byte, "Byte"),
     (Type::Float, "Float"),
     (Type::Char, "Character"),
+    (Type::Boolean, "Boolean"),
 ];
 
 static CLASSES: PyOnceLock<Vec<(Type, Py<PyAny>)>> = PyOnceLock::new();
@@ -42,15 +45,20 @@ pub fn wrapper(t: &Running, ty: Type) -> JResult<ClassRef> {
 /// A plain value as one that goes back to Java as a box of `ty`.
 pub fn mark<'py>(ty: Type, plain: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let py = plain.py();
-    let classes = CLASSES.get_or_try_init(py, || {
-        let module = py.import("tierup._boxes")?;
-        MARKED.iter().map(|&(ty, name)| Ok((ty, module.getattr(name)?.unbind()))).collect::<PyResult<_>>()
-    })?;
-    let (_, class) = classes.iter().find(|(own, _)| *own == ty).expect("only these types are marked");
+    let (_, class) = classes(py)?.iter().find(|(own, _)| *own == ty).expect("only these types are marked");
     class.bind(py).call1((plain,))
 }
 
-/// The type that [`mark`] gave a value.
+/// The type that [`mark`] gave a value, or that Python did by making one of those classes.
 pub fn mark_of(value: &Bound<PyAny>) -> Option<Type> {
-    CLASSES.get(value.py())?.iter().find(|(_, class)| value.get_type().is(class)).map(|&(ty, _)| ty)
+    let py = value.py();
+    let is_its_class = |class: &Py<PyAny>| value.is_instance(class.bind(py)).unwrap_or(false);
+    classes(py).ok()?.iter().find(|(_, class)| is_its_class(class)).map(|&(ty, _)| ty)
+}
+
+fn classes(py: Python<'_>) -> PyResult<&Vec<(Type, Py<PyAny>)>> {
+    CLASSES.get_or_try_init(py, || {
+        let module = py.import("tierup._boxes")?;
+        MARKED.iter().map(|&(ty, name)| Ok((ty, module.getattr(name)?.unbind()))).collect()
+    })
 }

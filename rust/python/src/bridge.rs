@@ -8,12 +8,14 @@ use std::sync::OnceLock;
 
 use vm::Running;
 
+use crate::dialect::Dialect;
 use crate::guests::Guests;
 use crate::held::Held;
 use crate::lent::Lent;
 use crate::streams::Streams;
 
 pub struct Bridge {
+    pub dialect: Dialect,
     pub guests: Guests,
     pub held: Held,
     pub lent: Lent,
@@ -47,6 +49,7 @@ pub trait Part: Any + Default + Send + Sync {
 impl Bridge {
     pub fn new(streams: Streams) -> Bridge {
         Bridge {
+            dialect: Dialect::default(),
             guests: Guests::default(),
             held: Held::default(),
             lent: Lent::default(),

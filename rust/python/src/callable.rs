@@ -52,12 +52,10 @@ impl Callable {
         let is_method = value.is_exact_instance(METHOD.import(py, "types", "MethodType")?);
         let function = if is_method { value.getattr(intern!(py, "__func__"))? } else { value.clone() };
         let plain = plain_arity(&function, is_method)?;
-        let java = if plain.is_none() { (machine.seams.java_method)(value)? } else { None };
+        let java = if plain.is_none() { (machine.seams.java_method)(&function, is_method)? } else { None };
         let identity = if is_method {
             let receiver = value.getattr(intern!(py, "__self__"))?;
             Identity { receiver: receiver.as_ptr().addr(), function: function.as_ptr().addr() }
-        } else if let Some(bound) = java.as_ref().and_then(|method| method.bound) {
-            Identity { receiver: bound.receiver, function: bound.overloads }
         } else {
             Identity::of_other(value)?
         };
@@ -96,7 +94,7 @@ fn plain_arity(function: &Bound<PyAny>, is_bound: bool) -> PyResult<Arity> {
 }
 
 impl Identity {
-    /// Of a callable that is no bound method of Python's or Java's.
+    /// Of a callable that is no bound method.
     fn of_other(value: &Bound<PyAny>) -> PyResult<Identity> {
         let py = value.py();
         let is_built_in = value.is_instance_of::<PyCFunction>()

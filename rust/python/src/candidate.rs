@@ -14,8 +14,10 @@ use crate::bridge::{Bridge, Part, Slot};
 use crate::failure::Outcome;
 use crate::generic::Generic;
 use crate::guest::Guest;
+use crate::in_place;
 use crate::item::Item;
 use crate::keys::Lookup;
+use crate::peer_classes::{beneath, is_subclass};
 use crate::reference::Reference;
 use crate::signature::{declared_types, view_as};
 
@@ -24,10 +26,25 @@ const LONG_CALL: Duration = Duration::from_micros(100);
 
 pub type Values<'t> = SmallVec<[Value<'t>; 6]>;
 
+/// How Python comes to call a method.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// By `vm.method`, which dispatches just as Java does.
+    Name,
+    /// As the attribute of a proxy class. Python's own lookup finds a subclass's override first, so whoever gets here
+    /// with an instance of one, as `super()` does, means the inherited method.
+    Attribute,
+    /// Like `Attribute`, but a constructor initialises the instance of a subclass, which is its receiver.
+    Inheritance,
+}
+
 pub struct Candidate {
     pub method: MethodRef,
     /// The class that it is called on, which declares it or inherits it.
     owner: ClassRef,
+    route: Route,
+    /// Whether it is a constructor that gives a new object.
+    allocates: bool,
     types: OnceLock<Box<Types>>,
     /// Whether its last call was long, so that the next one lets go of the GIL from the start.
     is_long: AtomicBool,
@@ -35,7 +52,7 @@ pub struct Candidate {
 
 /// In terms of the owner's type variables.
 pub struct Types {
-    /// The receiver included, unless it is a constructor.
+    /// The receiver included, if there is one.
     pub parameters: Box<[Generic]>,
     /// What a proxy of the result remembers.
     remembered: Option<Generic>,
@@ -62,17 +79,26 @@ struct Adapted {
 }
 
 impl Candidate {
-    pub fn new(method: MethodRef, owner: ClassRef) -> Candidate {
-        Candidate { method, owner, types: OnceLock::new(), is_long: AtomicBool::new(false) }
+    pub fn new(method: MethodRef, owner: ClassRef, route: Route) -> Candidate {
+        let allocates = route != Route::Inheritance && method.is_constructor();
+        Candidate { method, owner, route, allocates, types: OnceLock::new(), is_long: AtomicBool::new(false) }
     }
 
     pub fn has_receiver(&self) -> bool {
-        !self.method.is_static() && !self.method.is_constructor()
+        !self.method.is_static() && !self.allocates
+    }
+
+    /// What runs for a receiver of this class.
+    #[inline]
+    fn select(&self, receiver: ClassRef) -> MethodRef {
+        let selected = receiver.select(&self.method).unwrap_or(self.method);
+        let is_passed_over = selected.is_native() && self.route != Route::Name && is_subclass(selected.holder);
+        if is_passed_over { beneath(receiver, self.method) } else { selected }
     }
 
     /// How many arguments it takes. A receiver is the first.
     pub fn arity(&self) -> RangeInclusive<usize> {
-        let count = self.method.parameters.len() - usize::from(self.method.is_constructor());
+        let count = self.method.parameters.len() - usize::from(self.allocates);
         if self.method.access.contains(Access::VARARGS) { count.saturating_sub(1)..=usize::MAX } else { count..=count }
     }
 
@@ -91,7 +117,7 @@ impl Candidate {
 
     /// An overload for an optional library that is absent must not hide the others.
     #[inline]
-    fn types(&self, t: &Running) -> JResult<Option<&Types>> {
+    pub fn types(&self, t: &Running) -> JResult<Option<&Types>> {
         if let Some(types) = self.types.get() {
             return Ok(Some(types));
         }
@@ -110,7 +136,7 @@ impl Candidate {
     /// The match, if the number of arguments is right. A receiver is the first argument.
     #[inline]
     pub fn arrange(&self, t: &Running, count: usize, gathers: bool) -> JResult<Option<Match<'_>>> {
-        let arity = self.method.parameters.len() - usize::from(self.method.is_constructor());
+        let arity = self.method.parameters.len() - usize::from(self.allocates);
         let is_variadic = self.method.access.contains(Access::VARARGS);
         let takes_count = if gathers { is_variadic && count + 1 >= arity } else { count == arity };
         if !takes_count {
@@ -120,23 +146,9 @@ impl Candidate {
         Ok(self.types(t)?.filter(can_gather).map(|types| Match { candidate: self, types, gathers }))
     }
 
-    /// `static int max(int, int)`. It has the parameters' type arguments once a call has needed them.
-    pub fn signature(&self) -> String {
-        let method = self.method;
-        let declared = self.types.get().map(|types| &types.parameters[self.has_receiver().into()..]);
-        let name = |(index, descriptor): (usize, &str)| match declared.map(|declared| &declared[index]) {
-            Some(ty) if ty.fallback().is_none() && !ty.has_variables() => ty.source_name(),
-            _ => bytecode::source_name(descriptor),
-        };
-        let mut parameters = Vec::from_iter(bytecode::parameters(&method.descriptor).enumerate().map(name)).join(", ");
-        if method.access.contains(Access::VARARGS) && parameters.ends_with("[]") {
-            parameters.replace_range(parameters.len() - 2.., "...");
-        }
-        if method.is_constructor() {
-            return format!("{}({parameters})", method.holder.java_name());
-        }
-        let result = bytecode::source_name(bytecode::result(&method.descriptor));
-        format!("{}{result} {}({parameters})", if method.is_static() { "static " } else { "" }, method.name)
+    /// The types of the declared parameters, once a call has needed them.
+    pub fn known_parameters(&self) -> Option<&[Generic]> {
+        self.types.get().map(|types| &types.parameters[self.has_receiver().into()..])
     }
 }
 
@@ -156,14 +168,33 @@ impl Match<'_> {
     }
 
     /// Calls the method as Java would. A constructor gives its new object.
-    #[inline(always)]
     pub fn call<'a>(&self, t: &Running, arguments: &'a [Argument], copies: &mut Copies<'a>) -> Outcome<Item> {
+        let mut result = Item::Null;
+        self.call_into(t, arguments, copies, &mut result).map(|()| result)
+    }
+
+    /// Like [`Match::call`], but replaces an `Item::Null`. An item is large, and each layer that returned it would copy it.
+    #[inline(always)]
+    pub fn call_into<'a>(
+        &self,
+        t: &Running,
+        arguments: &'a [Argument],
+        copies: &mut Copies<'a>,
+        result: &mut Item,
+    ) -> Outcome<()> {
         let types = self.types;
         if types.lookup.is_some() || types.open_result.is_some() {
-            return self.call_adapted(t, arguments, copies);
+            *result = self.call_adapted(t, arguments, copies)?;
+            return Ok(());
         }
-        let result = self.call_with(t, &types.parameters, arguments, copies)?;
-        Ok(self.item(t, result, types.remembered.as_ref()))
+        match (self.call_with(t, &types.parameters, arguments, copies)?, self.candidate.method.result) {
+            (Value::Void, _) => {}
+            (Value::Int(number), Some(Type::Int)) => *result = Item::Int(Type::Int, number.into()),
+            (Value::Long(number), _) => *result = Item::Int(Type::Long, number),
+            (Value::Double(number), _) => *result = Item::Float(Type::Double, number),
+            (value, _) => *result = self.item(t, value, types.remembered.as_ref()),
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -262,7 +293,7 @@ impl Match<'_> {
     ) -> JResult<Value<'t>> {
         let mut method = self.candidate.method;
         let mut values = Values::new();
-        let is_constructor = !method.is_static() && method.is_constructor();
+        let is_constructor = self.candidate.allocates;
         if is_constructor {
             values.push(instance::new(t, method.holder)?.into());
         } else if method.is_static() {
@@ -270,11 +301,13 @@ impl Match<'_> {
         }
         let (fixed, rest) = arguments.split_at(parameters.len() - usize::from(self.gathers));
         for (argument, parameter) in fixed.iter().zip(parameters) {
-            // The commonest cases go straight to their places, for the reason that `Argument::push` gives.
+            // The commonest cases go straight to their places.
             match (argument, parameter.class.ty()) {
-                (&Argument::Int(number), Some(Type::Int)) => values.push(Value::Int(number as i32)),
-                (&Argument::Float(number), Some(Type::Double)) => values.push(Value::Double(number)),
-                (Argument::Object(object), Some(Type::Ref)) => values.push(object.get().reference().get(t).into()),
+                (&Argument::Int(number), Some(Type::Int)) => in_place::push(&mut values, || Value::Int(number as i32)),
+                (&Argument::Float(number), Some(Type::Double)) => in_place::push(&mut values, || Value::Double(number)),
+                (Argument::Object(object), Some(Type::Ref)) => {
+                    in_place::push(&mut values, || object.get().reference().get(t).into())
+                }
                 _ => values.push(argument.convert(t, parameter, copies)?),
             }
         }
@@ -282,8 +315,8 @@ impl Match<'_> {
             values.push(convert::array(t, &parameters[fixed.len()], rest, copies)?.into());
         }
         if !is_constructor && !method.is_static() {
-            let receiver = values[0].get::<Option<Obj>>().expect("null fits no receiver");
-            method = receiver.class().select(&method).unwrap_or(method);
+            let receiver = values[0].get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?;
+            method = self.candidate.select(receiver.class());
         }
         let result = if method.hints.contains(Hints::CALLER_SENSITIVE) {
             call_from_class_path(t, method, &values)

@@ -7,11 +7,12 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use smallvec::SmallVec;
-use vm::{ClassRef, JResult, MethodRef, Running};
+use vm::{ClassRef, JResult, Running};
 
 use crate::argument::Argument;
 use crate::argument::fit::{Boxes, Fit, is_subtype};
 use crate::candidate::{Candidate, Match};
+use crate::declaration;
 use crate::failure::{Failure, Outcome};
 use crate::generic::Generic;
 use crate::inheritance::functional_method;
@@ -159,7 +160,7 @@ struct Known {
 }
 
 impl Known {
-    #[inline]
+    #[inline(always)]
     fn applies_to(&self, arguments: &[Argument]) -> bool {
         self.shapes.len() == arguments.len()
             && self.shapes.iter().zip(arguments).all(|(&shape, argument)| argument.shape() == Some(shape))
@@ -167,21 +168,24 @@ impl Known {
 }
 
 impl Candidates {
-    /// `owner` is the class that they are called on.
-    pub fn new(methods: impl IntoIterator<Item = MethodRef>, owner: ClassRef) -> Candidates {
-        let all = methods.into_iter().map(|method| Candidate::new(method, owner)).collect();
+    pub fn new(all: Box<[Candidate]>) -> Candidates {
         Candidates { all, known: Default::default() }
     }
 
     /// The most specific candidate that accepts the arguments, if any does.
-    #[inline(always)]
     pub fn choose(&self, t: &Running, arguments: &[Argument]) -> Outcome<Option<Match<'_>>> {
+        self.recall(arguments).map_or_else(|| self.choose_anew(t, arguments), |found| Ok(Some(found)))
+    }
+
+    /// The choice that was made for arguments of these shapes before.
+    #[inline(always)]
+    pub fn recall(&self, arguments: &[Argument]) -> Option<Match<'_>> {
         for known in self.known.iter().map_while(OnceLock::get) {
             if known.applies_to(arguments) {
-                return Ok(self.all[known.index].again());
+                return self.all[known.index].again();
             }
         }
-        self.choose_anew(t, arguments)
+        None
     }
 
     fn choose_anew(&self, t: &Running, arguments: &[Argument]) -> Outcome<Option<Match<'_>>> {
@@ -265,5 +269,5 @@ fn describe_call(candidate: &Candidate, arguments: &[Argument]) -> String {
 }
 
 fn list<'c>(candidates: impl Iterator<Item = &'c Candidate>) -> String {
-    candidates.map(|candidate| format!("\n    {}", candidate.signature())).collect()
+    candidates.map(|candidate| format!("\n    {}", declaration::brief(candidate))).collect()
 }

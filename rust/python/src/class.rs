@@ -7,7 +7,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use vm::{ClassRef, Global, Running, class};
 
 use crate::inheritance::supertypes;
-use crate::machine::{Enter, Machine};
+use crate::machine::{Enter, Machine, ProxyClass};
 
 #[pyclass(frozen, module = "tierup._core")]
 pub struct Class {
@@ -17,7 +17,7 @@ pub struct Class {
     /// As `Class.getName` gives it.
     #[pyo3(get)]
     pub name: String,
-    is_unloadable: bool,
+    pub is_unloadable: bool,
     pub mirror: Global,
 }
 
@@ -41,6 +41,17 @@ impl Class {
 
     pub fn new(machine: Py<Machine>, Kept { class, name, is_unloadable, mirror }: Kept) -> Class {
         Class { machine, class, name, is_unloadable, mirror }
+    }
+
+    /// The Python class whose instances stand for this class's. The `tierup.VM` builds it at its first use.
+    pub fn proxy<'py>(slf: &Bound<'py, Self>) -> PyResult<ProxyClass<'py>> {
+        let this = slf.get();
+        let machine = this.machine.get();
+        if let Some(proxy) = machine.proxy_class(slf.py(), this.class) {
+            return Ok(proxy);
+        }
+        let built = machine.owner(slf.py())?.call_method1("_build_class", (slf,))?;
+        machine.add_proxy_class(this.class, this.is_unloadable, built.cast_into()?)
     }
 }
 
@@ -68,15 +79,37 @@ fn public_member_classes(class: ClassRef) -> Vec<(String, String)> {
 
 #[pymethods]
 impl Class {
-    /// The Python class whose instances stand for this class's.
-    pub fn proxy_class<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyType>> {
-        let this = slf.get();
-        let machine = this.machine.get();
-        if let Some(proxy) = machine.proxy_class(slf.py(), this.class) {
-            return Ok(proxy);
-        }
-        let built = slf.py().import("tierup._proxies")?.call_method1("build", (slf,))?;
-        machine.add_proxy_class(this.class, this.is_unloadable, built.cast_into()?)
+    fn proxy_class<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyType>> {
+        Ok(Class::proxy(slf)?.class)
+    }
+
+    /// The `tierup.VM`.
+    #[getter]
+    fn owner<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.machine.get().owner(py)
+    }
+
+    /// As `Class.getModifiers` gives them.
+    #[getter]
+    fn modifiers(&self, py: Python) -> PyResult<u32> {
+        self.machine.inspect(py, |_| Ok(self.class.modifiers().bits().into()))
+    }
+
+    #[getter]
+    fn is_interface(&self, py: Python) -> PyResult<bool> {
+        self.machine.inspect(py, |_| Ok(self.class.is_interface()))
+    }
+
+    /// `None` for `Object`.
+    fn superclass(&self, py: Python) -> PyResult<Option<Class>> {
+        let kept = self.machine.inspect(py, |t| Ok(self.class.superclass.map(|it| Class::keep(t, it))))?;
+        Ok(kept.map(|kept| Class::new(self.machine.clone_ref(py), kept)))
+    }
+
+    /// The class of arrays of this one.
+    fn array_class(&self, py: Python) -> PyResult<Class> {
+        let kept = self.machine.enter(py, |t| Ok(Class::keep(t, class::array_of(t, self.class)?)))?;
+        Ok(Class::new(self.machine.clone_ref(py), kept))
     }
 
     /// The names of the class and of all that it extends or implements.

@@ -5,7 +5,7 @@
 use std::io;
 use std::os::fd::RawFd;
 
-use bytecode::{Code, Format, Pc};
+use bytecode::{Code, Pc};
 use vm::{ClassRef, Host, JResult, MethodRef, Running, Thread, Value};
 
 use crate::bridge::Bridge;
@@ -14,15 +14,9 @@ use crate::launcher::HaltNotice;
 use crate::layers::Layers;
 use crate::machine::Machine;
 use crate::overrides::Overrides;
-use crate::peer_classes::PeerClasses;
+use crate::peer_classes::{PeerClasses, is_pythons};
 use crate::upcall::Upcall;
 use crate::{callback, cycles, stub};
-
-/// Whether the method is one of a callback's class or of a stub, and so has no body but Python's.
-#[inline]
-fn is_pythons(method: MethodRef) -> bool {
-    method.is_native() && method.holder.definition().is_some_and(|class| class.format == Format::Generated)
-}
 
 impl Host for Bridge {
     fn poll(&self, t: &Running) -> JResult<()> {
@@ -41,10 +35,10 @@ impl Host for Bridge {
     fn intercept<'t>(&self, t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
         if !is_pythons(method) {
             self.part::<Layers>().call(t, method, arguments)
-        } else if method.holder.is_hidden {
-            callback::call(t, method, arguments)
-        } else {
+        } else if method.holder.is_stub() {
             stub::call(t, method, arguments)
+        } else {
+            callback::call(t, method, arguments)
         }
     }
 

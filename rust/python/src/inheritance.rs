@@ -11,21 +11,25 @@ pub fn supertypes(class: ClassRef) -> impl Iterator<Item = ClassRef> {
     class.lineage().chain(interfaces)
 }
 
-/// The public methods that Java code could call on the class, by name.
-pub fn public_methods(class: ClassRef) -> BTreeMap<Name, Vec<MethodRef>> {
+/// The methods with any of these flags that Java code could call on the class, and its constructors, by name.
+pub fn callable_methods(class: ClassRef, access: Access) -> BTreeMap<Name, Vec<MethodRef>> {
     fn parameters(method: &MethodRef) -> &str {
         &method.descriptor[..method.descriptor.len() - bytecode::result(&method.descriptor).len()]
     }
     let mut groups = BTreeMap::<_, Vec<MethodRef>>::new();
     for holder in supertypes(class) {
         let is_inherited = |method: &MethodRef| match &*method.name {
-            "<init>" => holder == class && !class.is_abstract(),
+            "<init>" => holder == class,
             name => !name.starts_with('<') && (holder == class || !(holder.is_interface() && method.is_static())),
         };
         // Bridges are left out: the method that one stands for is found in its own class.
-        let is_public =
-            |method: &MethodRef| method.access.contains(Access::PUBLIC) && !method.access.contains(Access::BRIDGE);
-        for method in holder.method_refs().filter(is_public).filter(is_inherited) {
+        let is_visible =
+            |method: &MethodRef| method.access.intersects(access) && !method.access.contains(Access::BRIDGE);
+        // An interface has none of the protected methods of `Object`.
+        let is_member = |method: &MethodRef| {
+            !class.is_interface() || holder.is_interface() || method.access.contains(Access::PUBLIC)
+        };
+        for method in holder.method_refs().filter(is_member).filter(is_visible).filter(is_inherited) {
             let group = groups.entry(method.name.clone()).or_default();
             if !group.iter().any(|other| parameters(other) == parameters(&method)) {
                 group.push(method);

@@ -16,14 +16,17 @@ mod archive;
 mod errors;
 mod exit;
 mod gil;
+mod in_place;
 mod slots;
 
 // Java's types.
 mod generic;
 mod inheritance;
+mod rows;
 mod signature;
 
 // What each side keeps of the other's objects.
+mod dialect;
 mod held;
 mod lent;
 mod reference;
@@ -51,6 +54,9 @@ mod item;
 
 mod array;
 
+// The way from Java to Python.
+mod upcall;
+
 // Java objects that stand for Python's.
 mod overrides;
 mod peer_classes;
@@ -61,24 +67,27 @@ mod callable;
 // Python's values on their way to Java.
 mod argument;
 mod elements;
+mod instances;
 
 // Overloads and members.
 mod keys;
 
 mod candidate;
 mod choice;
+mod declaration;
 mod field;
 mod method;
 mod overloads;
 
 mod members;
 
-// Calls from Java to Python.
-mod upcall;
+// Methods that Python runs for Java.
+mod exchange;
 
 mod callback;
 mod layers;
 mod stub;
+mod subclass;
 
 // What concerns a whole VM: its program, its process, its JIT and its profiles.
 mod agents;
@@ -105,14 +114,12 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<container::Container>()?;
     module.add_class::<machine::Machine>()?;
     module.add_class::<field::Field>()?;
-    module.add_class::<overloads::Overloads>()?;
     module.add_class::<method::Method>()?;
     module.add_class::<array::Array>()?;
     module.add_class::<object::Object>()?;
     module.add_function(wrap_pyfunction!(agents::start_agent, module)?)?;
     module.add_function(wrap_pyfunction!(boot::boot, module)?)?;
     module.add_function(wrap_pyfunction!(byte_buffer::new_byte_buffer, module)?)?;
-    module.add_function(wrap_pyfunction!(callback::new_implementation, module)?)?;
     module.add_function(wrap_pyfunction!(class::loaded_classes, module)?)?;
     module.add_function(wrap_pyfunction!(container::read_manifest, module)?)?;
     module.add_function(wrap_pyfunction!(elements::new_array, module)?)?;
@@ -122,7 +129,10 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(program::advice_for_class, module)?)?;
     module.add_function(wrap_pyfunction!(program::find_class, module)?)?;
     module.add_function(wrap_pyfunction!(program::run_main, module)?)?;
+    module.add_function(wrap_pyfunction!(subclass::define_subclass, module)?)?;
+    callback::register(module)?;
     fork::register(module)?;
+    instances::register(module)?;
     launcher::register(module)?;
     profiles::register(module)?;
     stub::register(module)?;

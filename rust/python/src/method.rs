@@ -9,6 +9,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use vm::MethodRef;
 
 use crate::argument::{Argument, Arguments, Copies};
+use crate::candidate::{Candidate, Route};
 use crate::choice::{Candidates, refuse};
 use crate::class::Class;
 use crate::machine::{Enter, Machine};
@@ -41,9 +42,10 @@ impl Method {
     fn new(py: Python, class: Py<Class>, name: String, descriptor: String) -> PyResult<Method> {
         let machine = class.get().machine.clone_ref(py);
         let holder = class.get().class;
-        let target = machine.inspect(py, |_| Ok(holder.declared_method(&name, &descriptor)))?;
-        let target = target.ok_or_else(|| PyLookupError::new_err(format!("no method {name}{descriptor}")))?;
-        Ok(Method { machine, target, only: Candidates::new([target], holder), class, name, descriptor })
+        let candidate = |target| Candidate::new(target, holder, Route::Name);
+        let only = machine.inspect(py, |_| Ok(holder.declared_method(&name, &descriptor).map(candidate)))?;
+        let only = only.ok_or_else(|| PyLookupError::new_err(format!("no method {name}{descriptor}")))?;
+        Ok(Method { machine, target: only.method, only: Candidates::new([only].into()), class, name, descriptor })
     }
 
     #[getter]

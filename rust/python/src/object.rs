@@ -1,17 +1,21 @@
 //! The base class of all proxies, each of which keeps one Java object alive.
+//!
+//! Python lets no class have both this base and one such as `Exception`. So an instance of such a class has a proxy as its
+//! attribute `_proxy`, and counts as that wherever Java is concerned.
 
 use std::sync::OnceLock;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::types::{PyDict, PyTuple, PyType};
+use pyo3::{PyTraverseError, PyVisit, ffi, intern};
 use vm::{Global, Obj, Running};
 
 use crate::class::Class;
 use crate::failure::Outcome;
-use crate::machine::{Enter, Machine};
+use crate::machine::{Enter, Machine, ProxyClass};
 use crate::reference::Reference;
+use crate::slots::class_type;
 
 pub struct Proxy {
     pub machine: Py<Machine>,
@@ -26,7 +30,9 @@ pub struct Object(OnceLock<Proxy>);
 impl Object {
     #[inline]
     pub fn proxy(&self) -> PyResult<&Proxy> {
-        self.0.get().ok_or_else(|| PyTypeError::new_err("the Java object has not been constructed"))
+        self.0.get().ok_or_else(|| {
+            PyTypeError::new_err("the Java object has not been constructed: call super().__init__() first")
+        })
     }
 
     /// For an object that has become an `Argument`.
@@ -45,17 +51,31 @@ impl Object {
             .map_err(|_| PyTypeError::new_err("the Java object is already constructed"))
     }
 
-    /// A new proxy, of the Python class that stands for the object's class.
+    /// What stands for the object in Python, which is a new proxy unless its class adopts it.
     pub fn wrap<'py>(machine: &Bound<'py, Machine>, reference: Reference) -> PyResult<Bound<'py, PyAny>> {
         let py = machine.py();
         let owned = machine.clone().unbind();
-        let class = match machine.get().proxy_class(py, reference.class) {
+        let ProxyClass { class, adopts } = match machine.get().proxy_class(py, reference.class) {
             Some(class) => class,
             None => {
                 let kept = owned.inspect(py, |t| Ok(Class::keep(t, reference.class)))?;
-                Class::proxy_class(&Bound::new(py, Class::new(owned.clone_ref(py), kept))?)?
+                Class::proxy(&Bound::new(py, Class::new(owned.clone_ref(py), kept))?)?
             }
         };
+        if !adopts {
+            return Object::instantiate(&class, owned, reference);
+        }
+        let proxy = Object::instantiate(class.getattr(intern!(py, "_holder"))?.cast()?, owned, reference)?;
+        class.call_method1(intern!(py, "_adopt"), (proxy,))
+    }
+
+    #[inline]
+    fn instantiate<'py>(
+        class: &Bound<'py, PyType>,
+        machine: Py<Machine>,
+        reference: Reference,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = class.py();
         // SAFETY: every heap type has this slot, of this signature, and it returns a new reference.
         let proxy = unsafe {
             let new: ffi::newfunc = std::mem::transmute(ffi::PyType_GetSlot(class.as_type_ptr(), ffi::Py_tp_new));
@@ -64,8 +84,26 @@ impl Object {
                 new(class.as_type_ptr(), PyTuple::empty(py).as_ptr(), std::ptr::null_mut()),
             )?
         };
-        proxy.cast::<Object>()?.get().fill(owned, reference)?;
+        proxy.cast::<Object>()?.get().fill(machine, reference)?;
         Ok(proxy)
+    }
+
+    /// The proxy that `value` is or has.
+    pub fn behind<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Object>>> {
+        let py = value.py();
+        if let Ok(object) = value.cast::<Object>() {
+            return Ok(Some(object.clone()));
+        }
+        if !value.get_type().is_instance(class_type(py)?)? {
+            return Ok(None);
+        }
+        Ok(Some(value.getattr(intern!(py, "_proxy"))?.cast_into()?))
+    }
+
+    /// Like [`Object::behind`], for a parameter that takes nothing else.
+    pub fn required<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Object>> {
+        let refusal = || Err(PyTypeError::new_err(format!("a {} is no Java object", value.get_type().name()?)));
+        Object::behind(value)?.map_or_else(refusal, Ok)
     }
 
     /// Runs a Java phase with the object.
@@ -78,8 +116,8 @@ impl Object {
 #[pymethods]
 impl Object {
     #[new]
-    #[pyo3(signature = (*_args))]
-    fn new(_args: &Bound<PyTuple>) -> Object {
+    #[pyo3(signature = (*_args, **_keywords))]
+    fn new(_args: &Bound<PyTuple>, _keywords: Option<&Bound<PyDict>>) -> Object {
         Object::default()
     }
 

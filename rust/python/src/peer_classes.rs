@@ -1,18 +1,85 @@
-//! The classes of the Java objects that stand for Python's implementations of interfaces.
+//! The Java classes whose methods Python runs: for a callable, for `implement`, for a subclass and for a stub.
 //!
-//! Their methods have no bodies: the VM hands each call to the host, and so to `callback`.
+//! All come from a [`Blueprint`]. Their methods have no bodies: the VM hands each call to the host, and so to `callback`.
 
-use bytecode::Access;
+use bytecode::{Access, Format, Name};
 use rustc_hash::FxHashMap;
 use vm::host::{self, HostClass, HostClassKind};
 use vm::{ClassRef, JResult, Lock, MethodRef, Running, library};
 
 use crate::bridge::{Bridge, Part, Slot};
 use crate::generic::Generic;
-use crate::inheritance::overridable;
+use crate::inheritance::{overridable, overridable_with};
 use crate::overrides::Overrides;
 
-/// The classes made so far. Each lives as long as the loader of one of its interfaces.
+pub struct Blueprint<'a> {
+    /// In the internal form.
+    pub name: String,
+    pub kind: HostClassKind,
+    /// Interfaces, and at most one class.
+    pub supertypes: &'a [ClassRef],
+    /// The inherited methods that Python overrides.
+    pub overridden: Vec<MethodRef>,
+    /// The names and descriptors of further methods.
+    pub added: Vec<(Name, Name)>,
+    /// Names and descriptors.
+    pub fields: Vec<(String, String)>,
+}
+
+impl Blueprint<'_> {
+    /// In the loader of a supertype that the application's own may not see. A stub is there for the application's.
+    pub fn define(self, t: &Running) -> JResult<ClassRef> {
+        let (interfaces, classes): (Vec<ClassRef>, Vec<_>) = self.supertypes.iter().partition(|it| it.is_interface());
+        let is_stub = matches!(self.kind, HostClassKind::Stub | HostClassKind::StubInterface);
+        let home = self.supertypes.iter().find(|parent| !is_stub && !parent.loader.is_built_in());
+        let overridden = self.overridden.iter().map(|method| (method.name.clone(), method.descriptor.clone()));
+        let definition = HostClass {
+            name: self.name,
+            loader: home.map_or_else(|| library::system_loader(t), |home| Ok(home.loader))?,
+            superclass: classes.first().map_or("java/lang/Object", |class| &class.name),
+            interfaces,
+            methods: overridden.chain(self.added).collect(),
+            fields: self.fields,
+            kind: self.kind,
+        };
+        host::define_class(t, definition)
+    }
+}
+
+/// The methods that a subclass or a stub can override.
+pub fn open_methods(t: &Running, supertypes: &[ClassRef]) -> Vec<MethodRef> {
+    let mut methods = overridable_with(t, supertypes, Access::PUBLIC | Access::PROTECTED | Access::ABSTRACT);
+    // An override of `finalize` would make each instance outlive a collection, and start the library's threads.
+    methods.retain(|method| &*method.name != "finalize");
+    methods
+}
+
+/// Whether the method is one of a blueprint's, and so has no body but Python's.
+#[inline]
+pub fn is_pythons(method: MethodRef) -> bool {
+    method.is_native() && is_generated(method.holder)
+}
+
+/// Whether the class is that of a Python class which extends a Java one.
+pub fn is_subclass(class: ClassRef) -> bool {
+    is_generated(class) && !class.is_hidden && !class.is_stub()
+}
+
+#[inline]
+fn is_generated(class: ClassRef) -> bool {
+    class.definition().is_some_and(|class| class.format == Format::Generated)
+}
+
+/// What `super` leads to, where `declared` is called on an instance of a subclass that overrides it.
+#[cold]
+pub fn beneath(subclass: ClassRef, declared: MethodRef) -> MethodRef {
+    let base = subclass.lineage().find(|&class| !is_subclass(class)).expect("Object is Java's own");
+    // The base may have the method of an interface that only the subclass has.
+    let namesake = || base.find_method(&declared.name, &declared.descriptor).filter(|method| method.is_virtual());
+    base.select(&declared).or_else(namesake).unwrap_or(declared)
+}
+
+/// The classes made so far for callables and `implement`. Each lives as long as the loader of one of its interfaces.
 #[derive(Default)]
 pub struct PeerClasses {
     classes: Lock<FxHashMap<Shape, ClassRef>>,
@@ -29,8 +96,8 @@ struct Shape {
     names: Option<Vec<String>>,
 }
 
-/// The end of the name of a class whose peers are called themselves, rather than their attributes.
-const FUNCTION: &str = "PythonFunction";
+/// The start of the name of a class whose peers are called themselves, rather than their attributes.
+const FUNCTION: &str = "tierup/PythonFunction";
 
 impl PeerClasses {
     pub fn forget(&self, is_dead: &dyn Fn(ClassRef) -> bool) {
@@ -49,17 +116,15 @@ impl PeerClasses {
                 && names.is_some_and(|names| names.iter().any(|name| **name == *method.name))
         };
         let methods = overridable(t, &interfaces).into_iter().filter(|method| method.is_abstract() || is_given(method));
-        let home = interfaces.iter().find(|interface| !interface.loader.is_built_in());
-        let definition = HostClass {
-            name: format!("tierup/{}", if names.is_some() { "PythonObject" } else { FUNCTION }),
-            loader: home.map_or_else(|| library::system_loader(t), |home| Ok(home.loader))?,
-            superclass: "java/lang/Object",
-            interfaces: interfaces.clone(),
-            methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
-            fields: Vec::new(),
+        let blueprint = Blueprint {
+            name: if names.is_some() { "tierup/PythonObject" } else { FUNCTION }.to_owned(),
             kind: HostClassKind::Hidden,
+            supertypes: &interfaces,
+            overridden: methods.collect(),
+            added: Vec::new(),
+            fields: Vec::new(),
         };
-        let class = host::define_class(t, definition)?;
+        let class = blueprint.define(t)?;
         if let [interface] = types {
             Bridge::of(t).part::<Overrides>().set_interface(class, interface.clone());
         }
@@ -80,5 +145,5 @@ pub fn function_class(t: &Running, interface: &Generic) -> JResult<(ClassRef, Op
 /// Whether the instances of one of these classes call their Python object itself.
 #[inline]
 pub fn is_function_class(class: ClassRef) -> bool {
-    class.name["tierup/".len()..].starts_with(FUNCTION)
+    class.is_hidden && class.name.starts_with(FUNCTION)
 }

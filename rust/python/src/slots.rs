@@ -5,10 +5,21 @@
 use std::ffi::{c_uint, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+
+static CLASS_TYPE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+
+/// How `type` itself looks an attribute up.
+static TYPE_ATTRIBUTE: LazyLock<ffi::getattrofunc> = LazyLock::new(|| {
+    // SAFETY: `type` has this slot, of this signature.
+    unsafe { std::mem::transmute(ffi::PyType_GetSlot(&raw mut ffi::PyType_Type, ffi::Py_tp_getattro)) }
+});
 
 /// Runs the body of a slot, and raises its error or its panic.
 ///
@@ -28,7 +39,11 @@ pub unsafe fn slot(body: impl for<'py> FnOnce(Python<'py>) -> PyResult<Bound<'py
 }
 
 /// The base of the proxies' metaclass: a `type` that asks `_missing` about an attribute that it lacks.
-pub fn class_type(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+pub fn class_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    Ok(CLASS_TYPE.get_or_try_init(py, || PyResult::Ok(new_class_type(py)?.cast_into()?.unbind()))?.bind(py))
+}
+
+fn new_class_type(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
     let mut slots = [
         ffi::PyType_Slot { slot: ffi::Py_tp_base, pfunc: (&raw mut ffi::PyType_Type).cast() },
         ffi::PyType_Slot { slot: ffi::Py_tp_getattro, pfunc: class_attribute as *mut c_void },
@@ -42,11 +57,9 @@ pub fn class_type(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 }
 
 unsafe extern "C" fn class_attribute(class: *mut PyObject, name: *mut PyObject) -> *mut PyObject {
-    // SAFETY: `type` has this slot, of this signature, and the caller holds the GIL and lends both objects.
+    // SAFETY: the caller holds the GIL and lends both objects.
     unsafe {
-        let inherited: ffi::getattrofunc =
-            std::mem::transmute(ffi::PyType_GetSlot(&raw mut ffi::PyType_Type, ffi::Py_tp_getattro));
-        let found = inherited(class, name);
+        let found = TYPE_ATTRIBUTE(class, name);
         if !found.is_null() || ffi::PyErr_ExceptionMatches(ffi::PyExc_AttributeError) == 0 {
             return found;
         }

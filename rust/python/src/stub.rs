@@ -3,24 +3,24 @@
 //! A stub overrides every method that it inherits, since a decorator names its Python class only
 //! later. Those that the Python class lacks go on to the inherited method.
 
-use bytecode::{Access, InvokeKind};
+use bytecode::InvokeKind;
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
-use vm::host::{self, HostClass, HostClassKind};
-use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Running, Value, call, instance, library};
+use vm::host::HostClassKind;
+use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Role, Running, Value, call, instance};
 
 use crate::argument::Argument;
+use crate::argument::convert::receive;
 use crate::bridge::{Bridge, Part, Slot};
+use crate::callback;
 use crate::class::Class;
-use crate::held::{Shared, token_of};
-use crate::inheritance::overridable_with;
+use crate::held::Shared;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
-use crate::object::Object;
-use crate::overrides::Overrides;
-use crate::upcall::{Upcall, items, returned, tuple};
+use crate::peer_classes::{Blueprint, open_methods};
+use crate::upcall::Upcall;
 
 #[derive(Default)]
 struct Stubs(Lock<FxHashMap<ClassRef, Stub>>);
@@ -86,19 +86,15 @@ pub fn call<'t>(t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> J
             }
         }
     }
-    let upcall = Upcall::begin(t);
-    let declared = upcall.bridge.part::<Overrides>().declared(t, method)?;
-    let mut items = items(t, method, arguments, 0, declared.as_deref());
-    let result = upcall.python(|machine| {
-        let stub = Stubs::python(upcall.bridge, machine.py(), method.holder)?;
-        let call = (&*method.name, method.is_static(), tuple(&mut items, machine)?);
-        let results: Vec<Bound<PyAny>> = stub.call_method1("call", call)?.extract()?;
-        results.first().map(|result| returned(result, method, machine)).transpose()
+    let result = callback::ask(t, method, arguments, 0, |machine, arguments| {
+        let stub = Stubs::python(&machine.bridge, arguments.py(), method.holder)?;
+        let mut results: Vec<_> =
+            stub.call_method1("call", (&*method.name, method.is_static(), arguments))?.extract()?;
+        Ok(results.pop())
     })?;
     if let Some(result) = result {
-        return upcall.result(result, method, declared.as_deref());
+        return Ok(result);
     }
-    drop(upcall);
     match inherited(method) {
         Some(inherited) => call::method(t, inherited, arguments),
         None => Err(t.throw("java/lang/NoSuchMethodError", format!("{} is not in its stub", *method))),
@@ -112,7 +108,7 @@ pub fn field<'t>(t: &'t Running, class: ClassRef, name: &str, ty: ClassRef) -> J
         let values: Vec<Bound<PyAny>> = stub.call_method1("field", (name,))?.extract()?;
         values.first().map(|value| Argument::new(value, machine.as_unbound())).transpose()
     })?;
-    value.map(|value| upcall.receive(value, &ty.into(), || format!("{}.{name}", class.java_name()))).transpose()
+    value.map(|value| receive(&upcall, value, &ty.into(), || format!("{}.{name}", class.java_name()))).transpose()
 }
 
 /// The Java object for `value`, if that is an instance of a stub's Python class.
@@ -140,23 +136,18 @@ fn define_stub(
     let supertypes = Vec::from_iter(supertypes.iter().map(|parent| parent.get().class));
     let token = machine.get().bridge.held.add(Shared::new(stub.unbind()));
     let kept = machine.enter(py, |t| {
-        let (interfaces, classes): (Vec<ClassRef>, Vec<_>) = supertypes.iter().partition(|it| it.is_interface());
-        if classes.len() > usize::from(!is_interface) {
+        if supertypes.iter().filter(|parent| !parent.is_interface()).count() > usize::from(!is_interface) {
             return Err(PyValueError::new_err("a class extends at most one class, and an interface none").into());
         }
-        let methods = overridable_with(t, &supertypes, Access::PUBLIC | Access::PROTECTED | Access::ABSTRACT);
-        // An override of `finalize` would make each instance outlive a collection, and start the library's threads.
-        let methods = methods.into_iter().filter(|method| !is_interface && &*method.name != "finalize");
-        let definition = HostClass {
+        let blueprint = Blueprint {
             name,
-            loader: library::system_loader(t)?,
-            superclass: classes.first().map_or("java/lang/Object", |class| &class.name),
-            interfaces,
-            methods: methods.map(|method| (method.name.clone(), method.descriptor.clone())).collect(),
-            fields,
             kind: if is_interface { HostClassKind::StubInterface } else { HostClassKind::Stub },
+            supertypes: &supertypes,
+            overridden: if is_interface { Vec::new() } else { open_methods(t, &supertypes) },
+            added: Vec::new(),
+            fields,
         };
-        let class = host::define_class(t, definition)?;
+        let class = blueprint.define(t)?;
         Bridge::of(t).part::<Stubs>().0.lock().insert(class, Stub { token, names: Vec::new() });
         Ok(Class::keep(t, class))
     })?;
@@ -170,39 +161,23 @@ fn override_in_stub(class: &Class, names: Vec<String>) {
     class.machine.get().bridge.part::<Stubs>().0.lock().entry(class.class).and_modify(|stub| stub.names.extend(names));
 }
 
-/// Gives an instance of a stub its Python object. Without `instance`, it makes one. Returns the instance.
+/// Makes an instance of a stub, with this Python object.
 #[pyfunction]
-fn attach_peer<'py>(
-    class: &Class,
-    instance: Option<&Object>,
-    object: Bound<'py, PyAny>,
-) -> PyResult<Bound<'py, PyAny>> {
+#[pyo3(signature = (class, object, /))]
+fn new_stub_instance<'py>(class: &Class, object: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let py = object.py();
     let object = Shared::new(object.unbind());
     let peer = class.machine.enter(py, |t| {
-        let peer =
-            instance.map_or_else(|| instance::new(t, class.class), |instance| Ok(instance.reference().get(t)))?;
+        let peer = instance::new(t, class.class)?;
         Bridge::of(t).held.attach(t, peer, object.clone());
-        if instance.is_none() {
-            construct_inherited(t, class.class, "()V", &[peer.into()])?;
-        }
+        construct_inherited(t, class.class, "()V", &[peer.into()])?;
         Ok(Item::object(peer))
     })?;
     peer.into_python(class.machine.bind(py))
 }
 
-/// The Python object behind a Java one, if there is one.
-#[pyfunction]
-fn peer_of<'py>(object: &Bound<'py, Object>) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let py = object.py();
-    let proxy = object.get().proxy()?;
-    let token = proxy.machine.inspect(py, |t| Ok(token_of(proxy.reference.get(t))))?;
-    Ok(token.and_then(|token| proxy.machine.get().bridge.held.get(py, token)))
-}
-
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(attach_peer, module)?)?;
     module.add_function(wrap_pyfunction!(define_stub, module)?)?;
-    module.add_function(wrap_pyfunction!(override_in_stub, module)?)?;
-    module.add_function(wrap_pyfunction!(peer_of, module)?)
+    module.add_function(wrap_pyfunction!(new_stub_instance, module)?)?;
+    module.add_function(wrap_pyfunction!(override_in_stub, module)?)
 }

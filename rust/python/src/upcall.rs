@@ -3,31 +3,19 @@
 //! A Python exception crosses Java as a `tierup.PythonException`, so that `finally` runs and a
 //! `Future` can carry it. One that asks to stop, such as Ctrl-C, crosses as an abort instead.
 
-use bytecode::Type;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use smallvec::SmallVec;
 use vm::host::{self, HostClass, HostClassKind};
-use vm::{
-    Abort, ClassRef, JResult, MethodRef, Running, Thrown, Value, args, call, class, instance, library, string, throw,
-};
+use vm::{Abort, ClassRef, JResult, Running, Thrown, args, call, class, instance, library, string, throw};
 
-use crate::argument::Argument;
 use crate::bridge::Bridge;
 use crate::errors::{BudgetExceeded, JavaException};
-use crate::failure::Failure;
-use crate::generic::Generic;
 use crate::guest::Guest;
 use crate::held::Shared;
-use crate::item::Item;
-use crate::machine::{Machine, raise};
+use crate::machine::Machine;
 use crate::object::Object;
-use crate::overrides::Declared;
 
 const PYTHON_EXCEPTION: &str = "tierup/PythonException";
-
-pub type Items = SmallVec<[Item; 4]>;
 
 /// What Java throws for a Python exception.
 enum Raised {
@@ -62,7 +50,7 @@ impl Raised {
                 let message = error.getattr("message")?.extract()?;
                 return Ok(Some(Raised::New { class_name, message }));
             }
-            let throwable = throwable.cast_into::<Object>()?;
+            let throwable = Object::required(&throwable)?;
             Ok(throwable.get().proxy()?.machine.is(machine).then(|| Raised::Again(throwable.unbind())))
         };
         let java = error.is_instance_of::<JavaException>(py).then(as_java).and_then(Result::ok).flatten();
@@ -128,7 +116,7 @@ fn python_exception(t: &Running) -> JResult<ClassRef> {
 
 /// A call to Python in progress on this thread.
 pub struct Upcall<'t> {
-    t: &'t Running,
+    pub t: &'t Running,
     pub bridge: &'t Bridge,
     guest: &'t Guest,
 }
@@ -193,46 +181,6 @@ impl<'t> Upcall<'t> {
     pub fn discard<T: Send>(&self, python_objects: T) {
         self.guest.call_python(self.t, |_| drop(python_objects));
     }
-
-    /// Converts what Python gave, and throws a `TypeError` if it does not fit.
-    #[inline(always)]
-    pub fn receive(&self, given: Argument, target: &Generic, place: impl FnOnce() -> String) -> JResult<Value<'t>> {
-        let value = if target.class.ty().is_none() { Ok(Value::Void) } else { given.checked(self.t, target, place) };
-        let is_plain_data = matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_));
-        if !is_plain_data {
-            self.discard(given);
-        }
-        match value {
-            Ok(value) => Ok(value),
-            Err(Failure::Thrown(thrown)) => Err(thrown),
-            Err(failure) => self.python(|machine| Err(raise(machine, failure))),
-        }
-    }
-
-    /// Converts what Python returned for `method`.
-    #[inline(always)]
-    pub fn result(&self, given: Argument, method: MethodRef, declared: Option<&Declared>) -> JResult<Value<'t>> {
-        match (&given, method.result) {
-            (Argument::Null, None) => Ok(Value::Void),
-            (&Argument::Bool(flag), Some(Type::Boolean)) => Ok(flag.into()),
-            (&Argument::Int(number), Some(Type::Int)) if let Ok(number) = number.try_into() => Ok(Value::Int(number)),
-            (&Argument::Float(number), Some(Type::Double)) => Ok(Value::Double(number)),
-            _ => self.convert_result(given, method, declared),
-        }
-    }
-
-    fn convert_result(&self, given: Argument, method: MethodRef, declared: Option<&Declared>) -> JResult<Value<'t>> {
-        match class::load_type(self.t, method.holder.loader, bytecode::result(&method.descriptor)) {
-            Ok(erasure) => {
-                let target = declared.map_or_else(|| erasure.into(), |declared| declared.result.within(erasure));
-                self.receive(given, &target, || format!("the result of {}", method.name))
-            }
-            Err(thrown) => {
-                self.discard(given);
-                Err(thrown)
-            }
-        }
-    }
 }
 
 impl Drop for Upcall<'_> {
@@ -243,35 +191,4 @@ impl Drop for Upcall<'_> {
             self.guest.release_gil();
         }
     }
-}
-
-/// A method's arguments, the receiver first, after leaving out `skip` of them. Their proxies remember the `declared`
-/// types.
-#[inline(always)]
-pub fn items(t: &Running, method: MethodRef, arguments: &[Value], skip: usize, declared: Option<&Declared>) -> Items {
-    let receivers = usize::from(!method.is_static());
-    let mut items = Items::new();
-    for (index, ty) in method.parameter_types().enumerate() {
-        if index >= skip {
-            let remembered = || declared?.remembered.get(index.checked_sub(receivers)?)?.as_ref();
-            items.push(Item::declared(t, Some(ty), arguments[index], remembered()));
-        }
-    }
-    items
-}
-
-/// Takes the items out.
-#[inline(always)]
-pub fn tuple<'py>(items: &mut Items, machine: &Bound<'py, Machine>) -> PyResult<Bound<'py, PyTuple>> {
-    let mut values = SmallVec::<[_; 4]>::new();
-    for item in items.drain(..) {
-        values.push(item.into_python(machine)?);
-    }
-    PyTuple::new(machine.py(), &values)
-}
-
-/// What a function returned for `method`. The result of a `void` method is not looked at.
-#[inline]
-pub fn returned(value: &Bound<PyAny>, method: MethodRef, machine: &Bound<Machine>) -> PyResult<Argument> {
-    if method.result.is_none() { Ok(Argument::Null) } else { Argument::new(value, machine.as_unbound()) }
 }

@@ -1,16 +1,23 @@
 //! Makes the Java value for an argument that fits its target.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use bytecode::Type;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::types::PyAnyMethods;
 use vm::{ClassRef, Collection, JResult, Obj, Running, Value, args, array, call, gc, library, string};
 
-use super::Argument;
 use super::copies::{Copies, Made, Origin, java_length};
 use super::fit::{BIG_DECIMAL, BIG_INTEGER, Boxes, Fit, LIST, MAP, SET, collection_for};
+use super::forms::Form;
 use super::numbers::Numbers;
+use super::{Argument, Convertible, Matrix};
 use crate::boxes::wrapper;
-use crate::failure::Outcome;
+use crate::bridge::Bridge;
+use crate::failure::{Failure, Outcome};
 use crate::generic::{Generic, unboxed_type};
+use crate::machine::raise;
+use crate::upcall::Upcall;
 
 const HUGE_COPY: usize = 4 << 20;
 
@@ -42,6 +49,7 @@ impl Argument {
             (Argument::Null, _) => Ok(Value::NULL),
             (Argument::Text(text), _) if target.class == t.known().string => string::new(t, text).map(Value::from),
             (Argument::Object(object), Some(Type::Ref)) => Ok(object.get().reference().get(t).into()),
+            (Argument::Convertible(value), _) => value.convert(t, target, copies),
             (_, Some(Type::Ref) | None) => self.to_reference(t, target, copies).map(Value::from),
             (_, Some(ty)) => Ok(self.plain().to_primitive(t, ty)),
         }
@@ -109,7 +117,10 @@ impl Argument {
                 library::construct(t, BIG_DECIMAL, "(Ljava/lang/String;)V", args![string::new(t, digits)?])
             }
             Argument::Callable(callable) => callable.peer(t, target),
-            Argument::Numbers(_) | Argument::List(_) | Argument::Set(_) | Argument::Map(_) => {
+            Argument::Matrix(matrix) if !matrix.numbers.class(t)?.is_subtype_of(&class) => {
+                matrix.as_lists(t)?.to_object(t, target, copies)
+            }
+            Argument::Numbers(_) | Argument::Matrix(_) | Argument::List(_) | Argument::Set(_) | Argument::Map(_) => {
                 let Some(origin) = Origin::of(self).filter(|_| copies.is_recording()) else {
                     return Ok(self.to_container(t, target, copies)?.object);
                 };
@@ -119,6 +130,9 @@ impl Argument {
                 let made = self.to_container(t, target, copies)?;
                 copies.record(t, origin, target, &made)?;
                 Ok(made.object)
+            }
+            Argument::Int(_) if are_integers_long(t) && wrapper(t, Type::Long)?.is_subtype_of(&class) => {
+                self.to_box(t, Type::Long)
             }
             _ => self.to_box(t, unboxed_type(&class).or(self.literal_type()).expect("only a primitive value fits")),
         }
@@ -132,6 +146,7 @@ impl Argument {
             Argument::Numbers(numbers) if known.array_of(numbers.ty).is_subtype_of(&class) => {
                 copy(t, numbers).map(Made::array)
             }
+            Argument::Matrix(matrix) => copy(t, &matrix.numbers).map(Made::array),
             Argument::Numbers(numbers) if class.is_array() => array_of_numbers(t, target, numbers).map(Made::array),
             Argument::Numbers(numbers) => collection(t, LIST, array_of_numbers(t, &any_array(), numbers)?),
             Argument::List(list) if class.is_array() => array(t, target, &list.elements, copies).map(Made::array),
@@ -152,6 +167,62 @@ impl Argument {
             }
             _ => unreachable!("only containers are copied"),
         }
+    }
+}
+
+fn are_integers_long(t: &Running) -> bool {
+    Bridge::of(t).dialect.keeps_number_types.load(Relaxed)
+}
+
+impl Matrix {
+    fn as_lists(&self, t: &Running) -> JResult<&Argument> {
+        if self.listed.get().is_none() {
+            Upcall::begin(t).python(|machine| {
+                let listed = Argument::listed(self.object.bind(machine.py()), machine.as_unbound(), 0)?;
+                drop(self.listed.set(listed));
+                Ok(())
+            })?;
+        }
+        Ok(self.listed.get().expect("it has just been set"))
+    }
+}
+
+impl Convertible {
+    fn convert<'a, 't>(&'a self, t: &'t Running, target: &Generic, copies: &mut Copies<'a>) -> JResult<Value<'t>> {
+        match (self.form_for(t, target, Boxes::Typed)?, target.fallback()) {
+            ((_, Some(form)), _) => self.make(t, form),
+            ((fit, None), Some(fallback)) if fit > Fit::Loose => self.convert(t, &fallback.into(), copies),
+            _ => self.plain.convert(t, target, copies),
+        }
+    }
+
+    /// What Python raises crosses Java as it does from a callback, and so comes out of the call as itself.
+    fn make<'t>(&self, t: &'t Running, form: &Form) -> JResult<Value<'t>> {
+        let upcall = Upcall::begin(t);
+        let made = upcall.python(|machine| {
+            Argument::new(&form.make.bind(machine.py()).call1((&self.object,))?, machine.as_unbound())
+        })?;
+        receive(&upcall, made, &form.class.get().class.into(), || "the result of a conversion".to_owned())
+    }
+}
+
+/// Converts what Python gave in a call from Java, and throws a `TypeError` if it does not fit.
+#[inline(always)]
+pub fn receive<'t>(
+    upcall: &Upcall<'t>,
+    given: Argument,
+    target: &Generic,
+    place: impl FnOnce() -> String,
+) -> JResult<Value<'t>> {
+    let value = if target.class.ty().is_none() { Ok(Value::Void) } else { given.checked(upcall.t, target, place) };
+    let is_plain_data = matches!(given, Argument::Null | Argument::Bool(_) | Argument::Int(_) | Argument::Float(_));
+    if !is_plain_data {
+        upcall.discard(given);
+    }
+    match value {
+        Ok(value) => Ok(value),
+        Err(Failure::Thrown(thrown)) => Err(thrown),
+        Err(failure) => upcall.python(|machine| Err(raise(machine, failure))),
     }
 }
 
@@ -189,9 +260,26 @@ fn copy<'t>(t: &'t Running, numbers: &Numbers) -> JResult<Obj<'t>> {
     if numbers.buffer.len_bytes() >= HUGE_COPY {
         gc::collect(t, Collection::Young);
     }
-    let class = t.known().array_of(numbers.ty);
-    // SAFETY: the buffer is exported, contiguous, and of this type and length.
-    unsafe { array::from_memory(t, class, java_length(numbers.len()), numbers.buffer.buf_ptr().cast()) }
+    copy_rows(t, numbers, numbers.class(t)?, numbers.shape(), 0)
+}
+
+/// The part of this shape that is the `ordinal`th of its kind in the buffer, as an array of `class`.
+fn copy_rows<'t>(
+    t: &'t Running,
+    numbers: &Numbers,
+    class: ClassRef,
+    shape: &[usize],
+    ordinal: usize,
+) -> JResult<Obj<'t>> {
+    let (&length, inner) = shape.split_first().expect("a buffer has dimensions");
+    let first = ordinal * length;
+    if inner.is_empty() {
+        let start = numbers.buffer.buf_ptr().wrapping_byte_add(first * numbers.ty.size());
+        // SAFETY: the buffer is exported, contiguous and of this type, and has this row.
+        return unsafe { array::from_memory(t, class, java_length(length), start.cast()) };
+    }
+    let row = class.element().expect("an array of arrays");
+    fill(t, class, first..first + length, |t, ordinal| copy_rows(t, numbers, row, inner, ordinal).map(Value::from))
 }
 
 fn collection<'t>(t: &'t Running, class: &str, elements: Obj<'t>) -> JResult<Made<'t>> {

@@ -5,12 +5,16 @@
 //! and a buffer an array. Java's own conversions apply to those, and then a few looser ones.
 
 use std::borrow::Borrow;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::Type;
 use vm::{Class, ClassRef, JResult, Running, library};
 
-use super::Argument;
+use super::forms::Form;
+use super::numbers::Numbers;
+use super::{Argument, Convertible};
 use crate::boxes::wrapper;
+use crate::bridge::Bridge;
 use crate::callable::Callable;
 use crate::generic::{Generic, unboxed_type};
 use crate::inheritance::functional_method;
@@ -106,6 +110,34 @@ fn fit_callable(callable: &Callable, t: &Running, target: ClassRef) -> Fit {
     }
 }
 
+/// How a matrix fits as nested lists, `depth` of which are still to be matched.
+fn fit_rows(t: &Running, numbers: &Numbers, depth: usize, target: &Generic, boxes: Boxes) -> JResult<Fit> {
+    if depth == 0 {
+        return worst(t, numbers.iter(), target, boxes);
+    }
+    match target.element() {
+        Some(element) => fit_rows(t, numbers, depth - 1, &element, boxes),
+        None if collection_for(t, target.class)?.is_some() => {
+            fit_rows(t, numbers, depth - 1, &target.argument(t, 0), boxes)
+        }
+        None => Ok(Fit::Never),
+    }
+}
+
+impl Convertible {
+    /// The first form that is a `target`, with its fit, unless the plain value fits as well.
+    pub fn form_for(&self, t: &Running, target: &Generic, boxes: Boxes) -> JResult<(Fit, Option<&Form>)> {
+        let plain = self.plain.fit_exactly(t, target, boxes)?;
+        let ranked = |form: &Form| match form.rank {
+            0 => Fit::Strict,
+            1 => Fit::Boxed,
+            _ => Fit::Loose,
+        };
+        let first = self.forms.iter().find(|form| form.class.get().class.is_subtype_of(&target.class));
+        Ok(first.filter(|form| ranked(form) < plain).map_or((plain, None), |form| (ranked(form), Some(form))))
+    }
+}
+
 impl Argument {
     /// The type of the literal that spells it.
     #[inline]
@@ -169,6 +201,7 @@ impl Argument {
             Argument::Object(object) => return Ok(Some(object.get().reference().class)),
             Argument::Text(_) | Argument::Units(_) => return Ok(Some(t.known().string)),
             Argument::Numbers(numbers) => return Ok(Some(t.known().array_of(numbers.ty))),
+            Argument::Matrix(matrix) => return matrix.numbers.class(t).map(Some),
             Argument::List(_) => LIST,
             Argument::Set(_) => SET,
             Argument::Map(_) => MAP,
@@ -195,15 +228,22 @@ impl Argument {
             (Argument::Null, ty) => Ok(fit_if(ty == Some(Type::Ref), Fit::Strict)),
             (Argument::Text(_), _) if target.class == t.known().string => Ok(Fit::Strict),
             (Argument::Boxed(own, plain), _) => plain.fit_as_box(t, *own, target, boxes),
+            (Argument::Convertible(value), _) => Ok(value.form_for(t, target, boxes)?.0),
             (_, Some(Type::Ref)) => self.fit_reference(t, target, boxes),
             (_, ty) => Ok(ty.map_or(Fit::Never, |ty| self.fit_primitive(ty))),
         }
     }
 
     fn fit_as_box(&self, t: &Running, own: Type, target: &Generic, boxes: Boxes) -> JResult<Fit> {
+        // Where boxes come as proxies, a mark is that of a primitive value.
+        let is_primitive = || Bridge::of(t).dialect.keeps_number_types.load(Relaxed);
         if boxes == Boxes::Plain {
             self.fit_exactly(t, target, boxes)
-        } else if target.class.ty() == Some(own) {
+        } else if target
+            .class
+            .ty()
+            .is_some_and(|ty| ty == own || (is_primitive() && ty != Type::Ref && widens(own, ty)))
+        {
             Ok(Fit::Strict)
         } else if is_subtype(&*wrapper(t, own)?, &target.class) {
             Ok(Fit::Boxed)
@@ -236,6 +276,9 @@ impl Argument {
             (Argument::Numbers(numbers), Some(element)) => worst(t, numbers.iter(), &element, boxes)?.max(Fit::Loose),
             (Argument::Numbers(_), None) if library::class(t, LIST)?.is_subtype_of(&class) => {
                 self.fit_elements(t, target, boxes)?.max(Fit::Loose)
+            }
+            (Argument::Matrix(matrix), _) => {
+                fit_rows(t, &matrix.numbers, matrix.numbers.shape().len(), target, boxes)?.max(Fit::Loose)
             }
             (Argument::Text(_) | Argument::Units(_), Some(element)) => {
                 fit_if(element.class.ty() == Some(Type::Char), Fit::Loose)

@@ -9,7 +9,11 @@
 pub mod convert;
 mod copies;
 pub mod fit;
+mod forms;
 mod numbers;
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::Type;
 use pyo3::exceptions::{PyRecursionError, PyValueError};
@@ -20,11 +24,12 @@ use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
 pub use self::copies::Copies;
+use self::forms::Form;
 use self::numbers::{Numbers, viewed_array};
-use crate::boxes;
 use crate::callable::Callable;
 use crate::machine::Machine;
 use crate::object::Object;
+use crate::{boxes, in_place};
 
 /// Java arrays have at most this many dimensions, and a list that holds itself has more.
 const DEEPEST_NESTING: usize = 255;
@@ -48,13 +53,31 @@ pub enum Argument {
     /// A number or a character that came from Java as a box of this type, with its plain value.
     Boxed(Type, Box<Argument>),
     Numbers(Box<Numbers>),
+    Matrix(Box<Matrix>),
     List(Container),
     Set(Container),
     /// Keys and values in turn.
     Map(Container),
     Callable(Box<Callable>),
+    Convertible(Box<Convertible>),
     /// Nothing that Java takes, by the name of its type.
     Other(String),
+}
+
+/// A buffer of several dimensions, whose rows are laid out as Java arrays.
+pub struct Matrix {
+    pub numbers: Numbers,
+    pub object: Py<PyAny>,
+    /// Its nested lists, which are made only for a target that is no array of its own type.
+    pub listed: OnceLock<Argument>,
+}
+
+/// A value of which Python code makes the Java object, such as a date or a file.
+pub struct Convertible {
+    pub object: Py<PyAny>,
+    pub forms: Vec<Form>,
+    /// What it is without those forms.
+    pub plain: Argument,
 }
 
 pub struct Container {
@@ -98,20 +121,22 @@ impl Argument {
         Argument::nested(value, machine, 0)
     }
 
-    /// A plain number or string is written straight to its place. Copying an enum that has just been written in parts stalls
-    /// the processor, and a few such stalls would be much of the cost of a call.
+    /// A plain number, a string or a proxy is written straight to its place.
     #[inline(always)]
     pub fn push(arguments: &mut Arguments, value: &Bound<PyAny>, machine: &Py<Machine>) -> PyResult<()> {
         if value.is_exact_instance_of::<PyInt>()
             && let Some(number) = as_long(value)
         {
-            arguments.push(Argument::Int(number));
+            in_place::push(arguments, || Argument::Int(number));
         } else if let Ok(number) = value.cast_exact::<PyFloat>() {
-            arguments.push(Argument::Float(number.value()));
+            in_place::push(arguments, || Argument::Float(number.value()));
         } else if let Ok(text) = value.cast_exact::<PyString>()
             && let Ok(text) = text.clone().try_into()
         {
-            arguments.push(Argument::Text(text));
+            in_place::push(arguments, || Argument::Text(text));
+        } else if let Ok(object) = value.cast::<Object>() {
+            Argument::check_owner(object, machine)?;
+            in_place::push(arguments, || Argument::Object(object.clone().unbind()));
         } else {
             arguments.push(Argument::new(value, machine)?);
         }
@@ -143,11 +168,16 @@ impl Argument {
     }
 
     #[inline]
-    pub fn object(object: &Bound<Object>, machine: &Py<Machine>) -> PyResult<Argument> {
+    fn object(object: &Bound<Object>, machine: &Py<Machine>) -> PyResult<Argument> {
+        Argument::check_owner(object, machine).map(|()| Argument::Object(object.clone().unbind()))
+    }
+
+    #[inline]
+    fn check_owner(object: &Bound<Object>, machine: &Py<Machine>) -> PyResult<()> {
         if !object.get().proxy()?.machine.is(machine) {
             return Err(PyValueError::new_err("a Java object cannot be given to another VM than its own"));
         }
-        Ok(Argument::Object(object.clone().unbind()))
+        Ok(())
     }
 
     #[inline]
@@ -163,8 +193,23 @@ impl Argument {
         text.clone().try_into().map(Argument::Text).or_else(|_| units(text).map(Argument::Units))
     }
 
-    /// The order of the tests matters, since one object may be of several of these kinds.
     fn uncommon(value: &Bound<PyAny>, machine: &Py<Machine>, depth: usize) -> PyResult<Argument> {
+        if let Some(object) = Object::behind(value)? {
+            return Argument::object(&object, machine);
+        }
+        let plain = Argument::by_protocol(value, machine, depth)?;
+        if !matches!(plain, Argument::Other(_)) && !machine.get().bridge.dialect.has_own_conversions.load(Relaxed) {
+            return Ok(plain);
+        }
+        let forms = Form::all_of(value, machine.get())?;
+        if forms.is_empty() {
+            return Ok(plain);
+        }
+        Ok(Argument::Convertible(Box::new(Convertible { object: value.clone().unbind(), forms, plain })))
+    }
+
+    /// The order of the tests matters, since one object may be of several of these kinds.
+    fn by_protocol(value: &Bound<PyAny>, machine: &Py<Machine>, depth: usize) -> PyResult<Argument> {
         let py = value.py();
         if depth > DEEPEST_NESTING {
             return Err(PyRecursionError::new_err("a value for Java is nested too deeply, or contains itself"));
@@ -223,16 +268,25 @@ impl Argument {
         }
     }
 
-    /// A view of a Java array is that array. A buffer that has no array's layout, such as a matrix, goes as its lists.
+    /// A view of a Java array is that array. A buffer whose elements Java has no type for goes as its lists.
     fn buffer(value: &Bound<PyAny>, machine: &Py<Machine>, depth: usize) -> PyResult<Argument> {
         let again = |value: Bound<PyAny>| Argument::nested(&value, machine, depth + 1);
         if let Some(array) = viewed_array(value, machine) {
             return again(array);
         }
-        if let Some(numbers) = Numbers::new(value)? {
-            return Ok(Argument::Numbers(Box::new(numbers)));
+        match Numbers::new(value)? {
+            Some(numbers) if numbers.shape().len() == 1 => Ok(Argument::Numbers(Box::new(numbers))),
+            Some(numbers) => {
+                let matrix = Matrix { numbers, object: value.clone().unbind(), listed: OnceLock::new() };
+                Ok(Argument::Matrix(Box::new(matrix)))
+            }
+            None => Argument::listed(value, machine, depth),
         }
-        let mut listed = again(value.call_method0(intern!(value.py(), "tolist"))?)?;
+    }
+
+    /// A buffer as nested lists.
+    fn listed(value: &Bound<PyAny>, machine: &Py<Machine>, depth: usize) -> PyResult<Argument> {
+        let mut listed = Argument::nested(&value.call_method0(intern!(value.py(), "tolist"))?, machine, depth + 1)?;
         if let Argument::List(Container { source: Some(source), .. }) = &mut listed {
             source.table = Some(value.clone().unbind());
         }
@@ -242,7 +296,10 @@ impl Argument {
     /// As a box, if `value` is one from Java. Python code can make those with any value, too.
     fn marked_like(self, value: &Bound<PyAny>) -> Argument {
         match boxes::mark_of(value) {
-            Some(ty) if self.is_exactly(ty) && self.literal_type() != Some(ty) => Argument::Boxed(ty, Box::new(self)),
+            Some(Type::Boolean) => Argument::Bool(!matches!(self, Argument::Int(0))),
+            Some(ty) if self.is_exactly(ty) && (ty == Type::Int || self.literal_type() != Some(ty)) => {
+                Argument::Boxed(ty, Box::new(self))
+            }
             _ => self,
         }
     }
@@ -283,7 +340,11 @@ impl Argument {
             Argument::Path(_) => "path".to_owned(),
             Argument::Object(object) => bytecode::source_name(&object.get().reference().class.descriptor()),
             Argument::Numbers(numbers) => format!("buffer of {}", numbers.ty.keyword()),
+            Argument::Matrix(matrix) => {
+                format!("buffer of {}{}", matrix.numbers.ty.keyword(), "[]".repeat(matrix.numbers.shape().len() - 1))
+            }
             Argument::Boxed(_, plain) => plain.describe(),
+            Argument::Convertible(value) => value.plain.describe(),
             Argument::List(list) => of("list", &list.elements),
             Argument::Set(set) => of("set", &set.elements),
             Argument::Map(_) => "dict".to_owned(),

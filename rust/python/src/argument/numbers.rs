@@ -7,12 +7,14 @@ use pyo3::buffer::{ElementType, PyUntypedBuffer};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView};
 use pyo3::{ffi, intern};
+use smallvec::SmallVec;
+use vm::{ClassRef, JResult, Running, class};
 
 use super::Argument;
 use crate::array::Array;
 use crate::machine::Machine;
 
-/// A contiguous buffer that is laid out as a Java array of `ty`.
+/// A contiguous buffer whose rows are laid out as Java arrays of `ty`. Indices count through all the rows.
 pub struct Numbers {
     pub buffer: PyUntypedBuffer,
     /// Where Java's changes go, unless the Python object is read-only.
@@ -24,11 +26,11 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    /// `None` unless the buffer has one dimension and elements that Java has too.
+    /// `None` unless the buffer has dimensions, and elements that Java has too.
     pub fn new(value: &Bound<PyAny>) -> PyResult<Option<Numbers>> {
         // A `memoryview` supplies the strides that `ctypes` leaves out.
         let buffer = PyUntypedBuffer::get(value).or_else(|_| PyUntypedBuffer::get(PyMemoryView::from(value)?.as_any()));
-        let Some(buffer) = buffer.ok().filter(|buffer| buffer.dimensions() == 1) else {
+        let Some(buffer) = buffer.ok().filter(|buffer| buffer.dimensions() > 0) else {
             return Ok(None);
         };
         let Some((ty, is_unsigned)) = Numbers::java_type(buffer.format()) else { return Ok(None) };
@@ -44,6 +46,24 @@ impl Numbers {
         Ok(Some(Numbers { buffer: PyUntypedBuffer::get(&copy?)?, source, strided: Some(buffer), ty, is_unsigned }))
     }
 
+    pub fn shape(&self) -> &[usize] {
+        self.buffer.shape()
+    }
+
+    /// The element's index in each dimension.
+    fn position(&self, mut index: usize) -> SmallVec<[usize; 4]> {
+        let mut position = SmallVec::from_slice(self.shape());
+        for place in position.iter_mut().rev() {
+            (index, *place) = (index / *place, index % *place);
+        }
+        position
+    }
+
+    /// The class of the Java array that has its layout.
+    pub fn class(&self, t: &Running) -> JResult<ClassRef> {
+        self.shape()[1..].iter().try_fold(t.known().array_of(self.ty), |row, _| class::array_of(t, row))
+    }
+
     pub fn is_strided(&self) -> bool {
         self.strided.is_some()
     }
@@ -51,9 +71,9 @@ impl Numbers {
     /// Overwrites an element of the Python object, which is writable, with `SIZE` bytes.
     #[inline]
     pub fn store<const SIZE: usize>(&self, index: usize, element: [u8; SIZE]) {
-        assert!(self.source.is_some() && SIZE == self.ty.size() && index < self.buffer.shape()[0]);
+        assert!(self.source.is_some() && SIZE == self.ty.size() && index < self.len());
         let address = match &self.strided {
-            Some(strided) => strided.get_ptr(&[index]),
+            Some(strided) => strided.get_ptr(&self.position(index)),
             None => self.buffer.buf_ptr().wrapping_byte_add(index * SIZE),
         };
         // SAFETY: it is the address of an element of an exported, writable buffer.

@@ -12,12 +12,13 @@ use vm::{Global, IntoJava, JResult, Running, Value};
 use super::Route;
 use crate::argument::{Argument, Copies};
 use crate::candidate::Values;
+use crate::exchange::{self, items, returned, tuple};
 use crate::gil::GilCell;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::overrides::Declared;
 use crate::signature::{Signature, declared_types};
-use crate::upcall::{Upcall, items, returned, tuple};
+use crate::upcall::Upcall;
 
 /// A Java value that outlives its Java phase.
 enum Saved {
@@ -101,7 +102,7 @@ pub fn call<'t>(t: &'t Running, token: u64, route: Route, arguments: &[Value<'t>
     })?;
     match answer {
         Answer::Untouched(saved) => Ok(saved.get(t)),
-        Answer::Given(result) => upcall.result(result, method, declared.as_ref()),
+        Answer::Given(result) => exchange::result(&upcall, result, method, declared.as_ref()),
         Answer::Removed(route) => {
             drop(upcall);
             route.follow(t, arguments)

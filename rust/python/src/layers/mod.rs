@@ -16,11 +16,12 @@ use vm::jit::Hold;
 use vm::{ClassRef, Global, JResult, Lock, MethodRef, Running, Value, call, intercept};
 
 use crate::bridge::{Bridge, Part, Slot};
+use crate::exchange::{Items, items, tuple};
 use crate::held::Shared;
 use crate::item::Item;
 use crate::machine::{Enter, Machine};
 use crate::method::Method;
-use crate::upcall::{Items, Upcall, items, tuple};
+use crate::upcall::Upcall;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {

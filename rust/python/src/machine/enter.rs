@@ -1,5 +1,7 @@
 //! The ways from Python into a Java phase, and the exception that Python raises when one fails.
 
+use pyo3::exceptions::PyBaseException;
+use pyo3::intern;
 use pyo3::prelude::*;
 use vm::Running;
 
@@ -65,9 +67,16 @@ pub fn raise(machine: &Bound<Machine>, failure: Failure) -> PyErr {
 /// An exception that began in Python is itself again.
 fn to_python(machine: &Bound<Machine>, exception: Exception) -> PyErr {
     let Exception { class_name, message, stack_trace, throwable, peer } = exception;
-    if let Some(original) = peer.and_then(|token| machine.get().bridge.held.get(machine.py(), token)) {
+    let py = machine.py();
+    let peer = peer.and_then(|token| machine.get().bridge.held.get(py, token));
+    if let Some(original) = peer.filter(|peer| peer.is_instance_of::<PyBaseException>()) {
         return PyErr::from_value(original);
     }
-    let throwable = (machine.get().seams.wrap)(machine, throwable).ok().map(Bound::unbind);
-    JavaException::new_err((class_name, message, stack_trace, throwable))
+    let details = (class_name, message, stack_trace);
+    let of_its_class = (machine.get().seams.wrap)(machine, throwable).and_then(|error| {
+        error.call_method1(intern!(py, "_describe"), (&details.0, &details.1, &details.2))?;
+        Ok(PyErr::from_value(error))
+    });
+    // The VM may have been closed meanwhile, or Python's stack be full.
+    of_its_class.unwrap_or_else(|_| JavaException::new_err(details))
 }

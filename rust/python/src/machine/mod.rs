@@ -8,6 +8,7 @@ mod proxy_classes;
 mod seams;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use natives::Policy;
@@ -17,8 +18,9 @@ use pyo3::{PyTraverseError, PyVisit};
 use vm::{ClassRef, Thread, Vm, args, call, library, stop, string};
 
 pub use self::enter::{Enter, raise};
+pub use self::proxy_classes::ProxyClass;
 use self::proxy_classes::{Entry, ProxyClasses};
-pub use self::seams::{BoundMethod, JavaMethod, Seams};
+pub use self::seams::{JavaMethod, Seams};
 use crate::bridge::{Bridge, Part, Slot};
 use crate::errors::closed;
 use crate::gil::GilCell;
@@ -127,7 +129,7 @@ impl Machine {
     }
 
     /// The calling thread's, which is attached first if it is new to the VM.
-    #[inline]
+    #[inline(always)]
     pub fn guest(&self, py: Python) -> PyResult<Arc<Guest>> {
         match self.bridge.guests.current(py) {
             Some(guest) => Ok(guest),
@@ -160,7 +162,7 @@ impl Machine {
         self.with_open(py, |open| open.owner.bind(py).clone())
     }
 
-    pub fn proxy_class<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<Bound<'py, PyType>> {
+    pub fn proxy_class<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<ProxyClass<'py>> {
         self.open.borrow(py).as_ref()?.proxy_classes.get(py, class)
     }
 
@@ -170,14 +172,14 @@ impl Machine {
         class: ClassRef,
         is_unloadable: bool,
         proxy: Bound<'py, PyType>,
-    ) -> PyResult<Bound<'py, PyType>> {
+    ) -> PyResult<ProxyClass<'py>> {
         let py = proxy.py();
         let entry = Entry::new(&proxy, is_unloadable)?;
         if let Some(first) = self.proxy_class(py, class) {
             return Ok(first);
         }
         self.with_open(py, |open| open.proxy_classes.insert(py, class, entry))?;
-        Ok(proxy)
+        Ok(self.proxy_class(py, class).expect("`proxy` is alive"))
     }
 }
 
@@ -244,6 +246,15 @@ impl Machine {
     #[getter]
     fn exit_status(&self, py: Python) -> PyResult<Option<i32>> {
         Ok(if let Some(vm::Abort::Exit(status)) = self.vm(py)?.termination() { Some(status) } else { None })
+    }
+
+    /// See [`Dialect`](crate::dialect::Dialect).
+    #[pyo3(signature = (*, keeps_strings, keeps_number_types, has_own_conversions))]
+    fn set_dialect(&self, keeps_strings: bool, keeps_number_types: bool, has_own_conversions: bool) {
+        let dialect = &self.bridge.dialect;
+        dialect.keeps_strings.store(keeps_strings, Relaxed);
+        dialect.keeps_number_types.store(keeps_number_types, Relaxed);
+        dialect.has_own_conversions.store(has_own_conversions, Relaxed);
     }
 
     /// Runs the shutdown hooks.

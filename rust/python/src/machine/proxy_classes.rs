@@ -5,7 +5,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyType, PyWeakrefReference};
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::{PyTraverseError, PyVisit, intern};
 use rustc_hash::FxHashMap;
 use vm::ClassRef;
 
@@ -17,33 +17,45 @@ pub struct ProxyClasses {
     size_after_sweep: usize,
 }
 
-pub enum Entry {
+pub struct ProxyClass<'py> {
+    pub class: Bound<'py, PyType>,
+    /// Whether its `_adopt` says what stands for each Java object, as for an exception or a Python subclass.
+    pub adopts: bool,
+}
+
+pub struct Entry {
+    class: Kept,
+    adopts: bool,
+}
+
+enum Kept {
     Lasting(Py<PyType>),
     Unloadable(Py<PyWeakrefReference>),
 }
 
 impl Entry {
-    /// This may run Python's collector.
+    /// This may run Python code.
     pub fn new(proxy: &Bound<PyType>, is_unloadable: bool) -> PyResult<Entry> {
-        if is_unloadable {
-            Ok(Entry::Unloadable(PyWeakrefReference::new(proxy)?.unbind()))
-        } else {
-            Ok(Entry::Lasting(proxy.clone().unbind()))
-        }
+        let class = match is_unloadable {
+            true => Kept::Unloadable(PyWeakrefReference::new(proxy)?.unbind()),
+            false => Kept::Lasting(proxy.clone().unbind()),
+        };
+        Ok(Entry { class, adopts: proxy.hasattr(intern!(proxy.py(), "_adopt"))? })
     }
 
     #[inline]
-    fn get<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyType>> {
-        match self {
-            Entry::Lasting(proxy) => Some(proxy.bind(py).clone()),
-            Entry::Unloadable(weak) => weak.bind(py).upgrade()?.cast_into().ok(),
-        }
+    fn get<'py>(&self, py: Python<'py>) -> Option<ProxyClass<'py>> {
+        let class = match &self.class {
+            Kept::Lasting(proxy) => proxy.bind(py).clone(),
+            Kept::Unloadable(weak) => weak.bind(py).upgrade()?.cast_into().ok()?,
+        };
+        Some(ProxyClass { class, adopts: self.adopts })
     }
 }
 
 impl ProxyClasses {
     #[inline]
-    pub fn get<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<Bound<'py, PyType>> {
+    pub fn get<'py>(&self, py: Python<'py>, class: ClassRef) -> Option<ProxyClass<'py>> {
         self.entries.get(&class)?.get(py)
     }
 
@@ -56,9 +68,9 @@ impl ProxyClasses {
     }
 
     pub fn traverse(&self, visit: &PyVisit) -> Result<(), PyTraverseError> {
-        self.entries.values().try_for_each(|entry| match entry {
-            Entry::Lasting(proxy) => visit.call(proxy),
-            Entry::Unloadable(weak) => visit.call(weak),
+        self.entries.values().try_for_each(|entry| match &entry.class {
+            Kept::Lasting(proxy) => visit.call(proxy),
+            Kept::Unloadable(weak) => visit.call(weak),
         })
     }
 }

@@ -16,8 +16,8 @@ pub struct Seams {
     pub wrap: for<'py> fn(&Bound<'py, Machine>, Reference) -> PyResult<Bound<'py, PyAny>>,
     /// Collects the garbage of both heaps. Any call may find that due, and it has to look into proxies.
     pub collect_cycles: fn(&Bound<Machine>) -> PyResult<()>,
-    /// Recognises a Java method, which takes arguments but can also be one.
-    pub java_method: fn(&Bound<PyAny>) -> PyResult<Option<JavaMethod>>,
+    /// Recognises a Java method, which takes arguments but can also be one. The flag says that it has its receiver.
+    pub java_method: fn(&Bound<PyAny>, bool) -> PyResult<Option<JavaMethod>>,
     /// The proxy for an argument that is an instance of a stub's Python class.
     pub stub_instance: for<'py> fn(&Bound<'py, PyAny>, &Machine) -> Found<'py>,
 }
@@ -26,12 +26,4 @@ pub struct Seams {
 pub struct JavaMethod {
     /// The numbers of arguments that it can be called with.
     pub arity: Option<RangeInclusive<usize>>,
-    pub bound: Option<BoundMethod>,
-}
-
-/// The addresses of the two Python objects that make up a method which was taken from an instance.
-#[derive(Clone, Copy)]
-pub struct BoundMethod {
-    pub overloads: usize,
-    pub receiver: usize,
 }

@@ -1,18 +1,19 @@
 //! The attribute of a proxy class that stands for the methods of one name. Every plain call from Python starts here.
 
 mod function;
+mod help;
 
 use std::ops::RangeInclusive;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::{PyTraverseError, PyVisit, intern};
 use vm::{ClassRef, MethodRef, Running};
 
-use self::function::Definition;
+use self::function::Kind;
 use crate::argument::{Argument, Arguments, Copies};
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, Route};
 use crate::choice::{Candidates, refuse};
 use crate::class::Class;
 use crate::failure::Outcome;
@@ -23,25 +24,28 @@ use crate::object::Object;
 /// The methods of one name.
 pub struct Group {
     pub name: String,
-    /// Whether all are static methods.
-    pub is_static: bool,
-    /// The static ones, or the constructors.
+    /// Whether they are constructors that give a new object.
+    allocates: bool,
+    /// The static ones, or those constructors.
     unbound: Candidates,
     bound: Candidates,
 }
 
 impl Group {
-    pub fn new(name: &str, methods: &[MethodRef], owner: ClassRef) -> Group {
-        let is_unbound = |method: &MethodRef| method.is_static() || method.is_constructor();
-        let select =
-            |wanted| Candidates::new(methods.iter().copied().filter(|method| is_unbound(method) == wanted), owner);
-        let is_static = methods.iter().all(|method| method.is_static());
-        Group { name: name.to_owned(), is_static, unbound: select(true), bound: select(false) }
+    /// `owner` is the class that they are called on.
+    pub fn new(name: &str, methods: &[MethodRef], owner: ClassRef, route: Route) -> Group {
+        let candidates = methods.iter().map(|&method| Candidate::new(method, owner, route));
+        let (bound, unbound): (Vec<_>, Vec<_>) = candidates.partition(Candidate::has_receiver);
+        Group {
+            name: name.to_owned(),
+            allocates: name == "<init>" && bound.is_empty(),
+            unbound: Candidates::new(unbound.into()),
+            bound: Candidates::new(bound.into()),
+        }
     }
 
-    /// The Java signatures, one to a line. In a Java phase.
-    pub fn signatures(&self) -> String {
-        Vec::from_iter(self.unbound.all.iter().chain(&self.bound.all).map(Candidate::signature)).join("\n")
+    fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.unbound.all.iter().chain(&self.bound.all)
     }
 
     /// With `has_receiver`, the first argument is the object that the method was taken from.
@@ -53,9 +57,25 @@ impl Group {
         arguments: &'a [Argument],
         has_receiver: bool,
         copies: &mut Copies<'a>,
+        result: &mut Item,
+    ) -> Outcome<()> {
+        let preferred = if has_receiver { &self.bound } else { &self.unbound };
+        match preferred.recall(arguments) {
+            Some(found) => found.call_into(t, arguments, copies, result),
+            None => self.choose_and_call(t, arguments, has_receiver, copies).map(|item| *result = item),
+        }
+    }
+
+    #[inline(never)]
+    fn choose_and_call<'a>(
+        &self,
+        t: &Running,
+        arguments: &'a [Argument],
+        has_receiver: bool,
+        copies: &mut Copies<'a>,
     ) -> Outcome<Item> {
         let bound = (&self.bound, arguments);
-        let unbound = (&self.unbound, &arguments[has_receiver.into()..]);
+        let unbound = (&self.unbound, arguments.get(has_receiver.into()..).unwrap_or_default());
         let order = if has_receiver { [bound, unbound] } else { [unbound, bound] };
         for (candidates, arguments) in order {
             if let Some(found) = candidates.choose(t, arguments)? {
@@ -74,45 +94,46 @@ pub struct Overloads {
     /// Keeps the methods loaded.
     class: Py<Class>,
     group: Group,
-    definition: Definition,
 }
 
 impl Overloads {
-    /// The attribute of a proxy class for a group, whose signatures are `doc`.
-    pub fn attribute<'py>(class: &Bound<'py, Class>, group: Group, doc: &str) -> PyResult<Bound<'py, PyAny>> {
-        let is_static = group.is_static;
-        let definition = Definition::new(&group.name, doc, group.is_static);
+    /// The attribute of a proxy class for a group.
+    pub fn attribute<'py>(class: &Bound<'py, Class>, group: Group) -> PyResult<Bound<'py, PyAny>> {
+        let has_static = !group.allocates && !group.unbound.all.is_empty();
+        let has_others = group.allocates || !group.bound.all.is_empty();
         let machine = class.get().machine.clone_ref(class.py());
-        let methods = Bound::new(class.py(), Overloads { machine, class: class.clone().unbind(), group, definition })?;
-        if is_static { function::new(&methods, &methods) } else { Ok(methods.into_any()) }
+        let methods = Bound::new(class.py(), Overloads { machine, class: class.clone().unbind(), group })?;
+        match has_others.then(|| function::new(&methods, Kind::Method, None)).transpose()? {
+            Some(method) if !has_static => Ok(method),
+            method => function::new(&methods, Kind::Static, method),
+        }
     }
 
+    /// The overloads of what [`Overloads::attribute`] gave.
+    pub fn of<'a, 'py>(value: &'a Bound<'py, PyAny>) -> PyResult<Option<Borrowed<'a, 'py, Overloads>>> {
+        function::overloads(value)
+    }
+
+    /// With `has_receiver`, the first value is the object that the method was taken from.
     #[inline]
-    pub fn call<'a, 'py>(
+    fn call<'a, 'py>(
         &self,
         py: Python<'py>,
-        receiver: Option<Borrowed<'a, 'py, Object>>,
-        values: impl Iterator<Item = Borrowed<'a, 'py, PyAny>>,
+        has_receiver: bool,
+        values: impl ExactSizeIterator<Item = Borrowed<'a, 'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let mut arguments = Arguments::new();
-        let is_constructor = self.group.name == "<init>";
-        if let Some(receiver) = receiver.filter(|_| !is_constructor) {
-            arguments.push(Argument::object(&receiver, &self.machine)?);
+        if self.group.allocates {
+            return self.construct(py, values).map(|()| py.None().into_bound(py));
         }
+        let mut arguments = Arguments::new();
         for value in values {
             Argument::push(&mut arguments, &value, &self.machine)?;
         }
-        if is_constructor {
-            let object = receiver.ok_or_else(|| PyTypeError::new_err("call the class to construct"))?;
-            return self.construct(py, object.get(), &arguments).map(|()| py.None().into_bound(py));
-        }
         let machine = self.machine.bind(py);
         let mut copies = Copies::recording();
-        // An item is large, and would be copied by each layer that returned it.
         let mut result = Item::Null;
-        let outcome = self
-            .machine
-            .enter(py, |t| self.group.call(t, &arguments, receiver.is_some(), &mut copies).map(|item| result = item));
+        let outcome =
+            self.machine.enter(py, |t| self.group.call(t, &arguments, has_receiver, &mut copies, &mut result));
         copies.write_back(machine, outcome)?;
         result.into_python(machine)
     }
@@ -128,7 +149,25 @@ impl Overloads {
         })
     }
 
-    fn construct(&self, py: Python, object: &Object, arguments: &[Argument]) -> PyResult<()> {
+    /// The first value is the empty proxy.
+    #[inline(never)]
+    fn construct<'a, 'py>(
+        &self,
+        py: Python<'py>,
+        mut values: impl ExactSizeIterator<Item = Borrowed<'a, 'py, PyAny>>,
+    ) -> PyResult<()> {
+        let receiver = values.next().ok_or_else(|| PyTypeError::new_err("call the class to construct"))?;
+        let own = self.machine.get().proxy_class(py, self.class.get().class);
+        // As in `ArrayList.__init__(self)`, for the instance of a subclass.
+        if own.is_some_and(|own| !receiver.get_type().is(&own.class))
+            && let Some(construct) = receiver.getattr_opt(intern!(py, "_construct"))?
+        {
+            return construct.call1(PyTuple::new(py, values)?).map(drop);
+        }
+        let object = receiver.cast::<Object>()?;
+        let mut arguments = Arguments::new();
+        values.try_for_each(|value| Argument::push(&mut arguments, &value, &self.machine))?;
+        let arguments = &*arguments;
         let candidates = &self.group.unbound;
         let mut copies = Copies::recording();
         let outcome = self.machine.enter(py, |t| {
@@ -140,34 +179,33 @@ impl Overloads {
         let Item::Object(reference) = copies.write_back(self.machine.bind(py), outcome)? else {
             unreachable!("a constructor gives its object")
         };
-        object.fill(self.machine.clone_ref(py), reference)
+        object.get().fill(self.machine.clone_ref(py), reference)
     }
 }
 
 #[pymethods]
 impl Overloads {
-    #[pyo3(signature = (*args))]
-    fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
-        self.call(args.py(), None, args.iter_borrowed())
-    }
-
-    fn __get__<'py>(
-        slf: Bound<'py, Self>,
-        receiver: &Bound<'py, PyAny>,
-        _class: &Bound<PyAny>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        if receiver.is_none() { Ok(slf.into_any()) } else { function::new(&slf, receiver) }
-    }
-
     #[getter]
     fn __name__(&self) -> &str {
-        &self.group.name
+        if self.group.name == "<init>" { "__init__" } else { &self.group.name }
     }
 
-    /// The Java signatures, one to a line.
     #[getter]
-    fn __doc__(&self) -> String {
-        self.definition.doc.to_string_lossy().into_owned()
+    fn __qualname__(&self) -> String {
+        format!("{}.{}", self.class.get().name, self.__name__())
+    }
+
+    /// The Java declarations, one to a line, while the VM runs.
+    #[getter]
+    fn __doc__(&self, py: Python) -> Option<String> {
+        self.machine.enter(py, |t| Ok(help::declarations(t, &self.group)?)).ok()
+    }
+
+    /// For `inspect.signature`.
+    #[getter]
+    fn __text_signature__(&self, py: Python) -> PyResult<String> {
+        let shape = self.machine.inspect(py, |_| Ok(help::Shape::of(&self.group))).ok();
+        shape.unwrap_or_default().text(py)
     }
 
     fn __repr__(&self) -> String {

@@ -1,15 +1,15 @@
-//! Finds which elements of a primitive array Java has changed.
+//! Finds which elements of a primitive array, or of the rows of a matrix, Java has changed.
 //!
 //! A second copy of a large buffer would cost more than the first, so only a digest of each block is kept.
 //! The Python buffer still has the block's old elements, should Java turn out to have changed it.
 
 use std::hash::BuildHasher;
 
-use layout::object::ELEMENTS_OFFSET;
 use rustc_hash::FxBuildHasher;
-use vm::Obj;
+use vm::{Obj, Running};
 
 use crate::argument::numbers::Numbers;
+use crate::rows;
 
 const LARGEST_SECOND_COPY: usize = 256 << 10;
 const BLOCK: usize = 1024;
@@ -17,19 +17,31 @@ const BLOCK: usize = 1024;
 /// How a primitive array began.
 pub enum Memory {
     Bytes(Vec<u8>),
-    /// Only for the copy of a contiguous buffer of the array's own layout.
+    /// Only for the copy of a contiguous buffer of the array's own layout. No block spans two rows.
     Digests(Vec<u64>),
 }
+
+/// Java has given a matrix a row of another length, or none.
+pub struct Reshaped;
 
 fn element_size(array: Obj) -> usize {
     array.class().element_type().expect("an array").size()
 }
 
+/// The array's rows, unless it has lost the shape of the buffer that it was copied from.
+///
 /// # Safety
 /// There is no safepoint while the result is in use.
-unsafe fn bytes(array: Obj<'_>) -> &[u8] {
-    // SAFETY: these are the array's elements.
-    unsafe { std::slice::from_raw_parts(array.raw().at(ELEMENTS_OFFSET), array.length() * element_size(array)) }
+unsafe fn rows<'t>(t: &Running, array: Obj<'t>, buffer: Option<&Numbers>) -> Option<Vec<&'t [u8]>> {
+    let rows = rows::of(t, array, buffer.map_or(&[array.length()][..], Numbers::shape))?;
+    // SAFETY: passed on.
+    Some(rows.into_iter().map(|row| unsafe { &*row }).collect())
+}
+
+/// The blocks of all rows, each with the number of bytes before it.
+fn blocks<'a>(rows: &[&'a [u8]]) -> impl Iterator<Item = (usize, &'a [u8])> {
+    let all = rows.iter().flat_map(|row| row.chunks(BLOCK));
+    all.scan(0, |start, block| Some((std::mem::replace(start, *start + block.len()), block)))
 }
 
 fn digest(block: &[u8]) -> u64 {
@@ -38,37 +50,41 @@ fn digest(block: &[u8]) -> u64 {
 
 impl Memory {
     /// `buffer` is what the array was copied from, if that has the array's layout.
-    pub fn new(array: Obj, buffer: Option<&Numbers>) -> Memory {
+    pub fn new(t: &Running, array: Obj, buffer: Option<&Numbers>) -> Memory {
         // SAFETY: nothing here is a safepoint.
-        let bytes = unsafe { bytes(array) };
-        if bytes.len() > LARGEST_SECOND_COPY && buffer.is_some_and(|buffer| !buffer.is_strided()) {
-            Memory::Digests(bytes.chunks(BLOCK).map(digest).collect())
+        let rows = unsafe { rows(t, array, buffer) }.expect("Java has not seen the array yet");
+        if buffer.is_some_and(|buffer| !buffer.is_strided() && buffer.buffer.len_bytes() > LARGEST_SECOND_COPY) {
+            Memory::Digests(blocks(&rows).map(|(_, block)| digest(block)).collect())
         } else {
-            Memory::Bytes(bytes.to_vec())
+            Memory::Bytes(rows.concat())
         }
     }
 
     /// Whether each element has changed, if any has. For an array that came from no buffer of its layout.
-    pub fn changes(&self, array: Obj) -> Option<std::vec::IntoIter<bool>> {
+    pub fn changes(&self, t: &Running, array: Obj) -> Option<std::vec::IntoIter<bool>> {
         let Memory::Bytes(before) = self else { unreachable!("only a buffer has digests") };
         // SAFETY: nothing here is a safepoint.
-        let now = unsafe { bytes(array) };
+        let now = unsafe { rows(t, array, None) }?[0];
         let size = element_size(array);
         let pairs = now.chunks(size).zip(before.chunks(size));
         (now != before).then(|| Vec::from_iter(pairs.map(|(now, before)| now != before)).into_iter())
     }
 
-    /// Stores the changed elements in the buffer that was given to [`Memory::new`].
-    pub fn write_changes(&self, array: Obj, buffer: &Numbers) {
+    /// Stores the changed elements in the buffer that was given to [`Memory::new`], if the array still has its shape.
+    pub fn write_changes(&self, t: &Running, array: Obj, buffer: &Numbers) -> Result<(), Reshaped> {
         // SAFETY: nothing here is a safepoint.
-        let now = unsafe { bytes(array) };
+        let rows = unsafe { rows(t, array, Some(buffer)) }.ok_or(Reshaped)?;
         let digests = match self {
-            Memory::Bytes(before) if now == before => return,
-            Memory::Bytes(before) => return store_differences(buffer, 0, now, before),
             Memory::Digests(digests) => digests,
+            Memory::Bytes(all) => {
+                let pairs = blocks(&rows).map(|(start, now)| (start, now, &all[start..start + now.len()]));
+                let changed = pairs.filter(|(_, now, before)| now != before);
+                changed.for_each(|(start, now, before)| store_differences(buffer, start, now, before));
+                return Ok(());
+            }
         };
-        assert!(now.len() == buffer.buffer.len_bytes(), "the copy of another buffer");
-        for ((now, &first_digest), start) in now.chunks(BLOCK).zip(digests).zip((0..).step_by(BLOCK)) {
+        assert!(array.class().innermost().ty() == Some(buffer.ty), "the copy of another buffer");
+        for ((start, now), &first_digest) in blocks(&rows).zip(digests) {
             if digest(now) == first_digest {
                 continue;
             }
@@ -80,6 +96,7 @@ impl Memory {
             }
             store_differences(buffer, start, now, before);
         }
+        Ok(())
     }
 }
 

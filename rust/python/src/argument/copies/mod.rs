@@ -8,12 +8,13 @@ mod contents;
 mod memory;
 
 use layout::Ref;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use rustc_hash::FxHashMap;
 use vm::{Global, JResult, Obj, Running, instance};
 
-use self::memory::Memory;
+use self::memory::{Memory, Reshaped};
 use super::numbers::Numbers;
 use super::{Argument, Source};
 use crate::generic::Generic;
@@ -32,6 +33,7 @@ impl<'a> Origin<'a> {
         match argument {
             Argument::List(it) | Argument::Set(it) | Argument::Map(it) => it.source.as_deref().map(Origin::Container),
             Argument::Numbers(numbers) => Some(Origin::Buffer(numbers, numbers.source.as_ref()?)),
+            Argument::Matrix(matrix) => Some(Origin::Buffer(&matrix.numbers, matrix.numbers.source.as_ref()?)),
             _ => None,
         }
     }
@@ -75,6 +77,8 @@ struct Record<'a> {
     /// The index of the first copy of each Python object, by its address.
     by_address: FxHashMap<usize, usize>,
     changes: Vec<Change>,
+    /// The index of a matrix that has lost its shape.
+    reshaped: Option<usize>,
 }
 
 struct JavaCopy<'a> {
@@ -143,8 +147,11 @@ impl<'a> Copies<'a> {
                 let contents = if is_whole { None } else { Some(Global::new(contents::to_array(t, object)?)) };
                 Start::Objects { elements: Global::new(elements), contents }
             }
+            None if let Some(buffer) = origin.laid_out_like(object) => {
+                Start::Memory(Memory::new(t, object, Some(buffer)))
+            }
             None if object.class().element().is_some_and(|element| element.is_primitive()) => {
-                Start::Memory(Memory::new(object, origin.laid_out_like(object)))
+                Start::Memory(Memory::new(t, object, None))
             }
             None => Start::Objects { elements: Global::new(instance::copy(t, object)?), contents: None },
         };
@@ -175,16 +182,21 @@ impl<'a> Origin<'a> {
     /// The buffer, if this is one with the layout of the primitive array.
     fn laid_out_like(self, array: Obj) -> Option<&'a Numbers> {
         let Origin::Buffer(numbers, _) = self else { return None };
-        (array.class().element_type() == Some(numbers.ty)).then_some(numbers)
+        // A matrix is copied only to an array of its own type.
+        (numbers.shape().len() > 1 || array.class().element_type() == Some(numbers.ty)).then_some(numbers)
     }
 }
 
 impl Record<'_> {
     fn read(&mut self, t: &Running) {
         let mut by_object = None;
+        let mut reshaped = None;
         for (index, copy) in self.copies.iter().enumerate() {
             let elements = t.scope(|t| match &copy.start {
-                Start::Memory(memory) => copy.read_primitives(t, memory),
+                Start::Memory(memory) => copy.read_primitives(t, memory).unwrap_or_else(|Reshaped| {
+                    reshaped = Some(index);
+                    None
+                }),
                 Start::Objects { elements, contents } => {
                     let now = contents::of(copy.object.get(t));
                     if contents::is_array_of(contents.as_ref().unwrap_or(elements).get(t), &now) {
@@ -196,6 +208,7 @@ impl Record<'_> {
             });
             self.changes.extend(elements.map(|elements| Change { copy: index, elements }));
         }
+        self.reshaped = reshaped;
     }
 
     /// The index of each copy, by its present address.
@@ -204,6 +217,13 @@ impl Record<'_> {
     }
 
     fn write_back(self, machine: &Bound<Machine>) -> PyResult<()> {
+        let Some(reshaped) = self.reshaped else { return self.write_changes(machine) };
+        let kind = self.copies[reshaped].origin.given().bind(machine.py()).get_type().name()?;
+        self.write_changes(machine)?;
+        Err(PyValueError::new_err(format!("Java changed the shape of an argument, which its {kind} cannot follow")))
+    }
+
+    fn write_changes(self, machine: &Bound<Machine>) -> PyResult<()> {
         let Record { copies, changes, .. } = self;
         if changes.is_empty() {
             return Ok(());
@@ -233,17 +253,16 @@ impl Record<'_> {
 
 impl JavaCopy<'_> {
     /// A buffer of the array's own layout is written at once, and needs nothing more.
-    fn read_primitives(&self, t: &Running, memory: &Memory) -> Option<Vec<Element>> {
+    fn read_primitives(&self, t: &Running, memory: &Memory) -> Result<Option<Vec<Element>>, Reshaped> {
         let array = self.object.get(t);
         if let Some(numbers) = self.origin.laid_out_like(array) {
-            memory.write_changes(array, numbers);
-            return None;
+            return memory.write_changes(t, array, numbers).map(|()| None);
         }
         let element = |(index, has_changed)| match has_changed {
             true => Element::New(Item::new(t, array.class().element_type(), array.element(index))),
             false => Element::Own(index),
         };
-        Some(memory.changes(array)?.enumerate().map(element).collect())
+        Ok(memory.changes(t, array).map(|changes| changes.enumerate().map(element).collect()))
     }
 }
 
