@@ -19,12 +19,15 @@ from ._vm import VM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._android import Android as Android
     from ._control import Call as Call
     from ._control import Handle as Handle
     from ._control import TraceEvent as TraceEvent
     from ._control import TraceKind as TraceKind
     from ._enums import Collection as Collection
     from ._enums import Tier as Tier
+    from ._explore import UNKNOWN as UNKNOWN
+    from ._explore import CallSite as CallSite
     from ._heap import HeapStats as HeapStats
     from ._jit import CodeCache as CodeCache
     from ._jit import Jit as Jit
@@ -62,6 +65,9 @@ if TYPE_CHECKING:
 
 # Each run of the command line imports this module, so what it may not need is imported on first use.
 _LAZY = {
+    "Android": "_android",
+    "CallSite": "_explore",
+    "UNKNOWN": "_explore",
     "Call": "_control",
     "Handle": "_control",
     "Collection": "_enums",

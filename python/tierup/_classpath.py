@@ -11,7 +11,9 @@ from ._errors import Error, FormatError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Sequence
+
+    from ._bundles import Unpacked as Unpacked
 
     StrPath = str | os.PathLike[str]
 
@@ -69,21 +71,44 @@ def expand(entries: Iterable[StrPath]) -> Iterator[str]:
             yield entry
 
 
-def open_entry(entry: str) -> _core.Container:
-    """Raise `FormatError` for a file that no class can be read from, unless it is a whole JAR."""
+def with_apks_unpacked(entries: Iterable[str], keep: list[Unpacked]) -> tuple[str, ...]:
+    """Return the entries, with its APKs for each app that comes in parts. Unpacked ones last as long as `keep`."""
+    paths = []
+    for entry in entries:
+        if entry.lower().endswith((".xapk", ".apks", ".apkm", ".aab")) and os.path.isfile(entry):
+            from ._bundles import Unpacked
+
+            keep.append(Unpacked(entry))
+            paths += keep[-1].apks
+        elif os.path.isfile(os.path.join(entry, "base.apk")):  # as a device has it
+            splits = sorted(name for name in os.listdir(entry) if name.startswith("split_") and name.endswith(".apk"))
+            paths += [entry, *(os.path.join(entry, name) for name in ["base.apk", *splits])]
+        else:
+            paths.append(entry)
+    return tuple(paths)
+
+
+def open_entry(entry: str, *, may_be_split: bool = False) -> _core.Container:
+    """Raise `FormatError` for a file that no class can be read from, unless it is a whole JAR or a split APK."""
     container = _core.Container(entry)
-    if container.is_empty and not entry.lower().endswith(".jar"):
+    if container.is_empty and not entry.lower().endswith(".jar") and not (may_be_split and _has_manifest(entry)):
         raise FormatError(f"{entry}: a zip file with neither DEX nor class files")
     return container
 
 
-def open_entries(entries: Iterable[str], *, lenient: bool) -> list[tuple[str, _core.Container]]:
+def _has_manifest(entry: str) -> bool:
+    return any(name == "AndroidManifest.xml" for name, _ in _core.Archive(entry).entries())
+
+
+def open_entries(entries: Sequence[str], *, lenient: bool) -> list[tuple[str, _core.Container]]:
     """Open the entries. If `lenient`, pass over bad ones as `java` does, unless they are meant to be Android's."""
     opened = []
     for entry in entries:
         is_strict = not lenient or entry.lower().endswith((".dex", ".apk"))
         try:
-            opened.append((entry, open_entry(entry) if is_strict else _core.Container(entry)))
+            opened.append(
+                (entry, open_entry(entry, may_be_split=len(entries) > 1) if is_strict else _core.Container(entry))
+            )
         except (FormatError, OSError):
             if is_strict:
                 raise

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "run": ("_run", "run a Java program, as java does"),
     "call": ("_call", "call one method of an APK, a DEX file or a JAR"),
+    "list": ("_list", "list the classes, methods or strings of one"),
     "profile": ("_profile.cli", "read, combine, check and convert saved profiles"),
     "sweep": ("_sweep.cli", "run a program under each combination of JIT options"),
     "java-home": ("_java_home.cli", "write a folder that serves as JAVA_HOME"),
@@ -43,7 +44,9 @@ def reporting_errors(command: Callable[[], int]) -> int:
     try:
         return command()
     except (Error, ImportError, LookupError, MemoryError, OSError, ValueError) as error:
-        print(f"tierup: {error}", file=sys.stderr)
+        from ._terminal import harmless
+
+        print(f"tierup: {harmless(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
 from typing import Any, Self
@@ -66,6 +66,8 @@ class TraceEvent:
     line: int | None = None
     instruction: str | None = None
     """The operation that is about to run, in register code."""
+    registers: Mapping[str, Any] | None = field(default=None, hash=False)
+    """Before it runs, the value of each register that is still needed, by its name in `instruction`."""
 
 
 def hook(method: _core.Method, machine: _core.Machine, function: Callable[[Call], object]) -> Handle:
@@ -76,13 +78,15 @@ def trace(machine: _core.Machine, pattern: str, function: Callable[[TraceEvent],
     _callable(function)
     state = threading.local()
 
-    def report(kind: str, method: str, values: tuple[Any, ...], place: tuple[int, int | None, str] | None) -> None:
+    def report(kind: str, method: str, values: tuple[Any, ...], place: tuple[Any, ...] | None) -> None:
         # Merely printing an event runs Java, which may be traced too.
         if getattr(state, "is_reporting", False):
             return
         details: dict[str, Any]
         if place:
-            details = dict(zip(("offset", "line", "instruction"), place, strict=True))
+            offset, line, instruction, live = place
+            registers = {f"r{register}": value for register, value in zip(live, values, strict=True)}
+            details = {"offset": offset, "line": line, "instruction": instruction, "registers": registers}
         elif kind == TraceKind.ENTRY:
             details = {"this": values[0], "args": values[1:]}
         else:

@@ -37,6 +37,7 @@ __all__ = [
     "ProfileReader",
     "Profiles",
     "Sampling",
+    "Survey",
     "add_hook",
     "add_trace",
     "advice_for_class",
@@ -56,6 +57,7 @@ __all__ = [
     "enter_monitor",
     "exit_monitor",
     "find_class",
+    "forget_dex_failures",
     "is_bound",
     "is_same",
     "jar_checksum",
@@ -63,6 +65,7 @@ __all__ = [
     "loaded_classes",
     "members_of",
     "mirror_of",
+    "missing_from_android",
     "new_array",
     "new_byte_buffer",
     "new_implementation",
@@ -131,6 +134,19 @@ class Container:
     def dex_classes(self) -> list[str]: ...
     def add_to(self, machine: Machine, path: str) -> None: ...
 
+@final
+class Survey:
+    def __new__(cls, paths: Sequence[str]) -> Self: ...
+    def classes(self) -> list[str]: ...
+    def methods(self) -> tuple[list[str], list[str]]: ...
+    def strings(self) -> tuple[list[str], list[str]]: ...
+    def callers(
+        self, holder: str, name: str, descriptor: str, unknown: object
+    ) -> tuple[list[tuple[str, int, str, tuple[Any, ...]]], list[str]]: ...
+
+def missing_from_android(machine: Machine) -> list[tuple[str, int]]: ...
+def forget_dex_failures(machine: Machine) -> None: ...
+
 # Classes, members and objects
 
 @final
@@ -179,6 +195,7 @@ class Method:
     def descriptor(self) -> str: ...
     @property
     def is_static(self) -> bool: ...
+    def _call_from(self, caller: Method, offset: int, args: tuple[Any, ...]) -> Any: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 @disjoint_base

@@ -20,7 +20,7 @@ class Lookup:
 
     def __init__(self, machine: _core.Machine, classpath: tuple[str, ...]) -> None:
         self.machine = machine
-        self._classpath = classpath
+        self.classpath = classpath
 
     def find_class(self, name: str, *, verify: bool = False, any_loader: bool = False) -> _core.Class:
         """Return the class `a.B`, `a.B.Inner`, `a.B$Inner`, `a/B`, `La/B;` or `int[]`, or raise `LookupError`.
@@ -98,7 +98,7 @@ class Lookup:
         raise LookupError(f"no method {reference}; the candidates are:{candidates}" + "\n    ..." * (len(shown) > 40))
 
     def _similar_classes(self, name: str) -> str:
-        own = [found for entry in self._classpath for found in _classpath.class_names(entry)]
+        own = [found for entry in self.classpath for found in _classpath.class_names(entry)]
         library = [found.replace("/", ".") for found in self.machine.library_classes() if found.startswith("java")]
         package, _, simple = name.rpartition(".")
         namesakes = [found for found in own + library if found.rpartition(".")[2].lower() == simple.lower()]
@@ -106,7 +106,7 @@ class Lookup:
         return suggestion(namesakes[:5] or close_matches(name, neighbours))
 
     def _unlisted_jars(self) -> str:
-        folders = (entry for entry in self._classpath if os.path.isdir(entry))
+        folders = (entry for entry in self.classpath if os.path.isdir(entry))
         with_jars = [folder for folder in folders if any(name.endswith(".jar") for name in os.listdir(folder))]
         return f"; for the JARs in a directory, give {with_jars[0]}/*" if with_jars else ""
 

@@ -18,6 +18,16 @@ from ._lookup import Lookup, descriptor_of
 C = TypeVar("C", bound=type)
 
 
+def checked_name(name: str, cls: type | None) -> str:
+    """Return a stub's name as `a.B`, and raise for arguments that no stub can have."""
+    if cls is not None and not isinstance(cls, type):
+        raise TypeError(f"cls must be a class, not {cls!r}")
+    name = (name[1:-1] if name.startswith("L") and name.endswith(";") else name).replace("/", ".")
+    if not all(name.split(".")) or set(name) & set("[;"):
+        raise ValueError(f"{name!r} is no class name")
+    return name
+
+
 class Stub:
     """What `VM.stub` returns. As a class decorator, it gives the stub its members.
 
@@ -34,20 +44,14 @@ class Stub:
         extends: Iterable[str],
         fields: Mapping[str, str],
     ) -> None:
-        if cls is not None and not isinstance(cls, type):
-            raise TypeError(f"cls must be a class, not {cls!r}")
-        name = (name[1:-1] if name.startswith("L") and name.endswith(";") else name).replace("/", ".")
-        if not all(name.split(".")) or set(name) & set("[;"):
-            raise ValueError(f"{name!r} is no class name")
         internal = name.replace(".", "/")
-        if _core.find_class(lookup.machine, internal):
-            raise ValueError(f"{name} is not missing: use hook() to change its methods")
         if is_interface and fields:
             raise ValueError("an interface has no instance fields")
         self._lookup = lookup
         self._stubs = stubs
         self._name = name
         self._is_interface = is_interface
+        self._check_is_missing()
         self._cls: type | None = None
         # The stub that its Python class had already, if it stands in for several.
         self._sibling: Stub | None = None
@@ -63,6 +67,10 @@ class Stub:
         self._weak_reference = lookup.find_class("java.lang.ref.WeakReference", verify=True).proxy_class()
         if cls is not None:
             self(cls)
+
+    def _check_is_missing(self) -> None:
+        if _core.find_class(self._lookup.machine, self._name.replace(".", "/")):
+            raise ValueError(f"{self._name} is not missing: use hook() to change its methods")
 
     def __call__(self, cls: C) -> C:
         if self._cls is not cls:
@@ -92,8 +100,7 @@ class Stub:
         function = getattr(self._cls, name, None) if is_static else self._method(args[0], name)
         return [function(*map(self._from_java, args[not is_static :]))] if callable(function) else []
 
-    @staticmethod
-    def _method(receiver: object, name: str) -> object:
+    def _method(self, receiver: object, name: str) -> object:
         peer = _core.peer_of(receiver)
         if peer is None:  # Java implements the stubbed interface, or the constructor has yet to finish.
             return None
@@ -134,7 +141,9 @@ class Stub:
     def _combine(self, superclass: Stub | None, interfaces: list[str]) -> Stub:
         supertypes = (superclass._name, *interfaces) if superclass else tuple(interfaces)
         if supertypes not in self._combined:
-            names = (f"{supertypes[0]}$Python{number}" for number in count(1))
+            # Not in `android`, where looking for it would count as missing a class of the framework.
+            prefix = "tierup." if supertypes[0].startswith(("android.", "dalvik.")) else ""
+            names = (f"{prefix}{supertypes[0]}$Python{number}" for number in count(1))
             machine = self._lookup.machine
             name = next(name for name in names if not _core.find_class(machine, name.replace(".", "/")))
             self._combined[supertypes] = Stub(self._lookup, self._stubs, name, None, False, supertypes, {})

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import Any, Self, TextIO, TypeVar
 
-    from ._classpath import StrPath
+    from ._android import Android
+    from ._classpath import StrPath, Unpacked
     from ._control import Call, Handle, TraceEvent
     from ._conversions import Form
+    from ._explore import CallSite, Explorer
     from ._heap import HeapStats
     from ._jit import CodeCache, Jit
     from ._jit.policy import Policy
@@ -97,6 +99,8 @@ class VM:
     _is_launcher = False
     _launch: Launch | None = None  # the launcher's command line, or `flags`
     _jit: Jit | None = None  # the core looks here for the policy
+    _android: Android | None = None
+    _explorer: Explorer | None = None
     _profiler: Profiler | None = None
     _saver: Saver | None = None
 
@@ -147,6 +151,7 @@ class VM:
             jit, max_heap, stack_size = launch.jit, launch.max_heap, launch.stack_size
             profile, saver = launch.profile, launch.saver
             assertions, stress, seed = launch.asserts_by_default, launch.stress, launch.seed
+        self._unpacked: list[Unpacked] = []
         self._classpath = self._entries(classpath)
         reader = None if profile is None else _core.ProfileReader(os.fspath(profile), self._classpath)
         containers = _classpath.open_entries(self._classpath, lenient=self._is_launcher)
@@ -268,7 +273,7 @@ class VM:
             print(self.jit.dump(), file=sys.stderr)
 
     def _entries(self, paths: Iterable[StrPath]) -> tuple[str, ...]:
-        entries = tuple(_classpath.expand(paths))
+        entries = _classpath.with_apks_unpacked(_classpath.expand(paths), self._unpacked)
         return entries if self._is_launcher else tuple(map(os.path.abspath, entries))
 
     @property
@@ -283,6 +288,13 @@ class VM:
 
         # Threads that race here must all get the same one.
         return self._jit or vars(self).setdefault("_jit", Jit(self._machine, self._in_force, lambda: self._saver))
+
+    @property
+    def android(self) -> Android:
+        """What stands in for Android's framework. The core asks it for classes too."""
+        from ._android import Android
+
+        return self._android or vars(self).setdefault("_android", Android(self._lookup, self._stubs))
 
     @property
     def code_cache(self) -> CodeCache:
@@ -314,6 +326,8 @@ class VM:
             self._jit._close()
         while self._on_close:
             self._on_close.pop()()
+        for unpacked in self._unpacked:
+            unpacked.remove()
 
     def _run_shutdown_hooks(self) -> None:
         try:
@@ -366,6 +380,35 @@ class VM:
         from ._method import Method
 
         return Method(*self._lookup().find_method(name))
+
+    def _explore(self) -> Explorer:
+        from ._explore import Explorer
+
+        if self._explorer is None or self._explorer.classpath != self._classpath:
+            self._explorer = Explorer(self._classpath)
+        return self._explorer
+
+    def classes(self, pattern: str = "*") -> list[str]:
+        """Return the classes on the class path whose `a.B` matches a glob pattern. Nothing is loaded."""
+        return self._explore().classes(pattern)
+
+    def methods(self, pattern: str = "*") -> list[str]:
+        """Return, as `a.B.m(I)V`, the methods on the class path whose `a.B.m` matches a glob pattern."""
+        return self._explore().methods(pattern)
+
+    def strings(self, pattern: str = "*") -> list[str]:
+        """Return the string constants on the class path that match a glob pattern."""
+        return self._explore().strings(pattern)
+
+    def callers(self, name: str | Method) -> list[CallSite]:
+        """Return the calls of a method on the class path, with the constants that reach them."""
+        name = str(name)
+        if (sites := self._explore().callers(name)) or name.startswith(("android.", "Landroid/")):
+            return sites
+        # The name may be misspelt, or be that of a class which only inherits the method.
+        if self.methods(name):
+            return sites
+        return self._explore().callers(str(self.method(name)))
 
     def run_main(self, name: str, *args: StrPath) -> int:
         """Run a program, wait for its threads that are no daemons, and return its exit status.
@@ -459,9 +502,12 @@ class VM:
 
         `extends` names its superclass and its interfaces. `fields` gives the types of its instance fields by name.
         """
-        from ._stubs import Stub
+        from ._stubs import Stub, checked_name
 
-        supertypes = [extends] if isinstance(extends, str) else extends
+        name = checked_name(name, cls)
+        supertypes = [extends] if isinstance(extends, str) else list(extends)
+        if name.startswith(("android.", "dalvik.", "org.json.")):
+            return self.android._framework.stub(name, cls, interface, supertypes, fields or {})
         return Stub(self._lookup(), self._stubs, name, cls, interface, supertypes, fields or {})
 
     def trace(self, pattern: str, function: Callable[[TraceEvent], object], instructions: bool = False) -> Handle:

@@ -73,7 +73,7 @@ def test_the_android_classes_come_with_the_first_dex_file(class_files):
 
 
 def test_a_missing_android_class_points_to_stub():
-    with tierup.VM(APP) as vm, pytest.raises(tierup.JavaException, match=r"android/content/Context .*vm\.stub"):
+    with tierup.VM(APP) as vm, pytest.raises(tierup.JavaException, match=r"android.content.Context.*vm\.stub"):
         vm.method("app.App.context")()
 
 

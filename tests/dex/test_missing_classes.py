@@ -46,7 +46,7 @@ def test_what_needs_the_missing_class_names_it_until_it_is_there(vm):
 
 
 def test_python_is_told_which_parent_is_missing(vm):
-    with throws(r"NoClassDefFoundError: android/view/View .*vm\.stub"):
+    with throws(r"NoClassDefFoundError: library/Gone"):
         vm.load_class("Orphan")
-    vm.stub("android.view.View", type("View", (), {}))
-    assert vm.load_class("Orphan").class_.getSuperclass().getName() == "android.view.View"
+    vm.stub("library.Gone", type("Gone", (), {}))
+    assert vm.load_class("Orphan").class_.getSuperclass().getName() == "library.Gone"

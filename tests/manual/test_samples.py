@@ -1,11 +1,12 @@
 """The manual's samples run, its transcripts are true, and its links lead somewhere.
 
 A page's `python` and `sh` blocks must succeed and its `pycon` blocks are doctests. They run in order, in a folder with
-app.jar and app.apk, which are both made of `app/`. The README also gets a database.
+app.jar and app.apk, which are both made of `app/`, and with secrets.apk. The README also gets a database.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import libraries
+import support.apk
 import tierup
 from benches import cache
 from support import dex
@@ -32,6 +34,7 @@ def folder(tmp_path):
             jar.write(file, file.relative_to(classes))
     with zipfile.ZipFile(tmp_path / "app.apk", "w") as apk:
         apk.write(dex.BUILT / "manual.dex", "classes.dex")
+    shutil.copy(support.apk.APK, tmp_path)
     (tmp_path / "lib").mkdir()
     return tmp_path
 

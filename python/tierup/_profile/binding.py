@@ -7,6 +7,7 @@ from .._errors import ProfileDataError, ProfileMismatchError
 from . import names
 from .containers import Container, Dex, Directory
 from .data import LOOSE, Contents, Dropped, MethodData, Section, Site, dex_entry
+from .mapping import Mapping
 from .text import ONLY_CALL
 
 
@@ -73,6 +74,10 @@ def _rename(
             }
             renamed.add_method(rename_method(key, name), flags, sites)
     return result
+
+
+def unshrunk(contents: Contents, mapping: Mapping) -> Contents:
+    return _rename(contents, lambda _, name: mapping.method(name), lambda _, name: mapping.class_name(name))
 
 
 def to_names(contents: Contents, containers: Sequence[Container]) -> Contents:

@@ -5,11 +5,14 @@ import operator
 import os
 import sys
 import warnings
+import zipfile
 from collections.abc import Sequence
 from functools import reduce
 
-from .._classpath import split
+from .._bundles import Unpacked
+from .._classpath import split, with_apks_unpacked
 from .._errors import Error
+from .._terminal import harmless
 from .formats import ProfileFormat
 from .profile import Profile
 
@@ -37,7 +40,9 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("--force", action="store_true", help="write over a file that is damaged or no profile")
         return sub
 
-    command("dump", "Print all that a profile holds.").add_argument("profile")
+    dump = command("dump", "Print all that a profile holds.")
+    dump.add_argument("profile", help="or an app that has a baseline profile")
+    dump.add_argument("--mapping", metavar="FILE", help="R8's mapping file, for the names from the source")
 
     merge = command("merge", "Add profiles to the output, which is created if need be.", writes=True)
     merge.add_argument("profiles", nargs="+")
@@ -65,10 +70,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _dump(path: str, classpath: list[str], mapping: str | None) -> str:
+    """An app's own profile describes that app."""
+    unpacked: list[Unpacked] = []
+    base = with_apks_unpacked([path], unpacked)[0]
+    is_app = zipfile.is_zipfile(base) or base.lower().endswith(".apk")
+    return Profile.load(base, classpath or ([base] if is_app else [])).dump(mapping)
+
+
 def _run(args: argparse.Namespace) -> int:
     match args.command:
         case "dump":
-            print(Profile.load(args.profile, args.classpath).dump(), end="")
+            print(harmless(_dump(args.profile, args.classpath, args.mapping)), end="")
         case "diff":
             difference = Profile.load(args.old, args.classpath).diff(Profile.load(args.new, args.classpath))
             print(difference)

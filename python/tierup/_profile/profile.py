@@ -16,6 +16,7 @@ from .containers import Container, StrPath, open_all
 from .data import HOT, LOOSE, MAX_ENTRIES, POST_STARTUP, STARTUP, Contents, Dropped, Section
 from .formats import ProfileFormat
 from .lookup import Names
+from .mapping import Mapping
 from .reports import ProfileCheck, ProfileDiff
 
 ClassPath = StrPath | Iterable[StrPath]
@@ -205,9 +206,10 @@ class Profile:
         """Return what is stale against these containers (by default, those it was loaded with), and its coverage."""
         return reports.check(self._contents, open_all(classpath) or self._containers)
 
-    def dump(self) -> str:
-        """Return all that the profile holds, for reading."""
-        return "".join(f"{line}\n" for line in reports.dump(self._contents))
+    def dump(self, mapping: StrPath | None = None) -> str:
+        """Return all that the profile holds, for reading. `mapping` is R8's file, for the names from the source."""
+        contents = self._contents if mapping is None else binding.unshrunk(self._contents, Mapping(os.fspath(mapping)))
+        return "".join(f"{line}\n" for line in reports.dump(contents))
 
     def __repr__(self) -> str:
         return f"<Profile: {len(self.methods)} methods ({len(self.hot_methods)} hot), {len(self.classes)} classes>"

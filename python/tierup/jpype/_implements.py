@@ -46,7 +46,7 @@ class _Interfaces:
 
     @staticmethod
     def _load(name: Any) -> Any:
-        return jvm().classes.get(str(name)) or JClass(name, initialize=False)
+        return jvm().known_classes.get(str(name)) or JClass(name, initialize=False)
 
 
 def _abstract_methods(interface: Any) -> set[str]:

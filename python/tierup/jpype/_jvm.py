@@ -102,7 +102,7 @@ def startJVM(
     vm = _Jvm(*entries, flags=list(filter(_is_recognized, flags)) if ignoreUnrecognized else flags)
     vm.packages = Packages(vm._machine, lambda: vm.classpath)
     vm.converts_strings = bool(convertStrings)
-    vm.classes = {}
+    vm.known_classes = {}
     vm.choose_dialect()
     _state.latest = vm
     if minimum_version and getJVMVersion() < tuple(map(int, minimum_version.split("."))):

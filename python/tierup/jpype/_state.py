@@ -24,7 +24,7 @@ class Jvm(VM):
     packages: Packages
     converts_strings: bool
     # By the names that they were asked for with.
-    classes: dict[str, Any]
+    known_classes: dict[str, Any]
 
     def choose_dialect(self) -> None:
         self._machine.set_dialect(
@@ -49,7 +49,7 @@ def jvm() -> Jvm:
 def load(name: str) -> Any:
     """Return a class without initialising it."""
     vm = jvm()
-    return vm.classes.get(name) or vm.classes.setdefault(name, vm.load_class(name))
+    return vm.known_classes.get(name) or vm.known_classes.setdefault(name, vm.load_class(name))
 
 
 def note_conversion() -> None:

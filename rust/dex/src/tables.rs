@@ -55,6 +55,17 @@ impl Tables {
         Ok(Tables { types, methods, class_defs, definitions })
     }
 
+    /// The types whose code may call one of the methods that `wanted` marks, some more than once. It does not decode
+    /// the code, and so gives too many.
+    pub fn classes_that_may_call(&self, file: &DexFile, wanted: &[bool]) -> impl Iterator<Item = u32> {
+        let is_wanted = |unit: &[u8; 2]| wanted.get(usize::from(u16::from_le_bytes(*unit))) == Some(&true);
+        let may_call = move |start: u32| {
+            CodeItem::read(file, start).ok().is_none_or(|code| code.instructions.as_chunks().0.iter().any(is_wanted))
+        };
+        let suspects = self.definitions.iter().filter(move |&(_, &start)| start != 0 && may_call(start));
+        suspects.map(|(&method, _)| self.methods[method as usize].class)
+    }
+
     /// The type that each virtual or interface call in a method declares, by the call's offset.
     pub fn virtual_calls(&self, file: &DexFile, method: u32) -> Result<BTreeMap<u32, u32>> {
         let mut calls = BTreeMap::new();

@@ -5,8 +5,8 @@
 use std::io;
 use std::os::fd::RawFd;
 
-use bytecode::{Code, Pc};
-use vm::{ClassRef, Host, JResult, MethodRef, Running, Thread, Value};
+use bytecode::{Code, MemberRef, Pc, Reg};
+use vm::{ClassRef, Host, JResult, MethodRef, Need, Running, Thread, Thrown, Value};
 
 use crate::bridge::Bridge;
 use crate::guest::Guest;
@@ -16,7 +16,7 @@ use crate::machine::Machine;
 use crate::overrides::Overrides;
 use crate::peer_classes::{PeerClasses, is_pythons};
 use crate::upcall::Upcall;
-use crate::{callback, cycles, stub};
+use crate::{android, callback, cycles, stub};
 
 impl Host for Bridge {
     fn poll(&self, t: &Running) -> JResult<()> {
@@ -42,8 +42,16 @@ impl Host for Bridge {
         }
     }
 
-    fn step(&self, t: &Running, method: MethodRef, code: &Code, pc: Pc) -> JResult<()> {
-        self.part::<Layers>().step(t, method, code, pc)
+    fn step(&self, t: &Running, method: MethodRef, code: &Code, pc: Pc, live: &[(Reg, Value)]) -> JResult<()> {
+        self.part::<Layers>().step(t, method, code, pc, live)
+    }
+
+    fn supply_class(&self, t: &Running, name: &str, need: Need) -> JResult<()> {
+        android::supply_class(t, name, need)
+    }
+
+    fn link_failed(&self, t: &Running, named: ClassRef, member: &MemberRef, thrown: Thrown) -> Thrown {
+        natives::android::explain_absent_member(t, named, member, thrown)
     }
 
     fn stub_field<'t>(&self, t: &'t Running, stub: ClassRef, name: &str, ty: ClassRef) -> JResult<Option<Value<'t>>> {

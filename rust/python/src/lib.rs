@@ -91,7 +91,9 @@ mod subclass;
 
 // What concerns a whole VM: its program, its process, its JIT and its profiles.
 mod agents;
+mod android;
 mod container;
+mod explore;
 mod fork;
 mod jit;
 mod launcher;
@@ -112,6 +114,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<archive::Archive>()?;
     module.add_class::<class::Class>()?;
     module.add_class::<container::Container>()?;
+    module.add_class::<explore::Survey>()?;
     module.add_class::<machine::Machine>()?;
     module.add_class::<field::Field>()?;
     module.add_class::<method::Method>()?;
@@ -130,6 +133,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(program::find_class, module)?)?;
     module.add_function(wrap_pyfunction!(program::run_main, module)?)?;
     module.add_function(wrap_pyfunction!(subclass::define_subclass, module)?)?;
+    android::register(module)?;
     callback::register(module)?;
     fork::register(module)?;
     instances::register(module)?;

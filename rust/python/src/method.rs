@@ -6,7 +6,7 @@ use pyo3::exceptions::PyLookupError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
-use vm::MethodRef;
+use vm::{MethodRef, intercept};
 
 use crate::argument::{Argument, Arguments, Copies};
 use crate::candidate::{Candidate, Route};
@@ -33,6 +33,25 @@ impl Method {
     pub fn arity(&self, py: Python) -> PyResult<RangeInclusive<usize>> {
         self.machine.inspect(py, |_| Ok(self.only.all[0].arity()))
     }
+
+    #[inline(always)]
+    fn call<'py>(&self, args: &Bound<'py, PyTuple>, site: Option<(MethodRef, u32)>) -> PyResult<Bound<'py, PyAny>> {
+        let mut arguments = Arguments::new();
+        Argument::extend(&mut arguments, args, &self.machine)?;
+        let machine = self.machine.bind(args.py());
+        let mut copies = Copies::recording();
+        let outcome = self.machine.enter(args.py(), |t| {
+            let found = self.only.choose(t, &arguments)?;
+            let found = found.ok_or_else(|| refuse(t, &[&self.only.all[0]], &arguments))?;
+            match site {
+                None => found.call(t, &arguments, &mut copies),
+                Some((caller, offset)) => {
+                    intercept::above_call_site(t, caller, offset, || found.call(t, &arguments, &mut copies))?
+                }
+            }
+        });
+        copies.write_back(machine, outcome)?.into_python(machine)
+    }
 }
 
 #[pymethods]
@@ -55,16 +74,15 @@ impl Method {
 
     #[pyo3(signature = (*args))]
     fn __call__<'py>(&self, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
-        let mut arguments = Arguments::new();
-        Argument::extend(&mut arguments, args, &self.machine)?;
-        let machine = self.machine.bind(args.py());
-        let mut copies = Copies::recording();
-        let outcome = self.machine.enter(args.py(), |t| {
-            let found = self.only.choose(t, &arguments)?;
-            let found = found.ok_or_else(|| refuse(t, &[&self.only.all[0]], &arguments))?;
-            found.call(t, &arguments, &mut copies)
-        });
-        copies.write_back(machine, outcome)?.into_python(machine)
+        self.call(args, None)
+    }
+
+    /// Calls it as if from the call at an offset of `caller`, which belongs to the same VM.
+    fn _call_from<'py>(&self, caller: &Method, offset: u32, args: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        if !caller.machine.is(&self.machine) {
+            return Err(PyLookupError::new_err("the caller belongs to another VM"));
+        }
+        self.call(args, Some((caller.target, offset)))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

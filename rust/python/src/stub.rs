@@ -97,7 +97,11 @@ pub fn call<'t>(t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> J
     }
     match inherited(method) {
         Some(inherited) => call::method(t, inherited, arguments),
-        None => Err(t.throw("java/lang/NoSuchMethodError", format!("{} is not in its stub", *method))),
+        None => {
+            let advice = natives::android::note_absent_member(t, method.holder, &method.to_string());
+            let cause = advice.unwrap_or_else(|| "is not in its stub".to_owned());
+            Err(t.throw("java/lang/NoSuchMethodError", format!("{} {cause}", *method)))
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use crate::class::{self, library};
 use crate::interpreter;
-pub use crate::interpreter::call_from;
+pub use crate::interpreter::{above_call_site, call_from};
 use crate::jit::{Hold, Jit};
 use crate::metadata::{MethodRef, Role};
 use crate::object::Value;

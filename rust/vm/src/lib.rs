@@ -72,8 +72,8 @@ pub use metadata::{
 };
 pub use object::{Bases, Element, Global, Globals, IntoJava, Obj, Plain, Scope, Value, WeakGlobal, load};
 pub use runtime::{
-    Abort, Activation, AfterOutOfMemory, BootError, Config, Flags, FromJava, Host, JResult, Requests, Running, Stress,
-    Thread, Thrown, Vm, World, halt, native, stop,
+    Abort, Activation, AfterOutOfMemory, BootError, Config, Flags, FromJava, Host, JResult, Need, Requests, Running,
+    Stress, Thread, Thrown, Vm, World, halt, native, stop,
 };
 pub use sync::{Lock, OsThread};
 pub use wait::status;

@@ -25,7 +25,8 @@ pub fn field(t: &Running, translation: &Translation, pc: Pc) -> JResult<FieldRef
     if operand.access.is_static {
         host::supply_stub_field(t, named, operand.member)?;
     }
-    let field = class::link_member(t, user.holder, named, || link_field(&user, named, operand.member, operand.access))?;
+    let field = class::link_member(t, user.holder, named, || link_field(&user, named, operand.member, operand.access))
+        .map_err(|thrown| t.vm().config.host.link_failed(t, named, operand.member, thrown))?;
     Ok(*operand.cache.get_or_init(|| field))
 }
 
@@ -42,7 +43,8 @@ fn link(t: &Running, translation: &Translation, pc: Pc) -> JResult<Resolution<Ta
         Op::Invoke { kind, method: index, .. } => {
             let member = &code.methods[index as usize];
             let named = class::resolve(t, from, &member.class)?;
-            let target = class::link_member(t, from, named, || link_call(&from, named, member, kind))?;
+            let target = class::link_member(t, from, named, || link_call(&from, named, member, kind))
+                .map_err(|thrown| t.vm().config.host.link_failed(t, named, member, thrown))?;
             if target.method.is_signature_polymorphic() {
                 return t.uninterrupted(true, || invoke::link_polymorphic(t, from, target.method, member)).map(Ok);
             }

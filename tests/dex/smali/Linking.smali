@@ -84,7 +84,7 @@
     return-void
 .end method
 
-# () raises java.lang.NoClassDefFoundError: android/view/View (not among
+# () raises java.lang.NoClassDefFoundError: library/Gone
 .method static useOrphan()V
     .registers 1
     const-class v0, LOrphan;

@@ -1,3 +1,3 @@
 # Its superclass is missing.
 .class public LOrphan;
-.super Landroid/view/View;
+.super Llibrary/Gone;

@@ -1,11 +1,10 @@
-//! Android's names for ciphers and providers that the class library has under others.
+//! Android's names for ciphers that the class library has under others.
 
 use vm::native::Binding;
-use vm::{JResult, Obj, Running, args, intercept, library, natives, string};
+use vm::{JResult, Obj, Running, args, intercept, natives, string};
 
 pub static INTERCEPTS: &[Binding] = natives!("javax/crypto/Cipher" {
     "tokenizeTransformation(Ljava/lang/String;)[Ljava/lang/String;" => tokenize,
-    "getInstance(Ljava/lang/String;Ljava/lang/String;)Ljavax/crypto/Cipher;" => from_provider,
 });
 
 /// Splits a transformation into algorithm, mode and padding, as the library names them.
@@ -22,16 +21,4 @@ fn tokenize<'t>(t: &'t Running, transformation: Option<Obj<'t>>) -> JResult<Obj<
         }
     }
     Ok(array)
-}
-
-/// Lets the default providers answer for Android's, unless the program has installed one of that name.
-fn from_provider<'t>(t: &'t Running, transformation: Option<Obj<'t>>, provider: Option<Obj<'t>>) -> JResult<Obj<'t>> {
-    let look_up = "getProvider(Ljava/lang/String;)Ljava/security/Provider;";
-    if provider.is_some_and(|name| matches!(&*name.text(), "BC" | "AndroidOpenSSL"))
-        && library::call_static::<Option<Obj>>(t, "java/security/Security", look_up, args![provider])?.is_none()
-    {
-        let by_default = "getInstance(Ljava/lang/String;)Ljavax/crypto/Cipher;";
-        return library::call_static(t, "javax/crypto/Cipher", by_default, args![transformation]);
-    }
-    intercept::call_body(t, &INTERCEPTS[1], args![transformation, provider])
 }

@@ -2,21 +2,20 @@
 //!
 //! The library's own class path holds every entry, so it serves class files and resources as ever.
 //! Only its search for a class is intercepted: the first entry that has the class wins, whatever its
-//! format, and the Android layer comes last.
+//! format, then comes the Android layer, and last what the host has of the framework.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use bytecode::Bytes;
 use dex::Container;
 use vm::class::{self, Definition};
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Lock, Obj, Root, Running, args, call, intercept, keep, library, natives, string};
+use vm::{ClassRef, JResult, Lock, Need, Obj, Root, Running, args, call, intercept, keep, library, natives, string};
 
-use super::{ciphers, define, resources};
+use super::framework::{self, advice};
+use super::{ciphers, define, providers, resources};
 use crate::lang::partial;
 
-const LAYER: &[u8] = include_bytes!("../../android/layer.dex");
 /// The one class of the layer that has natives, and so belongs to the boot loader.
 const BRIDGE: &str = "tierup/android/Dex";
 
@@ -71,20 +70,16 @@ pub fn add_to_class_path(t: &Running, path: &str, container: Container) -> JResu
 }
 
 fn activate(t: &Running, class_path: &ClassPath) -> JResult<()> {
-    let layer = Container::open(Bytes::new(LAYER)).expect("the layer is a valid DEX file");
+    let layer = super::layer();
     let bridge = layer.find_class(BRIDGE).and_then(Result::ok).expect("the layer has its bridge");
     if class_path.layer.set(layer).is_ok() {
         class::define(t, bridge, Definition::new(t.vm().classes.boot_loader()))?;
         t.vm().classes.advice.get_or_init(|| advice);
         let bindings = [SEARCH, ciphers::INTERCEPTS, partial::INTERCEPTS];
         bindings.into_iter().flatten().try_for_each(|binding| intercept::bind(t, binding))?;
+        providers::install(t)?;
     }
     Ok(())
-}
-
-fn advice(name: &str) -> Option<&'static str> {
-    let is_framework = matches!(name.split_once(['.', '/']), Some(("android" | "dalvik", _)));
-    is_framework.then_some("(not among tierup's Android classes: define it with vm.stub)")
 }
 
 fn search<'t>(t: &'t Running, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<ClassRef>> {
@@ -98,15 +93,19 @@ fn search<'t>(t: &'t Running, loader: Obj<'t>, name: Obj<'t>) -> JResult<Option<
         return define(t, &entry.container, &text, loader, t.root(entry.domain));
     }
     if class_path.has_class_files.load(Ordering::Relaxed)
+        && !framework::is_replaced(t, loader, &internal)?
         && let found @ Some(_) = intercept::call_body(t, &SEARCH[0], args![loader, name])?
     {
         return Ok(found);
     }
     let found = class_path.layer.get().map_or(Ok(None), |layer| define(t, layer, &text, loader, None))?;
-    match (found, advice(&text)) {
-        (None, Some(advice)) => Err(t.throw("java/lang/ClassNotFoundException", format!("{text} {advice}"))),
-        _ => Ok(found),
+    let (None, Some(advice)) = (found, advice(&text)) else { return Ok(found) };
+    t.vm().config.host.supply_class(t, &internal, Need::Itself)?;
+    if let supplied @ Some(_) = class::loader_of(t, Some(loader))?.recorded(&internal) {
+        return Ok(supplied);
     }
+    framework::note_missing(t, &text);
+    Err(t.throw("java/lang/ClassNotFoundException", format!("{text} {advice}")))
 }
 
 /// Whether a class file of this name comes no later than `entry`.

@@ -1,11 +1,13 @@
-//! What running Android code takes beyond reading DEX: class loading, and Android's cipher names.
+//! What running Android code takes beyond reading DEX: class loading, the framework, and Android's cryptography.
 //!
 //! Nothing here touches a VM until DEX joins its class path. The Android classes themselves are
 //! written in Java, in `android/src`, and are embedded as `layer.dex`.
 
 mod ciphers;
 mod class_path;
+mod framework;
 mod loaders;
+mod providers;
 mod resources;
 
 use std::fs::{File, Metadata};
@@ -19,6 +21,7 @@ use vm::native::Binding;
 use vm::{ClassRef, JResult, Obj, Running, args, call, library, string};
 
 pub use self::class_path::add_to_class_path;
+pub use self::framework::{explain_absent_member, missing, note_absent_member};
 use crate::lang::throw_not_found;
 
 pub static TABLES: &[&[Binding]] = &[loaders::NATIVES];
@@ -36,6 +39,11 @@ pub fn open(path: &Path) -> io::Result<Container> {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "it changed while it was being read"));
     }
     container
+}
+
+fn layer() -> Container {
+    const LAYER: &[u8] = include_bytes!("../../android/layer.dex");
+    Container::open(bytecode::Bytes::new(LAYER)).expect("the layer is a valid DEX file")
 }
 
 fn read(source: Source) -> io::Result<Container> {
@@ -60,7 +68,7 @@ fn define(
     let protection_domain: Option<Obj> =
         call::method(t, base.method_named(BEFORE), args![loader, string::new(t, name)?, domain])?;
     let how = Definition { protection_domain, ..Definition::new(class::loader_of(t, Some(loader))?) };
-    let Ok(class) = class::define(t, parsed, how) else {
+    let Ok(class) = framework::with_supertypes(t, parsed, how, |name| container.has_class(name)) else {
         // On Android, a class whose superclass or interface is missing is not found.
         return Err(throw_not_found(t, name, t.catch_only("java/lang/NoClassDefFoundError")?));
     };

@@ -8,7 +8,7 @@ mod hook;
 use std::ffi::CString;
 use std::sync::Arc;
 
-use bytecode::{Code, Format, Pc};
+use bytecode::{Code, Format, Pc, Reg};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
@@ -129,11 +129,13 @@ impl Layers {
         Route { method, left: layers.len(), layers }.follow(t, arguments)
     }
 
-    pub fn step(&self, t: &Running, method: MethodRef, code: &Code, pc: Pc) -> JResult<()> {
-        let place = (code.offsets[pc as usize], code.line(pc), code.describe(pc));
+    pub fn step(&self, t: &Running, method: MethodRef, code: &Code, pc: Pc, live: &[(Reg, Value)]) -> JResult<()> {
+        let registers = live.iter().map(|&(register, _)| register).collect();
+        let place = (code.offsets[pc as usize], code.line(pc), code.describe(pc), registers);
+        let values = || live.iter().map(|&(_, value)| Item::new(t, None, value)).collect();
         let layers = self.of(method);
         let mut traces = layers.iter().filter(|layer| layer.kind == Kind::InstructionTrace);
-        traces.try_for_each(|layer| report(t, layer.token, "instruction", method, Items::new(), Some(&place)))
+        traces.try_for_each(|layer| report(t, layer.token, "instruction", method, values(), Some(&place)))
     }
 }
 
@@ -173,8 +175,8 @@ impl Route {
     }
 }
 
-/// An instruction's offset, line and text.
-type Place = (u32, Option<u32>, String);
+/// An instruction's offset, line and text, and the registers whose values go with it.
+type Place = (u32, Option<u32>, String, Vec<Reg>);
 
 /// Calls a trace's function.
 fn report(
@@ -210,7 +212,7 @@ fn add_hook(py: Python, method: &Method, function: Py<PyAny>) -> PyResult<u64> {
     })
 }
 
-/// `function` gets the kind, the method, a tuple of values, and an instruction's offset, line and text.
+/// `function` gets the kind, the method, a tuple of values, and an instruction's [`Place`].
 #[pyfunction]
 fn add_trace(
     py: Python,

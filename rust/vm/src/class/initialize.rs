@@ -34,6 +34,18 @@ pub(crate) fn forget_lost_initializers(t: &Running, class: ClassRef) {
     }
 }
 
+/// Lets the initialisers of DEX classes that threw run again, since a stub may have supplied what they missed.
+pub fn forget_dex_failures(t: &Running) {
+    for class in t.vm().classes.all().into_iter().filter(|class| class.is_dex()) {
+        let has_thrown = t.scope(|t| t.mirror(class).get::<Option<Obj>>("<initialization error>").is_some());
+        let mut progress = class.linkage.progress.lock();
+        if has_thrown && class.info().state.load(Ordering::Acquire) == FAILED {
+            progress.has_run = false;
+            class.info().state.store(LINKED, Ordering::Release);
+        }
+    }
+}
+
 fn initialize_slowly(t: &Running, class: ClassRef) -> JResult<()> {
     t.check_stacks()?;
     link(t, class)?;

@@ -18,7 +18,7 @@ mod verify;
 pub(crate) use self::define::measure_mirrors;
 pub use self::define::{Definition, Hidden, array_of, define, forget_dex_members, throw_error};
 pub(crate) use self::initialize::forget_lost_initializers;
-pub use self::initialize::initialize;
+pub use self::initialize::{forget_dex_failures, initialize};
 pub use self::load::{ask_loader, describe_loader, find, load, load_type, loader_of};
 pub(crate) use self::mirror::create_first_mirrors;
 pub use self::modules::{define_module, describe_place, module_of, named_module, set_boot_unnamed_module};

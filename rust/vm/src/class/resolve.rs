@@ -26,6 +26,10 @@ pub fn resolve(t: &Running, from: ClassRef, name: &str) -> JResult<ClassRef> {
         return from.settle(name, Ok(class)).map_err(fail_again);
     }
     let error = t.catch_only("java/lang/LinkageError")?;
+    // The error advises a stub, which must then take effect.
+    if t.vm().classes.advice.get().is_some_and(|advise| advise(name).is_some()) {
+        return Err(t.throw_object(error));
+    }
     let own = keep::with_class(t, from, Some(error))?;
     from.settle(name, Err(own)).map_err(|first| if first == own { t.throw_object(error) } else { fail_again(first) })
 }

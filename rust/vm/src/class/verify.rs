@@ -113,10 +113,15 @@ impl Verification<'_> {
 
 impl Hierarchy for Verification<'_> {
     fn class(&mut self, name: &str) -> Result<ClassFacts, ClassError> {
-        self.ask(name, |class| {
+        let facts = |class: ClassRef| {
+            // A stub may lack supertypes that the real class has. DEX can leave the question to a cast at run time.
+            // But a handler for a class that is missing would be dropped.
+            let is_exception = || class.lineage().any(|ancestor| &*ancestor.name == "java/lang/Throwable");
+            let is_uncertain = self.class.is_dex() && class.is_stub() && !class.is_interface() && !is_exception();
             let superclass = class.superclass.map(|superclass| superclass.name.clone());
-            ClassFacts { superclass, is_interface: class.is_interface() }
-        })
+            (!is_uncertain).then_some(ClassFacts { superclass, is_interface: class.is_interface() })
+        };
+        self.ask(name, facts)?.ok_or_else(|| ClassError::Missing(name.into()))
     }
 
     fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> Result<bool, ClassError> {

@@ -3,10 +3,10 @@
 
 use std::sync::atomic::Ordering;
 
-use bytecode::Kind;
+use bytecode::{Kind, Op};
 use layout::Ref;
 
-use super::{leave, resume};
+use super::{leave, report, resume};
 use crate::metadata::{LinkError, Method, MethodRef, Role};
 use crate::object::{IntoJava, Obj, Value};
 use crate::program::instr::{self, Instr, stand_in};
@@ -61,6 +61,32 @@ pub fn call_from<'t>(t: &'t Running, caller: MethodRef, method: MethodRef, argum
         t.stack().frame.set((*frame).caller);
         Ok(Value::from_bits(t, method.result.map(|ty| ty.kind()), bits?))
     }
+}
+
+/// Runs `work` above a frame of `caller` that is at its call at this source offset, for code that looks at the stack.
+/// The frame's registers are zero, and it does not run.
+pub fn above_call_site<R>(t: &Running, caller: MethodRef, offset: u32, work: impl FnOnce() -> R) -> JResult<R> {
+    let caller = caller.current();
+    let translation = class::translate(t, &caller)?;
+    let code = &translation.body.code;
+    let is_it = |&pc: &usize| code.offsets[pc] == offset && matches!(code.ops[pc], Op::Invoke { .. });
+    let Some(pc) = (0..code.ops.len()).find(is_it) else {
+        return Err(t.throw("java/lang/IllegalArgumentException", format!("{} has no call at {offset}", *caller)));
+    };
+    let below = t.stack().frame.get();
+    // SAFETY: the frame is written only if it fits, holds no references, and `work` leaves it innermost again.
+    unsafe {
+        let frame = (*below).end.byte_add(GAP);
+        let size = size_of::<Frame>() + translation.program.registers() * size_of::<u64>();
+        if frame.wrapping_byte_add(size) > t.stack().frame_limit.get() {
+            return Err(t.throw_stack_overflow());
+        }
+        Frame::write_at(frame, below, caller, pc as bytecode::Pc);
+        t.stack().frame.set(frame);
+    }
+    let result = work();
+    t.stack().frame.set(below);
+    Ok(result)
 }
 
 /// Runs a method in a nested interpreter.
@@ -120,7 +146,7 @@ pub(super) unsafe fn run_stand_in(t: &Running, frame: *mut Frame) -> JResult<()>
         let method = (*frame).method();
         if let Some(pc) = (*frame).pc() {
             // Only a stepped copy has stand-ins inside its code, one before each of the original's operations.
-            report_step(t, method, pc / 2)?;
+            report::step(t, &*frame, pc)?;
             (*frame).ip = (*frame).ip.add(1);
             return Ok(());
         }
@@ -188,12 +214,6 @@ fn prepare<'m>(t: &Running, method: &'m Method, receiver: Option<Obj>) -> JResul
     } else {
         Ok(class::translate(t, method)?.program.start())
     }
-}
-
-/// `pc` counts in the code of the method that `copy` is a stepped copy of.
-fn report_step(t: &Running, copy: MethodRef, pc: bytecode::Pc) -> JResult<()> {
-    let Role::Copy { of: body, .. } = copy.role else { unreachable!("only a copy is stepped") };
-    t.vm().config.host.step(t, body.declared(), &class::translate(t, &body)?.body.code, pc)
 }
 
 /// Calls a method's Rust function. An exception is left in the thread.

@@ -8,12 +8,13 @@ mod call;
 mod cursor;
 mod dispatch;
 mod leave;
+mod report;
 mod step;
 
 use bytecode::{Handler, Pc};
 use layout::site::Reason;
 
-pub use self::call::call_from;
+pub use self::call::{above_call_site, call_from};
 pub(crate) use self::call::{call, call_body, interpret};
 use self::dispatch::{Stop, dispatch};
 use crate::resolve;

@@ -11,7 +11,7 @@ use std::any::Any;
 use std::os::fd::RawFd;
 use std::time::Instant;
 
-use bytecode::{Code, Pc};
+use bytecode::{Code, MemberRef, Pc, Reg};
 use heap::Heap;
 use layout::Ref;
 use layout::site::Reason;
@@ -123,6 +123,14 @@ pub(crate) trait Tiering: Any + Send + Sync {
     fn note_pause(&self, started: Instant, is_full: bool);
 }
 
+/// What a missing class is wanted as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Itself,
+    Superclass,
+    Interface,
+}
+
 /// The program that embeds the VM.
 pub trait Host: Any + Send + Sync {
     /// Serves [`Requests::HOST`](super::Requests::HOST) on the thread that was asked. It may start an abort.
@@ -140,9 +148,20 @@ pub trait Host: Any + Send + Sync {
         Err(t.throw("java/lang/UnsatisfiedLinkError", format!("the host does not implement {}", *method)))
     }
 
-    /// The stepped copy of `method` is about to run the operation at `pc`. It may fail only by an abort.
-    fn step(&self, _t: &Running, _method: MethodRef, _code: &Code, _pc: Pc) -> JResult<()> {
+    /// The stepped copy of `method` is about to run the operation at `pc`, with these live registers. It may fail
+    /// only by an abort.
+    fn step(&self, _t: &Running, _method: MethodRef, _code: &Code, _pc: Pc, _live: &[(Reg, Value)]) -> JResult<()> {
         Ok(())
+    }
+
+    /// The application's loader lacks a class of Android's framework. The host may define a stub for it now.
+    fn supply_class(&self, _t: &Running, _name: &str, _need: Need) -> JResult<()> {
+        Ok(())
+    }
+
+    /// Linking to a member of `_named` has failed with `thrown`, whose message the host may add to.
+    fn link_failed(&self, _t: &Running, _named: ClassRef, _member: &MemberRef, thrown: Thrown) -> Thrown {
+        thrown
     }
 
     /// The value, of type `_ty`, of a stub's static field, if the stub has one of that name.

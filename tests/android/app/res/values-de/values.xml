@@ -1,0 +1,1 @@
+<resources><string name="greeting">Hallo</string></resources>

@@ -1,0 +1,3 @@
+-keep,allowobfuscation class com.example.secrets.Decoders { *; }
+-keep class com.example.secrets.Screen* { *; }
+-dontwarn
