@@ -150,13 +150,3 @@ def test_closing_standard_streams_leaves_the_process_its_own(capfd):
         vm.load_class("java.lang.System").out.close()
     os.write(1, b"open")
     assert capfd.readouterr().out == "open"
-
-
-def test_what_is_out_of_scope_says_so(tmp_path):
-    (library := tmp_path / "libextra.so").touch()
-    with tierup.VM(properties={"java.awt.headless": True}) as vm:
-        class_name, message = java_error(lambda: vm.load_class("java.lang.System").load(str(library)))
-        assert class_name == "java.lang.UnsatisfiedLinkError"
-        assert "does not support native (JNI) libraries" in message
-        image = vm.load_class("java.awt.image.BufferedImage")(4, 4, 1)
-        assert "does not support AWT drawing" in java_error(lambda: image.createGraphics().fillRect(0, 0, 2, 2))[1]

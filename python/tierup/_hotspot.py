@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # By their fields in `Flags`.
 _SWITCHES = {
     "UseContainerSupport": "uses_container",
+    "CheckJNICalls": "checks_jni",
     "MaxFDLimit": "raises_descriptor_limit",
     "ExitOnOutOfMemoryError": "exits_on_out_of_memory",
     "CrashOnOutOfMemoryError": "crashes_on_out_of_memory",

@@ -23,6 +23,7 @@ class Flags(Frozen):
     uses_container: bool | None = None
     system_assertions: bool | None = None
     explicit_collections: bool | None = None
+    checks_jni: bool = False
     trace_depth: int | None = None
     on_out_of_memory: str | None = None
     exits_on_out_of_memory: bool = False

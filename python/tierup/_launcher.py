@@ -257,6 +257,8 @@ class _Parser:
             self.append("assertions", (setting, _ASSERTION_FLAGS[flag]))
         elif argument in _SYSTEM_ASSERTION_FLAGS:
             self.flags["system_assertions"] = _SYSTEM_ASSERTION_FLAGS[argument]
+        elif argument == "-Xcheck:jni":
+            self.flags["checks_jni"] = True
         elif flag == "-Xbootclasspath/a":
             self.boot_classpath += filter(None, setting.split(os.pathsep))
         elif flag == "-javaagent":

@@ -87,7 +87,7 @@ class VM:
         profile: A file to precompile from if it exists, and to save to while running and at `close`.
         saver: When `profile` is written.
         assertions: Whether `assert` statements outside the class library are checked.
-        deny: Any of "files", "network" and "processes". This is no security boundary.
+        deny: Any of "files", "network", "processes" and "native". This is no security boundary.
         stress: Any of "gc", "deopt" and "code-cache", to make that rare event frequent. Each also has the VM check
             its heap and its compiler's IR; "verify" does only that.
         seed: Decides identity hashes, and when `stress` strikes.
@@ -174,7 +174,7 @@ class VM:
             flags=launch.flags if launch else None,
             is_launcher=self._is_launcher,
             stress=list(stress),
-            deny=_choices("deny", deny, ("files", "network", "processes")),
+            deny=_choices("deny", deny, ("files", "network", "processes", "native")),
             seed=int(seed),
             jit=Frozen(**vars(jit)),  # with plain strings for the enumerations
             streams=self._streams,

@@ -10,7 +10,7 @@ import tierup
 from support import postgresql
 from tierup import dbapi
 
-DATABASES = ("h2", "postgresql")
+DATABASES = ("h2", "postgresql", "sqlite")
 
 
 def pytest_generate_tests(metafunc):

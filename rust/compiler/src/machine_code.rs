@@ -98,6 +98,8 @@ impl Decoded {
     /// Of the constant or the jump table that it refers to.
     fn data(&self) -> Option<usize> {
         self.operands().find_map(|operand| match operand {
+            // A JNI stub takes its own address in this way.
+            Operand::MemDeref { .. } if self.opcode() == Opcode::LEA => None,
             Operand::MemDeref { base } if base == RegSpec::rip() => Some(self.end),
             Operand::Disp { base, disp } if base == RegSpec::rip() => self.end.checked_add_signed(disp as isize),
             _ => None,

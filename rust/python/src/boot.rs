@@ -49,7 +49,12 @@ impl Settings<'_> {
 
     fn policy(&self) -> Policy {
         let denies = |what: &str| self.deny.iter().any(|given| given == what);
-        Policy { deny_files: denies("files"), deny_network: denies("network"), deny_processes: denies("processes") }
+        Policy {
+            deny_files: denies("files"),
+            deny_network: denies("network"),
+            deny_processes: denies("processes"),
+            deny_native: denies("native"),
+        }
     }
 }
 

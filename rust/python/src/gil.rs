@@ -27,6 +27,12 @@ impl<T> GilCell<T> {
     }
 }
 
+/// Whether Python knows the calling thread. It forgets one that is ending before the destructors of other keys run.
+pub fn has_thread_state() -> bool {
+    // SAFETY: neither needs the GIL.
+    unsafe { ffi::Py_IsInitialized() != 0 && !ffi::PyGILState_GetThisThreadState().is_null() }
+}
+
 /// Like `Python::attach`, on a blocked thread that may have released the GIL behind PyO3's back.
 pub fn with_gil<R>(work: impl FnOnce(Python) -> R) -> R {
     struct Ensured(ffi::PyGILState_STATE);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use vm::{Running, Thread, stop};
 
 use crate::failure::Outcome;
-use crate::gil::GilCell;
+use crate::gil::{self, GilCell};
 use crate::guest::{Guest, Origin, current_id};
 use crate::ticker::Ticker;
 
@@ -79,19 +79,25 @@ impl Guests {
     /// Undoes [`Guests::adopt`], if that happened.
     ///
     /// # Safety
-    /// The caller is `thread`, which Java or the JIT started. It has done its last work, and is blocked.
+    /// The caller is `thread`, which Java or the JIT started or C attached. It has done its last work, and is blocked.
     pub unsafe fn dismiss(&self, thread: &Thread) {
         let address = thread.host_state().load(Relaxed) as *const Guest;
-        if address.is_null() {
+        // SAFETY: it has no preconditions.
+        if address.is_null() || unsafe { ffi::Py_IsInitialized() } == 0 {
             return;
         }
         // SAFETY: such a thread has its guest from `adopt`, which leaked this reference.
         let guest = unsafe { Arc::from_raw(address) };
-        guest.take_gil();
-        Python::attach(|py| {
+        let unlist = |guest, py: Python| {
             let listed = self.by_thread.borrow(py).remove(&current_id());
             drop((guest, listed));
-        });
+        };
+        if !gil::has_thread_state() {
+            // C detaches the thread as it exits.
+            return gil::with_gil(|py| unlist(guest, py));
+        }
+        guest.take_gil();
+        Python::attach(|py| unlist(guest, py));
         // SAFETY: this matches the call that made the thread's state, when the thread did not hold the GIL.
         unsafe { ffi::PyGILState_Release(ffi::PyGILState_STATE::PyGILState_UNLOCKED) };
     }

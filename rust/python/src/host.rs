@@ -12,11 +12,11 @@ use crate::bridge::Bridge;
 use crate::guest::Guest;
 use crate::launcher::HaltNotice;
 use crate::layers::Layers;
-use crate::machine::Machine;
+use crate::machine::{Enter, Machine};
 use crate::overrides::Overrides;
 use crate::peer_classes::{PeerClasses, is_pythons};
 use crate::upcall::Upcall;
-use crate::{android, callback, cycles, stub};
+use crate::{android, callback, cycles, gil, stub};
 
 impl Host for Bridge {
     fn poll(&self, t: &Running) -> JResult<()> {
@@ -30,6 +30,23 @@ impl Host for Bridge {
             guest.release_gil();
         }
         wait();
+    }
+
+    fn entering_c(&self, thread: &Thread) {
+        self.while_waiting(thread, &mut || ());
+    }
+
+    fn call_for_c(&self, work: &mut dyn FnMut(&Running) -> JResult<()>) -> bool {
+        let is_pythons = gil::has_thread_state();
+        if is_pythons {
+            gil::with_gil(|py| {
+                let outcome = Machine::of(py, self).map(|machine| machine.unbind().enter(py, |t| Ok(work(t)?)));
+                if let Some(Err(error)) = outcome {
+                    error.write_unraisable(py, None);
+                }
+            });
+        }
+        is_pythons
     }
 
     fn intercept<'t>(&self, t: &'t Running, method: MethodRef, arguments: &[Value<'t>]) -> JResult<Value<'t>> {
@@ -85,7 +102,7 @@ impl Host for Bridge {
     }
 
     fn thread_ended(&self, thread: &Thread) {
-        // SAFETY: the VM calls this on a thread that it started, once that has done its last work and is blocked.
+        // SAFETY: the VM calls this on a thread that is not Python's, once that has done its last work and is blocked.
         unsafe { self.guests.dismiss(thread) };
     }
 

@@ -61,7 +61,8 @@ pub unsafe fn restore(
 pub fn close(vm: &Vm, patience: Duration) -> bool {
     vm.terminate(Abort::Closed);
     let have_compilers_ended = Jit::of(vm).close(patience);
-    threads::join_all(vm, patience) && have_compilers_ended
+    let have_own_ended = threads::join_all(vm, patience) && have_compilers_ended;
+    have_own_ended && !vm.threads().iter().any(|thread| thread.is_attached_by_c())
 }
 
 fn start(

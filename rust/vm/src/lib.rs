@@ -47,6 +47,7 @@ pub mod throw;
 
 // Running code.
 mod interpreter;
+pub mod jni;
 pub mod threads;
 
 // The JIT's runtime and its driver.

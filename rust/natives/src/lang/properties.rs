@@ -21,7 +21,7 @@ fn vm_properties(t: &Running) -> JResult<Obj<'_>> {
     let defaults = [
         ("java.home", &*home),
         ("java.class.path", ""),
-        ("java.library.path", "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib"),
+        ("java.library.path", &library_path()),
         ("sun.boot.library.path", &libraries),
         ("java.vm.name", "tierup"),
         ("java.vm.vendor", "tierup"),
@@ -39,6 +39,12 @@ fn vm_properties(t: &Running) -> JResult<Obj<'_>> {
     ];
     let given = t.vm().config.properties.iter().map(|(key, value)| (&**key, &**value));
     string_array(t, &Vec::from_iter(defaults.into_iter().chain(given).flat_map(<[&str; 2]>::from)))
+}
+
+/// Where `System.loadLibrary` looks, unless the property is given.
+pub fn library_path() -> String {
+    const SYSTEM: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib";
+    std::env::var("LD_LIBRARY_PATH").map_or(SYSTEM.to_owned(), |first| format!("{first}:{SYSTEM}"))
 }
 
 pub fn working_directory(t: &Running) -> JResult<String> {

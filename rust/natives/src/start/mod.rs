@@ -64,6 +64,7 @@ fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
         identity::of_library(home)?,
         &early,
         properties::of_platform(),
+        properties::library_path(),
         machine::processor_count(&config.flags),
     );
     let entry = Entry::new(directory, format!("{key:?}"));

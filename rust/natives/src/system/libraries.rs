@@ -1,29 +1,36 @@
-//! Native libraries and the mapped class library. The JDK's own libraries count as built in, since
-//! their natives are bound by name; their shared objects are never opened.
+//! Native libraries and the mapped class library.
+//!
+//! The JDK's libraries for `java.base` and its neighbours count as built in, since their natives are bound by name. Their
+//! files are never opened. The `jni` crate opens all others.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use jni::Library;
 use vm::native::Binding;
 use vm::{JResult, Obj, Running, args, library, natives, string};
+
+use super::handles::Handles;
+use super::policy;
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/System" { "mapLibraryName(Ljava/lang/String;)Ljava/lang/String;" => file_name }
     "jdk/internal/loader/NativeLibraries" {
         "findBuiltinLib(Ljava/lang/String;)Ljava/lang/String;" => find_built_in,
         "load(Ljdk/internal/loader/NativeLibraries$NativeLibraryImpl;Ljava/lang/String;ZZ)Z" => load,
-        "unload(Ljava/lang/String;ZJ)V" => |_: &Running| Ok(()),
+        "unload(Ljava/lang/String;ZJ)V" => unload,
     }
+    "jdk/internal/loader/RawNativeLibraries" {
+        "load0(Ljdk/internal/loader/RawNativeLibraries$RawNativeLibraryImpl;Ljava/lang/String;)Z" =>
+            |t: &Running, library, name: String| check(t, &name).map(|()| open_plain(t, library, &name)),
+        "unload0(Ljava/lang/String;J)V" => |t: &Running, (): (), handle: i64| Libraries::close(t, handle),
+    }
+    "jdk/internal/loader/NativeLibrary" { "findEntry0(JLjava/lang/String;)J" => find }
     "jdk/internal/jimage/NativeImageBuffer" { "getNativeMap(Ljava/lang/String;)Ljava/nio/ByteBuffer;" => image }
-    // All drawing into an image starts with these two.
-    "sun/java2d/loops/GraphicsPrimitiveMgr" { "registerNativeLoops()V" => refuse_drawing }
-    "sun/awt/image/BufImgSurfaceData" {
-        "initRaster(Ljava/lang/Object;IIIIIILjava/awt/image/IndexColorModel;)V" => refuse_drawing,
-    }
 );
 
 const BUILT_IN: &[&str] = &[
     "attach",
-    "awt",
     "extnet",
     "instrument",
     "jaas",
@@ -41,9 +48,7 @@ const BUILT_IN: &[&str] = &[
 /// The library behind `Linker.defaultLookup`.
 const SYSTEM_LOOKUP: &str = "syslookup";
 
-/// The libraries of `java.desktop` that draw, or that decode images and fonts.
-const DRAWING: &[&str] =
-    &["awt_headless", "awt_xawt", "fontmanager", "freetype", "javajpeg", "jawt", "lcms", "mlib_image"];
+type Libraries = Handles<Arc<Library>>;
 
 fn file_name(t: &Running, name: String) -> JResult<Obj<'_>> {
     string::new(t, &format!("lib{name}.so"))
@@ -62,26 +67,37 @@ fn find_built_in(t: &Running, file: String) -> JResult<Option<Obj<'_>>> {
 
 fn load(t: &Running, library: Obj, name: String, is_built_in: bool) -> JResult<bool> {
     if !is_built_in {
-        return refuse(t, &name);
+        check(t, &name)?;
+        library.set("handle", Libraries::add(t, Arc::new(Library::load(t, Path::new(&name))?)));
+        return Ok(true);
     }
     if name == SYSTEM_LOOKUP {
         // It depends on the C library, whose symbols are then found too.
-        return super::foreign::symbols::open(t, library, "libm.so.6".to_owned());
+        return Ok(open_plain(t, library, "libm.so.6"));
     }
     library.set("handle", -1_i64);
     Ok(true)
 }
 
-fn refuse(t: &Running, path: &str) -> JResult<bool> {
-    let reason = match short_name(path) {
-        Some(name) if DRAWING.contains(&name) => "AWT drawing, fonts, colour profiles or JPEG",
-        _ => "native (JNI) libraries",
-    };
-    Err(t.throw("java/lang/UnsatisfiedLinkError", format!("cannot load {path}: tierup does not support {reason}")))
+/// The library's class loader has been collected.
+fn unload(t: &Running, (): (), (): (), handle: i64) -> JResult<()> {
+    let library = Libraries::remove(t, handle).map(|entry| entry.lock().clone());
+    library.map_or(Ok(()), |library| library.unload(t))
 }
 
-fn refuse_drawing(t: &Running) -> JResult<()> {
-    Err(t.throw("java/lang/UnsatisfiedLinkError", "tierup does not support AWT drawing"))
+fn check(t: &Running, name: &str) -> JResult<()> {
+    if jni::is_jdks(t.vm(), Path::new(name)) { Ok(()) } else { policy::check_library(t, name) }
+}
+
+/// Sets the `handle` of a `NativeLibrary` that is for looking up C functions, if `name` can be opened.
+fn open_plain(t: &Running, library: Obj, name: &str) -> bool {
+    Library::open_plain(t, name).map(|opened| library.set("handle", Libraries::add(t, Arc::new(opened)))).is_some()
+}
+
+/// Gives zero if there is no such symbol. The libraries that are built in have none.
+fn find(t: &Running, handle: i64, name: String) -> JResult<i64> {
+    let library = Libraries::get(t, handle).ok().map(|entry| entry.lock().clone());
+    Ok(library.and_then(|library| library.find(t, &name)).unwrap_or(0) as i64)
 }
 
 /// The VM's own mapping, if that is the image asked for. Otherwise the library maps the file itself.

@@ -5,6 +5,7 @@
 
 mod descriptor;
 mod descriptor_limit;
+mod desktop;
 pub(crate) mod directory;
 mod environment;
 pub(crate) mod faults;
@@ -39,11 +40,12 @@ pub use self::signals::deliver_signal;
 pub(crate) use self::wait::forget_bells;
 
 pub static TABLES: &[&[Binding]] = &[
+    desktop::NATIVES,
     directory::NATIVES,
     environment::NATIVES,
     foreign::downcalls::LINKER,
     foreign::downcalls::NATIVES,
-    foreign::symbols::NATIVES,
+    foreign::upcalls::NATIVES,
     io::console::NATIVES,
     io::file_system::NATIVES,
     io::serialization::NATIVES,

@@ -14,6 +14,8 @@ pub struct Policy {
     pub deny_network: bool,
     /// Starting and ending processes.
     pub deny_processes: bool,
+    /// Loading native libraries, but for the JDK's. Each of the others implies it, since C could get round them.
+    pub deny_native: bool,
 }
 
 #[derive(Default)]
@@ -91,4 +93,9 @@ pub fn check_network(t: &Running, action: &str) -> JResult<()> {
 
 pub fn check_processes(t: &Running, action: &str) -> JResult<()> {
     check(t, Policy::of(t).deny_processes, "processes", || action.to_owned())
+}
+
+/// `name` is of a library that is not the JDK's.
+pub fn check_library(t: &Running, name: &str) -> JResult<()> {
+    check(t, Policy::of(t) != Policy::default(), "native", || format!("load {name}"))
 }

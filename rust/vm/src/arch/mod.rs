@@ -9,6 +9,8 @@
 //!
 //! Compiled code keeps its thread in `r15`. The stubs find the functions that they call there too, in its [`Exits`].
 
+pub mod assembler;
+mod c_call;
 mod copy;
 mod interrupt;
 
@@ -17,6 +19,8 @@ use std::mem::offset_of;
 
 use layout::ThreadInfo;
 
+use self::c_call::ARGUMENTS;
+pub use self::c_call::{CCall, CPlace, argument_register, c_places};
 pub use self::copy::{copy_references, zero_new_object};
 pub use self::interrupt::{Interrupted, frameless_return_slot, is_in_entry_stub, is_in_exit_stub};
 
@@ -44,7 +48,6 @@ pub struct Saved {
 
 const RESULT: usize = 0;
 const FRAME_POINTER: usize = 5;
-const ARGUMENTS: [usize; 6] = [7, 6, 2, 1, 8, 9];
 
 impl Saved {
     pub fn integer_argument(&self, index: usize) -> u64 {

@@ -212,6 +212,10 @@ impl Roots for AllRoots<'_> {
             walk::visit_frames(thread, full, visit);
         }
         vm.globals.visit(visit);
+        vm.c.globals.visit(&mut |object| {
+            visit(object);
+            true
+        });
         vm.monitors.visit(visit);
         vm.collector.pending.lock().iter_mut().for_each(&mut *visit);
         vm.tiering.visit_strong(full, visit);
@@ -224,6 +228,7 @@ impl Roots for AllRoots<'_> {
         let vm = self.world.current.vm();
         vm.interned.visit(full, visit);
         vm.globals.visit_watched(visit);
+        vm.c.weak_globals.visit(visit);
         vm.tiering.visit_weak(&vm.heap, full, visit);
     }
 

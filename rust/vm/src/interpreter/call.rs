@@ -12,12 +12,10 @@ use crate::object::{IntoJava, Obj, Value};
 use crate::program::instr::{self, Instr, stand_in};
 use crate::runtime::native::{self, Arguments, Function, ShortLeaf};
 use crate::runtime::{Frame, JResult, Running, Thread, Thrown};
-use crate::{arch, class, invoke};
+use crate::{arch, class, invoke, jni};
 
 /// Sets a frame that Rust calls apart from the one below it. See [`Frame::is_callee`].
 const GAP: usize = align_of::<Frame>();
-
-static DO_NOTHING: Function = Function::Native(|_, _| Ok(0));
 
 /// What `call::method` leads to.
 pub(crate) fn call(t: &Running, method: MethodRef, arguments: &[Value]) -> JResult<u64> {
@@ -166,6 +164,13 @@ pub(super) unsafe fn run_stand_in(t: &Running, frame: *mut Frame) -> JResult<()>
                 assert!(result.kind() == method.result.map(|ty| ty.kind()), "a wrong result for {}", *method);
                 (*frame).finish(result.into_bits());
             }
+            (stand_in::JNI, _) => {
+                if method.counters.add_samples(t.carrier().steering.weight.get()) {
+                    t.vm().tiering.on_entry(t, method);
+                }
+                let bits = jni::call_generic(t, &*frame)?;
+                (*frame).finish(bits);
+            }
             (stand_in::LINKER, &Role::Linker(linker)) => {
                 let last = argument(method.parameters.len().wrapping_sub(1));
                 let target = invoke::linker_target(t, linker, argument(0), last)?;
@@ -197,23 +202,32 @@ fn prepare<'m>(t: &Running, method: &'m Method, receiver: Option<Obj>) -> JResul
         Role::Stub(_) => return Ok(&instr::INTERCEPTED),
         Role::Declared(_) | Role::Revised { .. } | Role::Copy { .. } => {}
     }
-    // These only prepare the C code that the library normally comes with.
-    let sets_up_jni = method.is_native()
-        && method.holder.is_library
-        && matches!(&*method.name, "registerNatives" | "initIDs" | "initNative")
-        && method.descriptor.ends_with(")V");
-    if let Some(function) = t.vm().bindings.find(method).or(sets_up_jni.then_some(&DO_NOTHING)) {
+    if let Some(function) = t.vm().bindings.find(method) {
         native::bind(method, function);
         Ok(&instr::FUNCTION)
     } else if method.is_native() {
-        let cause = if method.holder.is_library { "is not implemented" } else { "needs JNI, which is not supported" };
-        Err(t.throw("java/lang/UnsatisfiedLinkError", format!("native method {method} {cause}")))
+        prepare_native(t, method)
     } else if method.is_abstract() {
         let class = receiver.map_or(method.holder, Obj::class);
         Err(t.throw_link_error(&LinkError::abstract_method(&class, method)))
     } else {
         Ok(class::translate(t, method)?.program.start())
     }
+}
+
+/// For a native that has no binding.
+fn prepare_native(t: &Running, method: &Method) -> JResult<&'static Instr> {
+    if jni::link(t, method.to_ref())?.is_some() {
+        return Ok(&instr::JNI);
+    }
+    if !method.holder.is_library {
+        return Err(jni::throw_unlinked(t, method));
+    }
+    // These only prepare the C code that the VM's own natives replace.
+    if matches!(&*method.name, "registerNatives" | "initIDs" | "initNative") && method.descriptor.ends_with(")V") {
+        return Ok(&instr::RETURN);
+    }
+    Err(t.throw("java/lang/UnsatisfiedLinkError", format!("native method {method} is not implemented")))
 }
 
 /// Calls a method's Rust function. An exception is left in the thread.

@@ -9,10 +9,11 @@ use compiler::env::{Dispatch, Linker};
 use layout::Ref;
 
 use super::member::reference_kind;
+use crate::call;
 use crate::class::constant::kind;
 use crate::class::library;
 use crate::metadata::{HandleFields, LinkError, MethodRef, Role, Target};
-use crate::object::Obj;
+use crate::object::{Obj, Value};
 use crate::runtime::{JResult, Running, native};
 
 /// The linker that serves calls of `declared` with this descriptor, if `declared` is one.
@@ -24,10 +25,7 @@ pub(super) fn target_for(t: &Running, declared: MethodRef, descriptor: &str) -> 
         "linkToNative" if binding.is_some() => Role::Foreign,
         _ => return Ok(None),
     };
-    if t.known().handle_fields.get().is_none() {
-        let fields = load_handle_fields(t)?;
-        t.known().handle_fields.get_or_init(|| fields);
-    }
+    know_handle_fields(t)?;
     let erase = |descriptor| Type::of(descriptor).map_or("V", |ty| ty.max(Type::Int).descriptor());
     let parameters: String = bytecode::parameters(descriptor).map(erase).collect();
     let definition = MethodDef {
@@ -66,6 +64,14 @@ pub(crate) fn linker_target(t: &Running, linker: Linker, first: Option<Obj>, las
     })
 }
 
+/// Calls a method handle, which is the first of `arguments`. The others are of the kinds of its type's parameters.
+pub fn call_handle<'t>(t: &'t Running, arguments: &[Value]) -> JResult<Value<'t>> {
+    know_handle_fields(t)?;
+    let class = t.known().handle_fields.get().map(|fields| fields.class);
+    let handle = arguments[0].get::<Option<Obj>>().filter(|handle| class.is_some_and(|it| handle.is_instance_of(&it)));
+    call::method(t, linker_target(t, Linker::InvokeBasic, handle, None)?, arguments)
+}
+
 /// Where a linker goes when its handle or `MemberName` is `object`. It runs no Java.
 pub fn constant_linker_target(t: &Running, linker: Linker, object: Obj) -> Option<Target> {
     let class = if linker == Linker::LinkTo { "java/lang/invoke/MemberName" } else { "java/lang/invoke/MethodHandle" };
@@ -96,9 +102,19 @@ unsafe fn follow(fields: &HandleFields, linker: Linker, object: Ref) -> Option<(
     }
 }
 
+#[inline]
+fn know_handle_fields(t: &Running) -> JResult<()> {
+    if t.known().handle_fields.get().is_none() {
+        let fields = load_handle_fields(t)?;
+        t.known().handle_fields.get_or_init(|| fields);
+    }
+    Ok(())
+}
+
 fn load_handle_fields(t: &Running) -> JResult<HandleFields> {
     let offset = |class, field| Ok(library::class(t, class)?.field_named(field).offset());
     Ok(HandleFields {
+        class: library::class(t, "java/lang/invoke/MethodHandle")?,
         form: offset("java/lang/invoke/MethodHandle", "form")?,
         entry: offset("java/lang/invoke/LambdaForm", "vmentry")?,
         flags: offset("java/lang/invoke/MemberName", "flags")?,

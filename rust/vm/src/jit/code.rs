@@ -20,6 +20,7 @@ use layout::site::{PackedPositions, Position, Positions, SiteTable, Summary};
 
 use super::Jit;
 use super::probes::Probing;
+use crate::arch;
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::CodeView;
 
@@ -38,6 +39,8 @@ pub struct Code {
     /// `a.B.m(I)V`.
     pub name: Arc<str>,
     pub tier: Tier,
+    /// Whether it is a JNI stub, which serves several natives and has no sites.
+    pub(super) is_stub: bool,
     /// The source offset of the loop at which it is entered.
     pub osr_offset: Option<u32>,
     pub address: usize,
@@ -78,6 +81,11 @@ impl Code {
     /// Whether calls or loops still enter it.
     pub fn is_current(&self) -> bool {
         self.life() == Life::Current
+    }
+
+    /// Whether current code has not been called since a collection aged it.
+    pub(super) fn is_aged(&self) -> bool {
+        if self.is_stub { self.idle_collections.load(Relaxed) > 0 } else { self.method.entry() == arch::aged_entry() }
     }
 
     /// Where each of its instructions came from, by offset from `address`. Each call unpacks the whole table.

@@ -22,7 +22,7 @@ use super::env::Compilation;
 use super::pool::{Cause, Job, Task};
 use super::probes::Probing;
 use super::reclaim::Allocation;
-use super::{Code, Happening, Invalidation, Jit, Refusal, State, hierarchy};
+use super::{Code, Happening, Invalidation, Jit, Refusal, State, hierarchy, stubs};
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::{Running, panic_message};
 
@@ -61,6 +61,8 @@ impl Jit {
             .unwrap_or_else(|panic| Err(Refusal::Failed(panic_message(&*panic).into())));
         if let (Job::Compile { osr, .. }, Err(refusal)) = (task.job, &outcome)
             && refusal.is_final()
+            // Its library may be loaded yet.
+            && !task.method.is_native()
         {
             self.state.lock().record(task.method).given_up.push(osr);
         }
@@ -77,6 +79,9 @@ impl Jit {
                     return Ok(());
                 }
                 let tier = self.choose_tier(t, task, osr, cause, tier)?;
+                if stubs::is_jni(&task.method) {
+                    return self.install_stub(t, task, cause);
+                }
                 let request = Request { tier, osr, ..self.request(t, task.method) };
                 self.compile_and_install(t, task, &request, cause)
             }
@@ -265,6 +270,7 @@ impl Product<'_> {
         Code {
             name,
             tier: self.request.tier,
+            is_stub: false,
             osr_offset: self.request.osr.map(|pc| method.source_offset(pc)),
             address,
             size: compiled.size(),
@@ -290,7 +296,7 @@ impl Product<'_> {
 }
 
 impl State {
-    fn check_permission(&self, methods: impl IntoIterator<Item = MethodRef>) -> Result<(), Refusal> {
+    pub(super) fn check_permission(&self, methods: impl IntoIterator<Item = MethodRef>) -> Result<(), Refusal> {
         let disabled = (!self.options.enabled).then_some(Refusal::Disabled);
         disabled.or_else(|| methods.into_iter().find_map(|method| self.restriction(method))).map_or(Ok(()), Err)
     }
@@ -301,7 +307,7 @@ impl State {
     }
 
     /// Makes committed code the method's own.
-    fn publish(&mut self, code: Arc<Code>, cause: Cause, is_by_policy: bool, hotness: u16) {
+    pub(super) fn publish(&mut self, code: Arc<Code>, cause: Cause, is_by_policy: bool, hotness: u16) {
         if let Some(previous) = self.record(code.method).code_for(code.osr).cloned() {
             self.invalidate(&previous, Invalidation::Replaced);
         }

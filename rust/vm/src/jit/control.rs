@@ -11,9 +11,9 @@ use super::perf::PerfMap;
 use super::pool::{Cause, Job, Task};
 use super::reclaim::Depth;
 use super::{Code, Hold, Invalidation, Jit, Options, Refusal};
-use crate::class;
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::{JResult, Running};
+use crate::{class, jni};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the JIT is paused, so waiting for it would never end")]
@@ -52,6 +52,7 @@ impl Jit {
             state.options = options.clone();
             state.pressure.start_epoch();
             state.records.iter_mut().for_each(|(method, record)| record.is_excluded = options.excludes(method));
+            state.withdraw_stubs(|_, record, _| record.is_excluded);
             world.threads.iter().for_each(|thread| state.set_weights(thread));
             drop(guard);
 
@@ -109,6 +110,7 @@ impl Jit {
         osr: Option<Loop>,
     ) -> JResult<Result<(), Refusal>> {
         self.translate(t, method)?;
+        jni::prepare(t, method)?;
         assert!(osr.is_none_or(|it| it.method == method), "the loop is another method's");
         let job = Job::Compile { tier, osr: osr.map(|it| it.header), cause: Cause::Requested };
         let outcome = self.run_here(t, Task::new(t, method, job, true), |task| self.run(t, task))?;
@@ -155,6 +157,7 @@ impl Jit {
     }
 
     fn abandon_uses(&self, t: &Running, method: MethodRef, why: &Invalidation) {
+        self.state.lock().withdraw_stubs(|native, _, _| native == method);
         t.stop_world(|world| self.abandon_where(world, why, |code| code.embedded.contains(&method.id())));
     }
 
@@ -166,6 +169,7 @@ impl Jit {
     pub fn hold_all(&self, t: &Running, methods: &[MethodRef], hold: Hold) {
         methods.iter().for_each(|&method| self.state.lock().record(method).holds.push(hold));
         let ids: rustc_hash::FxHashSet<_> = methods.iter().map(|method| method.id()).collect();
+        self.state.lock().withdraw_stubs(|native, _, _| ids.contains(&native.id()));
         let why = Invalidation::Refused(Refusal::Held(hold));
         t.stop_world(|world| self.abandon_where(world, &why, |code| code.embedded.iter().any(|id| ids.contains(id))));
     }

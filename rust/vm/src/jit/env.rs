@@ -24,7 +24,7 @@ use super::call_sites::CallSite;
 use super::{InlineSite, Jit, Policy, hierarchy, policy, saved};
 use crate::metadata::{ClassRef, Classes, Field, Loaded, Method, MethodRef, Role, Target};
 use crate::object::{self, Obj};
-use crate::runtime::native::{self, Function};
+use crate::runtime::native::Function;
 use crate::runtime::{Running, Thread};
 use crate::sync::Lock;
 use crate::{arch, class, invoke};
@@ -198,7 +198,7 @@ impl<'t> Compilation<'t> {
     }
 
     fn binding(&self, method: &Method) -> Option<Function> {
-        let binding = native::bound(method).or_else(|| self.thread.vm().bindings.find(method));
+        let binding = self.thread.vm().bindings.in_force(method);
         // A leaf only speeds up the body that the library gave the method.
         binding.copied().filter(|function| matches!(function, Function::Native(_)) || !method.is_obsolete())
     }

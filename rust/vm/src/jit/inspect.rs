@@ -127,7 +127,8 @@ impl Jit {
         let state = self.state.lock();
         let blank = Record::default();
         let record = state.records.get(&method).unwrap_or(&blank);
-        let has_no_body = method.is_native() || method.is_abstract() || t.vm().bindings.find(&method).is_some();
+        let is_other_native = method.is_native() && !super::stubs::is_jni(&method);
+        let has_no_body = is_other_native || method.is_abstract() || t.vm().bindings.find(&method).is_some();
         // These follow from the options, which may have changed since the refusal was recorded.
         let is_past = |refusal: &Refusal| matches!(refusal, Refusal::Disabled | Refusal::Excluded);
         let refusal = (has_no_body.then_some(Refusal::NoBody))

@@ -43,6 +43,7 @@ mod record;
 mod sampler;
 mod saved;
 mod source;
+mod stubs;
 mod tiering;
 
 use std::any::Any;
@@ -92,6 +93,7 @@ struct State {
     dependents: FxHashMap<ClassId, Vec<Arc<Code>>>,
     /// The code that relies on the target of each call site.
     watches: call_sites::Watches,
+    stubs: stubs::Stubs,
     /// The code whose roots may be young.
     young_code: Vec<Arc<Code>>,
     /// The code that has lost a root in the garbage collection under way.
@@ -123,6 +125,7 @@ impl Jit {
             records: FxHashMap::default(),
             dependents: FxHashMap::default(),
             watches: call_sites::Watches::default(),
+            stubs: stubs::Stubs::default(),
             young_code: Vec::new(),
             orphans: Vec::new(),
             known_objects: Vec::new(),

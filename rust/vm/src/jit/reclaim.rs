@@ -61,7 +61,7 @@ impl Depth {
             Depth::Full => Some("flushed"),
             Depth::Stress => t.carrier().random().is_multiple_of(16 * STRESS_PERIOD).then_some("stress"),
             _ if code.osr.is_some() => Some("osr"),
-            Depth::Aging if code.method.entry() == arch::aged_entry() => Some(AGED),
+            Depth::Aging if code.is_aged() => Some(AGED),
             _ => None,
         }
     }
@@ -160,7 +160,7 @@ impl Jit {
             .map(|(it, _)| (Arc::as_ptr(&it.code), it.default.filter(|_| !is_by_policy).unwrap_or(BY_POLICY)))
             .collect();
         self.collect_where(t, depth, if is_by_policy { BY_POLICY } else { "no-room" }, |code| {
-            let is_back_in_use = |reason: &str| reason == AGED && code.method.entry() != arch::aged_entry();
+            let is_back_in_use = |reason: &str| reason == AGED && !code.is_aged();
             reasons.get(&std::ptr::from_ref(code)).copied().filter(|reason| !is_back_in_use(reason))
         });
     }
@@ -266,9 +266,12 @@ impl Jit {
             if record.code.is_some() {
                 method.set_entry(arch::aged_entry());
             }
-            for code in record.code.iter().chain(&record.osr) {
+            for code in record.code.iter().chain(&record.osr).filter(|code| !code.is_stub) {
                 code.idle_collections.fetch_add(1, Relaxed);
             }
+        }
+        for stub in state.stubs.values() {
+            stub.idle_collections.fetch_add(1, Relaxed);
         }
         self.free_profiles(world, &mut unused);
         unused.len() as u32

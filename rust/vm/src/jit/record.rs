@@ -178,6 +178,10 @@ impl State {
             return false;
         }
         code.set_life(Life::Retired);
+        if code.is_stub {
+            self.withdraw_stubs(|_, _, stub| std::ptr::eq(stub, code));
+            return true;
+        }
         let record = self.record(code.method);
         if code.osr.is_some() {
             record.osr.retain(|other| other.osr != code.osr);

@@ -59,6 +59,8 @@ impl Implicit {
 
 /// The offsets of the fields that lead from a handle to a method.
 pub(crate) struct HandleFields {
+    /// `MethodHandle`.
+    pub class: ClassRef,
     pub form: usize,
     pub entry: usize,
     pub flags: usize,

@@ -50,6 +50,7 @@ impl Class {
     /// What a virtual or interface call of `method` runs for an instance of exactly this class. The
     /// result throws when called if selection fails. `None` if the class does not have the method,
     /// or is abstract and the method an interface's.
+    #[inline]
     pub fn select(&self, method: &Method) -> Option<MethodRef> {
         let Some(index) = method.table_index else { return Some(MethodRef::new(method)) };
         let table = if method.holder.is_interface() {

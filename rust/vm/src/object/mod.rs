@@ -3,6 +3,7 @@
 //! Everything here reads and writes objects that exist. Nothing allocates, throws or reaches a safepoint.
 
 mod array;
+mod c_references;
 mod collector;
 mod globals;
 mod handle;
@@ -12,6 +13,8 @@ mod string;
 mod value;
 
 pub use self::array::Element;
+pub use self::c_references::{CRef, CRefKind, Locals};
+pub(crate) use self::c_references::{Mark, Slots};
 pub(crate) use self::collector::{Collector, Reserves};
 pub use self::globals::{Global, Globals, WeakGlobal};
 pub use self::handle::Obj;

@@ -83,6 +83,7 @@ pub mod stand_in {
     pub const HOST: u16 = 2;
     /// Not at a method's start, but before each operation of a stepped copy.
     pub const STEP: u16 = 3;
+    pub const JNI: u16 = 4;
 }
 
 /// In place of a register that there is none of.
@@ -102,6 +103,7 @@ pub static FUNCTION: Instr = Instr::new(Opcode::CallFunction, [0; 3], 0);
 pub static FORWARD: Instr = Instr::new(Opcode::Forward, [0; 3], 0);
 pub static LINKER: Instr = Instr::new(Opcode::StandIn, [stand_in::LINKER, 0, 0], 0);
 pub static INTERCEPTED: Instr = Instr::new(Opcode::StandIn, [stand_in::HOST, 0, 0], 0);
+pub static JNI: Instr = Instr::new(Opcode::StandIn, [stand_in::JNI, 0, 0], 0);
 pub static RETURN: Instr = Instr::new(Opcode::Return, [0; 3], 0);
 pub static RETURN_REFERENCE: Instr = Instr::new(Opcode::ReturnRef, [0; 3], 0);
 /// Never run: marks a frame whose method continues in compiled code.

@@ -21,7 +21,8 @@ use crate::profile::{CellKind, HEADER_WORDS};
 pub struct Start {
     /// The program's first instruction, or one that stands in for it.
     pub instr: AtomicPtr<Instr>,
-    /// Null, or the Rust function that stands in for the method. Only `runtime::native` knows its type.
+    /// Null, or the Rust function that stands in for the method. Only `runtime::native` knows its type. For a JNI
+    /// native it is the C function.
     pub function: AtomicPtr<()>,
 }
 

@@ -14,7 +14,7 @@ use crate::class;
 use crate::jit::Jit;
 use crate::metadata::{Class, ClassRef, Method, Revision};
 use crate::program::instr;
-use crate::runtime::native::{self, Function};
+use crate::runtime::native::Function;
 use crate::runtime::{JResult, Running, World};
 
 /// A class file that has passed all checks. Whoever has one keeps its class loaded.
@@ -87,7 +87,7 @@ impl Redefinition {
 /// Whether calls go first to the host, or to a native that does more than speed the method up. Those stay in place,
 /// and find the current body when they go on to it.
 fn is_wrapped(t: &Running, method: &Method) -> bool {
-    let binding = native::bound(method).or_else(|| t.vm().bindings.find(method));
+    let binding = t.vm().bindings.in_force(method);
     let has_native = matches!(binding, Some(Function::Native(_))) && !method.is_native();
     has_native || method.start.is(&instr::INTERCEPTED)
 }

@@ -14,7 +14,7 @@ use layout::thread::{POLL_ARMED, Tlab};
 use layout::{Ref, ThreadInfo};
 
 use super::slow_paths::SlowPaths;
-use super::{STACK_RESERVE, Thread, Vm};
+use super::{Env, STACK_RESERVE, Thread, Vm};
 use crate::arch::{self, Exits};
 use crate::object::Bases;
 use crate::parker::Parker;
@@ -32,6 +32,7 @@ pub(crate) struct Carrier {
     pub steering: Steering,
     pub native_stack: NativeStack,
     pub is_running: AtomicBool,
+    pub c: Env,
     /// The bits of `Requests`.
     pub requests: AtomicU8,
     /// Since when the host's request has been put off, if it has.
@@ -112,6 +113,7 @@ impl Carrier {
             steering: Steering { cache_rows: vm.tiering.inline_cache_size(), ..Steering::default() },
             native_stack: NativeStack { size: stack_size, ..NativeStack::default() },
             is_running: AtomicBool::new(false),
+            c: Env::default(),
             requests: AtomicU8::new(0),
             deferred_since: Cell::new(None),
             parker: Parker::default(),

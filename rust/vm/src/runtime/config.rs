@@ -48,6 +48,8 @@ pub struct Flags {
     pub system_assertions: bool,
     /// Whether `System.gc` collects.
     pub explicit_collections: bool,
+    /// Whether JNI's functions check how they are used.
+    pub checks_jni: bool,
     /// The most frames in a stack trace.
     pub trace_depth: usize,
     /// A shell command to run when the heap is first exhausted.
@@ -70,6 +72,7 @@ impl Default for Flags {
             uses_container: true,
             system_assertions: false,
             explicit_collections: true,
+            checks_jni: false,
             trace_depth: 1024,
             on_out_of_memory: None,
             after_out_of_memory: AfterOutOfMemory::Throw,

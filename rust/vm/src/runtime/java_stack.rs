@@ -42,6 +42,7 @@ pub(crate) struct JavaStack {
 
 /// The innermost frame. The sampler's signal handler follows the list from here at any instruction, so a frame's header
 /// is written before the frame is listed, and is overwritten only afterwards. The fences take no instruction.
+#[repr(transparent)]
 pub(crate) struct Innermost(Cell<*mut Frame>);
 
 impl Innermost {

@@ -4,6 +4,7 @@
 //! methods that are public. To do more, a thread needs a [`Running`], the proof that it is this thread and is inside
 //! the VM. The layers above are functions that take that token. Where this layer needs them, it goes through `seams`.
 
+mod c_state;
 mod carrier;
 mod config;
 mod convert;
@@ -24,6 +25,7 @@ mod thread;
 mod vm;
 pub(crate) mod walk;
 
+pub use self::c_state::Env;
 pub use self::config::{AfterOutOfMemory, Config, Flags, Stress};
 pub use self::convert::FromJava;
 pub use self::ending::halt;
@@ -34,8 +36,8 @@ pub use self::poll::Requests;
 pub use self::running::Running;
 pub(crate) use self::safepoint::Stopped;
 pub use self::safepoint::World;
+pub use self::seams::{CLibraries, Host, Need};
 pub(crate) use self::seams::{Deoptimization, Exception, Tiering, Upcalls};
-pub use self::seams::{Host, Need};
 pub(crate) use self::slow_paths::SlowPath;
 pub use self::thread::Thread;
 pub(crate) use self::thread::{DEFAULT_STACK, Origin, STACK_RESERVE};

@@ -149,9 +149,11 @@ pub(crate) fn bind(method: &Method, function: &'static Function) {
     let _ = method.start.function.compare_exchange(std::ptr::null_mut(), address, Ordering::Release, Ordering::Relaxed);
 }
 
+/// # Safety
+/// The method is no JNI native, whose function is C's.
 #[inline]
-pub(crate) fn bound(method: &Method) -> Option<&'static Function> {
-    // SAFETY: only `bind` writes the address.
+pub(crate) unsafe fn bound(method: &Method) -> Option<&'static Function> {
+    // SAFETY: for such a method only `bind` writes the address.
     unsafe { method.start.function.load(Ordering::Acquire).cast::<Function>().as_ref() }
 }
 
@@ -175,6 +177,13 @@ impl Bindings {
             by_key.entry(member_key(name, descriptor)).or_default().push(binding);
         }
         Bindings(by_key)
+    }
+
+    /// Like [`Bindings::find`], but also what has been bound to the method in some other way.
+    pub fn in_force(&self, method: &Method) -> Option<&'static Function> {
+        let may_be_jni = method.is_native() && method.index().is_some();
+        // SAFETY: that is checked.
+        (!may_be_jni).then(|| unsafe { bound(method) }).flatten().or_else(|| self.find(method))
     }
 
     /// What stands in for a method. Only the JDK's methods are ever bound, and no code that an agent gave them.

@@ -14,7 +14,9 @@
 //!     and start again
 //! ```
 //!
-//! Each side writes its own flag and then reads the other's, so at least one of them sees the other.
+//! Each side writes its own flag and then reads the other's, so at least one of them sees the other. That takes a fence on
+//! each side. For a thread that returns from C, the fence would be most of the cost of the call. So once a VM has hot
+//! natives, the side that stops the world has the kernel put a fence into every thread (`membarrier`), and they go without.
 //!
 //! So objects can move wherever a thread polls or blocks. What it does while blocked must be `Send`, which neither the
 //! token nor a handle is:
@@ -25,7 +27,7 @@
 //! }
 //! ```
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering, compiler_fence, fence};
 use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
@@ -40,6 +42,8 @@ const YIELDS: u32 = 200;
 #[derive(Default)]
 pub(crate) struct Safepoints {
     is_stopping: AtomicBool,
+    /// Whether stopping the world fences the other threads. It is set under the world's lock, and for good.
+    fences_others: AtomicBool,
     /// Held for as long as the world is stopped.
     world: Lock<()>,
     /// In nanoseconds: the most CPU time that a thread has used between being asked to stop and stopping.
@@ -67,12 +71,14 @@ impl Drop for Stopped<'_> {
 
 impl Safepoints {
     /// Whether the world is stopped, or about to be.
+    #[inline]
     pub fn is_stopping(&self) -> bool {
         self.is_stopping.load(Ordering::SeqCst)
     }
 
     #[inline]
     pub(super) fn start_running(&self, carrier: &Carrier) {
+        carrier.c.is_host_told.set(false);
         carrier.is_running.swap(true, Ordering::SeqCst);
         while self.is_stopping.load(Ordering::SeqCst) {
             carrier.is_running.store(false, Ordering::Release);
@@ -81,10 +87,44 @@ impl Safepoints {
         }
     }
 
+    /// Like [`Safepoints::start_running`], for a thread in C. JNI's stubs do the same in their own code.
+    #[inline]
+    pub fn return_from_c(&self, carrier: &Carrier) {
+        carrier.is_running.store(true, Ordering::Relaxed);
+        if self.needs_fence_from_c() {
+            fence(Ordering::SeqCst)
+        } else {
+            compiler_fence(Ordering::SeqCst)
+        }
+        if self.is_stopping() {
+            self.start_running(carrier);
+        }
+    }
+
+    #[inline]
+    pub fn needs_fence_from_c(&self) -> bool {
+        !self.fences_others.load(Ordering::Acquire)
+    }
+
+    pub fn stopping_flag_address(&self) -> usize {
+        self.is_stopping.as_ptr() as usize
+    }
+
+    /// Moves the cost of the fence to whoever stops the world, if the system allows. This is a safepoint.
+    pub fn spare_c_the_fence(&self, t: &Running) {
+        // Registering takes milliseconds.
+        if self.needs_fence_from_c() && t.waiting(|| membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+            t.stop_world(|_| self.fences_others.store(true, Ordering::Release));
+        }
+    }
+
     /// Stops the world of `t`. This is a safepoint, since another thread may do so first.
     pub fn stop_others(&self, t: &Running) -> Stopped<'_> {
         let stopped = Stopped { safepoints: self, _world: t.blocked(|| self.world.lock()) };
         self.is_stopping.store(true, Ordering::SeqCst);
+        if !self.needs_fence_from_c() {
+            fence_all_threads();
+        }
         let is_running = |thread: &Arc<Thread>| thread.carrier().is_running.load(Ordering::SeqCst);
         let mut others = t.vm().threads();
         others.retain(|thread| thread.id() != t.id() && is_running(thread));
@@ -119,6 +159,18 @@ impl Safepoints {
             self.longest_wait.fetch_max(used.as_nanos() as u64, Ordering::Relaxed);
         }
     }
+}
+
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: the call touches no memory.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
+
+fn fence_all_threads() {
+    let attempt = || membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    // On some systems the child of a fork has to register again.
+    let is_done = attempt() || (membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && attempt());
+    assert!(is_done, "the system has withdrawn membarrier");
 }
 
 impl Thread {

@@ -1,4 +1,4 @@
-//! Every way in which a lower layer calls a higher one. There are four.
+//! Every way in which a lower layer calls a higher one. There are five.
 //!
 //! | Seam | Leads to | Because |
 //! |---|---|---|
@@ -6,6 +6,7 @@
 //! | [`Tiering`] | The JIT's driver | It hears of hot methods, new classes and collections |
 //! | [`Host`] | The embedding program | It has the streams, the interruptions, and methods of its own |
 //! | [`BootSearch`] | The natives for agents | Agents transform the boot loader's classes, and give it more |
+//! | [`CLibraries`] | The `jni` crate | It has JNI's function table, and knows what the libraries export |
 
 use std::any::Any;
 use std::os::fd::RawFd;
@@ -123,6 +124,17 @@ pub(crate) trait Tiering: Any + Send + Sync {
     fn note_pause(&self, started: Instant, is_full: bool);
 }
 
+/// What a VM has once it has loaded a native library.
+///
+/// # Safety
+/// The table is JNI's, and what `find_function` gives is a JNI function for that method.
+pub unsafe trait CLibraries: Sync {
+    fn function_table(&self) -> usize;
+
+    /// Looks a native up by name in the libraries of its loader. This may run Java.
+    fn find_function(&self, t: &Running, method: MethodRef) -> JResult<Option<usize>>;
+}
+
 /// What a missing class is wanted as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Need {
@@ -141,6 +153,16 @@ pub trait Host: Any + Send + Sync {
     /// Runs `wait`, in which the thread, already blocked, may wait for long.
     fn while_waiting(&self, _thread: &Thread, wait: &mut dyn FnMut()) {
         wait();
+    }
+
+    /// The thread, already blocked, goes to C, where it may stay for long. To keep such calls cheap, this is said again only
+    /// after the thread has been blocked for some other reason.
+    fn entering_c(&self, _thread: &Thread) {}
+
+    /// C calls Java on a thread that has not come there from Java. If that is one of the host's, this runs `work` as a call
+    /// of the host's own, or reports why it cannot, and returns true.
+    fn call_for_c(&self, _work: &mut dyn FnMut(&Running) -> JResult<()>) -> bool {
+        false
     }
 
     /// Runs a method in its place (see `intercept`). The result must be of the method's type.
@@ -187,7 +209,7 @@ pub trait Host: Any + Send + Sync {
     /// The classes for which `is_dead` holds are about to be freed. The world is stopped.
     fn classes_unloading(&self, _is_dead: &dyn Fn(ClassRef) -> bool) {}
 
-    /// A thread that Java or the JIT started has done its last work, and is blocked.
+    /// A thread that Java or the JIT started, or that C attached, has done its last work, and is blocked.
     fn thread_ended(&self, _thread: &Thread) {}
 
     /// Java has ended the VM. Other threads may still be stuck outside it.

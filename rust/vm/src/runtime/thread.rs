@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::mem::offset_of;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -40,7 +41,7 @@ unsafe impl Sync for Thread {}
 /// What lies behind a `java.lang.Thread`.
 #[derive(Default)]
 pub(crate) struct Life {
-    /// Unset for a thread that attached itself.
+    /// Unset for a thread of the host's.
     pub origin: OnceLock<Origin>,
     /// Whether the VM's end waits for this thread.
     pub is_awaited: AtomicBool,
@@ -62,6 +63,11 @@ pub(crate) enum Origin {
 }
 
 impl Thread {
+    /// What JNI's stubs reach from the thread's address, besides its `ThreadInfo`.
+    pub(crate) const ENV_OFFSET: usize = offset_of!(Thread, carrier.c);
+    pub(crate) const IS_RUNNING_OFFSET: usize = offset_of!(Thread, carrier.is_running);
+    pub(crate) const INNERMOST_OFFSET: usize = offset_of!(Thread, stack.frame);
+
     /// A blocked thread, already in the VM's list, that no OS thread has claimed yet.
     pub(crate) fn create(vm: &Arc<Vm>, stack_size: usize) -> io::Result<Arc<Thread>> {
         let memory = JavaStack::reserve(stack_size)?;
@@ -169,6 +175,7 @@ impl Thread {
         // SAFETY: passed on.
         unsafe {
             self.stack.handles.visit(visit);
+            self.carrier.c.locals.visit(visit);
             visit(&mut *self.carrier.info.exception.as_ptr());
             visit(&mut *self.carrier.info.object.as_ptr());
         }

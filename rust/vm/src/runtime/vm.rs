@@ -13,6 +13,7 @@ use classfile::Image;
 use heap::Heap;
 use rustc_hash::FxHashMap;
 
+use super::c_state::CState;
 use super::monitors::Monitors;
 use super::native::Bindings;
 use super::safepoint::Safepoints;
@@ -63,6 +64,7 @@ pub struct Vm {
     pub(crate) safepoints: Safepoints,
     pub(crate) monitors: Monitors,
     pub(crate) bindings: Bindings,
+    pub(crate) c: CState,
     /// Those of the threads that have ended.
     pub(super) past_slow_paths: SlowPaths,
     pub(crate) booted: AtomicBool,
@@ -107,6 +109,7 @@ impl Vm {
             threads: Threads::default(),
             safepoints: Safepoints::default(),
             monitors: Monitors::default(),
+            c: CState::default(),
             past_slow_paths: SlowPaths::default(),
             booted: AtomicBool::new(false),
             termination: OnceLock::new(),
@@ -168,6 +171,7 @@ impl Vm {
     }
 
     /// Why the VM has ended, if it has.
+    #[inline]
     pub fn termination(&self) -> Option<Abort> {
         self.termination.get().copied()
     }

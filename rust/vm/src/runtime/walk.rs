@@ -246,7 +246,12 @@ impl<'t> World<'t> {
 
     /// The code of every compiled frame on every stack.
     pub(crate) fn running_code(&self) -> impl Iterator<Item = CodeView<'_>> {
-        self.threads.iter().flat_map(|thread| compiled_frames(thread)).map(|frame| frame.code)
+        let code_of = |frame| match frame {
+            Physical::Compiled(frame) => Some(frame.code),
+            // A native that came through a JNI stub has an address in that as its position.
+            Physical::Interpreted { frame, .. } => self.current.vm().tiering.code_at(frame.ip as usize),
+        };
+        self.threads.iter().flat_map(|thread| physical_frames(thread)).filter_map(code_of)
     }
 
     /// Makes every compiled frame that contains a method of `class` continue in the interpreter.

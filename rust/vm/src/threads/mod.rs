@@ -25,6 +25,13 @@ pub fn become_java(t: &Running, name: &str, is_daemon: bool) -> JResult<()> {
     join_group(t, main_group(t).and_then(|group| t.root(group)), name, is_daemon)
 }
 
+/// The same for a thread that C attaches, which may choose its group.
+pub fn attach(t: &Running, group: Option<Obj>, name: &str, is_daemon: bool) -> JResult<()> {
+    join_group(t, group.or_else(|| t.root(main_group(t)?)), name, is_daemon)?;
+    t.object().inspect(|thread| thread.set("contextClassLoader", None::<Obj>));
+    Ok(())
+}
+
 pub(crate) fn main_group(t: &Running) -> Option<Root> {
     t.vm().threads.main_group.get().copied()
 }

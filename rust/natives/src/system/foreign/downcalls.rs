@@ -1,14 +1,14 @@
-//! Calls to C. The library classifies arguments, takes structs apart and says which register or
-//! stack slot each part goes to. Where HotSpot makes a stub from that, a [`Plan`] is followed here.
+//! Calls to C.
 
 use std::sync::Arc;
 
+use bytecode::Type;
+use vm::jni::{self, CCall};
 use vm::native::{Arguments, Binding, Function};
-use vm::{JResult, Obj, Running, Value, call, natives};
+use vm::{JResult, Obj, Running, natives};
 
-use super::x86_64::Machine;
+use super::place::{self, Place};
 use crate::system::handles::Handles;
-use crate::system::os::Address;
 
 pub static NATIVES: &[Binding] = natives!(
     "jdk/internal/vm/ForeignLinkerSupport" { "isSupported0()Z" => |_: &Running| Ok(true) }
@@ -16,12 +16,6 @@ pub static NATIVES: &[Binding] = natives!(
         "makeDowncallStub(Ljava/lang/invoke/MethodType;Ljdk/internal/foreign/abi/ABIDescriptor;\
          [Ljdk/internal/foreign/abi/VMStorage;[Ljdk/internal/foreign/abi/VMStorage;ZIZ)J" => make_plan,
         "freeDowncallStub0(J)Z" => |t: &Running, plan: i64| Ok(Handles::<Arc<Plan>>::remove(t, plan).is_some()),
-    }
-    "jdk/internal/foreign/abi/UpcallLinker" {
-        "makeUpcallStub(Ljava/lang/invoke/MethodHandle;Ljdk/internal/foreign/abi/ABIDescriptor;\
-         Ljdk/internal/foreign/abi/UpcallLinker$CallRegs;ZJ)J" => |t: &Running| -> JResult<i64> {
-            Err(t.throw("java/lang/UnsupportedOperationException", "tierup does not support calls from C to Java"))
-        },
     }
 );
 
@@ -32,39 +26,13 @@ pub static LINKER: &[Binding] = &[Binding {
     function: Function::Native(call),
 }];
 
-#[derive(Clone, Copy)]
-enum Place {
-    Integer(usize),
-    Vector(usize),
-    /// The index of a word.
-    Stack(usize),
-    Target,
-    /// Where a result of several registers is written.
-    ResultBuffer,
-    /// Where `errno` is written.
-    ErrnoBuffer,
-}
-
 struct Plan {
     /// An argument without a place is an offset into the array before it, which may be null.
     arguments: Vec<Option<Place>>,
     results: Vec<Place>,
-    /// The first letter of the result's descriptor.
-    result_type: char,
+    result_type: Option<Type>,
     /// A call that is not *critical* may take long, and is given no arrays.
     may_block: bool,
-}
-
-/// Reads a `VMStorage`.
-fn place(storage: Obj) -> Place {
-    let index = storage.get::<i32>("indexOrOffset") as usize;
-    match storage.get::<i8>("type") {
-        0 => Place::Integer(index),
-        1 => Place::Vector(index),
-        3 => Place::Stack(index / 8),
-        4 => [Place::Target, Place::ResultBuffer, Place::ErrnoBuffer][index],
-        _ => unreachable!("no layout of the library is passed in x87 registers"),
-    }
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
@@ -78,22 +46,13 @@ fn make_plan(
     (): (),
     may_block: bool,
 ) -> JResult<i64> {
-    let descriptor: String = call::on(t, ty, "toMethodDescriptorString()Ljava/lang/String;", &[])?;
     let plan = Plan {
-        arguments: arguments.objects().map(|storage| storage.map(place)).collect(),
-        results: results.objects().flatten().map(place).collect(),
-        result_type: descriptor.chars().next_back().unwrap_or('V'),
+        arguments: arguments.objects().map(|storage| storage.map(Place::of)).collect(),
+        results: results.objects().flatten().map(Place::of).collect(),
+        result_type: Type::of(bytecode::result(&place::descriptor(t, ty)?)),
         may_block,
     };
     Ok(Handles::add(t, Arc::new(plan)))
-}
-
-/// A value as C wants it in a register.
-fn bits(value: Value) -> u64 {
-    match value {
-        Value::Int(value) => value as u64,
-        value => vm::IntoJava::into_bits(value),
-    }
 }
 
 fn call(t: &Running, arguments: Arguments) -> JResult<u64> {
@@ -101,15 +60,15 @@ fn call(t: &Running, arguments: Arguments) -> JResult<u64> {
     let plan = Handles::<Arc<Plan>>::get(t, entry_point.get("downcallStubAddress"));
     let plan = plan.map_err(|_| t.throw_null_pointer())?.lock().clone();
 
-    let mut machine = Machine::default();
+    let mut machine = CCall::default();
     let mut target = 0;
     let mut result_buffer = 0;
     let mut errno_buffer = 0;
     for (index, place) in plan.arguments.iter().enumerate() {
         let Some(place) = *place else { continue };
-        let mut value = bits(arguments.get(t, index)?);
+        let mut value = place::bits(arguments.get(t, index)?);
         if let Some(None) = plan.arguments.get(index + 1) {
-            value = value.wrapping_add(bits(arguments.get(t, index + 1)?));
+            value = value.wrapping_add(place::bits(arguments.get(t, index + 1)?));
         }
         *match place {
             Place::Integer(number) => &mut machine.integers[number],
@@ -133,28 +92,20 @@ fn call(t: &Running, arguments: Arguments) -> JResult<u64> {
         }
     };
     if plan.may_block {
-        t.waiting(run)
+        jni::call_c(t, |_| run())?
     } else {
         run()
     }
 
     let read = |place: &Place| match *place {
-        Place::Vector(number) => (machine.vectors[number], 16),
-        Place::Integer(number) => (machine.integers[number], 8),
+        Place::Vector(number) => machine.vectors[number],
+        Place::Integer(number) => machine.integers[number],
         _ => unreachable!("results come in registers"),
     };
     if result_buffer != 0 {
-        for (value, room) in plan.results.iter().map(read) {
-            Address::of(result_buffer as *mut u8).bytes(8).copy_from_slice(&value.to_ne_bytes());
-            result_buffer += room;
+        for (place, part) in place::parts(&plan.results, result_buffer) {
+            part.bytes(8).copy_from_slice(&read(&place).to_ne_bytes());
         }
     }
-    let result = plan.results.first().map_or(0, |place| read(place).0);
-    Ok(match plan.result_type {
-        'Z' => u64::from(result as u8 != 0),
-        'B' => result as i8 as u64,
-        'S' => result as i16 as u64,
-        'C' => u64::from(result as u16),
-        _ => result,
-    })
+    Ok(plan.result_type.zip(plan.results.first()).map_or(0, |(ty, place)| jni::widen(ty, read(place))))
 }

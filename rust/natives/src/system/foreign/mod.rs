@@ -1,5 +1,6 @@
-//! `java.lang.foreign`'s calls from Java to C. Calls from C to Java are not supported.
+//! `java.lang.foreign`'s calls between Java and C. The library classifies arguments, takes structs apart and says which
+//! register or stack slot each part goes to. Where HotSpot makes a stub from that, a plan is followed here.
 
 pub mod downcalls;
-pub mod symbols;
-mod x86_64;
+mod place;
+pub mod upcalls;

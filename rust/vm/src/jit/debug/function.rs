@@ -49,7 +49,11 @@ pub unsafe fn describe(code: &Code, view: CodeView) -> Function {
     lines.dedup_by_key(|line| (line.scope, line.number));
 
     let body = code.padding as u32..code.padding as u32 + code.body_size;
-    if code.osr.is_none() {
+    if code.is_stub {
+        let method = debug_info::Method { name: code.symbol(), file: "JNI".to_owned(), descriptor: "()V".into() };
+        describer.scopes.push(Scope { method, inlined_at: None, variables: Vec::new() });
+        lines.push(Line { start: 0, scope: 0, number: None });
+    } else if code.osr.is_none() {
         describer.place_arguments(0..body.start + PROLOGUE_LENGTH + 1);
     }
     describer.place_at_sites();

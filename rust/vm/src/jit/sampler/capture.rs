@@ -124,6 +124,11 @@ impl<'t> Walker<'t> {
                     .map(|return_address| Caller { return_address, frame_pointer: at.frame_pointer }),
                 None => self.caller_of(at.frame_pointer),
             };
+            if code.owner().is_stub {
+                // Once a JNI stub has listed its frame, the list leads to its callers.
+                let is_listed = self.innermost_boundary().wrapping_sub(at.stack_pointer) < code.frame_size() as usize;
+                return caller.filter(|_| !is_listed).map(Top::CalledFrom);
+            }
             return Some(Top::Compiled { address: at.address, caller });
         }
         if !self.is_undisturbed {
@@ -181,7 +186,7 @@ impl<'t> Walker<'t> {
     fn live_code_at(&self, address: usize) -> Option<Entry<'t, Code>> {
         // SAFETY: no code is freed meanwhile, and what is committed meanwhile is whole before it can be found.
         let code = self.is_undisturbed.then(|| unsafe { self.jit.cache.running(address) }).flatten();
-        code.filter(|code| code.owner().life() != Life::Dead)
+        code.filter(|code| code.owner().life() != Life::Dead && !code.owner().is_stub)
     }
 
     fn is_site(&self, return_address: usize) -> bool {
