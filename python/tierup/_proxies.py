@@ -10,6 +10,7 @@ The core calls these attributes of a class:
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from types import GenericAlias
 
 from . import _core
 from ._errors import ClosedError, JavaException
@@ -89,6 +90,10 @@ class _Instance:
 
     __slots__ = ()
     _java_class: _core.Class
+
+    def __class_getitem__(cls, arguments: Any) -> Any:
+        """`ArrayList[str]` is for type checkers, and acts as `ArrayList`."""
+        return GenericAlias(cls, arguments)
 
     def _construct(self, *_: object) -> None:
         raise TypeError(f"{self._java_class.name} is abstract or has no public constructor")

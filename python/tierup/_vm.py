@@ -373,7 +373,13 @@ class VM:
         finder = Finder(lambda: packages)
         finder.install()
         self._on_close.append(finder.remove)
-        return Handle(finder.remove)
+
+        def remove() -> None:
+            finder.remove()
+            if finder.remove in self._on_close:
+                self._on_close.remove(finder.remove)
+
+        return Handle(remove)
 
     def method(self, name: str) -> Method:
         """Return the method `a.B.m`, `a.B.m(I)V` or `La/B;->m(I)V`, even a private one."""

@@ -9,6 +9,8 @@ from pathlib import Path
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tierup import to_python
@@ -54,6 +56,14 @@ def test_a_parameter_chooses_the_form(vm):
     with pytest.raises(ValueError, match="fraction of a second"):
         vm.array("java.time.Instant", [moment.replace(tzinfo=timezone(timedelta(microseconds=1)))])
     assert vm.load_class("java.util.Optional").empty().orElseGet(lambda: date(2024, 1, 2)).getYear() == 2024
+
+
+def test_the_dates_of_numpy_and_pandas(same):
+    assert str(same(np.datetime64("2024-01-02"))) == "2024-01-02"
+    assert str(same(np.timedelta64(3, "s"))) == "PT3S"
+    assert str(same(pd.Timestamp("2024-01-02 03:04:05.123456789"))) == "2024-01-02T03:04:05.123456789"
+    assert str(same(pd.Timedelta(-1))) == "PT-0.000000001S"
+    assert len(same(memoryview(bytes(8)))) == 8
 
 
 def test_to_python_of_collections(vm, same):

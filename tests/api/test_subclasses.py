@@ -15,7 +15,7 @@ def vm(stressed_vm):
 
 
 def test_java_calls_the_overrides_and_python_inherits_the_rest(vm):
-    class Squares(vm.load_class("java.util.AbstractList")):
+    class Squares(vm.load_class("java.util.AbstractList")[int]):
         def __init__(self, *, length):
             super().__init__()
             self.length = length
@@ -51,6 +51,22 @@ def test_super_reaches_java_through_several_levels(vm):
     # Java's overload that the Python method could not take is still there for Java.
     vm.method("java.util.List.add(ILjava/lang/Object;)V")(items, 0, 7)
     assert items[0] == 7
+
+
+def test_compiled_code_calls_an_override_that_came_later(eager_vm):
+    is_empty = eager_vm.method("java.util.AbstractCollection.isEmpty")
+    plain = eager_vm.load_class("java.util.HashMap")().values()
+    for _ in range(1000):
+        is_empty(plain)
+    assert is_empty.tier == "optimized"
+
+    class Endless(eager_vm.load_class("java.util.AbstractCollection")):
+        iterator = iter
+
+        def size(self):
+            return 2**31 - 1
+
+    assert [is_empty(plain), is_empty(Endless())] == [True, False]
 
 
 def test_protected_members(vm):

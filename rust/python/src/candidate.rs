@@ -7,7 +7,10 @@ use std::time::{Duration, Instant};
 
 use bytecode::{Access, Hints, Type};
 use smallvec::SmallVec;
-use vm::{ClassRef, JResult, Lock, MethodRef, Obj, Running, Value, call, class, host, instance, intercept, library};
+use vm::{
+    ClassRef, FromJava, IntoJava, JResult, Lock, MethodRef, Obj, Running, Value, call, class, host, instance,
+    intercept, library,
+};
 
 use crate::argument::{Argument, Copies, convert};
 use crate::bridge::{Bridge, Part, Slot};
@@ -94,6 +97,47 @@ impl Candidate {
         let selected = receiver.select(&self.method).unwrap_or(self.method);
         let is_passed_over = selected.is_native() && self.route != Route::Name && is_subclass(selected.holder);
         if is_passed_over { beneath(receiver, self.method) } else { selected }
+    }
+
+    /// Runs the method that the receiver selects.
+    #[inline(always)]
+    fn dispatch<'t, R: FromJava<'t>>(&self, t: &'t Running, values: &[Value]) -> JResult<R> {
+        let mut method = self.method;
+        if self.has_receiver() {
+            let receiver = values[0].get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?;
+            method = self.select(receiver.class());
+        }
+        if method.hints.contains(Hints::CALLER_SENSITIVE) {
+            call_from_class_path(t, method, values)
+        } else {
+            call::method(t, method, values)
+        }
+    }
+
+    /// Makes a call, without the GIL from its start if the last one was long.
+    #[inline(always)]
+    fn watching_length<R>(&self, t: &Running, call: impl FnOnce() -> R) -> R {
+        let guest = Guest::of(t).expect("a call from Python has a guest");
+        let start = self.is_long.load(Ordering::Relaxed).then(|| {
+            guest.release_gil();
+            Instant::now()
+        });
+        let result = call();
+        if !guest.holds_gil() || start.is_some() {
+            self.is_long.store(start.is_none_or(|start| start.elapsed() > LONG_CALL), Ordering::Relaxed);
+        }
+        result
+    }
+
+    /// Calls a method whose match [is plain](Match::is_plain), with values of its parameters' types.
+    #[inline(always)]
+    pub fn call_plainly<'t, R: FromJava<'t>>(&self, t: &'t Running, values: &[Value]) -> JResult<R> {
+        self.watching_length(t, || {
+            if self.method.is_static() {
+                class::initialize(t, self.method.holder)?;
+            }
+            self.dispatch(t, values)
+        })
     }
 
     /// How many arguments it takes. A receiver is the first.
@@ -262,6 +306,12 @@ impl Match<'_> {
         Ok(view)
     }
 
+    /// Whether a call needs nothing but its arguments' values, so that [`Candidate::call_plainly`] can make it.
+    pub fn is_plain(&self) -> bool {
+        let depends_on_receiver = self.types.lookup.is_some() || self.types.open_result.is_some();
+        !depends_on_receiver && !self.gathers && !self.candidate.allocates
+    }
+
     #[inline(always)]
     fn call_with<'a, 't>(
         &self,
@@ -270,17 +320,7 @@ impl Match<'_> {
         arguments: &'a [Argument],
         copies: &mut Copies<'a>,
     ) -> JResult<Value<'t>> {
-        let is_long = &self.candidate.is_long;
-        let guest = Guest::of(t).expect("a call from Python has a guest");
-        let start = is_long.load(Ordering::Relaxed).then(|| {
-            guest.release_gil();
-            Instant::now()
-        });
-        let result = self.invoke(t, parameters, arguments, copies);
-        if !guest.holds_gil() || start.is_some() {
-            is_long.store(start.is_none_or(|start| start.elapsed() > LONG_CALL), Ordering::Relaxed);
-        }
-        result
+        self.candidate.watching_length(t, || self.invoke(t, parameters, arguments, copies))
     }
 
     #[inline(always)]
@@ -291,7 +331,7 @@ impl Match<'_> {
         arguments: &'a [Argument],
         copies: &mut Copies<'a>,
     ) -> JResult<Value<'t>> {
-        let mut method = self.candidate.method;
+        let method = self.candidate.method;
         let mut values = Values::new();
         let is_constructor = self.candidate.allocates;
         if is_constructor {
@@ -314,15 +354,7 @@ impl Match<'_> {
         if self.gathers {
             values.push(convert::array(t, &parameters[fixed.len()], rest, copies)?.into());
         }
-        if !is_constructor && !method.is_static() {
-            let receiver = values[0].get::<Option<Obj>>().ok_or_else(|| t.throw_null_pointer())?;
-            method = self.candidate.select(receiver.class());
-        }
-        let result = if method.hints.contains(Hints::CALLER_SENSITIVE) {
-            call_from_class_path(t, method, &values)
-        } else {
-            call::method(t, method, &values)
-        };
+        let result = self.candidate.dispatch(t, &values);
         copies.read(t);
         if is_constructor { result.map(|_| values[0]) } else { result }
     }
@@ -338,7 +370,7 @@ impl Part for Caller {
 
 /// Calls a method that acts on behalf of its caller, which it finds to be a class on the class path.
 #[cold]
-fn call_from_class_path<'t>(t: &'t Running, method: MethodRef, arguments: &[Value]) -> JResult<Value<'t>> {
+fn call_from_class_path<'t, R: FromJava<'t>>(t: &'t Running, method: MethodRef, arguments: &[Value]) -> JResult<R> {
     let known = &Bridge::of(t).part::<Caller>().0;
     let caller = match known.get() {
         Some(&caller) => caller,
@@ -347,5 +379,7 @@ fn call_from_class_path<'t>(t: &'t Running, method: MethodRef, arguments: &[Valu
             *known.get_or_init(|| defined)
         }
     };
-    intercept::call_from(t, caller, method, arguments)
+    let result = intercept::call_from(t, caller, method, arguments)?;
+    // SAFETY: the value is current, and this is its kind.
+    unsafe { R::from_java(t, result.kind(), result.into_bits()) }
 }

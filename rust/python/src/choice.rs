@@ -220,10 +220,13 @@ impl Candidates {
     fn remember(&self, chosen: &Candidate, arguments: &[Argument]) {
         if let Some(free) = self.known.iter().find(|known| known.get().is_none())
             && let Some(shapes) = arguments.iter().map(Argument::shape).collect()
-            && let Some(index) = self.all.iter().position(|candidate| std::ptr::eq(candidate, chosen))
         {
-            let _ = free.set(Known { shapes, index });
+            let _ = free.set(Known { shapes, index: self.index_of(chosen) });
         }
+    }
+
+    pub fn index_of(&self, chosen: &Candidate) -> usize {
+        self.all.iter().position(|candidate| std::ptr::eq(candidate, chosen)).expect("it was chosen from these")
     }
 }
 

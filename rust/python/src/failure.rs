@@ -12,13 +12,16 @@ const LONGEST_CHAIN: usize = 64;
 
 pub type Outcome<T> = Result<T, Failure>;
 
+/// It fits two registers, since every call returns one or its result.
 pub enum Failure {
     /// Still in flight on the thread.
     Thrown(Thrown),
-    /// An exception and its causes.
-    Java(Vec<Exception>),
+    Java(Box<Chain>),
     Python(Box<PyErr>),
 }
+
+/// An exception and its causes.
+pub struct Chain(pub Vec<Exception>);
 
 /// All is read at once, since the VM may be closed by the time anyone looks.
 pub struct Exception {
@@ -49,7 +52,7 @@ impl Failure {
         let Failure::Thrown(_) = self else { return self };
         let described = t.catch().and_then(|head| t.uninterrupted(true, || describe_chain(t, head)));
         if let Ok(chain) = described {
-            return Failure::Java(chain);
+            return Failure::Java(Box::new(Chain(chain)));
         }
         match t.take_failure().err() {
             Some(Abort::Host) => guest.take_error().into(),

@@ -24,7 +24,7 @@ pub struct Guests {
 
 impl Guests {
     /// The calling thread's.
-    #[inline]
+    #[inline(always)]
     pub fn current(&self, py: Python) -> Option<Arc<Guest>> {
         self.by_thread.borrow(py).get(&current_id()).cloned()
     }

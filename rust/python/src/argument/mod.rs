@@ -108,7 +108,7 @@ fn to_tuple<'py>(values: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyTuple>> {
 
 /// The value of an `int`, if it is in range.
 #[inline]
-fn as_long(integer: &Bound<PyAny>) -> Option<i64> {
+pub fn as_long(integer: &Bound<PyAny>) -> Option<i64> {
     let mut overflow = 0;
     // SAFETY: the object is alive.
     let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(integer.as_ptr(), &mut overflow) };
@@ -274,7 +274,12 @@ impl Argument {
         if let Some(array) = viewed_array(value, machine) {
             return again(array);
         }
-        match Numbers::new(value)? {
+        // A `numpy.datetime64` or `timedelta64` exports its eight bytes as if they were elements.
+        let is_scalar = |numbers: &Numbers| {
+            let may_be = numbers.ty == Type::Byte && numbers.len() == 8 && numbers.source.is_none();
+            may_be && value.getattr(intern!(value.py(), "ndim")).is_ok_and(|count| count.eq(0).unwrap_or(false))
+        };
+        match Numbers::new(value)?.filter(|numbers| !is_scalar(numbers)) {
             Some(numbers) if numbers.shape().len() == 1 => Ok(Argument::Numbers(Box::new(numbers))),
             Some(numbers) => {
                 let matrix = Matrix { numbers, object: value.clone().unbind(), listed: OnceLock::new() };

@@ -52,7 +52,7 @@ impl Enter for Py<Machine> {
 #[cold]
 pub fn raise(machine: &Bound<Machine>, failure: Failure) -> PyErr {
     let chain = match failure {
-        Failure::Java(chain) => chain,
+        Failure::Java(chain) => chain.0,
         Failure::Python(error) => return *error,
         Failure::Thrown(_) => unreachable!("a Java phase settles its failure"),
     };

@@ -167,7 +167,7 @@ unsafe extern "C" fn call(this: *mut PyObject, values: *mut PyObject, keywords: 
             }
             let (overloads, kind) = parts(py, this);
             let values = Borrowed::from_ptr(py, values).cast_unchecked::<PyTuple>();
-            overloads.get().call(py, kind == Kind::Method, values.iter_borrowed())
+            overloads.get().convert_and_call(py, kind == Kind::Method, values.iter_borrowed())
         })
     }
 }

@@ -2,8 +2,11 @@
 
 mod function;
 mod help;
+mod shortcut;
 
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -12,7 +15,9 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use vm::{ClassRef, MethodRef, Running};
 
 use self::function::Kind;
+use self::shortcut::Shortcut;
 use crate::argument::{Argument, Arguments, Copies};
+use crate::bridge::Bridge;
 use crate::candidate::{Candidate, Route};
 use crate::choice::{Candidates, refuse};
 use crate::class::Class;
@@ -29,6 +34,9 @@ pub struct Group {
     /// The static ones, or those constructors.
     unbound: Candidates,
     bound: Candidates,
+    owner: ClassRef,
+    /// Without a receiver and with one: for the first call that was like an earlier one, if that was plain enough.
+    shortcuts: [OnceLock<Option<Shortcut>>; 2],
 }
 
 impl Group {
@@ -41,6 +49,8 @@ impl Group {
             allocates: name == "<init>" && bound.is_empty(),
             unbound: Candidates::new(unbound.into()),
             bound: Candidates::new(bound.into()),
+            owner,
+            shortcuts: Default::default(),
         }
     }
 
@@ -59,11 +69,20 @@ impl Group {
         copies: &mut Copies<'a>,
         result: &mut Item,
     ) -> Outcome<()> {
-        let preferred = if has_receiver { &self.bound } else { &self.unbound };
-        match preferred.recall(arguments) {
-            Some(found) => found.call_into(t, arguments, copies, result),
-            None => self.choose_and_call(t, arguments, has_receiver, copies).map(|item| *result = item),
-        }
+        let preferred = self.preferred(has_receiver);
+        let Some(found) = preferred.recall(arguments) else {
+            return self.choose_and_call(t, arguments, has_receiver, copies).map(|item| *result = item);
+        };
+        self.shortcuts[usize::from(has_receiver)].get_or_init(|| {
+            let marks_results = Bridge::of(t).dialect.keeps_number_types.load(Relaxed);
+            Shortcut::new(&found, preferred.index_of(found.candidate), arguments, self.owner).filter(|_| !marks_results)
+        });
+        found.call_into(t, arguments, copies, result)
+    }
+
+    #[inline]
+    fn preferred(&self, has_receiver: bool) -> &Candidates {
+        if has_receiver { &self.bound } else { &self.unbound }
     }
 
     #[inline(never)]
@@ -115,8 +134,24 @@ impl Overloads {
     }
 
     /// With `has_receiver`, the first value is the object that the method was taken from.
-    #[inline]
+    #[inline(always)]
     fn call<'a, 'py>(
+        &self,
+        py: Python<'py>,
+        has_receiver: bool,
+        values: impl ExactSizeIterator<Item = Borrowed<'a, 'py, PyAny>> + Clone,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(Some(shortcut)) = self.group.shortcuts[usize::from(has_receiver)].get() {
+            let candidate = &self.group.preferred(has_receiver).all[shortcut.index];
+            if let Some(outcome) = shortcut.call(py, &self.machine, candidate, values.clone()) {
+                return outcome;
+            }
+        }
+        self.convert_and_call(py, has_receiver, values)
+    }
+
+    #[inline(never)]
+    fn convert_and_call<'a, 'py>(
         &self,
         py: Python<'py>,
         has_receiver: bool,
