@@ -51,6 +51,16 @@ def test_corpus(case, mode):
         assert [count for count in case.directive("reaches") if not jit[count]] == []
 
 
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_trained_and_then_from_the_image(case, tmp_path):
+    flags = [*engines.MODES["eager"], "--profile", tmp_path / "profile"]
+    assert run_and_compare(case, flags).stats["jit"]["restored"] == 0
+    outcome = run_and_compare(case, [*flags, "--log-jit"])
+    assert outcome.stats["jit"]["restored"] > 0
+    if case.group == "jit":
+        assert re.search(rf"\] restore +{case.name}[.$]", outcome.stderr)
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if case.group == "jit"], ids=lambda case: case.name)
 def test_code_from_the_background_runs_by_default(case):
     """The first run queues the case's hot methods. However slow the compiler's thread, the second calls their code."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _JIT_FLAGS = {
     "-Xusejit": "enabled",
     "-Xjitwarmupthreshold": "warmup_threshold",
+    "-Xjitleanbacklog": "lean_backlog",
     "-Xjitbaselinethreshold": "baseline_threshold",
     "-Xjitthreshold": "compile_threshold",
     "-Xjitosrthreshold": "osr_threshold",

@@ -30,6 +30,7 @@ _ART_DEFAULTS = _DEFAULTS | {
     "warmup_threshold": 5120,
     "baseline_threshold": 0,
     "compile_threshold": 10_240,
+    "lean_backlog": 0,
     "sample_batch": 512,
     "initial_capacity": 64 * KB,
 }
@@ -64,6 +65,8 @@ class JitOptions(Frozen):
     """The hotness at which a method is compiled. 0 compiles it, synchronously, at its first call."""
     osr_threshold: int
     """The hotness at which a running loop is compiled. Twice `compile_threshold` unless given."""
+    lean_backlog: int
+    """With this many hot methods waiting, each first gets code that inlines next to nothing. 0 is never."""
     sample_batch: int
     """Thresholds are tested once per this many samples, and rounded up to a multiple of it."""
     priority_thread_weight: int
@@ -108,6 +111,7 @@ class JitOptions(Frozen):
         baseline_threshold: int | None = None,
         compile_threshold: int | None = None,
         osr_threshold: int | None = None,
+        lean_backlog: int | None = None,
         sample_batch: int | None = None,
         priority_thread_weight: int | None = None,
         invoke_transition_weight: int | None = None,
@@ -175,6 +179,8 @@ def _checked(name: str, value: Any) -> object:
             return _integer(name, value, 0)
         case "priority_thread_weight" | "invoke_transition_weight":
             return _integer(name, value, 1)
+        case "lean_backlog":
+            return _integer(name, value, 0, _COUNTER_MAX)
         case "sample_batch":
             return _integer(name, value, 1, _COUNTER_MAX // 2)
         case "inline_cache_size":

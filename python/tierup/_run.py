@@ -48,6 +48,10 @@ class _LauncherVM(VM):
 
     def end_process(self, status: int) -> NoReturn:
         """Exit as `java` does, without waiting for a compilation or freeing what the system frees faster."""
+        if self._saver:
+            import gc
+
+            gc.disable()  # saving a large profile makes so many objects that collecting would double its time
         self._wind_down()
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()

@@ -8,7 +8,7 @@ import time
 from _weakref import ref
 
 from . import _core
-from ._errors import ClosedError, ProfileWarning
+from ._errors import ClosedError, JavaExit, ProfileWarning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 class Saver:
     """Precompiles from a file, and merges what the VM sees into it: now and then if enough is new, and at `close`.
 
-    `profiler` returns the VM's, and is called only when there is work for it.
+    The machine code goes with it, into the directory `cache`. `profiler` returns the VM's, and is called only when
+    there is work for it. `in_background` lets the program begin before the file has been read.
     """
 
     def __init__(
@@ -30,9 +31,10 @@ class Saver:
         machine: _core.Machine,
         profiler: Callable[[], Profiler],
         path: str,
-        file: _core.ProfileFile | None,
+        reader: _core.ProfileReader,
         options: SaverOptions,
         *,
+        cache: str | None,
         in_background: bool,
     ) -> None:
         self._profiler = profiler
@@ -40,13 +42,14 @@ class Saver:
         self._options = options
         self._core = _core.Profiles(machine)
         self._writer: Writer | None = None
-        self._file = file
-        if self._file:
-            self._core.precompile_file(self._file, in_background)
-        elif os.path.exists(self._path):
-            self._open(precompile=True)
-        else:
+        self._file: _core.ProfileFile | None = None
+        self._reader: _core.ProfileReader | None = reader
+        self._in_background = in_background
+        self._image = _core.Image(machine, os.path.abspath(cache), os.path.realpath(path)) if cache else None
+        if not os.path.exists(self._path):
             _warn_if_unwritable(self._path)
+        if not in_background:
+            self._precompile()
         self._activity = 0
         self._process: int | None = os.getpid()
         first = options.min_save_period_ms if options.min_first_save_ms is None else options.min_first_save_ms
@@ -56,6 +59,19 @@ class Saver:
 
     def __str__(self) -> str:
         return str(self._writer or f"{self._path}, written 0 times")
+
+    def _precompile(self) -> None:
+        """Wait until the file has been read, and start from it."""
+        reader, self._reader = self._reader, None
+        if not reader:
+            return
+        self._file = reader.finish()
+        if self._file:
+            self._core.precompile_file(self._file, self._in_background)
+        elif os.path.exists(self._path):
+            if self._image:
+                self._image.doubt_profile()
+            self._open(precompile=True)
 
     def include_file(self) -> None:
         """Make what the core precompiled from part of the VM's profile."""
@@ -90,6 +106,7 @@ class Saver:
 
     def wake_if_due(self) -> float:
         """Return the seconds until the next time."""
+        self._precompile()
         if time.monotonic() >= self._due:
             options, activity = self._options, self._core.activity()
             needed = min(options.min_notification_before_wake, options.max_notification_before_wake)
@@ -103,6 +120,8 @@ class Saver:
         library, samples = self._options.profile_boot_class_path, self._options.hot_startup_method_samples
         if not self._file or self._core.has_news(self._file, library, samples):
             self._open().save(min_methods, min_classes)
+        if self._image:
+            self._image.save()
 
 
 def _warn_if_unwritable(path: str) -> None:
@@ -129,12 +148,13 @@ class _Thread:
             self._stopped.acquire()
 
     def _run(self, reference: ref[Saver]) -> None:
-        delay = 0.0
         try:
-            while not self._stop.acquire(timeout=min(delay, _thread.TIMEOUT_MAX)) and (saver := reference()):
+            while saver := reference():
                 delay = saver.wake_if_due()
                 del saver
-        except ClosedError:
+                if self._stop.acquire(timeout=min(delay, _thread.TIMEOUT_MAX)):
+                    return
+        except (ClosedError, JavaExit):
             return
         finally:
             self._stopped.release()

@@ -22,6 +22,7 @@ The JIT:
   -Xjitbaselinethreshold:N  given baseline code that goes on profiling (0: never),
   -Xjitthreshold:N          compiled (0: at first use),
   -Xjitosrthreshold:N       and compiled in the middle of a loop
+  -Xjitleanbacklog:N        with N hot methods waiting, inline little at first (0: never)
   -Xjitsamplebatch:N        test the thresholds once per N samples
   -Xjitprithreadweight:N    a sample's weight on a priority thread,
   -Xjittransitionweight:N   and on a call between interpreted and compiled code

@@ -202,7 +202,13 @@ class VM:
 
             in_background = self._is_launcher and jit.background and jit.compile_threshold > 0
             self._saver = Saver(
-                self._machine, self._profiles, os.fspath(profile), reader.finish(), saver, in_background=in_background
+                self._machine,
+                self._profiles,
+                os.fspath(profile),
+                reader,
+                saver,
+                cache=settings.cache,
+                in_background=in_background,
             )
             self._on_close.append(self._saver.close)
         if launch and not self._is_launcher:  # which first takes over the signals

@@ -20,6 +20,7 @@ MODES = {
     "eager": [*_EAGER, "--stress", "verify"],
     "baseline": [*_EAGER, "-Xjitmaxtier:baseline", "--stress", "verify"],
     "promoted": [*_EAGER, "-Xjitbaselinethreshold:16", "-Xjitinlinecachesize:8", "--stress", "verify"],
+    "lean": [*_EAGER, "-Xjitleanbacklog:1", "--stress", "verify"],
     "gc_stress": [*_EAGER, "--stress", "gc"],
     "deopt_stress": [*_EAGER, "--stress", "deopt"],
     "cache_stress": [*_EAGER, "--stress", "code-cache"],

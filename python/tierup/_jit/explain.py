@@ -30,6 +30,7 @@ _REASONS = {
     "redefined": "an agent replaced a method that it contained",
     "requested": "that was asked for",
     "promoted": "the loop has better code now",
+    "unprofiled": "its lean code had no profile to be promoted with",
     "replaced": "new code replaced it",
     "flushed": "the code cache was flushed",
     "aged": "it was not called between two collections of a full code cache",
@@ -47,6 +48,8 @@ def explain(name: str, status: Mapping[str, Any], events: Sequence[Event]) -> st
         f"Its loop at offset {entry.osr_offset} has {entry.tier} code for on-stack replacement ({_cost(entry)})."
         for entry in map(code_entry, status["osr"])
     ]
+    if status["not_restored"]:
+        lines.append(f"No saved code is in use, because {status['not_restored']}.")
     if status["inlining"]:
         lines.append("Calls:")
     for callee, offset, depth, is_inlined, reason in status["inlining"]:
@@ -59,7 +62,8 @@ def explain(name: str, status: Mapping[str, Any], events: Sequence[Event]) -> st
 
 
 def _cost(code: CodeEntry) -> str:
-    return f"{code.size} bytes from {code.bytecode_size} of bytecode, in {code.compile_seconds * 1000:.1f} ms"
+    how = "restored from an earlier run " * code.restored
+    return f"{code.size} bytes from {code.bytecode_size} of bytecode, {how}in {code.compile_seconds * 1000:.1f} ms"
 
 
 def _compiled(code: CodeEntry, status: Mapping[str, Any]) -> str:
@@ -68,6 +72,8 @@ def _compiled(code: CodeEntry, status: Mapping[str, Any]) -> str:
         text += f" Failed speculation has ended {status['failures']} of its compilations."
     if status["is_demoted"]:
         text += " After so many, it is compiled without speculation."
+    elif status["is_lean"]:
+        text += " The code is lean, since many methods were waiting: it is compiled in full if it goes on running."
     elif status["is_counting"]:
         text += f" It counts on, and is compiled again when its hotness reaches {status['compile_threshold']}."
     elif code.tier == "baseline" and status["is_limited_to_baseline"]:
@@ -98,6 +104,7 @@ def _narrate(event: Event) -> str:
     reason = details["reason"]
     because = f"because {_REASONS.get(reason, f'it is {reason}')} ({reason})"
     code = "its OSR code" if details.get("osr") else "its code"
+    tier = "lean" if details.get("lean") else details.get("tier")
     match event.kind:
         case EventKind.PROFILE:
             return f"turned warm at hotness {details['hotness']}, and got a profile"
@@ -105,7 +112,10 @@ def _narrate(event: Event) -> str:
             loop = f" for the loop at offset {details['offset']}" if event.kind == EventKind.OSR else ""
             causes = {"requested": "on request", "precompile": "ahead of use", "policy": "the policy's way"}
             cause = causes.get(reason, f"at hotness {details['hotness']}")
-            return f"compiled{loop} {cause} ({details['tier']})"
+            return f"compiled{loop} {cause} ({tier})"
+        case EventKind.RESTORE:
+            loop = f" for the loop at offset {details['offset']}" if "offset" in details else ""
+            return f"got code{loop} from an earlier run ({tier})"
         case EventKind.DEOPTIMIZE:
             site = "" if details["site"] == event.method else f" of {details['site']}"
             return f"deoptimized at offset {details['offset']}{site}, {because}"
@@ -125,7 +135,7 @@ def dump(options: JitOptions, stats: JitStats, cache: CodeCacheStats, entries: S
     yield f"JIT: {'enabled' if options.enabled else 'disabled'}; thresholds: warm-up {thresholds}"
     yield (
         f"Compiled: {stats.compiled} ({stats.baseline_compiled} baseline, {stats.osr_compiled} OSR, "
-        f"{stats.precompiled} precompiled); failed: {stats.failed}; queued: {stats.queued}"
+        f"{stats.precompiled} precompiled); restored: {stats.restored}; failed: {stats.failed}; queued: {stats.queued}"
     )
     yield f"Profiled: {stats.profiled}; inlined calls: {stats.inlined}; OSR entries: {stats.osr_entries}"
     yield f"Size: {stats.code_bytes} bytes of code from {stats.bytecode_bytes} of bytecode"

@@ -18,6 +18,8 @@ class EventKind(StrEnum):
     """Installed a method's code."""
     OSR = "osr"
     """Installed code that a running loop can enter."""
+    RESTORE = "restore"
+    """Installed code, for a method or a loop, that an earlier run compiled."""
     DEOPTIMIZE = "deoptimize"
     """Continued a compiled frame in the interpreter."""
     INVALIDATE = "invalidate"
@@ -106,6 +108,8 @@ class JitStats:
     """Tasks that the program's threads took over from the compiler threads, because those had fallen behind."""
     slow_paths_by_reason: dict[str, int] = field(default_factory=dict)
     """How often compiled code has called into the runtime. These are counted, and are not events."""
+    restored: int = 0
+    """Code that came from an earlier run. `precompiled` includes it, and `compiled` does not."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,8 @@ class CodeEntry:
     compile_seconds: float = field(repr=False)
     seconds_by_pass: dict[str, float] = field(repr=False, compare=False)
     peak_memory: int = field(repr=False)
+    restored: bool = field(default=False, repr=False)
+    """Whether an earlier run compiled it. `compile_seconds` is then what restoring it took."""
 
 
 def code_entry(fields: dict[str, Any]) -> CodeEntry:

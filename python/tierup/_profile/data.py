@@ -72,19 +72,9 @@ class Site(NamedTuple):
         )
 
 
-def sites_from_core(sites: list[tuple[str, dict[str, Any]]]) -> dict[str, Site]:
-    """Return a method's sites by place. The core gives each as a dict of its fields."""
-    return {
-        place: Site(
-            tuple(fields["counts"]),
-            tuple(fields["classes"]),
-            fields["overflow"],
-            fields["null_seen"],
-            fields["missing_types"],
-            tuple(fields["values"]),
-        )
-        for place, fields in sites
-    }
+def sites_from_core(sites: list[tuple[str, tuple[Any, ...]]]) -> dict[str, Site]:
+    """Return a method's sites by place. The core gives each as a plain tuple."""
+    return {place: tuple.__new__(Site, fields) for place, fields in sites}
 
 
 def inline_cache(classes: list[str]) -> Site:

@@ -42,9 +42,9 @@ class Writer:
         except ProfileDataError:
             if not any(data.startswith(magic) or magic.startswith(data) for magic in (native.MAGIC, art_common.MAGIC)):
                 raise
-            old, data = Contents(), b""
-        if not data:
-            format = ProfileFormat.TIERUP
+            data = b""
+        if not data:  # which would pass for text rules, and have every class parsed to match them
+            old, format = Contents(), ProfileFormat.TIERUP
 
         old = self._profiler.still_true(old)
         self.saved = old.union(seen)

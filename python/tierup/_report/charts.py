@@ -18,12 +18,13 @@ from .._jit.results import Event, EventKind, Pause
 from .._samples.tree import CallTree
 from . import colours
 
-_BLUE, _GREEN, _RED, _GREY = "#2166ac", "#1b9e77", "#d6404e", "#777777"
+_BLUE, _GREEN, _RED, _GREY, _PURPLE = "#2166ac", "#1b9e77", "#d6404e", "#777777", "#7b4fa3"
 _MOST_COLUMNS = 120
 _SAMPLES_PER_COLUMN = 16
 _TIMELINE = {
     EventKind.COMPILE: ("compilations", _BLUE),
     EventKind.OSR: ("OSR compilations", _GREEN),
+    EventKind.RESTORE: ("restored", _PURPLE),
     EventKind.DEOPTIMIZE: ("deoptimizations", _RED),
     EventKind.EVICT: ("evictions", _GREY),
 }
@@ -79,6 +80,8 @@ def timeline(events: Sequence[Event], end: float) -> str:
     figure, axes = _time_axes("so far")
     for kind, (label, colour) in _TIMELINE.items():
         times = [event.time for event in events if event.kind == kind]
+        if kind == EventKind.RESTORE and not times:
+            continue
         counts = [*range(len(times) + 1), len(times)]
         axes.step([0, *times, end], counts, where="post", color=colour, label=f"{label} ({len(times)})")
     axes.yaxis.set_major_locator(MaxNLocator(nbins=5, integer=True))

@@ -256,6 +256,11 @@ pub trait ClassBody: Send + Sync {
         None
     }
 
+    /// A [`crate::digest`] of its methods' code, for a class that its name does not tell from others.
+    fn digest(&self) -> Option<u64> {
+        None
+    }
+
     fn metadata(&self, _declaration: Declaration) -> Metadata {
         Metadata::default()
     }

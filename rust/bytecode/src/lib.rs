@@ -21,7 +21,7 @@ pub use class::{
 };
 pub use code::{
     Args, ArrayData, BinaryOp, Bootstrap, Code, Condition, Constant, Handler, Index, InvokeKind, Liveness, MemberRef,
-    Op, Operand, Pc, Reg, Sequel, SwitchTable,
+    Op, Operand, Pc, Reg, Sequel, SwitchTable, digest,
 };
 pub use subtyping::{RefType, RefTypes};
 pub use text::{

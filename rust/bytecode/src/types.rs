@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// A class name in internal form (`java/lang/String`, `[I`), a member name or a descriptor.
 pub type Name = Arc<str>;
 
@@ -31,7 +33,7 @@ impl Kind {
 }
 
 /// What a field or an array element holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Type {
     Boolean,

@@ -1,22 +1,36 @@
 //! The compiler's read-only view of the VM.
 //!
 //! No question loads or initialises a class or runs Java. Every id that an answer contains stays
-//! valid until the compilation ends.
+//! valid until the compilation ends. A new question on which code relies also needs a place in `transcript`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytecode::{Access, Code, Hints, Kind, Liveness, Name, Pc, Type};
 use layout::ClassId;
 use layout::call::{Addresses, LeafLimit};
 use layout::class::MethodId;
 use layout::site::Reason;
+use serde::{Deserialize, Serialize};
 
 use crate::probes::Probes;
 use crate::profile::MethodProfile;
 
 /// An object that the compilation knows. Two ids are equal exactly if the objects are the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectId(pub u32);
+
+/// What a class is likely to be found by in another run. Several classes may have the same key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ClassKey {
+    /// For an array, of its innermost class.
+    pub digest: u64,
+    pub dimensions: u8,
+}
+
+/// A class's name without the number that a hidden class gets in each run.
+pub fn lasting_name(name: &str) -> &str {
+    name.rsplit_once("+0x").map_or(name, |(lasting, _)| lasting)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
@@ -28,7 +42,7 @@ pub enum Value {
 }
 
 /// How to test for a subtype of a class.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SubtypeTest {
     /// The class is at this depth in the display (the list of superclasses) of each of its subtypes.
     Display(usize),
@@ -47,7 +61,6 @@ pub struct ClassFacts {
     /// Whether it can have no subtype: a final class, or an array of primitives or of such a class.
     pub is_exact: bool,
     pub is_primitive: bool,
-    pub is_initialized: bool,
     pub subtype_test: SubtypeTest,
     /// For an array: the type of its elements, and their class.
     pub element: Option<(Type, ClassId)>,
@@ -82,12 +95,17 @@ pub struct FieldFacts {
 /// A method's register code.
 pub struct Body {
     pub code: Code,
-    liveness: std::sync::OnceLock<Liveness>,
+    liveness: OnceLock<Liveness>,
+    digest: OnceLock<u64>,
 }
 
 impl Body {
     pub fn new(code: Code) -> Body {
-        Body { code, liveness: std::sync::OnceLock::new() }
+        Body { code, liveness: OnceLock::new(), digest: OnceLock::new() }
+    }
+
+    pub fn digest(&self) -> u64 {
+        *self.digest.get_or_init(|| bytecode::digest(&self.code))
     }
 
     pub fn liveness(&self) -> &Liveness {
@@ -96,7 +114,7 @@ impl Body {
 }
 
 /// The methods through which method handles call. They have no body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Linker {
     /// Calls the form of the handle that is its first argument, with all arguments.
     InvokeBasic,
@@ -191,9 +209,14 @@ pub trait Env {
     }
 
     fn class(&self, class: ClassId) -> ClassFacts;
+    fn is_initialized(&self, class: ClassId) -> bool;
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool;
     /// A loaded class or array class, as the loader of `from` sees it, or else the boot loader.
     fn find_class(&self, from: Option<ClassId>, name: &str) -> Option<ClassId>;
+    /// `None` if this VM saves no code.
+    fn key_of(&self, class: ClassId) -> Option<ClassKey>;
+    /// The loaded class that is likeliest to be meant.
+    fn class_with_key(&self, key: ClassKey) -> Option<ClassId>;
     /// The address of a class's mirror, which never moves.
     fn mirror_address(&self, class: ClassId) -> usize;
     fn mirror(&self, class: ClassId) -> ObjectId;
@@ -233,6 +256,14 @@ pub trait Env {
     fn array_length(&self, array: ObjectId) -> u32;
     /// The present value at a byte offset. `None` if no field or element of that type is there.
     fn read(&self, object: ObjectId, offset: u32, ty: Type) -> Option<Value>;
+    /// The same for a place that is set only once, if it has been.
+    fn read_stable(&self, object: ObjectId, offset: u32, ty: Type) -> Option<Value> {
+        self.read(object, offset, ty).filter(|value| !matches!(value, Value::Null | Value::Number(0)))
+    }
+    /// Whether a counter in an `int[]` may be above zero. As with a profile, code must not rely on the answer.
+    fn has_counted(&self, counters: ObjectId, offset: u32) -> bool {
+        self.read(counters, offset, Type::Int) != Some(Value::Number(0))
+    }
     /// Where a linker goes when its handle or `MemberName` is `object`.
     fn linker_target(&self, linker: Linker, object: ObjectId) -> Option<CallFacts>;
 

@@ -1,15 +1,16 @@
 //! Register code and a profile in, machine code and its tables out. See `docs/compiler.md`.
 //!
 //! The modules, each using only those before it:
-//! - [`profile`], [`probes`], [`env`], [`request`]: all that the VM and the compiler know of each other.
+//! - [`profile`], [`probes`], [`env`], [`symbol`], [`request`]: all that the VM and the compiler know of each other.
 //! - `switches`, `cpu`: which passes are on, and what the processor offers.
 //! - `nest`, `flow`: the loops of any graph, and the blocks of register code.
 //! - `world`: the VM's answers, cached for one compilation.
 //! - `ir`: the SSA graph. `analysis` finds its shape, `check` tests its invariants and `print` lists it.
 //! - `fold`: the simplifications that the next two share.
 //! - `wide`: machine code for vector loops that are wider than Cranelift's.
+//! - [`machine_code`] reads finished code back.
 //! - `build` makes the graph, `passes` optimises it, and `lower` hands it to Cranelift.
-//! - [`machine_code`] reads the result back, for listings.
+//! - [`transcript`] saves the result, and restores it in another run.
 
 #![forbid(unsafe_code)]
 
@@ -30,12 +31,15 @@ pub mod probes;
 pub mod profile;
 pub mod request;
 mod switches;
+pub mod symbol;
+pub mod transcript;
 mod wide;
 mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use env::Env;
+pub use lower::processor_features;
 pub use passes::listed_passes;
 use request::{Compiled, Refusal, Report, Request};
 pub use switches::PASSES;
@@ -64,6 +68,16 @@ impl Compiler {
     }
 
     fn run(&mut self, env: &dyn Env, request: &Request) -> Result<Compiled, Refusal> {
+        if !request.is_saved {
+            return self.run_passes(env, request);
+        }
+        let recorder = transcript::Recorder::new(env);
+        let mut compiled = self.run_passes(&recorder, request)?;
+        compiled.saved = recorder.save(request.method, &compiled);
+        Ok(compiled)
+    }
+
+    fn run_passes(&mut self, env: &dyn Env, request: &Request) -> Result<Compiled, Refusal> {
         let world = world::World::new(env);
         let switches = switches::Switches::new(request);
         let mut report = Report::default();
@@ -75,7 +89,8 @@ impl Compiler {
         report.inlining = inlining;
         passes::optimize(&mut graph, &world, request, switches, &mut report)?;
         report.peak_memory = graph.memory();
-        let compiled = self.backend.generate(&graph, &world, request, switches, report)?;
+        let mut compiled = self.backend.generate(&graph, &world, request, switches, report)?;
+        world.bind(&mut compiled);
         if compiled.code.len() > LARGE_CODE {
             *self = Compiler::new();
         }

@@ -1,4 +1,4 @@
-//! Reads finished machine code, for listings.
+//! Reads finished machine code, for listings and to find its immediates.
 //!
 //! Compiled code keeps no record of what its calls are for. But it loads a call's target and its constant operands
 //! just before the call, so following the constants in registers recovers them.
@@ -58,6 +58,19 @@ pub fn decode(code: &[u8]) -> Vec<Instruction> {
         instructions.push(Instruction { offset: offset as u32, text, role });
     }
     instructions
+}
+
+/// Whether the four bytes at `offset` are an instruction's immediate, with this value. `code` starts with an instruction,
+/// and has no data but a jump table at its end.
+pub(crate) fn is_immediate_at(code: &[u8], offset: usize, value: u32) -> bool {
+    let next = |last: &Decoded| {
+        Decoded::at(code, last.end).filter(|_| last.opcode() != Opcode::JMP || last.target().is_some())
+    };
+    let holder = std::iter::successors(Decoded::at(code, 0), next).find(|decoded| decoded.end > offset);
+    holder.is_some_and(|holder| {
+        let ends_with_it = holder.end == offset + size_of::<u32>() && holder.target().is_none();
+        ends_with_it && holder.operands().any(|operand| immediate(&operand) == Some(value.into()))
+    })
 }
 
 type Pieces = BTreeMap<usize, Piece>;

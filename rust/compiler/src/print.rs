@@ -7,6 +7,7 @@ use layout::class::MethodId;
 
 use crate::analysis::Cfg;
 use crate::ir::{Graph, OnNull, Op, State, Test, Value};
+use crate::symbol::Symbol;
 use crate::world::World;
 
 pub fn print(graph: &Graph, world: &World) -> String {
@@ -57,10 +58,11 @@ impl Printer<'_> {
                 format!("Guard {} {}{}", trap.reason.name(), if expect { "" } else { "not " }, self.test(test))
             }
             Op::Deoptimize(trap) => format!("Deoptimize {}", trap.reason.name()),
-            Op::Call if let Some(method) = self.graph.as_constant(args[0]) => {
+            Op::Call if let Op::Symbol(Symbol::Method(method)) = self.graph[args[0]].op => {
                 args = &args[1..];
-                format!("Call {}", self.method(MethodId(method as usize)))
+                format!("Call {}", self.method(method))
             }
+            Op::Leaf(symbol) => format!("Leaf {}", self.symbol(symbol)),
             op => format!("{op:?}"),
         };
         let result = node.kind.map(|kind| format!("{value}: {kind:?} = ")).unwrap_or_default();
@@ -79,6 +81,16 @@ impl Printer<'_> {
         format!("{}.{}", self.world.class(facts.holder).name, facts.name)
     }
 
+    fn symbol(&self, symbol: Symbol) -> String {
+        match symbol {
+            Symbol::Class(class) => format!("<id of {}>", self.world.class(class).name),
+            Symbol::Record(class) => format!("<record of {}>", self.world.class(class).name),
+            Symbol::Method(method) | Symbol::Leaf(method) => self.method(method),
+            Symbol::Probe(_) => "<probe>".to_owned(),
+            other => format!("<{other:?}>"),
+        }
+    }
+
     fn operand(&self, value: Value) -> String {
         match (self.graph[value].op, self.graph[value].kind) {
             (Op::Const(_), Some(Kind::Ref)) => "null".to_owned(),
@@ -86,6 +98,7 @@ impl Printer<'_> {
             (Op::Const(bits), Some(Kind::Double)) => format!("{:?}", f64::from_bits(bits as u64)),
             (Op::Const(bits), _) => bits.to_string(),
             (Op::Object(object), _) => format!("object{}", object.0),
+            (Op::Symbol(symbol), _) => self.symbol(symbol),
             _ => value.to_string(),
         }
     }

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub struct Probes {
-    /// The address of a signed count. Each entry and each backward jump takes 1 from it, and makes
-    /// `RuntimeCall::EndBatch` if it is then negative.
-    pub countdown: Option<usize>,
+    /// Whether each entry and each backward jump of the compiled method takes 1 from its signed countdown, and makes
+    /// `RuntimeCall::EndBatch` if that is then negative.
+    pub counts: bool,
     pub recording: Option<Recording>,
 }
 

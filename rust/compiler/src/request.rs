@@ -1,15 +1,18 @@
 //! What the VM asks of the compiler, and what it gets back.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use bytecode::Pc;
 use layout::ClassId;
 use layout::class::MethodId;
 use layout::site::{PackedPositions, Summary};
+use serde::{Deserialize, Serialize};
 
 use crate::env::ObjectId;
+use crate::symbol::SymbolUse;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Tier {
     /// No speculation and no inlining: the code leaves only for an unresolved operation.
     Baseline,
@@ -36,25 +39,29 @@ pub struct Request {
     /// Check the IR after every pass, and run Cranelift's verifier.
     pub check: bool,
     pub listing: Option<Stage>,
+    /// Inline next to nothing, which makes optimized code at a fraction of the cost.
+    pub is_lean: bool,
+    /// Also give the code in the form that another run can restore. It must not record a profile.
+    pub is_saved: bool,
 }
 
 /// A fact about the loaded classes. The VM checks it again at install, and invalidates the code
 /// when a new class breaks it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Assumption {
     UniqueTarget { method: MethodId, receiver: ClassId, target: MethodId },
     UniqueSubtype { class: ClassId, subtype: ClassId },
 }
 
 /// A place in the code for the 64-bit address of an entry of the root table.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RootRelocation {
     pub offset: u32,
     pub root: u32,
 }
 
 /// What became of a call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InlineDecision {
     pub caller: MethodId,
     pub pc: Pc,
@@ -62,7 +69,7 @@ pub struct InlineDecision {
     pub depth: u32,
     pub inlined: bool,
     /// In plain words.
-    pub reason: &'static str,
+    pub reason: Cow<'static, str>,
 }
 
 impl InlineDecision {
@@ -75,7 +82,7 @@ impl InlineDecision {
 }
 
 /// How a method treats its parameters, one bit for each of the first 64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ParameterEffects {
     pub modified: u64,
     pub escaped: u64,
@@ -117,6 +124,8 @@ pub struct Compiled {
     /// Where in a cache line it should start, if its loops are faster for that.
     pub line_offset: Option<u32>,
     pub relocations: Vec<RootRelocation>,
+    /// Known only for code that can be saved, or has been restored.
+    pub symbols: Option<Vec<SymbolUse>>,
     pub frame_size: u32,
     /// Made by `layout::site::encode`.
     pub sites: Vec<u8>,
@@ -126,6 +135,8 @@ pub struct Compiled {
     pub roots: Vec<ObjectId>,
     pub assumptions: Vec<Assumption>,
     pub report: Report,
+    /// For [`crate::transcript::restore`].
+    pub saved: Option<Vec<u8>>,
 }
 
 impl Compiled {

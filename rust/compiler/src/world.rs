@@ -14,11 +14,14 @@ use rustc_hash::FxHashMap;
 use crate::env::{Body, ClassFacts, Env, MethodFacts};
 use crate::flow::Flow;
 use crate::profile::{MethodProfile, SiteProfile};
+use crate::request::Compiled;
+use crate::symbol::{self, Symbol, SymbolUse};
 
 pub struct World<'a> {
     pub env: &'a dyn Env,
-    pub addresses: Addresses,
+    addresses: Addresses,
     classes: RefCell<FxHashMap<ClassId, Rc<ClassFacts>>>,
+    initialized: RefCell<FxHashMap<ClassId, bool>>,
     methods: RefCell<FxHashMap<MethodId, Rc<MethodFacts>>>,
     sources: RefCell<FxHashMap<MethodId, Option<Rc<Source>>>>,
 }
@@ -50,6 +53,7 @@ impl<'a> World<'a> {
             env,
             addresses: env.addresses(),
             classes: RefCell::default(),
+            initialized: RefCell::default(),
             methods: RefCell::default(),
             sources: RefCell::default(),
         }
@@ -57,6 +61,10 @@ impl<'a> World<'a> {
 
     pub fn class(&self, class: ClassId) -> Rc<ClassFacts> {
         self.classes.borrow_mut().entry(class).or_insert_with(|| Rc::new(self.env.class(class))).clone()
+    }
+
+    pub fn is_initialized(&self, class: ClassId) -> bool {
+        *self.initialized.borrow_mut().entry(class).or_insert_with(|| self.env.is_initialized(class))
     }
 
     pub fn method(&self, method: MethodId) -> Rc<MethodFacts> {
@@ -95,6 +103,37 @@ impl<'a> World<'a> {
             && !self.is_subtype(second, first)
             && !self.ends_in_interface(first)
             && !self.ends_in_interface(second)
+    }
+
+    /// What a symbol stands for in this run.
+    pub fn value_of(&self, symbol: Symbol) -> usize {
+        match symbol {
+            Symbol::Class(class) => class.0 as usize,
+            Symbol::Record(class) => self.addresses.class_base + class.0 as usize,
+            Symbol::Mirror(class) => self.env.mirror_address(class),
+            Symbol::Method(method) => method.0,
+            Symbol::Countdown(method) => method.0 + self.addresses.countdown_offset,
+            Symbol::Leaf(method) => {
+                self.method(method).leaf.expect("the method was a leaf when it was asked about").address
+            }
+            Symbol::Probe(address) => address,
+            Symbol::ClassBase => self.addresses.class_base,
+            Symbol::CardBase => self.addresses.card_base,
+            Symbol::RuntimeStub => self.addresses.runtime_stub,
+            Symbol::IntegerRuntimeStub => self.addresses.integer_runtime_stub,
+            Symbol::CopyReferences => self.addresses.copy_references,
+            Symbol::CopyBytes => libc::memmove as *const () as usize,
+            Symbol::FloatRemainder => symbol::float_remainder as *const () as usize,
+            Symbol::DoubleRemainder => symbol::double_remainder as *const () as usize,
+        }
+    }
+
+    /// Writes the value of each symbol into the code.
+    pub fn bind(&self, compiled: &mut Compiled) {
+        for &SymbolUse { offset, symbol } in compiled.symbols.iter().flatten() {
+            let value = self.value_of(symbol).to_le_bytes();
+            compiled.code[offset as usize..][..symbol.size()].copy_from_slice(&value[..symbol.size()]);
+        }
     }
 
     pub fn library_class(&self, name: &str) -> Option<ClassId> {

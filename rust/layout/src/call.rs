@@ -124,17 +124,19 @@ pub struct Addresses {
     pub integer_runtime_stub: usize,
     /// A function like `memmove`, which never splits a word.
     pub copy_references: usize,
+    /// From a method to the count that [`RuntimeCall::EndBatch`] is about.
+    pub countdown_offset: usize,
 }
 
 /// How much work a call asks for, by the indexes of its `int` arguments.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Work {
     Span { from: usize, to: usize },
     Product(usize, usize),
 }
 
 /// The calls that a leaf takes. A leaf has no safepoint, so those with more work go to a native that polls.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct LeafLimit {
     pub work: Work,
     pub most: i64,

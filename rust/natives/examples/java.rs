@@ -71,7 +71,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     };
     let main = vm::boot(config, &jit_options(&jit)?)?;
     if jit.split(',').any(|word| word == "log") {
-        Jit::of(main.vm()).echo_events(Some(io::stderr().as_fd().try_clone_to_owned()?.into()));
+        Jit::of(main.vm()).echo_events(io::stderr().as_fd().try_clone_to_owned()?.into());
     }
     let status = main.enter(|t| match run(t, class, arguments).map_err(|_| t.aborting()) {
         Ok(()) => 0,

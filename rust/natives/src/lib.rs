@@ -14,7 +14,7 @@ pub use absent::advice_for_class;
 pub use fork::Fork;
 pub use instrument::start_agent;
 pub use lang::management::dump::dump_threads;
-pub use start::start;
+pub use start::{ImageFile, start};
 pub use system::machine::memory;
 pub use system::{DescriptorLimit, Policy, deliver_signal};
 use vm::native::Binding;

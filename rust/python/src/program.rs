@@ -59,7 +59,7 @@ fn launch(t: &Running, name: &str, arguments: &[Vec<u16>], as_launcher: bool) ->
     }
     let run = || {
         class::initialize(t, class)?;
-        Jit::of(t.vm()).release_precompiles(t);
+        Jit::of(t.vm()).main_begins(t);
         let mut values = Vec::new();
         if let Some(constructor) = constructor.filter(|_| !main.is_static()) {
             let instance = instance::new(t, class)?;

@@ -220,20 +220,37 @@ impl Counters {
     }
 
     pub fn hotness(&self) -> u16 {
-        let samples = self.target.load(Relaxed).saturating_sub(self.countdown.load(Relaxed));
-        samples.clamp(0, u16::MAX.into()) as u16
+        self.samples().min(u16::MAX.into()) as u16
+    }
+
+    /// Like the hotness, but lean code counts on where that saturates.
+    pub fn samples(&self) -> u32 {
+        self.target.load(Relaxed).saturating_sub(self.countdown.load(Relaxed)).max(0) as u32
     }
 
     /// Sets the hotness, and has the driver called after `samples` more.
     pub fn set_hotness(&self, hotness: u16, samples: u16) {
-        self.target.store(i32::from(hotness) + i32::from(samples) - 1, Relaxed);
-        self.countdown.store(i32::from(samples) - 1, Relaxed);
+        self.set_samples(hotness.into(), samples);
+    }
+
+    /// The same for [`Counters::samples`].
+    pub fn set_samples(&self, so_far: u32, more: u16) {
+        const MOST: u32 = 1 << 30;
+        self.target.store(so_far.min(MOST) as i32 + i32::from(more) - 1, Relaxed);
+        self.countdown.store(i32::from(more) - 1, Relaxed);
     }
 
     /// Sets the hotness, and has the driver called at its next multiple of `batch`.
     pub fn start_batch(&self, hotness: u16, batch: u16) {
         let begun = if hotness == u16::MAX { 0 } else { hotness % batch };
         self.set_hotness(hotness, batch - begun);
+    }
+
+    /// Has the driver called after `samples` more at the latest.
+    pub fn end_batch_within(&self, samples: u16) {
+        if self.countdown.load(Relaxed) >= samples.into() {
+            self.set_hotness(self.hotness(), samples);
+        }
     }
 
     pub fn has_profile(&self) -> bool {

@@ -8,6 +8,7 @@
 
 mod check;
 mod cleanup;
+mod digest;
 mod disassemble;
 mod edit;
 mod liveness;
@@ -17,6 +18,7 @@ mod op;
 use std::sync::Arc;
 
 pub use cleanup::Sequel;
+pub use digest::digest;
 pub use liveness::Liveness;
 pub use op::{Args, BinaryOp, Condition, Index, InvokeKind, Op, Operand, Pc, Reg};
 
@@ -71,7 +73,7 @@ impl Constant {
 }
 
 /// How to link a dynamic call site or compute a dynamic constant.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Bootstrap {
     /// A [`Constant::MethodHandle`].
     pub method: Constant,
@@ -91,14 +93,14 @@ fn are_same(mine: &[Constant], theirs: &[Constant]) -> bool {
     mine.len() == theirs.len() && mine.iter().zip(theirs).all(|(mine, theirs)| mine.is_same(theirs))
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct SwitchTable {
     /// Sorted by key, without duplicates.
     pub cases: Vec<(i32, Pc)>,
     pub default: Pc,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct ArrayData {
     pub length: u32,
     /// `length` little-endian elements.
@@ -106,7 +108,7 @@ pub struct ArrayData {
 }
 
 /// An exception handler for the operations in `start..end`. The first match in [`Code::handlers`] wins.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub struct Handler {
     pub start: Pc,
     pub end: Pc,

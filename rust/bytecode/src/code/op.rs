@@ -16,14 +16,14 @@ pub type Pc = u32;
 pub type Index = u32;
 
 /// A right-hand operand. Immediates are for `Int` and `Long` (sign-extended); 0 also stands for null.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Reg(Reg),
     Imm(i32),
 }
 
 /// A run of [`Code::arguments`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Args {
     pub start: u32,
     pub count: u16,
@@ -72,7 +72,7 @@ pub enum InvokeKind {
     Interface,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Op {
     Nop,
     Move {

@@ -20,6 +20,7 @@ use crate::ir::{self, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp,
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
 use crate::switches::Pass;
+use crate::symbol::Symbol;
 use crate::world::Source;
 
 /// How often a call must have run before its receivers count as complete.
@@ -247,7 +248,7 @@ impl Builder<'_> {
                 let class = self.class_of(receiver);
                 self.load_class_info(class, VTABLE_OFFSET + index as usize * size_of::<usize>(), Type::Long)
             }
-            Dispatch::Static | Dispatch::Direct => self.graph().long(facts.method.0 as i64),
+            Dispatch::Static | Dispatch::Direct => self.graph().address(Symbol::Method(facts.method)),
         };
         self.record(facts.method, false, "the receiver has many classes, or is not known");
         self.call_out(Op::Call, Some(target), method, call, returns)
@@ -294,15 +295,15 @@ impl Builder<'_> {
                 self.effect(Node::new(Op::Fence { full: false }, None, &[]));
             }
             let Some(limit) = leaf.limit else {
-                return self.call_out(Op::Leaf(leaf.address), None, &method, call, returns);
+                return self.call_out(Op::Leaf(Symbol::Leaf(id)), None, &method, call, returns);
             };
             let is_short = self.is_within(limit, call.args);
             let (short, long) = self.fork(is_short, 1.0 - RARELY);
             if self.follow(short).is_ok() {
-                self.call_out(Op::Leaf(leaf.address), None, &method, call, returns)?;
+                self.call_out(Op::Leaf(Symbol::Leaf(id)), None, &method, call, returns)?;
             }
             self.follow(long)?;
-            let target = self.graph().long(callee.0 as i64);
+            let target = self.graph().address(Symbol::Method(callee));
             return self.call_out(Op::Call, Some(target), &method, call, returns);
         }
         match self.consider_inlining(id, call) {
@@ -313,7 +314,7 @@ impl Builder<'_> {
             }
             Err(reason) => {
                 self.record(id, false, reason);
-                let target = self.graph().long(callee.0 as i64);
+                let target = self.graph().address(Symbol::Method(callee));
                 self.call_out(Op::Call, Some(target), &method, call, returns)
             }
         }

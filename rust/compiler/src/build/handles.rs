@@ -13,9 +13,10 @@ use layout::site::Reason;
 
 use super::calls::{Call, Lookup};
 use super::{Builder, Edge, RARELY, Step};
-use crate::env::{self, FieldFacts, Linker};
+use crate::env::{FieldFacts, Linker};
 use crate::ir::{Access, Cond, Mode, Op, Region, Stamp, Value};
 use crate::switches::Pass;
+use crate::symbol::Symbol;
 
 /// The fields that lead from a handle to its method, and to how a receiver selects that.
 struct Fields {
@@ -49,7 +50,7 @@ impl Builder<'_> {
         let counters = self.folder.graph.as_object(counters)?;
         let has_happened = |outcome: usize| {
             let offset = ELEMENTS_OFFSET + outcome * Type::Int.size();
-            self.world.env.read(counters, offset as u32, Type::Int) != Some(env::Value::Number(0))
+            self.world.env.has_counted(counters, offset as u32)
         };
         let only_outcome = match [0, 1].map(has_happened) {
             [true, false] if self.follows_call_sites() => false,
@@ -89,7 +90,7 @@ impl Builder<'_> {
             self.call_selected(&fields, resolved, passed[0], |this, target| call_target(this, target, returns))?;
         }
         // The linker's own entry point covers every case, errors too.
-        let linker = self.graph().long(id.0 as i64);
+        let linker = self.graph().address(Symbol::Method(id));
         self.call_out(Op::Call, Some(linker), &method, call, returns)
     }
 

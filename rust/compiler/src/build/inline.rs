@@ -47,6 +47,10 @@ const FULL: usize = 4000;
 /// Beyond this, none.
 const OVERFULL: usize = 30_000;
 
+/// In lean code: the largest callee, and the graph size from which only trivial ones are inlined.
+const LEAN: usize = 8;
+const LEAN_ROOM: usize = 100;
+
 /// A callee whose own code is larger than this has inlined much, and would do so again.
 const BIG_CODE: u32 = 5000;
 
@@ -156,10 +160,12 @@ impl Builder<'_> {
         let copies = self.frames.iter().filter(|frame| frame.source.id == source.id).count();
         refuse_if(copies > MAX_RECURSION, "it is recursive")?;
         refuse_if(source.body.code.ops.len() > 3 * LARGE, "it is too large")?;
+        refuse_if(self.is_lean && source.body.code.ops.len() > 3 * LEAN, "the code is lean")?;
         let size = *source.reached_size.get_or_init(|| reached_size(source));
         if size <= TRIVIAL && copies == 0 {
             return Ok("it is trivial");
         }
+        refuse_if(self.is_lean && (size > LEAN || nodes > LEAN_ROOM), "the code is lean")?;
         refuse_if(copies > 0 && nodes > RECURSION_BUDGET && size > TRIVIAL, "it is recursive")?;
         let depth = self.frames.iter().filter(|frame| !is_plumbing(frame)).count();
         refuse_if(depth > MAX_DEPTH, "it is nested too deeply")?;
@@ -196,7 +202,14 @@ impl Builder<'_> {
     pub(super) fn record(&mut self, callee: MethodId, inlined: bool, reason: &'static str) {
         let frame = self.frame();
         let depth = self.frames.len() as u32 - 1;
-        self.inlining.push(InlineDecision { caller: frame.source.id, pc: frame.pc, callee, depth, inlined, reason });
+        self.inlining.push(InlineDecision {
+            caller: frame.source.id,
+            pc: frame.pc,
+            callee,
+            depth,
+            inlined,
+            reason: reason.into(),
+        });
     }
 }
 

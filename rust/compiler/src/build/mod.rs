@@ -98,6 +98,7 @@ struct Builder<'a> {
     folder: Folder<'a>,
     world: &'a World<'a>,
     optimized: bool,
+    is_lean: bool,
     /// The compiled method first, and the one that is being built last.
     frames: Vec<Frame>,
     frames_made: u32,
@@ -123,6 +124,7 @@ pub fn build(world: &World, request: &Request, switches: Switches) -> Result<Bui
         folder: Folder::new(&mut graph, world, switches),
         world,
         optimized: request.tier == Tier::Optimized,
+        is_lean: request.is_lean,
         frames: Vec::new(),
         frames_made: 0,
         loop_depth: 0,

@@ -16,6 +16,7 @@ use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stam
 use crate::profile::{ClassCounts, SiteProfile};
 use crate::request::Assumption;
 use crate::switches::Pass;
+use crate::symbol::Symbol;
 
 /// How often a type test must have run before its one class is relied on.
 const ENOUGH_SAMPLES: u32 = 48;
@@ -55,15 +56,23 @@ impl Builder<'_> {
 
     /// The address of the record of the class with this id.
     pub(super) fn class_record(&mut self, class: Value) -> Value {
-        let base = self.folder.graph.long(self.world.addresses.class_base as i64);
+        if let Some(class) = self.graph().as_class(class) {
+            return self.graph().address(Symbol::Record(class));
+        }
+        let base = self.graph().address(Symbol::ClassBase);
         let id = self.zero_extend(class);
         self.binary(Binary::Add, base, id)
     }
 
     /// Reads at `offset` from an `Int` offset into the class space, such as a class id.
     pub(super) fn load_class_info(&mut self, class: Value, offset: usize, ty: Type) -> Value {
-        let base = self.folder.graph.long(self.world.addresses.class_base as i64);
-        self.load(Access::new(Region::Fixed, ty, Mode::Plain, offset), &[base, class], Stamp::ANY)
+        let access = Access::new(Region::Fixed, ty, Mode::Plain, offset);
+        if self.graph().as_class(class).is_some() {
+            let record = self.class_record(class);
+            return self.load(access, &[record], Stamp::ANY);
+        }
+        let base = self.graph().address(Symbol::ClassBase);
+        self.load(access, &[base, class], Stamp::ANY)
     }
 
     pub(super) fn ensure_initialized(&mut self, class: ClassId) -> Step {
@@ -71,14 +80,14 @@ impl Builder<'_> {
         let is_running = |frame: &super::Frame| {
             frame.source.facts.holder == class && frame.source.facts.access.contains(Flags::STATIC)
         };
-        if self.world.class(class).is_initialized
-            || self.frames.iter().any(is_running)
+        if self.frames.iter().any(is_running)
             || self.initialized.get(&self.folder.scope, &class).is_some()
+            || self.world.is_initialized(class)
         {
             return Ok(());
         }
         self.world.env.note_uninitialized(class);
-        let record = self.folder.graph.long((self.world.addresses.class_base + class.0 as usize) as i64);
+        let record = self.graph().address(Symbol::Record(class));
         let access = Access::new(Region::Any, Type::Boolean, Mode::Opaque, offset_of!(ClassInfo, state));
         let state = self.load(access, &[record], Stamp::ANY);
         let done = self.int(INITIALIZED.into());
@@ -114,7 +123,7 @@ impl Builder<'_> {
 
     pub(super) fn new_array(&mut self, ty: Type, class: Value, length: Value, resume: Resume) -> Step<Value> {
         let graph = self.graph();
-        let stamp = graph.as_constant(class).map_or(Stamp::NON_NULL, |id| Stamp::exactly(ClassId(id as u32)));
+        let stamp = graph.as_class(class).map_or(Stamp::NON_NULL, Stamp::exactly);
         let node = Node::new(Op::NewArray(ty), Some(Kind::Ref), &[class, length]).with_stamp(stamp);
         let constant = graph.as_constant(length).and_then(|length| usize::try_from(length).ok());
         if constant.is_some_and(|length| array_size(length, element_shift(ty)) <= MAX_SMALL_SIZE) {
@@ -192,7 +201,9 @@ impl Builder<'_> {
         self.ensure_initialized(field.holder)?;
         let region = Region::Static(field.holder, field.offset);
         let mirror = self.folder.graph.object(self.world, self.world.env.mirror(field.holder));
-        Ok((field_access(region, field, self.world.class(field.holder).is_initialized), mirror))
+        // Saved code would have to wait for any class that it has asked about.
+        let is_settled = (field.is_constant || field.is_stable) && self.world.is_initialized(field.holder);
+        Ok((field_access(region, field, is_settled), mirror))
     }
 
     pub(super) fn load_static(&mut self, field: FieldFacts) -> Step<Value> {

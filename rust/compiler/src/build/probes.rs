@@ -11,6 +11,7 @@ use layout::site::{OnThrow, Resume};
 use super::{Builder, RARELY};
 use crate::ir::{Access, Binary, Cond, Mode, Node, Op, Region, Stamp, Value};
 use crate::probes::{Recorder, Recording};
+use crate::symbol::Symbol;
 use crate::world::Source;
 
 /// Other threads count into the same words.
@@ -23,7 +24,11 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn has_probes(&self) -> bool {
-        self.world.env.probes().is_some_and(|probes| probes.countdown.is_some() || probes.recording.is_some())
+        self.counts() || self.recording().is_some()
+    }
+
+    fn counts(&self) -> bool {
+        self.frames.len() == 1 && self.world.env.probes().is_some_and(|probes| probes.counts)
     }
 
     /// The recording, and the address of the cell of the current operation, if that has one.
@@ -48,8 +53,11 @@ impl<'a> Builder<'a> {
 
     /// Counts a sample, at the method's entry or at the header of a loop.
     pub(super) fn count_down(&mut self, header: Option<Pc>) {
-        let Some(countdown) = self.world.env.probes().and_then(|probes| probes.countdown) else { return };
-        let address = self.word(countdown);
+        if !self.counts() {
+            return;
+        }
+        let countdown = Symbol::Countdown(self.frame().source.id);
+        let address = self.graph().address(countdown);
         let before = self.load(COUNT, &[address], Stamp::ANY);
         let one = self.int(1);
         let left = self.binary(Binary::Sub, before, one);
@@ -117,7 +125,7 @@ impl<'a> Builder<'a> {
     }
 
     fn call_recorder(&mut self, leaf: usize, args: &[Value]) {
-        self.effect(Node::new(Op::Leaf(leaf), None, args));
+        self.effect(Node::new(Op::Leaf(Symbol::Probe(leaf)), None, args));
     }
 
     fn add_to_count(&mut self, address: Value) {

@@ -59,7 +59,7 @@ impl Folder<'_> {
                 }
             }
             Test::Subtype if self.graph[a].op == Op::ClassOf => {
-                let class = ClassId(self.graph.as_constant(b)? as u32);
+                let class = self.graph.as_class(b)?;
                 Some(Cond::instance_of(self.graph[a].args[0], class, OnNull::Impossible))
             }
             _ => None,
@@ -70,6 +70,9 @@ impl Folder<'_> {
     fn look_through(&mut self, test: Test, a: Value, b: Value) -> Option<Cond> {
         if let Some(class) = self.graph.as_object(b).and_then(|mirror| self.world.env.mirrored_class(mirror)) {
             return Some(Cond::exactly(self.graph.as_get_class(a)?, class, OnNull::Impossible));
+        }
+        if let Some(class) = self.graph.as_class(b).filter(|_| test == Test::Equal && self.graph[a].op == Op::ClassOf) {
+            return Some(Cond::exactly(self.graph[a].args[0], class, OnNull::Impossible));
         }
         let (value, constant, swapped) = match self.graph.as_constant(b) {
             Some(constant) => (a, constant, false),
@@ -85,9 +88,6 @@ impl Folder<'_> {
             Op::Select(_) => {
                 let first = holds(self.graph.as_constant(node.args[2])?);
                 (first != holds(self.graph.as_constant(node.args[3])?)).then_some(node.cond()?.when(first))
-            }
-            Op::ClassOf if test == Test::Equal => {
-                Some(Cond::exactly(node.args[0], ClassId(constant as u32), OnNull::Impossible))
             }
             Op::Compare(unordered) => {
                 let x = node.args[0];
@@ -135,7 +135,7 @@ impl Folder<'_> {
             }
             Test::Subtype if a == b => Some(true),
             Test::Subtype => {
-                let class = |id| self.graph.as_constant(id).map(|id| ClassId(id as u32));
+                let class = |id| self.graph.as_class(id);
                 class(a).zip(class(b)).map(|(class, of)| self.world.is_subtype(class, of))
             }
         };
@@ -172,6 +172,9 @@ impl Folder<'_> {
     }
 
     fn equal(&self, a: Value, b: Value) -> Outcome {
+        if let Some((first, second)) = self.graph.as_class(a).zip(self.graph.as_class(b)) {
+            return Some(first == second);
+        }
         match (self.less(a, b), self.less(b, a)) {
             (Some(true), _) | (_, Some(true)) => Some(false),
             (Some(false), Some(false)) => Some(true),

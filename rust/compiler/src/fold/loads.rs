@@ -3,7 +3,6 @@
 use bytecode::Type;
 
 use super::Folder;
-use crate::env;
 use crate::ir::{Access, Mode, Op, Region, Value};
 
 impl Folder<'_> {
@@ -40,10 +39,9 @@ impl Folder<'_> {
         if !matches!(mode, Mode::Constant { .. } | Mode::Stable) || ty.kind() != access.ty.kind() {
             return None;
         }
-        let content = self.world.env.read(object, offset, ty)?;
-        if mode == Mode::Stable && matches!(content, env::Value::Null | env::Value::Number(0)) {
-            return None;
-        }
+        let env = self.world.env;
+        let content =
+            if mode == Mode::Stable { env.read_stable(object, offset, ty) } else { env.read(object, offset, ty) }?;
         let value = self.graph.known(self.world, ty.kind(), content);
         let is_stable = mode != (Mode::Constant { stable: false });
         if is_stable && ty == Type::Ref && self.holds_arrays(access.region, class) {

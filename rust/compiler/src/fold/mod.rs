@@ -137,7 +137,7 @@ impl<'a> Folder<'a> {
             Op::Length => self.fold_length(node.args[0]),
             Op::ClassOf => self.stamp(node.args[0]).exact_class().map(|class| self.graph.class_id(class)),
             Op::Mirror => {
-                let class = layout::ClassId(self.graph.as_constant(node.args[0])? as u32);
+                let class = self.graph.as_class(node.args[0])?;
                 Some(self.graph.object(self.world, self.world.env.mirror(class)))
             }
             Op::Load(access) => self.fold_load(access, &node.args),

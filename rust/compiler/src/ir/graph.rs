@@ -20,6 +20,7 @@ use super::origins::Origins;
 use super::stamp::Stamp;
 use super::state::State;
 use crate::env::{self, ObjectId};
+use crate::symbol::Symbol;
 use crate::world::World;
 
 pub type Args = SmallVec<[Value; 4]>;
@@ -102,8 +103,6 @@ pub struct Graph {
     pub stable_arrays: FxHashSet<Value>,
     /// Loop variables that a guard keeps from wrapping.
     pub bounded: FxHashSet<Value>,
-    /// The classes whose ids are among the constants.
-    pub classes: FxHashSet<ClassId>,
     constants: FxHashMap<(Op, Kind), Value>,
     object_count: usize,
 }
@@ -136,8 +135,12 @@ impl Graph {
     }
 
     pub fn class_id(&mut self, class: ClassId) -> Value {
-        self.classes.insert(class);
-        self.int(class.0 as i32)
+        self.intern(Op::Symbol(Symbol::Class(class)), Kind::Int, || Stamp::range(1, i32::MAX.into()))
+    }
+
+    /// Any symbol but a class id.
+    pub fn address(&mut self, symbol: Symbol) -> Value {
+        self.intern(Op::Symbol(symbol), Kind::Long, || Stamp::ANY)
     }
 
     pub fn object(&mut self, world: &World, object: ObjectId) -> Value {
@@ -163,6 +166,10 @@ impl Graph {
 
     pub fn as_constant(&self, value: Value) -> Option<i64> {
         if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    pub fn as_class(&self, value: Value) -> Option<ClassId> {
+        if let Op::Symbol(Symbol::Class(class)) = self[value].op { Some(class) } else { None }
     }
 
     pub fn as_object(&self, value: Value) -> Option<ObjectId> {

@@ -8,6 +8,7 @@ use layout::site::Trap;
 
 use super::ids::{NULL, Value};
 use crate::env::ObjectId;
+use crate::symbol::Symbol;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
@@ -236,6 +237,8 @@ pub enum Atomic {
 pub enum Op {
     Const(i64),
     Object(ObjectId),
+    /// A class id or an address.
+    Symbol(Symbol),
     /// Stands in frame states for an object that escape analysis has removed.
     Virtual,
     /// A node that has been replaced. None survives [`super::Graph::tidy`].
@@ -312,7 +315,7 @@ pub enum Op {
     Call,
     Runtime(RuntimeCall),
     /// A C function that may read and write primitive arrays.
-    Leaf(usize),
+    Leaf(Symbol),
 
     Jump,
     Branch(Test),
@@ -347,7 +350,7 @@ impl Writes {
 impl Op {
     /// Whether it belongs to no block, and is available everywhere.
     pub fn floats(self) -> bool {
-        matches!(self, Op::Const(_) | Op::Object(_) | Op::Virtual)
+        matches!(self, Op::Const(_) | Op::Object(_) | Op::Symbol(_) | Op::Virtual)
     }
 
     /// Whether the result depends on the operands alone.

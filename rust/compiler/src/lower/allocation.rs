@@ -151,14 +151,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn new_instance(&mut self, class: ClassId, size: u32, value: Value, following: &[Value]) -> clif::Value {
-        let class = self.class_id(class);
+        let class = self.class_immediate(class);
         self.new_of_size(class, HEADER_SIZE..size as usize, value, following)
     }
 
     pub(super) fn new_array(&mut self, ty: Type, value: Value, following: &[Value]) -> clif::Value {
         let node = &self.graph[value];
         let shift = element_shift(ty);
-        let [class, length] = self.operands(node);
+        let class = match self.graph.as_class(node.args[0]) {
+            Some(class) => self.class_immediate(class),
+            None => self.operand(node.args[0]),
+        };
+        let length = self.operand(node.args[1]);
         // The length is stored as a whole word, with the padding after it.
         if let Some(constant) = self.graph.as_constant(node.args[1]).filter(|_| node.state.is_none()) {
             let array =
@@ -180,6 +184,8 @@ impl Lowering<'_> {
         self.store(wide_length, array, LENGTH_OFFSET);
         self.zero_in_loop(array, ELEMENTS_OFFSET, size);
         self.rejoin(&rejoin, Some(array));
+        self.at.goto_bottom(slow);
+        let class = self.operand(node.args[0]);
         self.end_rejoin(rejoin, slow, RuntimeCall::NewArray, &[class, length]).expect("an allocation has a result")
     }
 
@@ -191,7 +197,7 @@ impl Lowering<'_> {
         let index = self.at.ins().iadd_imm_s(value, -lowest);
         let is_cached = self.at.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, index, highest - lowest);
         self.leave_if(is_cached, cached);
-        let class = self.class_id(class);
+        let class = self.class_immediate(class);
         let object = self.allocate(class, |this| this.long(size.into()));
         let mut is_written = vec![false; size.into()];
         is_written[offset.into()..][..ty.size()].fill(true);

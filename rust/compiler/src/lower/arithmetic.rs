@@ -7,18 +7,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 
 use super::{Lowering, clif_type};
 use crate::ir::{Binary, Node, Stamp, Unary};
-
-extern "C" fn float_remainder(x: f32, y: f32) -> f32 {
-    x % y
-}
-
-extern "C" fn double_remainder(x: f64, y: f64) -> f64 {
-    // Scripting languages take remainders of whole numbers this way, and `fmod` goes bit by bit.
-    let whole_x = x as u64;
-    let whole_y = y as u64;
-    let are_whole = whole_x as f64 == x && whole_y as f64 == y && (whole_x | whole_y) >> f64::MANTISSA_DIGITS == 0;
-    if are_whole && whole_x != 0 && whole_y != 0 { (whole_x % whole_y) as f64 } else { x % y }
-}
+use crate::symbol::Symbol;
 
 impl Lowering<'_> {
     /// Zero-extends an `Int`.
@@ -67,9 +56,8 @@ impl Lowering<'_> {
         match (op, self.type_of(x)) {
             (Binary::Div | Binary::Rem, types::I32 | types::I64) => self.divide(op, node, x, y),
             (Binary::Rem, ty) => {
-                let function =
-                    if ty == types::F32 { float_remainder as *const () } else { double_remainder as *const () };
-                let call = self.call_leaf(function as usize, &[x, y], node.kind);
+                let function = if ty == types::F32 { Symbol::FloatRemainder } else { Symbol::DoubleRemainder };
+                let call = self.call_leaf(function, &[x, y], node.kind);
                 self.at.func.dfg.first_result(call)
             }
             _ => self.arithmetic(op, x, y),

@@ -8,10 +8,12 @@ use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, binemit};
 use layout::site::{self, Location, Summary};
 
 use super::marks::{Marked, Role, mark_at, positions};
-use super::{ROOTS, ROUTINES, Tables, lower};
+use super::symbols::Symbols;
+use super::{ROOTS, ROUTINES, SYMBOLS, Tables, lower};
 use crate::ir::Graph;
 use crate::request::{Compiled, Refusal, Report, Request, RootRelocation, Stage};
 use crate::switches::Switches;
+use crate::symbol::SymbolUse;
 use crate::world::World;
 
 fn internal(error: impl std::fmt::Debug) -> Refusal {
@@ -30,6 +32,11 @@ fn target(verify: bool) -> Result<OwnedTargetIsa, Refusal> {
     cranelift_native::builder().map_err(internal)?.finish(settings::Flags::new(flags)).map_err(internal)
 }
 
+/// Tells the processors apart for which the code would differ.
+pub fn processor_features() -> Option<String> {
+    Some(target(false).ok()?.isa_flags().iter().map(|flag| format!("{flag} ")).collect())
+}
+
 pub struct Backend {
     context: Context,
     /// Without and with the verifier, each made when first needed.
@@ -43,7 +50,7 @@ impl Default for Backend {
 }
 
 impl Backend {
-    /// Generates code. The result lacks its assumptions, and takes over `report`.
+    /// Generates code. The result lacks its assumptions and the values of its symbols, and takes over `report`.
     pub fn generate(
         &mut self,
         graph: &Graph,
@@ -66,10 +73,17 @@ impl Backend {
         })?;
         let code = self.context.compiled_code().ok_or_else(|| internal("no code"))?;
 
-        let Tables { sites, traps, roots, hot_loops, marks } = tables;
+        let Tables { sites, traps, roots, hot_loops, marks, symbols } = tables;
         let marked = marks.read(code);
         let (sites, frame_size) = encode_sites(code, &marked, homes, sites)?;
-        let Linked { bytes, relocations, routines } = link(code, &self.context.func, graph)?;
+        let Linked { bytes, relocations, mut uses, routines } =
+            link(code, &self.context.func, graph, symbols.as_ref())?;
+        if let Some(symbols) = &symbols {
+            let Some(classes) = symbols.find_classes(code.code_buffer(), &marked) else {
+                return self.generate(graph, world, &Request { is_saved: false, ..request.clone() }, switches, report);
+            };
+            uses.extend(classes);
+        }
         let own = marked.iter().map(|marked| (marked.range.start, marked.mark.origin));
         let appended =
             routines.iter().filter_map(|routine| Some((routine.start, mark_at(&marked, routine.call)?.origin)));
@@ -80,6 +94,7 @@ impl Backend {
             body_size: code.code_buffer().len() as u32,
             line_offset: hot_loops.best_line_offset(&marked),
             relocations,
+            symbols: request.is_saved.then_some(uses),
             frame_size,
             sites,
             summary,
@@ -87,6 +102,7 @@ impl Backend {
             roots,
             assumptions: Vec::new(),
             report,
+            saved: None,
         })
     }
 }
@@ -95,6 +111,8 @@ struct Linked {
     bytes: Vec<u8>,
     /// The places that still need a root's address.
     relocations: Vec<RootRelocation>,
+    /// Those that need a symbol's.
+    uses: Vec<SymbolUse>,
     routines: Vec<Appended>,
 }
 
@@ -105,10 +123,11 @@ struct Appended {
 }
 
 /// Appends the vector routines that the code calls.
-fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<Linked, Refusal> {
+fn link(code: &CompiledCode, function: &Function, graph: &Graph, symbols: Option<&Symbols>) -> Result<Linked, Refusal> {
     const TRAP: u8 = 0xcc;
     let mut bytes = code.code_buffer().to_vec();
     let mut relocations = Vec::new();
+    let mut uses = Vec::new();
     let mut routines = Vec::new();
     for reloc in code.buffer.relocs() {
         let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
@@ -118,6 +137,9 @@ fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<Linke
         let offset = reloc.offset;
         match (reloc.kind, namespace) {
             (binemit::Reloc::Abs8, ROOTS) => relocations.push(RootRelocation { offset, root: index }),
+            (binemit::Reloc::Abs8, SYMBOLS) if let Some(symbols) = symbols => {
+                uses.push(SymbolUse { offset, symbol: symbols.addresses[index as usize] });
+            }
             (binemit::Reloc::X86CallPCRel4, ROUTINES) => {
                 let routine = graph.kernels[index as usize].routine.as_ref().ok_or_else(|| internal(reloc))?;
                 bytes.resize(bytes.len().next_multiple_of(16), TRAP);
@@ -129,7 +151,7 @@ fn link(code: &CompiledCode, function: &Function, graph: &Graph) -> Result<Linke
             _ => return Err(internal(reloc)),
         }
     }
-    Ok(Linked { bytes, relocations, routines })
+    Ok(Linked { bytes, relocations, uses, routines })
 }
 
 /// Finds each site's return address and turns indexes of homes into slots. Also gives the frame's size.

@@ -18,6 +18,7 @@ use super::{Lowering, TRUSTED, clif_type};
 use crate::analysis::Cfg;
 use crate::env::SubtypeTest;
 use crate::ir::{BlockId, Graph, Node, OnNull, Op, Test, Value};
+use crate::symbol::Symbol;
 
 /// A branch that is taken less often than this is moved out of line.
 const UNLIKELY: f32 = 0.04;
@@ -197,7 +198,7 @@ impl Lowering<'_> {
         if !exact && !is_object_array && facts.subtype_test == SubtypeTest::Runtime {
             return None;
         }
-        let wanted = self.class_id(class);
+        let wanted = self.class_immediate(class);
         if exact {
             return Some((self.load(types::I32, object, CLASS_OFFSET), wanted));
         }
@@ -215,7 +216,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn class_record(&mut self, id: clif::Value) -> clif::Value {
-        let base = self.long(self.world.addresses.class_base as i64);
+        let base = self.symbol(Symbol::ClassBase);
         let id = self.widen(id);
         self.at.ins().iadd(base, id)
     }
@@ -246,7 +247,7 @@ impl Lowering<'_> {
         match test {
             Test::Class { class, .. } => {
                 let found = self.load(types::I32, a, CLASS_OFFSET);
-                let wanted = self.class_id(class);
+                let wanted = self.symbol(Symbol::Class(class));
                 self.test_subtype(found, wanted, targets);
             }
             _ => self.test_subtype(a, b, targets),

@@ -79,10 +79,14 @@ impl Marks {
     }
 }
 
+pub fn run_at(marked: &[Marked], offset: u32) -> Option<&Marked> {
+    let candidate = marked.get(marked.partition_point(|other| other.range.end <= offset))?;
+    candidate.range.contains(&offset).then_some(candidate)
+}
+
 /// The mark of the instruction that contains `offset`.
 pub fn mark_at(marked: &[Marked], offset: u32) -> Option<Mark> {
-    let candidate = marked.get(marked.partition_point(|other| other.range.end <= offset))?;
-    candidate.range.contains(&offset).then_some(candidate.mark)
+    run_at(marked, offset).map(|run| run.mark)
 }
 
 /// The table for code whose origin changes at these offsets, which rise. What has no mark joins the run before it.

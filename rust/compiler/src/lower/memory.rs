@@ -12,6 +12,7 @@ use layout::{ClassInfo, ThreadInfo};
 
 use super::{Lowering, TRUSTED, clif_type};
 use crate::ir::{Access, Atomic, Mode, NULL, Node, Op, Region, Value};
+use crate::symbol::Symbol;
 
 const _: () = assert!(STATUS_OFFSET == 0, "locks take an object's address as that of its status word");
 
@@ -108,7 +109,7 @@ impl Lowering<'_> {
 
     fn card(&mut self, slot: clif::Value) -> clif::Value {
         let index = self.at.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
-        let table = self.long(self.world.addresses.card_base as i64);
+        let table = self.symbol(Symbol::CardBase);
         self.at.ins().iadd(table, index)
     }
 
@@ -156,10 +157,7 @@ impl Lowering<'_> {
         if ty == Type::Ref && !self.fresh.contains(&node.args[2]) {
             self.mark_cards(target, bytes);
         }
-        let copy = match ty {
-            Type::Ref => self.world.addresses.copy_references,
-            _ => libc::memmove as *const () as usize,
-        };
+        let copy = if ty == Type::Ref { Symbol::CopyReferences } else { Symbol::CopyBytes };
         self.call_leaf(copy, &[target, source, bytes], None);
     }
 

@@ -19,6 +19,7 @@ mod homes;
 mod marks;
 mod memory;
 mod sites;
+mod symbols;
 mod vector;
 
 use std::mem::offset_of;
@@ -34,16 +35,18 @@ use layout::{ClassId, ThreadInfo};
 use rustc_hash::FxHashMap;
 
 use self::align::HotLoops;
-pub use self::backend::Backend;
+pub use self::backend::{Backend, processor_features};
 use self::edges::{Arrival, Meeting};
 use self::homes::Homes;
 use self::marks::{Mark, Marks};
 use self::sites::Exit;
+use self::symbols::Symbols;
 use crate::analysis::{Cfg, Liveness};
 use crate::env::ObjectId;
 use crate::ir::{BlockId, ENTRY, Graph, Node, Op, StateId, Value};
 use crate::request::Request;
 use crate::switches::{Pass, Switches};
+use crate::symbol::Symbol;
 use crate::world::World;
 
 /// Every access is known to be valid.
@@ -53,9 +56,10 @@ const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// live value is at home during a call, so a prologue that saved registers would save nothing of use.
 const JAVA_CALL: CallConv = CallConv::Winch;
 
-/// What the index of an external name counts: the entries of the root table, or the graph's kernels.
+/// What the index of an external name counts: the entries of the root table, the graph's kernels, or symbols.
 const ROOTS: u32 = 0;
 const ROUTINES: u32 = 1;
+const SYMBOLS: u32 = 2;
 
 /// Where a value can be found at the current point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,6 +77,8 @@ struct Tables {
     roots: Vec<ObjectId>,
     hot_loops: HotLoops,
     marks: Marks,
+    /// Only for code that is to be saved.
+    symbols: Option<Symbols>,
 }
 
 struct Lowering<'a> {
@@ -97,7 +103,7 @@ struct Lowering<'a> {
     /// Whether any loop makes a call; see [`Lowering::detach`].
     has_calling_loop: bool,
     /// The cheaper of the runtime's stubs that preserves all that this code keeps in registers.
-    runtime_stub: usize,
+    runtime_stub: Symbol,
     /// Young objects that no safepoint has followed, whose fields need no card marks.
     fresh: Vec<Value>,
     /// How many guards and `Deoptimize` nodes leave to each state, and the code that they can share.
@@ -168,9 +174,9 @@ fn lower(
             cfg.loop_of(block).is_some() && graph[block].nodes.iter().any(|&value| graph[value].op.clobbers_registers())
         }),
         runtime_stub: if graph.nodes.values().any(|node| node.kind.is_some_and(Kind::is_float)) {
-            world.addresses.runtime_stub
+            Symbol::RuntimeStub
         } else {
-            world.addresses.integer_runtime_stub
+            Symbol::IntegerRuntimeStub
         },
         fresh: Vec::new(),
         exit_counts: SecondaryMap::new(),
@@ -178,14 +184,13 @@ fn lower(
         signatures: FxHashMap::default(),
         root_indexes: FxHashMap::default(),
         trap_indexes: FxHashMap::default(),
-        tables: Tables::default(),
+        tables: Tables { symbols: request.is_saved.then(Symbols::default), ..Tables::default() },
     };
     for node in cfg.order.iter().flat_map(|&block| &graph[block].nodes).map(|&value| &graph[value]) {
         if let Some(state) = node.state.filter(|_| !node.is_safepoint()) {
             lowering.exit_counts[state] += 1;
         }
     }
-    graph.classes.iter().for_each(|&class| lowering.depend_on(class));
     lowering.receive_parameters(entry, request);
     if switches.is_on(Pass::Align) {
         lowering.tables.hot_loops = HotLoops::find(&cfg);
@@ -196,6 +201,7 @@ fn lower(
         }
     }
     Marks::flag_rare_paths(lowering.at.func);
+    lowering.tables.symbols.iter_mut().for_each(|symbols| symbols.place_stand_ins(lowering.at.func));
     lowering.at.func.sized_stack_slots[frame].size = 8 * lowering.homes.slot_count();
     (lowering.tables, frame)
 }
@@ -249,6 +255,7 @@ impl Lowering<'_> {
         let result = match node.op {
             Op::Const(_)
             | Op::Object(_)
+            | Op::Symbol(_)
             | Op::Virtual
             | Op::Alias(_)
             | Op::Phi(_)
@@ -304,6 +311,7 @@ impl Lowering<'_> {
             (Op::Const(bits), Kind::Int) => self.int(bits as u32),
             (Op::Const(bits), _) => self.long(bits),
             (Op::Object(object), _) => self.object(object),
+            (Op::Symbol(symbol), _) => self.symbol(symbol),
             _ => {
                 let register = self.places[value].register.unwrap_or_else(|| self.reload(value));
                 *self.places[value].register.insert(register)
@@ -358,16 +366,9 @@ impl Lowering<'_> {
     fn object(&mut self, object: ObjectId) -> clif::Value {
         let index = self.root(object);
         if let Some(class) = self.world.env.mirrored_class(object) {
-            return self.long(self.world.env.mirror_address(class) as i64);
+            return self.symbol(Symbol::Mirror(class));
         }
-        let name = self.at.func.declare_imported_user_function(clif::UserExternalName { namespace: ROOTS, index });
-        let symbol = clif::GlobalValueData::Symbol {
-            name: clif::ExternalName::User(name),
-            offset: 0.into(),
-            colocated: false,
-            tls: false,
-        };
-        let symbol = self.at.func.create_global_value(symbol);
+        let symbol = symbols::declare(self.at.func, ROOTS, index);
         let address = self.at.ins().symbol_value(types::I64, symbol);
         self.load(types::I64, address, 0)
     }
@@ -379,14 +380,9 @@ impl Lowering<'_> {
         })
     }
 
-    /// Ties the code's life to that of a class whose id it embeds.
-    fn depend_on(&mut self, class: ClassId) {
-        self.root(self.world.env.mirror(class));
-    }
-
-    fn class_id(&mut self, class: ClassId) -> clif::Value {
-        self.depend_on(class);
-        self.int(class.0)
+    /// The root that holds a class's mirror.
+    fn mirror_root(&mut self, class: ClassId) -> u32 {
+        self.root(self.world.env.mirror(class))
     }
 
     fn int(&mut self, bits: u32) -> clif::Value {

@@ -23,6 +23,7 @@ use super::marks::{Mark, Role};
 use super::{JAVA_CALL, Lowering, Place, clif_type, overflow_offset, signature};
 use crate::analysis::Live;
 use crate::ir::{Op, StateId, Value};
+use crate::symbol::Symbol;
 
 /// The code that deoptimizes to one state. It takes a trap's index.
 pub struct Exit {
@@ -53,8 +54,8 @@ impl Lowering<'_> {
         self.at.ins().call_indirect(signature, target, args)
     }
 
-    pub(super) fn call_leaf(&mut self, address: usize, args: &[clif::Value], result: Option<Kind>) -> clif::Inst {
-        let target = self.long(address as i64);
+    pub(super) fn call_leaf(&mut self, function: Symbol, args: &[clif::Value], result: Option<Kind>) -> clif::Inst {
+        let target = self.symbol(function);
         self.call_address(CallConv::SystemV, target, args, result)
     }
 
@@ -68,7 +69,7 @@ impl Lowering<'_> {
             });
         }
         args.insert(0, self.long(call as i64));
-        let stub = self.long(self.runtime_stub as i64);
+        let stub = self.symbol(self.runtime_stub);
         self.call_address(CallConv::PreserveAll, stub, &args, None)
     }
 
@@ -98,7 +99,7 @@ impl Lowering<'_> {
         let state = &self.graph[state];
         let references = at_home.iter().filter(|&&value| graph.kind(value) == Kind::Ref);
         let references = references.map(|&value| self.homes.slot(value)).collect();
-        state.objects.iter().for_each(|object| self.depend_on(object.class));
+        let mirrors = Vec::from_iter(state.objects.iter().map(|object| self.mirror_root(object.class)));
         let caches: Vec<_> =
             state.objects.iter().map(|object| object.cache.map(|(array, first)| (self.root(array), first))).collect();
         let mut locate = |value: Value| match graph[value].op {
@@ -117,10 +118,10 @@ impl Lowering<'_> {
         let registers = (state.frames.iter())
             .map(|&(_, count)| rest.by_ref().take(count.into()).map(|&(reg, value)| (reg, locate(value))).collect())
             .collect();
-        let objects = (state.objects.iter().zip(caches))
-            .map(|(object, cache)| site::VirtualObject {
+        let objects = (state.objects.iter().zip(mirrors).zip(caches))
+            .map(|((object, mirror), cache)| site::VirtualObject {
                 cache,
-                class: object.class,
+                mirror,
                 length: object.length,
                 locks: object.locks,
                 fields: object.fields.iter().map(|&(offset, value)| (offset, locate(value))).collect(),
@@ -152,10 +153,10 @@ impl Lowering<'_> {
     /// A call that always happens. Everything goes home, as no register is worth saving across it.
     pub(super) fn call(&mut self, value: Value) -> Option<clif::Value> {
         let node = &self.graph[value];
-        if let Op::Leaf(address) = node.op {
+        if let Op::Leaf(function) = node.op {
             let args: Vec<_> = node.args.iter().map(|&arg| self.argument(arg)).collect();
             self.vacate_registers(value);
-            let call = self.call_leaf(address, &args, node.kind);
+            let call = self.call_leaf(function, &args, node.kind);
             return self.at.func.dfg.inst_results(call).first().copied();
         }
         let state = self.state_of(value);

@@ -38,7 +38,16 @@ pub fn code(ops: Vec<Op>) -> Code {
 pub fn request() -> Request {
     let method = MethodId(0);
     let tier = Tier::Optimized;
-    Request { method, tier, osr: None, disabled_passes: Vec::new(), check: true, listing: Some(Stage::Ir) }
+    Request {
+        method,
+        tier,
+        osr: None,
+        disabled_passes: Vec::new(),
+        check: true,
+        listing: Some(Stage::Ir),
+        is_lean: false,
+        is_saved: false,
+    }
 }
 
 impl Vm {
@@ -96,6 +105,7 @@ impl Env for Vm {
             runtime_stub: 3 << 40,
             integer_runtime_stub: 5 << 40,
             copy_references: 4 << 40,
+            countdown_offset: 64,
         }
     }
 
@@ -106,13 +116,24 @@ impl Env for Vm {
             is_interface: false,
             is_exact: true,
             is_primitive: false,
-            is_initialized: true,
             subtype_test: SubtypeTest::Display(1),
             element: (class == INTS).then_some((Type::Int, ClassId(192))),
             is_reference: false,
             instance_size: (class == CELL).then_some(16),
             needs_exact_card: false,
         }
+    }
+
+    fn is_initialized(&self, _: ClassId) -> bool {
+        true
+    }
+
+    fn key_of(&self, _: ClassId) -> Option<ClassKey> {
+        None
+    }
+
+    fn class_with_key(&self, _: ClassKey) -> Option<ClassId> {
+        None
     }
 
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool {

@@ -32,7 +32,7 @@ pub struct Positions {
 }
 
 /// [`Positions`] in a few bytes for each run, as they are kept until somebody asks.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PackedPositions(Box<[u8]>);
 
 impl Positions {

@@ -4,7 +4,7 @@ use bytecode::{Pc, Reg};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::class::{ClassId, MethodId};
+use crate::class::MethodId;
 
 /// A stack slot of 8 bytes, this many words below the frame pointer.
 pub type Slot = u32;
@@ -61,7 +61,8 @@ pub enum Location {
 /// An object whose allocation was optimised away. Parts that are not listed are zero.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VirtualObject {
-    pub class: ClassId,
+    /// The root that is its class's mirror.
+    pub mirror: u32,
     /// For an array.
     pub length: u32,
     /// How many times the thread has locked it.

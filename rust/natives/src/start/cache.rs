@@ -1,20 +1,28 @@
-//! The files that hold snapshots. Any trouble with them is a miss, never an error.
+//! The files that hold snapshots and images. Any trouble with them is a miss, never an error.
 //!
-//! A file is its key, a snapshot, and a CRC-32 of both. It appears by a rename, so it is never seen
-//! half written. A snapshot is trusted as code is, so only the user's own files are read.
+//! A file is its key, its contents, and a CRC-32 of both. It appears by a rename, so it is never seen half written. It is
+//! trusted as code is, so only the user's own files are read.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-const PREFIX: &str = "boot-";
-/// How many files a directory keeps, the newest first.
-const KEPT: usize = 16;
-const LARGEST: u64 = 16 << 20;
+/// A file's time tells when it was last used, to within this.
+const STAMP_PERIOD: Duration = Duration::from_secs(60 * 60);
 
-pub struct Entry<'d> {
-    directory: &'d Path,
+/// One kind of file, and its limits. A directory keeps those that were used last.
+pub struct Shelf {
+    pub prefix: &'static str,
+    pub most_files: usize,
+    pub largest_file: u64,
+    pub most_bytes: u64,
+}
+
+pub struct Entry {
+    shelf: &'static Shelf,
+    directory: PathBuf,
     path: PathBuf,
     key: String,
 }
@@ -30,10 +38,10 @@ impl AsRef<[u8]> for Contents {
     }
 }
 
-impl<'d> Entry<'d> {
-    pub fn new(directory: &'d Path, key: String) -> Entry<'d> {
-        let path = directory.join(format!("{PREFIX}{:08x}", crc32fast::hash(key.as_bytes())));
-        Entry { directory, path, key: key + "\n" }
+impl Entry {
+    pub fn new(shelf: &'static Shelf, directory: &Path, key: String) -> Entry {
+        let path = directory.join(format!("{}{:08x}", shelf.prefix, crc32fast::hash(key.as_bytes())));
+        Entry { shelf, directory: directory.to_owned(), path, key: key + "\n" }
     }
 
     pub fn read(&self) -> Option<Contents> {
@@ -41,48 +49,72 @@ impl<'d> Entry<'d> {
         let mut source = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path).ok()?;
         let status = source.metadata().ok()?;
         let is_private = status.uid() == rustix::process::geteuid().as_raw() && status.mode() & 0o022 == 0;
+        if !status.is_file() || !is_private || status.len() > self.shelf.largest_file {
+            return None;
+        }
         let mut file = Vec::new();
-        (status.is_file() && is_private && status.len() <= LARGEST).then(|| source.read_to_end(&mut file).ok())??;
+        source.read_to_end(&mut file).ok()?;
+        if status.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STAMP_PERIOD)) {
+            let _ = source.set_modified(SystemTime::now());
+        }
         let (checked, checksum) = file.split_last_chunk()?;
         let is_whole = checked.starts_with(self.key.as_bytes()) && crc32fast::hash(checked).to_le_bytes() == *checksum;
         is_whole.then_some(Contents { file, start: self.key.len() })
     }
 
-    /// Calls `take` only if its result is likely to be kept.
-    pub fn write(&self, take: impl FnOnce() -> Option<Vec<u8>>) -> Option<Contents> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.directory).ok()?;
-        // SAFETY: it has no preconditions.
-        let draft = self.path.with_extension(unsafe { libc::gettid() }.to_string());
-        let mut output = File::options().write(true).create_new(true).mode(0o600).open(&draft).ok()?;
-        let file = take().map(|snapshot| {
-            let mut file = [self.key.as_bytes(), &snapshot].concat();
-            file.extend(crc32fast::hash(&file).to_le_bytes());
-            file
-        });
-        let is_written = file.as_ref().is_some_and(|file| output.write_all(file).is_ok());
+    /// Writes the parts that `make` gives, and returns them. Calls it only if they are likely to be kept.
+    pub fn write<Part: AsRef<[u8]>>(&self, make: impl FnOnce() -> Option<Vec<Part>>) -> Option<Vec<Part>> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.directory).ok()?;
+        // A process id alone would repeat in each container, and meet the draft of a run that was killed.
+        let moment = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+        let draft = self.path.with_extension(format!("{}{moment:09}", std::process::id()));
+        let output = File::options().write(true).create_new(true).mode(0o600).open(&draft).ok()?;
+        let parts = make();
+        let is_written = parts.as_ref().is_some_and(|parts| self.fill(output, parts).is_ok());
         if !is_written || fs::rename(&draft, &self.path).is_err() {
             let _ = fs::remove_file(&draft);
         }
         self.prune();
-        Some(Contents { file: file?, start: self.key.len() })
+        parts
+    }
+
+    fn fill(&self, output: File, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
+        let parts = || std::iter::once(self.key.as_bytes()).chain(parts.iter().map(AsRef::as_ref));
+        // Given blocks beforehand, ext4 does not write the file out when it is renamed, which would hold up the exit.
+        let length = parts().map(<[u8]>::len).sum::<usize>();
+        let _ =
+            rustix::fs::fallocate(&output, rustix::fs::FallocateFlags::empty(), 0, (length + size_of::<u32>()) as u64);
+        let mut output = BufWriter::with_capacity(256 << 10, output);
+        let mut checksum = crc32fast::Hasher::new();
+        for part in parts() {
+            checksum.update(part);
+            output.write_all(part)?;
+        }
+        output.write_all(&checksum.finalize().to_le_bytes())?;
+        output.flush()
     }
 
     /// Also removes, in time, the drafts of processes that were killed.
     fn prune(&self) {
-        let entries = fs::read_dir(self.directory).into_iter().flatten().flatten();
-        let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_our_name));
-        let mut files =
-            Vec::from_iter(ours.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))));
-        files.sort();
-        for (_, path) in files.iter().rev().skip(KEPT) {
-            let _ = fs::remove_file(path);
+        let entries = fs::read_dir(&self.directory).into_iter().flatten().flatten();
+        let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(|name| self.shelf.has(name)));
+        let mut files = Vec::from_iter(ours.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))));
+        files.sort_by_key(|(status, _)| std::cmp::Reverse(status.modified().ok()));
+        let mut bytes = 0;
+        for (newer, (status, path)) in files.iter().enumerate() {
+            bytes += status.len();
+            if newer >= self.shelf.most_files || bytes > self.shelf.most_bytes {
+                let _ = fs::remove_file(path);
+            }
         }
     }
 }
 
-/// The directory may hold the user's files too.
-fn is_our_name(name: &str) -> bool {
-    let (stem, thread) = name.split_once('.').unwrap_or((name, "0"));
-    let is_key = |digits: &str| digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok();
-    stem.strip_prefix(PREFIX).is_some_and(is_key) && thread.parse::<u32>().is_ok()
+impl Shelf {
+    /// The directory may hold the user's files too.
+    fn has(&self, name: &str) -> bool {
+        let (stem, draft) = name.split_once('.').unwrap_or((name, "0"));
+        let is_key = |digits: &str| digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok();
+        stem.strip_prefix(self.prefix).is_some_and(is_key) && draft.parse::<u64>().is_ok()
+    }
 }

@@ -1,4 +1,4 @@
-//! Starting a VM from a boot snapshot.
+//! Starting a VM from a boot snapshot, and with the machine code of an earlier run (`image`).
 //!
 //! A snapshot is taken of a scratch VM that knows nothing of any one program. Whatever the library
 //! reads while it boots is either part of the snapshot's key, or is put right by [`adapt`]. The start
@@ -6,16 +6,20 @@
 
 mod cache;
 mod identity;
+mod image;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use vm::jit::Options;
+use vm::jit::{Bytes, Options};
 use vm::{BootError, Config, JResult, Obj, Running, Stress, Thread, args, call, library, snapshot, string};
 
-use self::cache::Entry;
+use self::cache::{Entry, Shelf};
+pub use self::image::ImageFile;
 use crate::lang::{management, properties, thread};
 use crate::system::{is_appending, machine};
+
+static SNAPSHOTS: Shelf = Shelf { prefix: "boot-", most_files: 16, largest_file: 16 << 20, most_bytes: u64::MAX };
 
 /// The library's namespaces. A property in one of them may change the boot in any way, unless it is listed below.
 const NAMESPACES: &[&str] =
@@ -52,7 +56,7 @@ pub fn start(config: Config, options: &Options, directory: &Path) -> Result<Arc<
     restored.map_or_else(|| vm::boot(config, options), Ok)
 }
 
-fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
+fn snapshot_for(config: &Config, directory: &Path) -> Option<Bytes> {
     let early = Vec::from_iter(config.properties.iter().filter(|(name, _)| !is_late(name)).cloned());
     if config.flags.system_assertions || !early.iter().all(|(name, _)| KEYED.contains(&&**name)) {
         return None;
@@ -67,10 +71,11 @@ fn snapshot_for(config: &Config, directory: &Path) -> Option<cache::Contents> {
         properties::library_path(),
         machine::processor_count(&config.flags),
     );
-    let entry = Entry::new(directory, format!("{key:?}"));
-    entry.read().or_else(|| {
+    let entry = Entry::new(&SNAPSHOTS, directory, format!("{key:?}"));
+    entry.read().map(Bytes::new).or_else(|| {
         let stress = Stress::default();
-        entry.write(|| take(Config { properties: early, seed: SCRATCH_SEED, stress, ..config.clone() }))
+        let scratch = Config { properties: early, seed: SCRATCH_SEED, stress, ..config.clone() };
+        entry.write(|| Some(vec![take(scratch)?]))?.pop().map(Bytes::new)
     })
 }
 

@@ -23,6 +23,7 @@ pub fn of_jit(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     defaults.set_item("baseline_threshold", options.baseline_threshold)?;
     defaults.set_item("compile_threshold", options.compile_threshold)?;
     defaults.set_item("osr_threshold", options.osr_threshold)?;
+    defaults.set_item("lean_backlog", options.lean_backlog)?;
     defaults.set_item("sample_batch", options.sample_batch)?;
     defaults.set_item("priority_thread_weight", options.priority_thread_weight)?;
     defaults.set_item("invoke_transition_weight", options.invoke_transition_weight)?;

@@ -66,6 +66,7 @@ pub fn options(given: &Bound<PyAny>) -> PyResult<Options> {
         baseline_threshold: get(given, "baseline_threshold")?,
         compile_threshold: get(given, "compile_threshold")?,
         osr_threshold: get(given, "osr_threshold")?,
+        lean_backlog: get(given, "lean_backlog")?,
         sample_batch: get(given, "sample_batch")?,
         priority_thread_weight: get(given, "priority_thread_weight")?,
         invoke_transition_weight: get(given, "invoke_transition_weight")?,
@@ -130,7 +131,7 @@ impl Jit {
     /// Has each event written to the process's standard error as it happens.
     fn log_events(&self, py: Python) -> PyResult<()> {
         let file = std::io::stderr().as_fd().try_clone_to_owned()?.into();
-        self.read(py, |jit| jit.echo_events(Some(file)))
+        self.read(py, |jit| jit.echo_events(file))
     }
 
     /// Says which decisions the `Adviser` is asked for. The others are the built-in ones.
@@ -164,7 +165,9 @@ impl Jit {
     }
 
     fn boot_completed(&self, py: Python) -> PyResult<()> {
-        self.steer(py, vm::jit::Jit::boot_completed)
+        self.0.get().refuse_in_policy(py, "steer its JIT")?;
+        self.0.inspect(py, |t| Ok(driver(t).boot_completed(t)?))?;
+        self.raise_interruption(py)
     }
 
     fn collect(&self, py: Python, full: bool) -> PyResult<()> {

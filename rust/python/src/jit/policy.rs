@@ -89,6 +89,10 @@ impl Policy for PythonPolicy {
         }
     }
 
+    fn steers_compiler(&self) -> bool {
+        self.compile || self.inline
+    }
+
     fn inline(&self, t: &Running, site: &InlineSite) -> bool {
         if !self.inline {
             return site.default;

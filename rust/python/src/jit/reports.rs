@@ -1,5 +1,6 @@
 //! The JIT's reports as plain data. Each struct becomes a dict with the fields of a class of `tierup._jit.results`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,7 @@ pub struct Stats {
     osr_compiled: u64,
     osr_entries: u64,
     precompiled: u64,
+    restored: u64,
     helped: u64,
     inlined: u64,
     profiled: u64,
@@ -49,6 +51,7 @@ impl Stats {
             osr_compiled: stats.osr_compiled,
             osr_entries: stats.osr_entries,
             precompiled: stats.precompiled,
+            restored: stats.restored,
             helped: stats.helped,
             inlined: stats.inlined,
             profiled: stats.profiled,
@@ -133,6 +136,7 @@ pub struct Entry {
     address: usize,
     size: usize,
     valid: bool,
+    restored: bool,
     osr_offset: Option<u32>,
     bytecode_size: u32,
     compile_seconds: f64,
@@ -149,6 +153,7 @@ impl Entry {
             address: code.address,
             size: code.size,
             valid: code.is_current(),
+            restored: code.is_restored,
             osr_offset: code.osr_offset,
             bytecode_size: code.bytecode_size,
             compile_seconds: code.compile_time.as_secs_f64(),
@@ -165,6 +170,7 @@ pub struct Status {
     compile_threshold: u16,
     is_limited_to_baseline: bool,
     is_counting: bool,
+    is_lean: bool,
     has_profile: bool,
     is_queued: bool,
     is_paused: bool,
@@ -174,10 +180,11 @@ pub struct Status {
     failures: u32,
     is_demoted: bool,
     inlining: Vec<Call>,
+    not_restored: Option<String>,
 }
 
 /// The callee, the offset, the depth, whether it was inlined, and why.
-pub type Call = (String, u32, u32, bool, &'static str);
+pub type Call = (String, u32, u32, bool, Cow<'static, str>);
 
 pub fn call(call: jit::Inlining) -> Call {
     (call.callee, call.offset, call.depth, call.is_inlined, call.reason)
@@ -188,10 +195,12 @@ impl Status {
         let status = Jit::of(t.vm()).status(t, method);
         let options = Jit::of(t.vm()).options();
         Status {
+            not_restored: status.not_restored,
             hotness: status.hotness,
             compile_threshold: options.compile_threshold,
             is_limited_to_baseline: options.max_tier == Tier::Baseline,
             is_counting: status.code.as_ref().is_some_and(|code| code.is_counting()),
+            is_lean: status.code.as_ref().is_some_and(|code| code.is_lean()),
             has_profile: status.has_profile,
             is_queued: status.is_queued,
             is_paused: Jit::of(t.vm()).is_paused(),

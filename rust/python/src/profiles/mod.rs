@@ -4,6 +4,7 @@ mod checksums;
 mod definitions;
 mod document;
 mod file;
+mod image;
 mod site;
 mod text;
 
@@ -31,6 +32,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("PROFILE_MAX_BYTES", document::MAX_BYTES)?;
     module.add("PROFILE_MAX_ENTRIES", document::MAX_ENTRIES)?;
     module.add_class::<definitions::DexTables>()?;
+    module.add_class::<image::Image>()?;
     module.add_class::<ProfileFile>()?;
     module.add_class::<ProfileReader>()?;
     module.add_class::<Profiles>()?;

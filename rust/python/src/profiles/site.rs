@@ -1,13 +1,14 @@
 //! What one place in a method has seen, as a file and Python's `Site` hold it.
 
-use pyo3::{FromPyObject, IntoPyObject};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use serde::Deserialize;
 use vm::jit::{SavedRow, SavedSite, SavedValue};
 
 use super::text::Text;
 
 /// [`SavedSite`] explains the fields. Their order is the file's.
-#[derive(Deserialize, FromPyObject, IntoPyObject)]
+#[derive(Deserialize, FromPyObject)]
 pub struct Site {
     counts: Vec<u32>,
     classes: Vec<(Text, u32)>,
@@ -15,6 +16,20 @@ pub struct Site {
     null_seen: bool,
     missing_types: bool,
     values: Vec<(Text, bool)>,
+}
+
+/// As a tuple of tuples, since a large profile has so many that anything else would hold up the exit that saves it.
+impl<'py> IntoPyObject<'py> for Site {
+    type Target = PyTuple;
+    type Output = Bound<'py, PyTuple>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let counts = PyTuple::new(py, self.counts)?;
+        let classes = PyTuple::new(py, self.classes)?;
+        let values = PyTuple::new(py, self.values)?;
+        (counts, classes, self.overflow, self.null_seen, self.missing_types, values).into_pyobject(py)
+    }
 }
 
 impl From<Site> for SavedSite {

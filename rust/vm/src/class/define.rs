@@ -60,6 +60,11 @@ pub fn define(t: &Running, definition: ClassDef, how: Definition) -> JResult<Cla
     if let Some(host) = how.hidden.and_then(|hidden| hidden.nest_host).filter(|host| host.is_unloadable()) {
         keep::with_class(t, class, Some(t.mirror(host)))?;
     }
+    // A second copy of a library class would count as another subtype, which spoils the compiler's assumptions.
+    if let Some(winner) = (how.loader.is_boot() && !class.is_hidden).then(|| how.loader.recorded(&class.name)).flatten()
+    {
+        return Ok(winner);
+    }
     join_hierarchy(t, class);
     if class.is_hidden {
         return Ok(class);

@@ -26,7 +26,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 use bytecode::Type;
 use layout::Ref;
 use layout::object::status::COUNT_ONE;
-use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, LENGTH_OFFSET, array_size};
+use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, HEADER_SIZE, LENGTH_OFFSET, MirrorInfo, array_size};
 use layout::site::{Location, Position, Reason, Resume, State, VirtualObject};
 
 use super::Exit;
@@ -140,8 +140,11 @@ struct Values<'f> {
 impl<'f> Values<'f> {
     /// Allocates the objects that were optimised away.
     fn materialize(thread: &Thread, frame: &'f CompiledFrame, objects: &[VirtualObject]) -> Values<'f> {
-        // SAFETY: code keeps the classes that it names loaded.
-        let class_of = |object: &VirtualObject| unsafe { thread.carrier().bases.class_by_id(object.class) };
+        let class_of = |object: &VirtualObject| {
+            let mirror = frame.code.roots[object.mirror as usize].get();
+            // SAFETY: the root is a mirror, which keeps its class loaded while the code is on a stack.
+            unsafe { thread.carrier().bases.class_by_id((*mirror.at::<MirrorInfo>(HEADER_SIZE)).class) }
+        };
         let allocate = |object: &VirtualObject| match class_of(object) {
             class if class.is_array() => {
                 allocate::overdraw(thread, array_size(object.length as usize, class.info().element_shift))
@@ -158,7 +161,7 @@ impl<'f> Values<'f> {
             let class = class_of(object);
             // SAFETY: the memory is fresh and of the object's size, and the offsets are its class's.
             unsafe {
-                address.at::<layout::ClassId>(CLASS_OFFSET).write(object.class);
+                address.at::<layout::ClassId>(CLASS_OFFSET).write(class.id());
                 if class.is_array() {
                     address.at::<u32>(LENGTH_OFFSET).write(object.length);
                 }

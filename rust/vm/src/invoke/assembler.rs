@@ -282,6 +282,10 @@ impl ClassBody for Prepared {
     fn translate(&self, _: &ClassDef, method: usize, _: &mut dyn Hierarchy) -> Result<Code, ClassError> {
         Ok(self.0[method].clone())
     }
+
+    fn digest(&self) -> Option<u64> {
+        Some(bytecode::digest(&self.0))
+    }
 }
 
 /// A final class with these methods and nothing else.

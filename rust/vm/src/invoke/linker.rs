@@ -4,7 +4,7 @@
 //! goes on to the method that its handle or `MemberName` stands for. Only the library can reach
 //! them, and it guarantees that the kinds of the arguments agree.
 
-use bytecode::{Access, MethodDef, Type};
+use bytecode::{Access, MethodDef, Op, Pc, Type};
 use compiler::env::{Dispatch, Linker};
 use layout::Ref;
 
@@ -12,7 +12,7 @@ use super::member::reference_kind;
 use crate::call;
 use crate::class::constant::kind;
 use crate::class::library;
-use crate::metadata::{HandleFields, LinkError, MethodRef, Role, Target};
+use crate::metadata::{HandleFields, LinkError, MethodRef, Role, Target, Translation, link_call};
 use crate::object::{Obj, Value};
 use crate::runtime::{JResult, Running, native};
 
@@ -39,6 +39,17 @@ pub(super) fn target_for(t: &Running, declared: MethodRef, descriptor: &str) -> 
         native::bind(&method, function);
     }
     Ok(Some(Target::of(method, declared.holder)))
+}
+
+/// What a call of a linker will resolve to, if finding out needs no loading. A lambda form may never be interpreted.
+pub(crate) fn peek_linker(t: &Running, translation: &Translation, pc: Pc) -> Option<Target> {
+    let Op::Invoke { kind, method: index, .. } = translation.body.code.ops[pc as usize] else { return None };
+    let member = &translation.body.code.methods[index as usize];
+    let from = translation.method().holder;
+    t.known().handle_fields.get().filter(|_| &*member.class == "java/lang/invoke/MethodHandle")?;
+    let declared = link_call(&from, from.peek_class(&t.vm().classes, &member.class)?, member, kind).ok()?.method;
+    // With the fields known, this cannot throw.
+    target_for(t, declared, &member.descriptor).ok()?
 }
 
 /// The method that a linker calls, given its first and last arguments.

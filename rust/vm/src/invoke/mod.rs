@@ -18,8 +18,8 @@ mod switch;
 use bytecode::{Bootstrap, Constant, MemberRef, Type};
 
 pub use self::accessor::specialize_accessor;
-pub(crate) use self::linker::linker_target;
 pub use self::linker::{call_handle, constant_linker_target};
+pub(crate) use self::linker::{linker_target, peek_linker};
 pub use self::member::MemberName;
 use crate::class::constant::{self, NATIVES, kind};
 use crate::class::library;

@@ -19,6 +19,7 @@ use layout::class::MethodId;
 use layout::site::{PackedPositions, Position, Positions, SiteTable, Summary};
 
 use super::Jit;
+use super::image::Ticket;
 use super::probes::Probing;
 use crate::arch;
 use crate::metadata::{Method, MethodRef};
@@ -53,6 +54,10 @@ pub struct Code {
     pub compile_time: Duration,
     pub pass_times: Vec<(&'static str, Duration)>,
     pub peak_memory: usize,
+    /// Whether an earlier run compiled it. Its `compile_time` is then what restoring it took.
+    pub is_restored: bool,
+    /// Its place in the image, if it has one.
+    pub(super) ticket: Option<Ticket>,
     pub(super) method: MethodRef,
     pub(super) osr: Option<Pc>,
     pub(super) probing: Probing,
@@ -105,6 +110,11 @@ impl Code {
     /// Whether it adds to its method's hotness, and so is replaced once that is hot.
     pub fn is_counting(&self) -> bool {
         self.probing.counts
+    }
+
+    /// Whether it is optimized code that inlines next to nothing. See `lean`.
+    pub fn is_lean(&self) -> bool {
+        self.tier == Tier::Optimized && self.probing.counts
     }
 
     /// Its name for tools that know nothing of OSR.

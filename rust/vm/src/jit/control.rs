@@ -50,6 +50,7 @@ impl Jit {
             let Options { initial_capacity, max_capacity, inline_cache_size, .. } = *state.options;
             let options = Arc::new(Options { initial_capacity, max_capacity, inline_cache_size, ..options });
             state.options = options.clone();
+            state.image.iter_mut().for_each(|image| image.follow_options(&options));
             state.pressure.start_epoch();
             state.records.iter_mut().for_each(|(method, record)| record.is_excluded = options.excludes(method));
             state.withdraw_stubs(|_, record, _| record.is_excluded);
@@ -74,9 +75,11 @@ impl Jit {
         Ok(perf_map)
     }
 
-    /// Also writes each event to `file`, as a line, when it happens.
-    pub fn echo_events(&self, file: Option<File>) {
-        self.state.lock().log.echo = file;
+    /// Writes the events so far to `file`, one to a line, and then each when it happens.
+    pub fn echo_events(&self, mut file: File) {
+        let log = &mut self.state.lock().log;
+        log.ring.iter().for_each(|event| event.echo(&mut file));
+        log.echo = Some(file);
     }
 
     /// Waits until no task is queued or running.
@@ -134,7 +137,7 @@ impl Jit {
         let options = state.options.clone();
         let record = state.record(method);
         let job = Job::Compile { tier: record.next_tier(&options), osr: None, cause: Cause::Precompile };
-        let is_wanted = options.enabled && record.lacks_final_code(None);
+        let is_wanted = options.enabled && !record.is_served(None, Cause::Precompile);
         drop(state);
         is_wanted && self.submit(t, &options, method, job, false)
     }

@@ -5,11 +5,14 @@
 //! unloaded; that is what keeps ids valid.
 
 use std::cell::{Cell, RefCell};
+use std::mem::offset_of;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::{Access, Constant, Hints, Kind, Name, Pc, Type};
 use compiler::env::{
-    Body, CallFacts, ClassFacts, Env, FieldFacts, Inlinable, Leaf, Linker, MethodFacts, ObjectId, SubtypeTest, Value,
+    Body, CallFacts, ClassFacts, ClassKey, Env, FieldFacts, Inlinable, Leaf, Linker, MethodFacts, ObjectId,
+    SubtypeTest, Value,
 };
 use compiler::probes::Probes;
 use compiler::profile::{MethodProfile, Seen, SiteProfile};
@@ -21,7 +24,7 @@ use layout::{ClassId, Ref, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call_sites::CallSite;
-use super::{InlineSite, Jit, Policy, hierarchy, policy, saved};
+use super::{InlineSite, Jit, Policy, hierarchy, image, policy, saved};
 use crate::metadata::{ClassRef, Classes, Field, Loaded, Method, MethodRef, Role, Target};
 use crate::object::{self, Obj};
 use crate::runtime::native::Function;
@@ -107,17 +110,17 @@ impl<'t> Compilation<'t> {
         self.objects.lock()[object.0 as usize]
     }
 
-    fn object<'s>(&self, t: &'s Running, object: ObjectId) -> Obj<'s> {
+    pub fn object<'s>(&self, t: &'s Running, object: ObjectId) -> Obj<'s> {
         // SAFETY: the table is a root, and the thread is running.
         unsafe { t.handle(self.address_of(object)) }
     }
 
-    fn class_ref(&self, id: ClassId) -> ClassRef {
+    pub fn class_ref(&self, id: ClassId) -> ClassRef {
         // SAFETY: the compiler has only ids that were named to it, whose classes are kept loaded.
         unsafe { self.thread.carrier().bases.class_by_id(id) }
     }
 
-    fn method_ref(&self, id: MethodId) -> MethodRef {
+    pub fn method_ref(&self, id: MethodId) -> MethodRef {
         // SAFETY: as for classes.
         unsafe { Method::from_id(id) }
     }
@@ -219,6 +222,7 @@ impl Env for Compilation<'_> {
             runtime_stub: arch::runtime_entry(),
             integer_runtime_stub: arch::integer_runtime_entry(),
             copy_references: arch::copy_references as *const () as usize,
+            countdown_offset: offset_of!(Method, counters.countdown),
         }
     }
 
@@ -233,7 +237,7 @@ impl Env for Compilation<'_> {
         let is_reference = matches!(info.shape, Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference);
         let is_plain = (info.shape == Shape::Instance || is_reference)
             && !class.is_abstract()
-            && !class.has_finalizer.load(std::sync::atomic::Ordering::Relaxed)
+            && !may_have_finalizer(class)
             && info.instance_size as usize <= MAX_SMALL_SIZE;
         let subtype_test = if class.is_in_displays() {
             SubtypeTest::Display((info.check_offset as usize - display_offset(0)) / size_of::<ClassId>())
@@ -248,13 +252,16 @@ impl Env for Compilation<'_> {
             is_interface: class.is_interface(),
             is_exact: is_final,
             is_primitive: class.is_primitive(),
-            is_initialized: class.is_initialized(),
             subtype_test,
             element: class.element_type().zip(class.element().map(|element| self.name_class(element))),
             is_reference,
             instance_size: is_plain.then_some(info.instance_size),
             needs_exact_card: info.shape == Shape::Mirror,
         })
+    }
+
+    fn is_initialized(&self, class: ClassId) -> bool {
+        self.class_ref(class).is_initialized()
     }
 
     fn is_subtype(&self, class: ClassId, of: ClassId) -> bool {
@@ -264,6 +271,17 @@ impl Env for Compilation<'_> {
     fn find_class(&self, from: Option<ClassId>, name: &str) -> Option<ClassId> {
         let loader = from.map_or(self.thread.vm().classes.boot_loader(), |from| self.class_ref(from).loader);
         self.thread.enter(|t| loader.peek(&t.vm().classes, name).map(|class| self.name_class(class)))
+    }
+
+    fn key_of(&self, class: ClassId) -> Option<ClassKey> {
+        Some(image::class_key(&self.class_ref(class)))
+    }
+
+    fn class_with_key(&self, key: ClassKey) -> Option<ClassId> {
+        self.thread.enter(|_| {
+            let class = self.jit.state.lock().image.as_ref()?.class_with_key(key)?;
+            Some(self.name_class(class))
+        })
     }
 
     fn mirror_address(&self, class: ClassId) -> usize {
@@ -363,7 +381,12 @@ impl Env for Compilation<'_> {
 
     fn resolved_call(&self, method: MethodId, pc: Pc) -> Option<CallFacts> {
         let method = self.method_ref(method);
-        self.thread.enter(|t| Some(self.name_target(method.translation.get()?.peek_call(&t.vm().classes, pc)?)))
+        let translation = method.translation.get()?;
+        self.thread.enter(|t| {
+            let target =
+                translation.peek_call(&t.vm().classes, pc).or_else(|| invoke::peek_linker(t, translation, pc))?;
+            Some(self.name_target(target))
+        })
     }
 
     fn resolved_constant(&self, method: MethodId, index: u32) -> Option<Value> {
@@ -490,6 +513,13 @@ pub fn peek_constant(classes: &Classes, method: MethodRef, index: u32) -> Option
         }
         (None, _) => None,
     }
+}
+
+/// A class learns that when it is initialised, and code may be compiled before.
+fn may_have_finalizer(class: ClassRef) -> bool {
+    let mut lineage = class.lineage();
+    let decisive = lineage.find(|class| class.is_initialized() || class.declared_method("finalize", "()V").is_some());
+    decisive.is_some_and(|class| !class.is_initialized() || class.has_finalizer.load(Relaxed))
 }
 
 fn is_call_site(class: ClassRef) -> bool {

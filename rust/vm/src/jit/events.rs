@@ -94,6 +94,8 @@ pub enum Invalidation {
     Unloaded,
     /// The method, or one inlined into it, must now be interpreted.
     Refused(Refusal),
+    /// Lean code is due for promotion, and the interpreter has to gather a profile for that.
+    Unprofiled,
     Requested,
     Replaced,
 }
@@ -108,6 +110,9 @@ pub enum Happening {
         tier: Tier,
         osr: Option<u32>,
         cause: &'static str,
+        is_lean: bool,
+        /// Whether an earlier run did the compiling.
+        is_restored: bool,
         /// Whether the policy chose another tier than the built-in one would have, or inlined differently.
         is_by_policy: bool,
         address: usize,
@@ -178,6 +183,7 @@ impl Event {
     pub fn kind(&self) -> &'static str {
         match self.what {
             Happening::Profile { .. } => "profile",
+            Happening::Compile { is_restored: true, .. } => "restore",
             Happening::Compile { osr: None, .. } => "compile",
             Happening::Compile { .. } => "osr",
             Happening::Deoptimize { .. } => "deoptimize",
@@ -187,6 +193,11 @@ impl Event {
             Happening::Collect { .. } => "collect",
             Happening::Grow { .. } => "grow",
         }
+    }
+
+    pub(super) fn echo(&self, file: &mut File) {
+        // The program goes on if its log has been closed.
+        let _ = file.write_all(format!("{self}\n").as_bytes());
     }
 
     /// Of the code that was installed or evicted.
@@ -207,11 +218,14 @@ impl Event {
             Happening::Profile { hotness, bytes } => {
                 vec![reason("warm"), number("hotness", hotness.into()), number("size", bytes)]
             }
-            Happening::Compile { tier, osr, cause, is_by_policy, hotness, size, bytecode, inlined, .. } => {
+            Happening::Compile {
+                tier, osr, cause, is_lean, is_by_policy, hotness, size, bytecode, inlined, ..
+            } => {
                 let cause = if is_by_policy { BY_POLICY } else { cause };
                 let sizes = [number("size", size), number("bytecode_size", bytecode), number("inlined", inlined)];
                 let how = [reason(cause), text("tier", tier_name(tier)), number("hotness", hotness.into())];
-                how.into_iter().chain(osr.map(|offset| number("offset", offset))).chain(sizes).collect()
+                let offset = osr.map(|offset| number("offset", offset));
+                how.into_iter().chain(is_lean.then(|| flag("lean", true))).chain(offset).chain(sizes).collect()
             }
             Happening::Deoptimize { reason: why, ref site, offset } => {
                 vec![reason(why.name()), text("site", site), number("offset", offset)]
@@ -224,6 +238,7 @@ impl Event {
                     Invalidation::Redefined => ("redefined", None),
                     Invalidation::Unloaded => ("unloaded", None),
                     Invalidation::Refused(refusal) => (refusal.name(), None),
+                    Invalidation::Unprofiled => ("unprofiled", None),
                     Invalidation::Requested => ("requested", None),
                     Invalidation::Replaced => ("replaced", None),
                 };
@@ -274,6 +289,8 @@ pub struct Statistics {
     pub osr_compiled: u64,
     pub osr_entries: u64,
     pub precompiled: u64,
+    /// These count as precompiled, but not as compiled.
+    pub restored: u64,
     /// The tasks that the program's threads took over from the compiler threads.
     pub helped: u64,
     pub inlined: u64,
@@ -348,8 +365,7 @@ impl Log {
             cache_capacity: self.cache_capacity,
         };
         if let Some(echo) = &mut self.echo {
-            // The program goes on if its log has been closed.
-            let _ = echo.write_all(format!("{event}\n").as_bytes());
+            event.echo(echo);
         }
         if let Some(feed) = &self.feed {
             feed.push(event.clone());
@@ -366,6 +382,10 @@ impl Statistics {
     fn count(&mut self, what: &Happening) {
         match *what {
             Happening::Profile { .. } => self.profiled += 1,
+            Happening::Compile { is_restored: true, .. } => {
+                self.restored += 1;
+                self.precompiled += 1;
+            }
             Happening::Compile { tier, osr, cause, size, bytecode, inlined, .. } => {
                 self.compiled += 1;
                 self.baseline_compiled += u64::from(tier == Tier::Baseline);

@@ -16,6 +16,7 @@
 //! request that was dropped, or a profile that was freed, is asked for again a batch later.
 
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::Pc;
 use compiler::request::Tier;
@@ -62,10 +63,14 @@ impl Jit {
     /// `header`. This may be a safepoint.
     pub(super) fn test_thresholds(&self, t: &Running, method: MethodRef, header: Option<Pc>) -> bool {
         self.watch_startup(t, Some(method));
+        let next_attempt = self.restore_on_use(t, method);
         let sample = Sample { method, header, hotness: method.hotness() };
         let mut state = self.state.lock();
         let options = state.options.clone();
         method.counters.start_batch(sample.hotness, options.sample_batch);
+        if let Some(samples) = next_attempt {
+            method.counters.end_batch_within(samples);
+        }
         let has_reached_any = sample.is_warm(&options) || sample.is_due_baseline(&options) || sample.is_hot(&options);
         if !has_reached_any && state.records.get(&method).is_none_or(|record| record.osr.is_empty()) {
             return false;
@@ -88,7 +93,8 @@ impl Jit {
         let mut wants = sample.wants(record, &options);
         let tier = record.next_tier(&options);
         let is_overdue = sample.is_overdue(&options);
-        let has_saved_profile = record.saved_loops.is_some();
+        // With an image, the queue holds only what the saved run did not get round to.
+        let is_catching_up = record.saved_loops.is_some() && !self.saved.has_inherited_code.load(Relaxed);
         if let Some(refusal) = record.restriction().filter(|_| wants.compiling()) {
             state.refuse(method, refusal);
             wants.baseline = false;
@@ -125,7 +131,7 @@ impl Jit {
         // Interpreting on would teach the compiler nothing that a saved run did not. And while the program's threads
         // take all the cores, the compiler's get next to none.
         let may_help = is_overdue && wants.compiling() && is_free_to_help && !options.is_synchronous();
-        if may_help && (has_saved_profile || is_starving_the_compiler(t)) {
+        if may_help && (is_catching_up || is_starving_the_compiler(t)) {
             self.help(t);
         }
         self.stress_cache(t);
@@ -157,7 +163,7 @@ impl Sample {
         let profile = self.is_warm(options) && needs_profile && !method.counters.has_profile();
 
         let may_ask = |entry: Option<Pc>| !record.given_up.contains(&entry) && !record.declined.holds_back(entry);
-        let lacks_code = |entry: Option<Pc>| record.lacks_final_code(entry) && may_ask(entry);
+        let lacks_code = |entry: Option<Pc>| !record.is_served(entry, Cause::Hot) && may_ask(entry);
         // An initialiser is called once, and an obsolete body never again, so only their loops can gain.
         let may_gain = lacks_code(None) && &*method.name != "<clinit>" && !method.is_obsolete();
         let code = may_gain && self.is_hot(options);

@@ -1,5 +1,6 @@
 //! What the host can see of the JIT. Only the questions about a method need a thread.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -22,7 +23,7 @@ pub struct Inlining {
     pub offset: u32,
     pub depth: u32,
     pub is_inlined: bool,
-    pub reason: &'static str,
+    pub reason: Cow<'static, str>,
 }
 
 /// All that the driver knows about a method.
@@ -41,6 +42,8 @@ pub struct Status {
     pub is_demoted: bool,
     pub effects: Option<ParameterEffects>,
     pub inlining: Vec<Inlining>,
+    /// Why it has no code from an earlier run, if this one has an image.
+    pub not_restored: Option<String>,
 }
 
 impl Jit {
@@ -113,7 +116,7 @@ impl Jit {
             offset: method_of(call.caller).source_offset(call.pc),
             depth: call.depth,
             is_inlined: call.inlined,
-            reason: call.reason,
+            reason: call.reason.clone(),
         });
         calls.collect()
     }
@@ -135,6 +138,7 @@ impl Jit {
             .or((!state.options.enabled).then_some(Refusal::Disabled))
             .or_else(|| state.restriction(method))
             .or_else(|| record.refusal.clone().filter(|refusal| !is_past(refusal)));
+        let has_restored_code = record.code.iter().chain(&record.osr).any(|code| code.is_restored);
         let inlining = record.code.iter().chain(&record.osr).take(1).flat_map(|code| self.inlining_of(t, code));
         Status {
             hotness: method.hotness(),
@@ -148,6 +152,7 @@ impl Jit {
             is_demoted: record.next_tier(&state.options) != state.options.max_tier,
             effects: record.effects,
             inlining: inlining.collect(),
+            not_restored: state.why_not_restored(method).filter(|_| !has_restored_code && !has_no_body),
         }
     }
 

@@ -108,6 +108,7 @@ impl Jit {
             return;
         }
         state.debug_info.iter_mut().for_each(|info| info.forget_classes(dead));
+        state.image.iter_mut().for_each(|image| image.forget_classes(dead));
         let dead_ids: FxHashSet<_> = dead.iter().map(|class| class.id()).collect();
         let before = self.cache.stats().data_bytes;
         let unloaded = state.records.extract_if(|method, _| dead.contains(&method.holder));
@@ -127,6 +128,15 @@ impl State {
     pub(super) fn invalidate(&mut self, code: &Code, why: Invalidation) {
         if !self.retire(code) {
             return;
+        }
+        let has_guessed_wrong =
+            matches!(why, Invalidation::Trap(_) | Invalidation::ClassLoaded(_) | Invalidation::Retargeted);
+        if let Some((image, ticket)) = self.image.as_mut().zip(code.ticket).filter(|_| has_guessed_wrong) {
+            image.remove(ticket);
+            // The method's lean code is likely to have made the same guess.
+            if !matches!(why, Invalidation::Trap(Reason::Unresolved)) {
+                image.remove_lean(ticket);
+            }
         }
         if !matches!(why, Invalidation::Replaced) {
             code.method.counters.start_batch(self.options.warmup_threshold, self.options.sample_batch);

@@ -12,8 +12,9 @@
 //! Entry points and profiles may be set at any time, but their memory is freed only while the world
 //! is stopped. Compiler threads are bare threads (`Vm::attach_bare`) that enter for each question.
 //!
-//! A method goes through `hotness`, the `pool` and `compile`, which sees the VM through `env`. Its `code` ends in
+//! A method goes through `hotness`, the `pool`, `compile`, which sees the VM through `env`, and `install`. Its `code` ends in
 //! `invalidate` or in `reclaim`, and its `record` outlasts that. The `policy` has the last word on each step.
+//! `saved` carries profiles to the next run, and `image` code.
 //!
 //! Locks are taken in this order: the class hierarchy's, `State`'s, the code cache's. The pool's
 //! is taken alone.
@@ -29,8 +30,11 @@ mod feed;
 mod fork;
 mod hierarchy;
 mod hotness;
+mod image;
 mod inspect;
+mod install;
 mod invalidate;
+mod lean;
 mod listing;
 mod options;
 mod perf;
@@ -54,7 +58,7 @@ use std::time::Duration;
 use code_cache::CodeCache;
 use compiler::Compiler;
 pub use compiler::request::{Stage, Tier};
-pub use compiler::{PASSES, listed_passes, profile};
+pub use compiler::{PASSES, listed_passes, processor_features, profile};
 use layout::{ClassId, Ref};
 use rustc_hash::FxHashMap;
 
@@ -62,6 +66,7 @@ pub use self::code::Code;
 pub use self::control::{Loop, Paused};
 pub use self::events::{Detail, Event, Happening, Invalidation, Pause, Refusal, Statistics, tier_name};
 pub use self::feed::Feed;
+pub use self::image::Bytes;
 pub use self::inspect::{Inlining, Status};
 pub use self::options::{Options, WhenFull};
 pub use self::policy::{BuiltIn, Candidate, CompileRequest, InlineSite, Policy, Shortage};
@@ -104,6 +109,7 @@ struct State {
     priority_threads: Vec<u32>,
     pressure: pressure::Pressure,
     saved: saved::Saved,
+    image: Option<Box<image::Image>>,
     log: events::Log,
     perf_map: Option<perf::PerfMap>,
     debug_info: Option<Box<debug::DebugInfo>>,
@@ -132,6 +138,7 @@ impl Jit {
             priority_threads: Vec::new(),
             pressure: pressure::Pressure::default(),
             saved: saved::Saved::default(),
+            image: None,
             log: events::Log::new(options.initial_capacity),
             perf_map: options.perf_map.then(perf::PerfMap::open).transpose().map_err(BootError::PerfMap)?,
             debug_info: debug_info.transpose().map_err(BootError::JitDump)?,

@@ -24,6 +24,8 @@ pub struct Options {
     /// 0 compiles a method at its first call, on the thread that calls it.
     pub compile_threshold: u16,
     pub osr_threshold: u16,
+    /// With this many hot methods waiting, each gets lean code first. 0 is never.
+    pub lean_backlog: usize,
     pub sample_batch: u16,
     pub priority_thread_weight: u16,
     pub invoke_transition_weight: u16,
@@ -54,6 +56,7 @@ impl Default for Options {
             baseline_threshold: 0,
             compile_threshold: 2048,
             osr_threshold: 4096,
+            lean_backlog: 8,
             sample_batch: 128,
             priority_thread_weight: 1,
             invoke_transition_weight: 1,
@@ -90,6 +93,22 @@ impl Options {
             fits(pattern, &name) || (pattern.as_bytes().contains(&b'(') && fits(pattern, &with_descriptor()))
         };
         self.exclude.iter().any(matches) || !(self.only.is_empty() || self.only.iter().any(matches))
+    }
+
+    /// Tells options apart under which the compiler would make other code of a method, whatever its facts.
+    pub fn code_key(&self) -> String {
+        let thresholds = (self.warmup_threshold, self.baseline_threshold, self.compile_threshold, self.osr_threshold);
+        format!(
+            "{:?}",
+            (
+                self.max_tier,
+                &self.disabled_passes,
+                self.profiling,
+                thresholds,
+                self.inline_cache_size,
+                self.lean_backlog
+            )
+        )
     }
 
     /// Whether methods are both compiled and profiled from their first call, so that only their code can profile.

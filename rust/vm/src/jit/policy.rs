@@ -31,6 +31,11 @@ pub trait Policy: Send + Sync {
         site.default
     }
 
+    /// Whether it may answer either of those otherwise than by the default. Code is then neither saved nor restored.
+    fn steers_compiler(&self) -> bool {
+        false
+    }
+
     /// This thread's run of questions about inlining is over, so the policy may let go of what it kept between them.
     fn end_inlining(&self, _t: &Running) {}
 

@@ -31,8 +31,12 @@ pub enum Cause {
     /// The method has reached the baseline threshold.
     Warm,
     Hot,
+    /// Its lean code has gone on running.
+    Promoted,
     Requested,
     Precompile,
+    /// The code is restored from the image.
+    Saved,
 }
 
 impl Cause {
@@ -40,8 +44,10 @@ impl Cause {
         match self {
             Cause::Warm => "warm",
             Cause::Hot => "hot",
+            Cause::Promoted => "promoted",
             Cause::Requested => "requested",
             Cause::Precompile => "precompile",
+            Cause::Saved => "saved",
         }
     }
 }
@@ -50,6 +56,8 @@ impl Cause {
 pub enum Job {
     /// Make room for a profile.
     Profile,
+    /// Install the method's saved code, if it has any that is right. This is too quick to be worth queueing.
+    Restore,
     Compile {
         tier: Tier,
         osr: Option<Pc>,
@@ -63,6 +71,7 @@ enum Kind {
     Profile,
     Osr,
     Compile,
+    Promote,
     Precompile,
 }
 
@@ -70,6 +79,8 @@ impl Job {
     fn kind(self) -> Kind {
         match self {
             Job::Profile => Kind::Profile,
+            Job::Restore => Kind::Precompile,
+            Job::Compile { cause: Cause::Promoted, .. } => Kind::Promote,
             Job::Compile { osr: Some(_), .. } => Kind::Osr,
             Job::Compile { cause: Cause::Precompile, .. } => Kind::Precompile,
             Job::Compile { .. } => Kind::Compile,
@@ -240,11 +251,18 @@ impl Jit {
 impl Pool {
     pub fn is_pending(&self, method: MethodRef) -> bool {
         let queue = self.queue.lock();
-        [Kind::Osr, Kind::Compile, Kind::Precompile].into_iter().any(|kind| queue.pending.contains(&(method, kind)))
+        [Kind::Osr, Kind::Compile, Kind::Promote, Kind::Precompile]
+            .into_iter()
+            .any(|kind| queue.pending.contains(&(method, kind)))
     }
 
     pub fn len(&self) -> usize {
         self.queue.lock().pending.len()
+    }
+
+    /// How many hot methods wait for their first code, counting the one that the caller is about to compile.
+    pub fn backlog(&self) -> usize {
+        1 + self.queue.lock().tasks.iter().filter(|task| task.job.kind() == Kind::Compile).count()
     }
 
     pub fn is_paused(&self) -> bool {
@@ -395,7 +413,7 @@ impl Queue {
         }
         let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
         let can_wait = |task: &Task| task.job.kind() == Kind::Compile && self.in_first_call.contains(&task.method);
-        let urgency = |task: &Task| (task.job.kind(), can_wait(task), Reverse(task.method.hotness()));
+        let urgency = |task: &Task| (task.job.kind(), can_wait(task), Reverse(task.method.counters.samples()));
         let task = match ready.min_by_key(|(_, task)| urgency(task)) {
             Some((index, _)) => self.tasks.remove(index),
             None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,

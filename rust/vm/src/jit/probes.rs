@@ -1,7 +1,7 @@
 //! Compiled code that counts and profiles, as the interpreter does.
 //!
 //! Baseline code between the two thresholds does both, until optimized code replaces it. Code that is compiled at first
-//! use only profiles, and only if the options ask for profiles from the first call.
+//! use only profiles, and only if the options ask for profiles from the first call. Lean code only counts.
 //!
 //! The code holds the addresses of its profile's cells. So the profile must be the same one when the code is installed,
 //! and no collection frees it while the code is in the cache. Counts are added inline; classes and cases are recorded by
@@ -28,7 +28,7 @@ pub(super) struct Probing {
 
 impl Probing {
     pub fn of(probes: &Probes) -> Probing {
-        Probing { counts: probes.countdown.is_some(), profile: probes.recording.as_ref().map(|it| it.header) }
+        Probing { counts: probes.counts, profile: probes.recording.as_ref().map(|it| it.header) }
     }
 
     /// False if a collection took the profile while the code was being compiled.
@@ -49,7 +49,7 @@ impl Jit {
             self.allocate_profile(&mut state, method);
         }
         Probes {
-            countdown: counts.then(|| method.counters.countdown.as_ptr() as usize),
+            counts: counts || request.is_lean,
             recording: method.profile().filter(|_| profiles).and_then(|profile| recording(method, &profile)),
         }
     }

@@ -9,6 +9,7 @@ use compiler::request::{ParameterEffects, Tier};
 use layout::site::Reason;
 
 use super::code::Life;
+use super::image::Attempts;
 use super::policy::Declined;
 use super::pool::Cause;
 use super::pressure::Backoff;
@@ -80,10 +81,20 @@ pub(super) struct Record {
     pub effects: Option<ParameterEffects>,
     pub backoff: Backoff,
     pub declined: Declined,
-    /// Its place in the order of compilation, which a saved profile keeps. Precompiling does not set it.
-    pub rank: Option<u64>,
+    /// Precompiling does not set it.
+    pub rank: Option<Rank>,
     /// Set if a saved run gathered a whole profile, up to compiling the method: how long its loops were.
     pub saved_loops: Option<Loops>,
+    /// Whether a saved profile has it as hot.
+    pub is_listed: bool,
+    pub attempts: Attempts,
+}
+
+/// A method's place in the order of compilation, which a saved profile keeps. Those that needed only lean code come last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    pub is_lean: bool,
+    pub compiled_before: u64,
 }
 
 /// Whether one call of a method runs for long enough to be worth entering by OSR.
@@ -116,7 +127,9 @@ impl Record {
     pub fn is_served(&self, osr: Option<Pc>, cause: Cause) -> bool {
         match cause {
             Cause::Warm => self.code_for(osr).is_some(),
-            Cause::Hot | Cause::Precompile => !self.lacks_final_code(osr),
+            Cause::Hot | Cause::Precompile => !self.lacks_final_code(osr) || self.has_lean_code(osr),
+            Cause::Promoted => !self.has_lean_code(osr),
+            Cause::Saved => !self.lacks_final_code(osr),
             Cause::Requested => false,
         }
     }
@@ -124,6 +137,15 @@ impl Record {
     /// Whether the method, or that loop, has no code or only code that is meant to be replaced.
     pub fn lacks_final_code(&self, osr: Option<Pc>) -> bool {
         self.code_for(osr).is_none_or(|code| code.probing.counts)
+    }
+
+    fn has_lean_code(&self, osr: Option<Pc>) -> bool {
+        self.code_for(osr).is_some_and(|code| code.is_lean())
+    }
+
+    /// Whether saved code would be better than what is there.
+    pub fn gains_by(&self, osr: Option<Pc>, is_lean: bool) -> bool {
+        self.lacks_final_code(osr) && !(is_lean && self.has_lean_code(osr))
     }
 
     pub fn trap(&mut self, pc: Pc, reason: Reason) -> &mut Trap {

@@ -70,6 +70,8 @@ impl Jit {
             name: method.to_string().into(),
             tier: Tier::Optimized,
             is_stub: true,
+            is_restored: false,
+            ticket: None,
             osr_offset: None,
             address: room.address(),
             size: stub.code.len(),

@@ -40,6 +40,9 @@ impl Tiering for Jit {
     }
 
     fn on_baseline_batch(&self, t: &Running, method: MethodRef, header: Option<Pc>) -> bool {
+        if self.count_lean_code(t, method, header) {
+            return false;
+        }
         let may_have_osr = self.test_thresholds(t, method, header);
         let has_osr = may_have_osr && self.state.lock().record(method).code_for(header).is_some();
         if has_osr {
@@ -67,6 +70,7 @@ impl Tiering for Jit {
 
     fn class_added(&self, t: &Running, class: ClassRef) {
         self.describe_class(t, class);
+        self.index_class(class);
         self.abandon_broken_by(t, class);
     }
 

@@ -111,7 +111,7 @@ impl Builder<'_> {
         let pc = world.source(value_of)?.body.code.ops.iter().position(is_cache)?;
         let field = world.env.resolved_field(value_of, pc as u32)?;
         match world.env.read(world.env.mirror(field.holder), field.offset, Type::Ref)? {
-            env::Value::Object(cache) if world.class(field.holder).is_initialized => Some(cache),
+            env::Value::Object(cache) if world.is_initialized(field.holder) => Some(cache),
             _ => None,
         }
     }

@@ -46,7 +46,7 @@ impl Builder<'_> {
                 return Ok(NULL);
             }
             "allocateInstance" => {
-                let class = self.known_class(args[1]).filter(|&class| self.world.class(class).is_initialized);
+                let class = self.known_class(args[1]).filter(|&class| self.world.is_initialized(class));
                 return class.and_then(|class| self.new_inline(class)).ok_or(Stop::Declined);
             }
             "allocateUninitializedArray0" => return self.new_array_by_mirror(args[1], args[2]),

@@ -53,7 +53,7 @@ impl Jit {
                 methods.push((rank, SavedMethod { name, flags, sites }));
             }
         }
-        methods.sort_by_key(|(rank, _)| rank.unwrap_or(u64::MAX));
+        methods.sort_by_key(|&(rank, _)| (rank.is_none(), rank));
         let saved_class = |class: &ClassRef| SavedClass {
             name: names[&class.id()].clone(),
             is_library: class.innermost().is_library,

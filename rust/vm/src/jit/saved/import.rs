@@ -5,13 +5,14 @@
 //! would run the program's own code, and skips whatever fails.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::{Constant, Op, Pc};
 use compiler::profile::{MethodProfile, SiteProfile};
 use layout::site::Reason;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{HOT, SITE_CLASS, SavedMethod, SavedProfile, sites};
+use super::{HOT, SITE_CLASS, SavedClass, SavedMethod, SavedProfile, sites};
 use crate::class::{self, library};
 use crate::jit::Jit;
 use crate::jit::hotness::LONG_CALL;
@@ -24,23 +25,25 @@ struct Importer<'t> {
     t: &'t Running,
     loader: LoaderRef,
     classes: FxHashMap<String, Option<ClassRef>>,
-    /// The classes whose code ran. Verifying the others would only load more that the program never uses.
-    used: FxHashSet<&'t str>,
+    /// The methods that ran, by class. Verifying other classes would only load more that the program never uses.
+    used: FxHashMap<&'t str, Vec<&'t SavedMethod>>,
 }
 
 impl Jit {
     /// Has the compiler use a saved profile from now on, and precompiles its hot methods. Returns how many
     /// are queued or waiting. If the profile has an order, methods outside it are held until
-    /// [`Jit::release_precompiles`].
+    /// [`Jit::main_begins`] or [`Jit::boot_completed`].
     pub fn import_profile(&self, t: &Running, profile: &SavedProfile) -> JResult<usize> {
-        if !self.options().enabled {
-            return Ok(0);
-        }
-        let used = profile.methods.iter().map(SavedMethod::class).collect();
+        let outcome = if self.options().enabled { self.import(t, profile) } else { Ok(0) };
+        self.saved.is_profile_pending.store(false, Relaxed);
+        outcome
+    }
+
+    fn import(&self, t: &Running, profile: &SavedProfile) -> JResult<usize> {
+        let mut used = FxHashMap::<_, Vec<_>>::default();
+        profile.methods.iter().for_each(|method| used.entry(method.class()).or_default().push(method));
         let mut importer = Importer { t, loader: library::system_loader(t)?, classes: FxHashMap::default(), used };
-        for class in &profile.classes {
-            importer.class(&class.name)?;
-        }
+        self.in_order_of_use(&profile.classes).into_iter().try_for_each(|class| importer.load_ahead(&class.name))?;
         let mut wanted = Vec::new();
         for (index, saved) in profile.methods.iter().enumerate().filter(|(_, saved)| saved.flags & HOT != 0) {
             let Some(method) = importer.method(&saved.name)? else { continue };
@@ -56,7 +59,19 @@ impl Jit {
             }
         }
         // Only now, since a method's code depends on the profiles of all that it inlines.
-        Ok(wanted.into_iter().filter(|&(method, may_hold)| self.schedule(t, method, may_hold)).count())
+        let scheduled = wanted.into_iter().filter(|&(method, may_hold)| self.schedule(t, method, may_hold)).count();
+        // Precompiling comes after all other work of the compiler's threads, and restoring is too quick to wait for that.
+        self.restore_all(t)?;
+        Ok(scheduled)
+    }
+
+    /// A thread that loads ahead spares the program only what it gets to first.
+    fn in_order_of_use<'p>(&self, classes: &'p [SavedClass]) -> Vec<&'p SavedClass> {
+        let mut classes = Vec::from_iter(classes);
+        if let Some(image) = &self.state.lock().image {
+            classes.sort_by_cached_key(|class| image.rank_of(&class.name.replace('.', "/")).unwrap_or(usize::MAX));
+        }
+        classes
     }
 
     fn restore_traps(&self, method: MethodRef, saved: &SavedMethod) {
@@ -69,6 +84,26 @@ impl Jit {
 }
 
 impl Importer<'_> {
+    /// Loads a class, and does what the first calls of its methods would.
+    fn load_ahead(&mut self, class: &str) -> JResult<()> {
+        self.class(class)?;
+        for saved in self.used.get(class).cloned().unwrap_or_default() {
+            if let Some(method) = self.method(&saved.name)?.filter(|_| saved.flags & HOT != 0) {
+                self.intern_strings(method)?;
+            }
+        }
+        self.t.poll()
+    }
+
+    fn intern_strings(&mut self, method: MethodRef) -> JResult<()> {
+        let translation = class::translate(self.t, &method)?;
+        let constants = (0..).zip(&translation.body.code.constants);
+        for (index, _) in constants.filter(|(_, constant)| matches!(constant, Constant::String(_))) {
+            attempt(self.t, |t| resolve::constant(t, translation, index))?;
+        }
+        Ok(())
+    }
+
     fn class(&mut self, name: &str) -> JResult<Option<ClassRef>> {
         if let Some(&known) = self.classes.get(name) {
             return Ok(known);
@@ -77,7 +112,7 @@ impl Importer<'_> {
             Some((host, site)) => self.site_class(host, site)?,
             None => attempt(self.t, |t| {
                 let class = class::find(t, self.loader, &name.replace('.', "/"))?;
-                if class.is_library || self.used.contains(name) {
+                if class.is_library || self.used.contains_key(name) {
                     if is_inert(class) { class::initialize(t, class) } else { class::link(t, class) }?;
                 }
                 Ok(class)
@@ -138,11 +173,8 @@ impl Importer<'_> {
 
     /// Resolves what the method's code needs, and returns its profile if the saved one has any sites.
     fn prepare(&mut self, method: MethodRef, saved: &SavedMethod) -> JResult<Option<MethodProfile>> {
-        let translation = class::translate(self.t, &method)?;
-        let code = &translation.body.code;
-        for (index, _) in (0..).zip(&code.constants).filter(|(_, constant)| matches!(constant, Constant::String(_))) {
-            attempt(self.t, |t| resolve::constant(t, translation, index))?;
-        }
+        self.intern_strings(method)?;
+        let code = &class::translate(self.t, &method)?.body.code;
         if saved.sites.is_empty() {
             return Ok(None);
         }

@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 pub(super) use self::sites::combine;
 use super::Jit;
 use crate::metadata::{Class, ClassRef, MethodRef};
-use crate::runtime::Running;
+use crate::runtime::{JResult, Running};
 
 /// The bits of a saved method's `flags`, as ART has them.
 const HOT: u8 = 1;
@@ -111,11 +111,22 @@ pub(super) struct Switches {
     is_starting: AtomicBool,
     /// Whether any method has ever waited for a class.
     has_waited: AtomicBool,
+    pub has_image: AtomicBool,
+    /// Whether the image came with code from an earlier run.
+    pub has_inherited_code: AtomicBool,
+    /// Whether the profile that goes with that code is still being brought in.
+    pub is_profile_pending: AtomicBool,
 }
 
 impl Default for Switches {
     fn default() -> Switches {
-        Switches { is_starting: AtomicBool::new(true), has_waited: AtomicBool::new(false) }
+        Switches {
+            is_starting: AtomicBool::new(true),
+            has_waited: AtomicBool::new(false),
+            has_image: AtomicBool::new(false),
+            has_inherited_code: AtomicBool::new(false),
+            is_profile_pending: AtomicBool::new(false),
+        }
     }
 }
 
@@ -154,9 +165,10 @@ impl Jit {
     }
 
     /// Ends start-up, and lets the rest of the saved profiles be compiled.
-    pub fn boot_completed(&self, t: &Running) {
+    pub fn boot_completed(&self, t: &Running) -> JResult<()> {
         self.end_startup(t, None);
         self.release_precompiles(t);
+        self.restore_all(t)
     }
 
     /// Ends start-up if its time is over. The call of `entered` that is just beginning is not part of it.
@@ -179,7 +191,7 @@ impl Jit {
 }
 
 /// Whether another run can load the class by its name. One that is made at run time has a name by chance.
-fn has_lasting_name(class: &Class) -> bool {
+pub(super) fn has_lasting_name(class: &Class) -> bool {
     let innermost = class.innermost();
     let is_proxy = innermost.superclass.is_some_and(|parent| &*parent.name == "java/lang/reflect/Proxy");
     let is_generated = innermost.definition().is_some_and(|definition| definition.format == Format::Generated);

@@ -5,10 +5,11 @@
 //! paths that the saved run took, that attempt ends there and the method waits for those too. One that
 //! turns hot meanwhile is compiled as any other.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
 use crate::jit::Jit;
+use crate::jit::pool::Cause;
 use crate::metadata::{ClassRef, MethodRef};
 use crate::runtime::Running;
 
@@ -17,7 +18,8 @@ impl Jit {
     pub(super) fn schedule(&self, t: &Running, method: MethodRef, may_hold: bool) -> bool {
         let mut state = self.state.lock();
         let record = state.record(method);
-        if !record.lacks_final_code(None) || record.restriction().is_some() {
+        record.is_listed = true;
+        if record.is_served(None, Cause::Precompile) || record.restriction().is_some() {
             return false;
         }
         if let Some(held) = state.saved.held.as_mut().filter(|_| may_hold) {
@@ -28,8 +30,15 @@ impl Jit {
         self.wait_for_classes(method, vec![method.holder]) || self.precompile(t, method)
     }
 
-    /// The program proper begins: precompiles what was held back.
-    pub fn release_precompiles(&self, t: &Running) {
+    /// What was held back never turned hot in the saved run. If the rest comes from an image, compiling it would be most of
+    /// this run's work.
+    pub fn main_begins(&self, t: &Running) {
+        if !self.saved.has_inherited_code.load(Relaxed) {
+            self.release_precompiles(t);
+        }
+    }
+
+    pub(super) fn release_precompiles(&self, t: &Running) {
         let held = self.state.lock().saved.held.take();
         for method in held.into_iter().flatten() {
             self.schedule(t, method, false);

@@ -1,0 +1,9 @@
+/** A library's second release: another body, and a field at another place. */
+public class Part {
+    int extra = 100;
+    int offset = 5;
+
+    static int scale(int n) {
+        return n * 3;
+    }
+}
