@@ -7,11 +7,17 @@ from support.corpus import CASES
 
 # The launcher gives each case its flags and the process's streams. Only the policy is added.
 LAUNCHER = """
-import functools, sys, warnings
+import functools, sys, time, warnings
 sys.path.insert(0, {tests!r})
-import tierup._cli
+import tierup._cli, tierup._obey
 from support.policies import Random
 
+def at_end(vm, *arguments, write_statistics=tierup._obey.at_end):
+    while vm.jit.stats().queued:  # a short program can end before a compiler thread has got anywhere
+        time.sleep(0.005)
+    write_statistics(vm, *arguments)
+
+tierup._obey.at_end = at_end
 warnings.simplefilter("ignore")
 tierup.VM.__init__ = functools.partialmethod(tierup.VM.__init__, policy=Random({seed!r}))
 sys.exit(tierup._cli.main())
