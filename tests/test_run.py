@@ -73,5 +73,11 @@ def test_the_module_path(tmp_path):
     subprocess.run(["jar", "-cfe", tmp_path / "app.jar", "app.Main", "-C", tmp_path / "out", "."], check=True)
     for flags in ["-p", tmp_path / "out", "-m", "app/app.Main"], [f"--module-path={tmp_path}/app.jar", "--module=app"]:
         assert engines.tierup(*flags, "!").stdout == "module app!\n"
+    (tmp_path / "patch").mkdir()
+    (tmp_path / "patch/Added.java").write_text(f"package app; public class Added {{ {main.replace('Main', 'Added')} }}")
+    cache.javac([tmp_path / "patch/Added.java"], tmp_path / "patch")
+    patched = "-p", tmp_path / "out", "--patch-module", f"app={tmp_path}/patch", "-m", "app/app.Added", "!"
+    assert engines.tierup(*patched).stdout == "module app!\n"
+    assert "cannot patch java.base" in engines.tierup(f"--patch-module=java.base={tmp_path}", *patched).stderr
     assert "names no main class" in engines.tierup("-p", tmp_path / "out", "-m", "app").stderr
     assert "Module absent not found" in engines.tierup("-p", tmp_path / "out", "-m", "absent").stderr

@@ -11,6 +11,7 @@ MODULE_FLAGS = {
     "--add-exports": "jdk.module.addexports",
     "--add-reads": "jdk.module.addreads",
     "--add-modules": "jdk.module.addmods",
+    "--patch-module": "jdk.module.patch",
     "--enable-native-access": "jdk.module.enable.native.access",
 }
 

@@ -336,6 +336,9 @@ class _Parser:
             self.properties[_PROPERTY_FLAGS[flag]] = value()
         elif flag in MODULE_FLAGS:
             setting = value()
+            # The library patches the program's modules itself, but the VM reads the library's own.
+            if flag == "--patch-module" and setting.startswith(("java.", "jdk.")):
+                raise UsageError(f"--patch-module cannot patch {setting.partition('=')[0]}, a module of the JDK")
             self.vm_arguments.append(f"{flag}={setting}")
             add_module_option(self.properties, flag, setting)
         elif argument == "--disable-@files":

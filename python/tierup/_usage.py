@@ -11,7 +11,7 @@ As for java:
   -Xmx256m  -Xss8m          the largest heap; the size of a thread's stack
   -ea  -da                  assertions; -ea:a.B for one class, -ea:a.b... for a package
   -javaagent:JAR[=OPTIONS]  start a Java agent
-  --add-opens, --add-exports, --add-reads, --add-modules, --enable-native-access
+  --add-opens, --add-exports, --add-reads, --add-modules, --patch-module, --enable-native-access
   -Xint  -Xcomp  -Xbatch    never compile; compile at first use; compile on the calling thread
   -XX:NAME=VALUE            HotSpot's limits, such as MaxRAMPercentage and ActiveProcessorCount,
                             and CompileThreshold, TieredStopAtLevel, CompileCommand and +PrintCompilation

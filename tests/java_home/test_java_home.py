@@ -96,6 +96,13 @@ def test_another_jdk_is_refused(tmp_path, capsys):
     assert "is a JDK 17" in capsys.readouterr().err
 
 
+def test_javac_and_java(full_home, tmp_path):
+    (tmp_path / "Main.java").write_text("void main() { IO.println(new Other()); }")
+    (tmp_path / "Other.java").write_text("record Other() {}")
+    assert run(full_home / "bin/javac", "Main.java", cwd=tmp_path).stderr == ""
+    assert run(full_home / "bin/java", "Main", cwd=tmp_path).stdout == "Other[]\n"
+
+
 def test_a_tool_takes_wildcards_and_options_for_the_vm(full_home, tmp_path):
     launched.write_jar(tmp_path / "app.jar")
     done = run(full_home / "bin/javap", "-J-XshowSettings:properties", "-cp", "*", "Launched", cwd=tmp_path)

@@ -83,6 +83,7 @@ def _script() -> bytes:
         "import sys",
         f"sys.path.insert(0, {str(Path(__file__).parents[2])!a})",
         "from tierup._java_home.programs import main",
+        "del sys.path[0]",  # where it would come before Python's own library
         "sys.exit(main(__file__, sys.argv[1:]))",
     ]
     return os.fsencode("\n".join(lines) + "\n")

@@ -24,15 +24,16 @@ _CLASSPATH_OPTIONS = ("-cp", "-classpath", "--class-path")
 def main(script: str, arguments: list[str]) -> int:
     """Run the program at the path `script`, which may be a link to it, and return its exit status."""
     folder, name = os.path.split(os.path.realpath(script))
+    home = os.path.dirname(folder)
 
     def run() -> int:
-        command = arguments if name == "java" else _tool_command(TOOLS[name], arguments)
-        return _run.main(command, java_home=os.path.dirname(folder))
+        command = arguments if name == "java" else _tool_command(TOOLS[name], arguments, home)
+        return _run.main(command, java_home=home)
 
     return _cli.reporting_errors(run)
 
 
-def _tool_command(main_class: str, arguments: list[str]) -> list[str]:
+def _tool_command(main_class: str, arguments: list[str], home: str) -> list[str]:
     """Return the arguments of `java` that start a tool. As for the JDK's launcher, `-Jx` is the VM's option `x`."""
     options = [argument[2:] for argument in arguments if argument.startswith("-J")]
     own = [argument for argument in arguments if not argument.startswith("-J")]
@@ -41,6 +42,8 @@ def _tool_command(main_class: str, arguments: list[str]) -> list[str]:
             own[position] = _expanded(argument)
         elif argument.startswith("--class-path="):
             own[position] = f"--class-path={_expanded(argument.partition('=')[2])}"
+    # With a home, javac takes its class path from `env.class.path`, and not from the VM's own.
+    options.append(f"-Dapplication.home={home}")
     if classpath := os.environ.get("CLASSPATH"):
         options.append(f"-Denv.class.path={_expanded(classpath)}")
     # Annotation processors and doclets may use any module.
