@@ -244,6 +244,9 @@ class JavaArray(_core.Array, JavaObject):
     def __str__(self) -> str:
         return str(self[:]) if len(self) <= _CHUNK else f"{str(self[:10])[:-1]}, ... {len(self)} in all]"
 
+    def __contains__(self, value: object) -> bool:
+        return value in iter(self)
+
     index = Sequence.index
     count = Sequence.count
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ._method import Method
     from ._profile import Profile
     from ._profile.live import Profiler
-    from ._proxies import JavaArray, JavaClass, JavaObject
+    from ._proxies import JavaArray, JavaClass
     from ._report import Report
     from ._samples import Samples
     from ._saver import Saver
@@ -433,7 +433,7 @@ class VM:
         except JavaExit as ending:
             return ending.status
 
-    def array(self, type: str | JavaClass, length_or_values: int | Iterable[Any]) -> JavaArray:
+    def array(self, type: str | type[Any], length_or_values: int | Iterable[Any]) -> JavaArray:
         """Return a new array whose elements are of `type`, such as "double", "int[]" or "java.lang.String"."""
         array_class = (
             self._lookup().find_class(f"{type}[]") if isinstance(type, str) else type._java_class.array_class()
@@ -482,11 +482,11 @@ class VM:
                 file.write(page.html)
         return page
 
-    def buffer(self, obj: object) -> JavaObject:
+    def buffer(self, obj: object) -> Any:
         """Return a direct `ByteBuffer` over a contiguous Python buffer, without a copy. It starts big-endian."""
         return _core.new_byte_buffer(self._machine, obj)
 
-    def implement(self, interfaces: str | JavaClass | Iterable[str | JavaClass], obj: object) -> JavaObject:
+    def implement(self, interfaces: str | type[Any] | Iterable[str | type[Any]], obj: object) -> Any:
         """Return a Java object with these interfaces, whose methods are those of `obj`. Any thread may call them."""
         given = [interfaces] if isinstance(interfaces, str | type) else list(interfaces)
         classes = [self.load_class(it) if isinstance(it, str) else it for it in given]

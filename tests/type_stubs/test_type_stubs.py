@@ -9,15 +9,20 @@ from pathlib import Path
 
 import pytest
 
+import tierup
 from benches import cache
 from tierup import _cli
 
 IMPORTS = """
+from datetime import date
 from decimal import Decimal
 from typing import assert_type
+import tierup
 from java.io import IOException
 from java.util import ArrayList, HashMap, List
 from shop import Basket
+from shop.lambda_ import Till
+vm: tierup.VM
 basket = Basket(["fig", "pear"])
 """
 RIGHT = """
@@ -42,6 +47,12 @@ words.add("a")
 words.sort(lambda a, b: len(a) - len(b))
 Basket(words).last().upper()
 Basket.NeedsGone
+assert_type(Till.open(date(2024, 2, 29), vm.implement(Basket.First, object())), int)
+Basket.total(vm.array("int", 2))
+class Mine(ArrayList[str]):
+    def cut(self) -> None:
+        super().removeRange(0, 0)
+Mine().cut()
 try:
     basket.pay()
 except IOException as error:
@@ -62,12 +73,13 @@ WRONG = [
     "basket.price({}, 'free')",
     "basket.owner = 7",
     "basket.items",
+    "Till.open('today', None)",
 ]
 
 
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
-    compiled = cache.classes([Path(__file__).parent / "shop/Basket.java"])
+    compiled = cache.classes(sorted(Path(__file__).parent.rglob("*.java")))
     return shutil.copytree(
         compiled, tmp_path_factory.mktemp("stubs") / "classes", ignore=lambda *_: ["Basket$Gone.class"]
     )
@@ -89,6 +101,14 @@ def test_mypy_rejects_the_wrong_calls_and_no_others(classes, tmp_path, capsys):
     errors = re.findall(r"^(.*):(\d+): error", done.stdout, re.MULTILINE)
     assert {file for file, _ in errors} == {"program.py"}, done.stdout + done.stderr
     assert list(dict.fromkeys(lines[int(line) - 1] for _, line in errors)) == WRONG, done.stdout
+
+
+def test_the_vm_agrees(classes):
+    with tierup.VM(classes) as vm, vm.imports():
+        exec(IMPORTS + RIGHT, names := {"vm": vm})
+        for line in WRONG:
+            with pytest.raises((TypeError, AttributeError)):
+                exec(line, names)
 
 
 def test_an_unknown_package(classes, tmp_path, capsys):

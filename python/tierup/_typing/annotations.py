@@ -62,6 +62,11 @@ def is_identifier(name: str) -> bool:
     return name.isidentifier() and not keyword.iskeyword(name)
 
 
+def module_of(package: str) -> str:
+    """A keyword has an underscore after it, as in `com.example.lambda_`."""
+    return ".".join(part + "_" * keyword.iskeyword(part) for part in package.split("."))
+
+
 def alias(module: str) -> str:
     return "_" + module.replace("_", "__").replace(".", "_")
 
@@ -92,7 +97,7 @@ class Annotations:
     def _path(self, class_: Class) -> str:
         if class_.outer:
             return f"{self._path(self._library[class_.outer])}.{class_.simple_name}"
-        return self.python(class_.name)
+        return self.python(f"{module_of(class_.package)}.{class_.simple_name}")
 
     def proxy(self, use: Named) -> str:
         """Return the type of a Java object, or `Any` if its class has no stub."""

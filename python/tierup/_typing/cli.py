@@ -12,7 +12,7 @@ from .. import _classpath
 from .._errors import Error
 from .._lookup import close_matches, suggestion
 from .._vm import VM
-from .annotations import is_identifier
+from .annotations import module_of
 from .model import Class, Library, classes_in
 from .writer import MARK, PackageWriter
 
@@ -51,7 +51,7 @@ class _Catalogue:
         self._names: dict[str, list[str]] = defaultdict(list)
         for name in sorted(set(names)):
             package, _, simple = name.rpartition(".")
-            if all(map(is_identifier, package.split("."))) and "-" not in simple:  # as in package-info
+            if all(map(str.isidentifier, package.split("."))) and "-" not in simple:  # as in package-info
                 self._names[package].append(name)
 
     def classes(self, package: str) -> list[Class]:
@@ -81,7 +81,7 @@ class _Catalogue:
 
 
 def _write(folder: Path, stubs: dict[str, str]) -> None:
-    files = {folder.joinpath(*package.split("."), "__init__.pyi"): text for package, text in stubs.items()}
+    files = {folder.joinpath(*module_of(package).split("."), "__init__.pyi"): text for package, text in stubs.items()}
     for path in files:
         if path.exists() and not path.read_bytes().startswith(MARK.encode()):
             raise Error(f"{path} is in the way, and tierup did not write it")
