@@ -19,7 +19,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("database", [it for it in DATABASES if not only or it in only.args])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def drivers():
     jars = [jar for name in DATABASES for jar in libraries.classpath(name)]
     # A zone that is neither UTC nor the values' own, and that skips an hour each spring.

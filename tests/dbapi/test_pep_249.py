@@ -62,6 +62,16 @@ def test_several_results(db):
     assert (cursor.fetchall(), cursor.nextset(), cursor.fetchall(), cursor.nextset()) == ([(1,)], True, [(True,)], None)
 
 
+@pytest.mark.only("sqlite")
+def test_sqlite_drops_no_statement(db, table):
+    for sql in "insert into t values (1, 'a'); insert into t values (2, 'b')", "-- nothing":
+        with pytest.raises(dbapi.ProgrammingError, match="one statement at a time"):
+            db.execute(sql)
+    db.execute("create trigger r after insert on t begin select 1; update t set name = name || ';'; end;")
+    db.execute("insert into t /* ; */ values (1, ';a'); -- ; more")
+    assert db.execute("select * from t").fetchall() == [(1, ";a;")]
+
+
 def test_only_what_is_committed_lasts(connect, db, table):
     db.execute("insert into t values (1, 'a')")
     db.rollback()

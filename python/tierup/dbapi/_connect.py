@@ -61,7 +61,8 @@ def _vm_with(entries: tuple[str, ...], given: VM | None) -> VM:
             given.add_classpath(*(entry for entry in entries if entry not in given.classpath))
             return given
         if entries not in _shared_vms or _shared_vms[entries].closed:
-            _shared_vms[entries] = VM(*entries)
+            # Java would warn of a driver's native library, which is what the user asked for.
+            _shared_vms[entries] = VM(*entries, flags=["--enable-native-access=ALL-UNNAMED"])
         return _shared_vms[entries]
 
 

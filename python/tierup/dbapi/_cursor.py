@@ -173,6 +173,8 @@ class Cursor:
         return self._statement
 
     def _prepare(self, sql: str, width: int) -> Any:
+        if self._session.is_sqlite and sql != self._prepared_sql:
+            _sqlite.check_is_one_statement(sql)
         statement = self._statement if sql == self._prepared_sql else self._replace_statement(sql)
         if self._session.is_sqlite:  # which would take a missing parameter for NULL
             self._check_parameter_count(width)

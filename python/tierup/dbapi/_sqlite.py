@@ -4,6 +4,7 @@ back, where that is what it holds.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -13,9 +14,20 @@ from typing import Any
 from uuid import UUID
 
 from ._bridge import Row, plain
-from ._errors import NotSupportedError
+from ._errors import NotSupportedError, ProgrammingError
 
 Converters = dict[int, Callable[[Any], object]]
+
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`|\[[^]]*])|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
+_TRIGGER = re.compile(r"^\s*create\s+(temp\w*\s+)?trigger\b.*?;\s*end\b", re.DOTALL | re.IGNORECASE)
+
+
+def check_is_one_statement(sql: str) -> None:
+    """The driver would execute the first, and drop the others without a word."""
+    bare = _QUOTED_OR_COMMENT.sub(lambda found: " name " if found[1] else " ", sql)
+    count = sum(bool(part.strip()) for part in _TRIGGER.sub("trigger", bare).split(";"))
+    if count != 1:
+        raise ProgrammingError(f"SQLite executes one statement at a time, not {count}")
 
 
 def adapt(value: object) -> object:
