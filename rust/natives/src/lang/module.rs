@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use vm::native::Binding;
 use vm::{JResult, Obj, Running, class, natives};
 
@@ -44,17 +45,18 @@ fn define_module(t: &Running, module: Obj, _is_open: (), _version: (), _location
     class::define_module(t, loader, module, packages.into_iter().map(Into::into))
 }
 
-/// The packages, with slashes, in which the boot loader has loaded a class, and where it found each.
-fn loaded_boot_packages(t: &Running) -> BTreeMap<String, String> {
-    let mut sources = BTreeMap::<String, Option<String>>::new();
-    for class in t.vm().classes.all().into_iter().filter(|class| class.loader.is_boot() && class.definition().is_some())
-    {
+/// The wanted packages, with slashes, in which the boot loader has loaded a class, and where it found each.
+fn loaded_boot_packages(t: &Running, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
+    let mut classes = t.vm().classes.all();
+    classes.retain(|class| class.loader.is_boot() && class.definition().is_some());
+    let mut sources = FxHashMap::<&str, Option<String>>::default();
+    for class in classes.iter().filter(|class| is_wanted(class.package())) {
         // Only a class from an agent's JAR or directory has a path.
-        let source = sources.entry(class.package().to_owned()).or_default();
+        let source = sources.entry(class.package()).or_default();
         *source = source.take().or_else(|| class.source.clone().filter(|path| path.starts_with('/')));
     }
     // The VM puts classes of its own there too, under the names of those that they serve. Those come from nowhere.
-    let located = |(package, source): (String, _)| module_location(t, &package).or(source).map(|url| (package, url));
+    let located = |(package, source): (&str, _)| Some((package.to_owned(), module_location(t, package).or(source)?));
     sources.into_iter().filter_map(located).collect()
 }
 
@@ -64,9 +66,9 @@ fn module_location(t: &Running, package: &str) -> Option<String> {
 }
 
 fn boot_packages(t: &Running) -> JResult<Obj<'_>> {
-    string_array(t, &Vec::from_iter(loaded_boot_packages(t).into_keys()))
+    string_array(t, &Vec::from_iter(loaded_boot_packages(t, |_| true).into_keys()))
 }
 
 fn boot_package_location(t: &Running, package: String) -> JResult<Option<Obj<'_>>> {
-    optional_string(t, loaded_boot_packages(t).get(&package).map(String::as_str))
+    optional_string(t, loaded_boot_packages(t, |other| other == package).get(&package).map(String::as_str))
 }

@@ -37,7 +37,7 @@ pub(super) const LONG_CALL: u32 = 1000;
 /// A compilation on the requesting thread is put off with less stack than this left.
 const COMPILER_STACK: usize = 64 << 10;
 /// At this many times the compile threshold, a method has waited too long for the compiler threads.
-const OVERDUE: u16 = 4;
+pub(super) const OVERDUE: u16 = 4;
 
 /// A method at the end of a batch of samples.
 #[derive(Clone, Copy)]
@@ -93,8 +93,12 @@ impl Jit {
         let mut wants = sample.wants(record, &options);
         let tier = record.next_tier(&options);
         let is_overdue = sample.is_overdue(&options);
-        // With an image, the queue holds only what the saved run did not get round to.
-        let is_catching_up = record.saved_loops.is_some() && !self.saved.has_inherited_code.load(Relaxed);
+        // With an image the queue can wait, except while the thread that loads ahead has the compiler's core.
+        let is_catching_up = if self.saved.has_inherited_code.load(Relaxed) {
+            self.saved.is_profile_pending.load(Relaxed)
+        } else {
+            record.saved_loops.is_some()
+        };
         if let Some(refusal) = record.restriction().filter(|_| wants.compiling()) {
             state.refuse(method, refusal);
             wants.baseline = false;
@@ -107,7 +111,7 @@ impl Jit {
         let is_admitted = admission != Admission::Denied;
         let lacks_room =
             wants.profile && is_admitted && self.allocate_profile(&mut state, method) == Allocation::NoRoom;
-        let is_free_to_help = !state.pressure.is_full && !state.priority_threads.contains(&t.id());
+        let is_free_to_help = state.is_free_to_help(t);
         drop(state);
 
         let can_compile = !options.is_synchronous() || t.carrier().native_stack.has_room_for(COMPILER_STACK);
@@ -130,7 +134,7 @@ impl Jit {
         }
         // Interpreting on would teach the compiler nothing that a saved run did not. And while the program's threads
         // take all the cores, the compiler's get next to none.
-        let may_help = is_overdue && wants.compiling() && is_free_to_help && !options.is_synchronous();
+        let may_help = is_overdue && wants.compiling() && is_free_to_help;
         if may_help && (is_catching_up || is_starving_the_compiler(t)) {
             self.help(t);
         }
@@ -183,6 +187,11 @@ impl Wants {
 }
 
 impl State {
+    /// Whether the calling thread may be held up by a compilation that is meant for the compiler's threads.
+    pub(super) fn is_free_to_help(&self, t: &Running) -> bool {
+        !self.options.is_synchronous() && !self.pressure.is_full && !self.priority_threads.contains(&t.id())
+    }
+
     /// `thread` is the caller, or the world is stopped.
     pub(super) fn set_weights(&self, thread: &Thread) {
         let weight = if self.priority_threads.contains(&thread.id()) { self.options.priority_thread_weight } else { 1 };
@@ -192,7 +201,7 @@ impl State {
 }
 
 /// Whether more threads want to run than there are cores.
-fn is_starving_the_compiler(t: &Running) -> bool {
+pub(super) fn is_starving_the_compiler(t: &Running) -> bool {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     t.vm().running_thread_count() > *CORES
 }

@@ -20,6 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytecode::{Op, Pc};
 use compiler::request::Tier;
 
+use super::hotness::{OVERDUE, is_starving_the_compiler};
 use super::pool::{Cause, Job};
 use super::pressure::Admission;
 use super::record::Record;
@@ -65,8 +66,8 @@ impl Jit {
         let may_ask =
             code.is_current() && !record.given_up.contains(&code.osr) && !record.declined.holds_back(code.osr);
         record.declined.count(batch);
-        let is_due = samples >= PROMOTION * u32::from(options.compile_threshold);
-        if !is_due || !may_ask || !options.enabled || self.saved.is_profile_pending.load(Relaxed) {
+        let threshold = PROMOTION * u32::from(options.compile_threshold);
+        if samples < threshold || !may_ask || !options.enabled || self.saved.is_profile_pending.load(Relaxed) {
             return true;
         }
         let has_profile = method.counters.has_profile() || state.saved.profiles.contains_key(&method);
@@ -77,9 +78,13 @@ impl Jit {
             return true;
         }
         let admission = state.admit(method, true);
+        let may_help = samples >= u32::from(OVERDUE) * threshold && state.is_free_to_help(t);
         drop(state);
         if admission != Admission::Denied {
             self.submit(t, &options, method, job, admission == Admission::MayCollect);
+        }
+        if may_help && is_starving_the_compiler(t) {
+            self.help(t);
         }
         true
     }

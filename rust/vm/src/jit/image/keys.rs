@@ -1,8 +1,11 @@
 //! What another run finds a class or a method by. A hidden class has no lasting name of its own, so it goes by its
 //! content.
 
+use std::hash::BuildHasher;
+
 use bytecode::digest;
 use compiler::env::{ClassKey, lasting_name};
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::metadata::{Class, Method};
@@ -15,7 +18,7 @@ impl MethodKey {
     pub fn of(method: &Method) -> Option<MethodKey> {
         let holder = method.holder;
         let body = if holder.is_hidden { method.translation.get()?.body.digest() } else { 0 };
-        Some(MethodKey(digest((lasting_name(&holder.name), method.key, body))))
+        Some(MethodKey(FxBuildHasher.hash_one((lasting_name(&holder.name), method.key, body))))
     }
 }
 
