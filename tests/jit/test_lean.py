@@ -33,10 +33,10 @@ def expected():
 def test_lean_code_counts_on_and_is_promoted(expected):
     with start() as vm:
         caller = vm.method("Leaning.caller")
-        assert (call(caller, 700, 5), caller.tier) == (expected["caller"], "optimized")
+        assert (call(caller, 180, 5), caller.tier) == (expected["caller"], "optimized")
         assert steps(vm, "caller") == [("compile", True, 0)]
         assert "The code is lean" in caller.explain()
-        assert call(caller, 200, 5) == expected["caller"]
+        assert call(caller, 40, 5) == expected["caller"]
         assert steps(vm, "caller")[1:] == [("compile", False, 1)]
         assert reasons(vm, "compile", "Leaning.caller") == ["hot", "promoted"]
         assert steps(vm, "mix") == [("compile", False, 0)]  # it has no call to inline
@@ -76,7 +76,7 @@ def test_a_backlog_makes_the_first_of_its_methods_lean_and_the_last_full():
 
 def test_lean_code_is_restored_and_promoted_with_the_saved_profile(expected, tmp_path):
     with start(profile=tmp_path / "p") as vm:
-        call(vm.method("Leaning.caller"), 200, 5)
+        call(vm.method("Leaning.caller"), 150, 5)
     with start(profile=tmp_path / "p") as vm:
         assert call(vm.method("Leaning.caller"), 900, 5) == expected["caller"]
         assert steps(vm, "caller") == [("restore", True, 0), ("compile", False, 1)]

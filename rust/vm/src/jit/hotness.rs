@@ -37,7 +37,7 @@ pub(super) const LONG_CALL: u32 = 1000;
 /// A compilation on the requesting thread is put off with less stack than this left.
 const COMPILER_STACK: usize = 64 << 10;
 /// At this many times the compile threshold, a method has waited too long for the compiler threads.
-pub(super) const OVERDUE: u16 = 4;
+const OVERDUE: u16 = 4;
 
 /// A method at the end of a batch of samples.
 #[derive(Clone, Copy)]

@@ -5,14 +5,15 @@
 //! speculates on the profile as always, but inlines next to nothing:
 //!
 //! ```text
-//!                    hot, and a backlog             still counting, at 8 times the threshold
+//!                    hot, and a backlog             still counting, at twice the threshold
 //! interpreter  ------------------------>  lean  ------------------------------------------->  full
 //!              ----------------------------------------------------------------------------->
 //!                    hot, and no backlog
 //! ```
 //!
 //! Lean code counts its calls and loops, and adds nothing to the profile. Those that go on running are *promoted*, the
-//! busiest first, whenever no interpreted method is waiting. The others are inlined by their callers, or never matter.
+//! busiest first and in turn with the methods that are still interpreted. The others are inlined by their callers, or
+//! never matter.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytecode::{Op, Pc};
 use compiler::request::Tier;
 
-use super::hotness::{OVERDUE, is_starving_the_compiler};
+use super::hotness::is_starving_the_compiler;
 use super::pool::{Cause, Job};
 use super::pressure::Admission;
 use super::record::Record;
@@ -29,7 +30,9 @@ use crate::metadata::MethodRef;
 use crate::runtime::Running;
 
 /// At this many times the compile threshold, lean code is promoted.
-const PROMOTION: u32 = 8;
+const PROMOTION: u32 = 2;
+/// At this many, it has waited too long for compiler threads that get no core.
+const OVERDUE: u32 = 32;
 /// A batch of samples costs compiled code more of its time than it does the interpreter, so its batches are longer.
 const BATCHES: u16 = 8;
 
@@ -66,8 +69,12 @@ impl Jit {
         let may_ask =
             code.is_current() && !record.given_up.contains(&code.osr) && !record.declined.holds_back(code.osr);
         record.declined.count(batch);
-        let threshold = PROMOTION * u32::from(options.compile_threshold);
-        if samples < threshold || !may_ask || !options.enabled || self.saved.is_profile_pending.load(Relaxed) {
+        let threshold = u32::from(options.compile_threshold);
+        if samples < PROMOTION * threshold
+            || !may_ask
+            || !options.enabled
+            || self.saved.is_profile_pending.load(Relaxed)
+        {
             return true;
         }
         let has_profile = method.counters.has_profile() || state.saved.profiles.contains_key(&method);
@@ -78,7 +85,7 @@ impl Jit {
             return true;
         }
         let admission = state.admit(method, true);
-        let may_help = samples >= u32::from(OVERDUE) * threshold && state.is_free_to_help(t);
+        let may_help = samples >= OVERDUE * threshold && state.is_free_to_help(t);
         drop(state);
         if admission != Admission::Denied {
             self.submit(t, &options, method, job, admission == Admission::MayCollect);

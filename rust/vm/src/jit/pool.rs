@@ -23,6 +23,8 @@ use crate::runtime::{JResult, Running, Vm};
 use crate::sync::{Guards, Lock, OsThread};
 
 const STACK: usize = 16 << 20;
+/// Leaving the interpreter saves far more for each sample than a promotion does, and costs less.
+const FIRST_CODE_GAIN: u64 = 20;
 /// How often a thread that waits for the pool looks for an interruption.
 const POLL_PERIOD: Duration = Duration::from_millis(20);
 
@@ -103,6 +105,12 @@ impl Task {
     pub fn new(t: &Running, method: MethodRef, job: Job, may_collect: bool) -> Task {
         let mirror = method.holder.is_unloadable().then(|| t.scope(|t| Global::new(t.mirror(method.holder))));
         Task { method, job, hotness: method.hotness(), may_collect, _mirror: mirror }
+    }
+
+    /// What it is likely to save for its cost, going by how much the method has run while it waited.
+    fn gain(&self) -> u64 {
+        let waited = self.method.counters.samples().saturating_sub(self.hotness.into());
+        u64::from(waited) * if self.job.kind() == Kind::Promote { 1 } else { FIRST_CODE_GAIN }
     }
 }
 
@@ -406,14 +414,14 @@ fn serve(vm: Arc<Vm>) {
 }
 
 impl Queue {
-    /// The method that has run most while it waited comes first.
     fn take(&mut self) -> Option<Task> {
         if self.pauses > 0 {
             return None;
         }
         let ready = self.tasks.iter().enumerate().filter(|(_, task)| !self.active.contains(&task.method));
         let can_wait = |task: &Task| task.job.kind() == Kind::Compile && self.in_first_call.contains(&task.method);
-        let urgency = |task: &Task| (task.job.kind(), can_wait(task), Reverse(task.method.counters.samples()));
+        // First compilations and promotions compete.
+        let urgency = |task: &Task| (task.job.kind().min(Kind::Compile), can_wait(task), Reverse(task.gain()));
         let task = match ready.min_by_key(|(_, task)| urgency(task)) {
             Some((index, _)) => self.tasks.remove(index),
             None => self.precompiles.pop_front_if(|task| !self.active.contains(&task.method))?,
