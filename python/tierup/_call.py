@@ -28,7 +28,7 @@ With --batch, each line is a JSON array of arguments, and gives a line {"args": 
 
 The method cannot use files, the network, processes or native libraries, unless --allow or --deny says otherwise.
 """
-_DENIED = "files,network,processes"
+_DENIED = "files,network,processes,native"
 _CONTEXT = "Landroid/content/Context;"
 
 Record = dict[str, Any]
@@ -61,7 +61,10 @@ def _denied(options: argparse.Namespace) -> list[str]:
     allowed = everything if options.allow == "all" else list(filter(None, options.allow.split(",")))
     if unknown := set(allowed) - set(everything):
         raise ValueError(f"--allow takes any of {_DENIED}, or all, not {min(unknown)!r}")
-    return [kind for kind in options.deny.split(",") if kind and kind not in allowed]
+    denied = [kind for kind in options.deny.split(",") if kind and kind not in allowed]
+    if "native" in allowed and denied:
+        raise ValueError(f"a native library could get round the denial of {denied[0]}, so it needs --allow all")
+    return denied
 
 
 def main(arguments: list[str]) -> int:

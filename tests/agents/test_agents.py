@@ -13,7 +13,7 @@ from support import engines
 from support.isolation import throws
 from support.subjects import reasons
 
-ABILITIES = "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\n"
+ABILITIES = "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\nCan-Set-Native-Method-Prefix: true\n"
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +59,12 @@ def test_transformers(classes, agent, tmp_path, mode):
 def test_redefinition(classes, agent, mode):
     outcome = as_on_hotspot(f"-javaagent:{agent}", "-cp", classes, "Redefines", mode=mode)
     assert (outcome.stats["jit"]["osr_entries"] > 0) == (mode != "interpreted")
+
+
+@pytest.mark.parametrize("mode", ["interpreted", "eager"])
+def test_natives_are_wrapped_and_replaced(classes, agent, mode):
+    library = cache.c_library(Path(__file__).with_name("wrapped.c"))
+    as_on_hotspot(f"-javaagent:{agent}", "-cp", classes, "Wraps", library, mode=mode)
 
 
 def test_a_program_attaches_to_itself(classes, agent):

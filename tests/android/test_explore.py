@@ -114,3 +114,10 @@ def test_call_denies_unless_told_otherwise(tmp_path, command, options):
     status, output, errors = command("call", apk.PROBE, "Calls.read", file, *options)
     is_denied = options in ([], ["--allow", "network"])
     assert (status, output, "SecurityException" in errors) == ((1, "", True) if is_denied else (0, "4\n", False))
+
+
+def test_native_libraries_need_everything_allowed(command):
+    load = ["call", apk.PROBE, "java.lang.System.load", cache.c_library(apk.SOURCES.parent / "agents/wrapped.c")]
+    assert "SecurityException" in command(*load, "--allow", "files,network,processes")[2]
+    assert "needs --allow all" in command(*load, "--allow", "native")[2]
+    assert command(*load, "--allow", "all")[0] == 0

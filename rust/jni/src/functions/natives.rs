@@ -30,6 +30,12 @@ pub fn register(t: &Running, class: ClassRef, list: Pointer<Registration>, count
                 class.java_name()
             ));
         };
+        let is_wrapped_by_it = |native: &MethodRef| native.wrapper(&t.vm().classes) == Some(method);
+        let method = if method.is_native() {
+            method
+        } else {
+            natives_of(method.holder).find(is_wrapped_by_it).unwrap_or(method)
+        };
         if !method.is_native() {
             return refuse(format!("Method '{}' is not declared as native", method.source_form()));
         }
@@ -41,19 +47,24 @@ pub fn register(t: &Running, class: ClassRef, list: Pointer<Registration>, count
     Ok(OK)
 }
 
+fn natives_of(class: ClassRef) -> impl Iterator<Item = MethodRef> {
+    class.method_refs().filter(|method| method.is_native())
+}
+
 pub fn unregister(t: &Running, class: ClassRef) -> Outcome<Status> {
     class.methods.iter().for_each(|method| jni::unregister(t, method));
     Ok(OK)
 }
 
-/// Looks in the libraries of the native's loader, for its short name and then for its long one.
+/// Looks in the libraries of the native's loader, for its short name and then for its long one. If an agent has
+/// renamed it with a prefix, the names that it had before come next.
 pub fn find(t: &Running, method: MethodRef) -> JResult<Option<usize>> {
     let class = method.holder;
     // No library serves that module, whose natives are first called at moments when Java must not run.
     if class.is_library && t.vm().image.class(&class.name).is_some_and(|(module, _)| module == "java.base") {
         return Ok(None);
     }
-    for name in names(&method) {
+    for name in [method].into_iter().chain(method.wrapper(&t.vm().classes)).flat_map(|it| names(&it)) {
         let signature = "findNative(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";
         let arguments = args![
             t.loader_object(class.loader),
