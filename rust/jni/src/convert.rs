@@ -4,7 +4,7 @@
 
 use bytecode::{Name, Type};
 use vm::jni::{self, CRef};
-use vm::{ClassRef, FieldRef, Meta, MethodRef, Obj, Running, Value};
+use vm::{ClassRef, FieldRef, IntoJava, Meta, MethodRef, Obj, Running, Value};
 
 use crate::check::{self, Failure, Issue, Outcome, misuse};
 use crate::pointer::Pointer;
@@ -29,6 +29,7 @@ pub enum Passing {
 }
 
 /// The arguments that are yet to be read.
+#[derive(Clone, Copy)]
 pub struct Arguments {
     list: VaList,
     variant: Variant,
@@ -53,17 +54,19 @@ impl Arguments {
         // SAFETY: the promise of `new`.
         unsafe { self.list.float() }
     }
+}
 
-    /// `bits` is an argument of that type.
-    #[inline(always)]
-    fn value<'t>(&self, t: &'t Running, ty: Type, bits: u64) -> Outcome<Value<'t>> {
-        if ty == Type::Ref {
-            // SAFETY: C vouches for the reference, unless it is checked here.
-            return Ok(unsafe { jni::resolve(t, checked(t, bits)?) }.into());
-        }
-        // SAFETY: any bits are a number.
-        Ok(unsafe { Value::from_bits(t, Some(ty.kind()), jni::widen(ty, bits)) })
-    }
+/// `bits` is an argument.
+#[inline(always)]
+fn object(t: &Running, bits: u64) -> Outcome<Option<Obj<'_>>> {
+    // SAFETY: C vouches for the reference, unless it is checked here.
+    Ok(unsafe { jni::resolve(t, checked(t, bits)?) })
+}
+
+/// An argument of that type, as a register holds it. A reference's bits hold until the next safepoint.
+#[inline(always)]
+fn to_register(t: &Running, ty: Type, bits: u64) -> Outcome<u64> {
+    if ty == Type::Ref { object(t, bits).map(IntoJava::into_bits) } else { Ok(jni::widen(ty, bits)) }
 }
 
 #[inline]
@@ -89,6 +92,7 @@ pub struct Operand<'t>(pub Value<'t>);
 pub struct Text<'t>(pub Obj<'t>);
 
 /// The arguments for a Java method.
+#[derive(Clone)]
 pub struct Rest {
     arguments: Arguments,
     array: Option<*const u64>,
@@ -105,9 +109,9 @@ impl Rest {
         self
     }
 
-    /// The next argument. The caller takes them as the method declares them.
+    /// The next argument, as a register holds it. The caller takes them as the method declares them.
     #[inline(always)]
-    pub fn next<'t>(&mut self, t: &'t Running, ty: Type) -> Outcome<Value<'t>> {
+    pub fn next(&mut self, t: &Running, ty: Type) -> Outcome<u64> {
         let bits = match (&mut self.array, ty) {
             (Some(next), _) if next.is_null() => return Err(misuse("the array of arguments is null")),
             // SAFETY: C vouches that the array has a `jvalue` for each parameter.
@@ -117,7 +121,7 @@ impl Rest {
             (None, Type::Double) => self.arguments.float(),
             (None, _) => self.arguments.word(),
         };
-        self.arguments.value(t, ty, bits)
+        to_register(t, ty, bits)
     }
 }
 
@@ -138,10 +142,7 @@ parameters! {
     i64: |_, arguments| Ok(arguments.word() as i64);
     usize: |_, arguments| Ok(arguments.word() as usize);
     CRef: |t, arguments| checked(t, arguments.word());
-    Option<Obj<'t>>: |t, arguments| {
-        let bits = arguments.word();
-        Ok(arguments.value(t, Type::Ref, bits)?.get())
-    };
+    Option<Obj<'t>>: |t, arguments| object(t, arguments.word());
     Obj<'t>: |t, arguments| Option::from_c(t, arguments)?.ok_or_else(|| null(t));
     ClassRef: |t, arguments| {
         let object = Obj::from_c(t, arguments)?;
@@ -163,7 +164,8 @@ parameters! {
     Operand<'t>: |t, arguments| {
         let ty = Type::from_c(t, arguments)?;
         let bits = if ty.kind().is_float() { arguments.float() } else { arguments.word() };
-        arguments.value(t, ty, bits).map(Operand)
+        // SAFETY: the bits are current, and of that type.
+        Ok(Operand(unsafe { Value::from_bits(t, Some(ty.kind()), to_register(t, ty, bits)?) }))
     };
     Rest: |t, arguments| {
         let Arguments { list, variant } = *arguments;
@@ -231,6 +233,7 @@ macro_rules! results {
 
 results! {
     (): |_, ()| 0;
+    u64: |_, bits| bits;
     bool, i32, usize: |_, number| number as u64;
     CRef: |_, reference| reference.0 as u64;
     Obj<'_>, Option<Obj<'_>>, ClassRef, Option<ClassRef>, Value<'_>: |t, value| jni::to_c(t, value);

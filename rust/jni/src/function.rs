@@ -9,7 +9,6 @@ use crate::thread_state::ThreadState;
 use crate::thunk::Callee;
 use crate::x86_64::Incoming;
 
-#[derive(Clone)]
 pub struct Function {
     pub name: String,
     pub variant: Variant,

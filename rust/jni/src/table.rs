@@ -27,14 +27,26 @@ enum Family {
     TypedCalls,
 }
 
+enum Entry {
+    Thunk(Function),
+    /// The address of a function that C calls as it is.
+    Direct(usize),
+}
+
 macro_rules! list {
     ($($family:ident $name:literal => $body:path $(: $when:ident)?,)*) => {
-        [$((Family::$family, function!($name, $body $(, $when)?))),*]
+        [$(list!(@entries $family $name $body $(: $when)?)),*].into_iter().flatten()
+    };
+    (@entries Direct $name:literal $body:path) => {
+        vec![Entry::Direct($body as *const () as usize)]
+    };
+    (@entries $family:ident $name:literal $body:path $(: $when:ident)?) => {
+        Family::$family.entries(function!($name, $body $(, $when)?))
     };
 }
 
-fn functions() -> impl Iterator<Item = Function> {
-    let list = list![
+fn entries() -> impl Iterator<Item = Entry> {
+    list![
         Single "GetVersion" => system::version,
         Single "DefineClass" => classes::define,
         Single "FindClass" => classes::find,
@@ -103,7 +115,7 @@ fn functions() -> impl Iterator<Item = Function> {
         Single "ReleaseStringCritical" => critical::release_string: EndingCritical,
         Single "NewWeakGlobalRef" => references::new_weak,
         Single "DeleteWeakGlobalRef" => references::delete_weak: Cleaning,
-        Single "ExceptionCheck" => exceptions::is_pending: Handling,
+        Direct "ExceptionCheck" => exceptions::is_pending,
         Single "NewDirectByteBuffer" => buffers::new,
         Single "GetDirectBufferAddress" => buffers::address,
         Single "GetDirectBufferCapacity" => buffers::capacity,
@@ -111,14 +123,15 @@ fn functions() -> impl Iterator<Item = Function> {
         Single "GetModule" => classes::module,
         Single "IsVirtualThread" => system::is_virtual_thread,
         Single "GetStringUTFLengthAsLong" => strings::utf8_length,
-    ];
-    list.into_iter().flat_map(|(family, function)| {
-        let member = move |variant| Function { name: name_of(&function.name, variant), variant, ..function.clone() };
-        family.variants().into_iter().map(member)
-    })
+    ]
 }
 
 impl Family {
+    fn entries(self, function: Function) -> Vec<Entry> {
+        let member = |variant| Function { name: name_of(&function.name, variant), variant, ..function };
+        self.variants().into_iter().map(member).map(Entry::Thunk).collect()
+    }
+
     fn variants(self) -> Vec<Variant> {
         let primitives = Type::PRIMITIVES.map(Some);
         let types = match self {
@@ -166,8 +179,11 @@ unsafe impl CLibraries for Table {
 pub fn install(t: &Running) -> JResult<()> {
     static TABLE: OnceLock<Table> = OnceLock::new();
     if TABLE.get().is_none() {
-        let entries = functions().map(|function| Ok(Thunk::new(t, function)?.address()));
-        let table = std::iter::repeat_n(0, RESERVED).map(Ok).chain(entries).collect::<JResult<_>>()?;
+        let addresses = entries().map(|entry| match entry {
+            Entry::Thunk(function) => Ok(Thunk::new(t, function)?.address()),
+            Entry::Direct(address) => Ok(address),
+        });
+        let table = std::iter::repeat_n(0, RESERVED).map(Ok).chain(addresses).collect::<JResult<_>>()?;
         TABLE.get_or_init(|| Table(table));
     }
     TABLE.get().inspect(|&table| vm::jni::install(t.vm(), table));

@@ -67,6 +67,7 @@ pub use arch::copy_references;
 pub use boot::{CLOSE_PATIENCE, boot, close, restore};
 pub use class::{host, instance, library};
 pub use heap::Collection;
+pub use interpreter::call_with_bits;
 pub use metadata::{
     Class, ClassRef, Classes, Field, FieldAccess, FieldRef, Form, Known, LinkError, Loader, LoaderRef, Meta, Method,
     MethodRef, Role, Root, Target, accessible_class, link_call, link_field, package_of,

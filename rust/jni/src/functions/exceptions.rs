@@ -2,7 +2,8 @@
 //!
 //! C can clear the exception of a stop, or the abort of a VM that has ended. Both come again at the thread's next poll.
 
-use vm::{ClassRef, JResult, Obj, Running, args, call, instance, jni, library, string};
+use vm::jni::{self, Env};
+use vm::{ClassRef, JResult, Obj, Running, Thread, args, call, instance, library, string};
 
 use super::{calls, members};
 use crate::check::{self, Outcome, misuse};
@@ -28,8 +29,13 @@ pub fn throw_new(t: &Running, class: ClassRef, message: Pointer<u8>) -> Outcome<
     throw(t, exception)
 }
 
-pub fn is_pending(t: &Running) -> Outcome<bool> {
-    Ok(t.has_exception())
+/// Careful C calls this after every other function, so it does not enter the VM.
+///
+/// # Safety
+/// `env` is a live `JNIEnv*`.
+pub unsafe extern "C" fn is_pending(env: *const Env) -> bool {
+    // SAFETY: passed on.
+    unsafe { Thread::of_env(env) }.has_exception_in_c()
 }
 
 pub fn pending(t: &Running) -> Outcome<Option<Obj<'_>>> {

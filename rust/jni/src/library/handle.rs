@@ -70,7 +70,11 @@ impl Handle {
             alias.path_to(&file).map(|path| (file, path))
         };
         let (_file, path) = write().map_err(|error| format!("cannot make a copy in memory: {error}"))?;
-        let mut handle = Handle::open(&path)?;
+        // The loader prefers global symbols to the copy's own, and HotSpot makes its originals global. Preferring the copy's
+        // would also bypass a replaced `malloc`, so that is done only if need be. Binding at once forestalls later ones.
+        let scope = if has_global_rival() { libc::RTLD_DEEPBIND } else { 0 };
+        let open = |binding| Handle::open_with(&path, binding | scope);
+        let mut handle = open(libc::RTLD_NOW).or_else(|_| open(libc::RTLD_LAZY))?;
         handle.alias = Some(alias);
         Ok(handle)
     }
@@ -99,6 +103,14 @@ impl Handle {
         // SAFETY: the handle is open, and the name is a C string.
         Some(unsafe { libc::dlsym(self.raw.as_ptr(), symbol.as_ptr()) } as usize).filter(|&address| address != 0)
     }
+}
+
+/// Whether another VM's runtime, or a JNI library, has its symbols in the process's global scope.
+fn has_global_rival() -> bool {
+    // SAFETY: the names are C strings.
+    [c"JNI_CreateJavaVM", c"JNI_OnLoad"]
+        .iter()
+        .any(|name| !unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }.is_null())
 }
 
 impl Drop for Handle {

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use bytecode::Name;
 use vm::jni::Env;
-use vm::{JResult, Obj, Running, Value, library};
+use vm::{JResult, Obj, Running, library};
 
 use crate::check::Outcome;
 use crate::convert::{Rest, Status, UnusedClass};
@@ -62,14 +62,14 @@ fn helpers() -> [Function; 10] {
     ]
 }
 
-fn call_by_name<'t>(
-    t: &'t Running,
+fn call_by_name(
+    t: &Running,
     has_thrown: Pointer<u8>,
-    receiver: Obj<'t>,
+    receiver: Obj,
     name: Name,
     descriptor: Name,
     rest: Rest,
-) -> Outcome<Value<'t>> {
+) -> Outcome<u64> {
     let method = members::instance_method(t, receiver.class(), name, descriptor);
     let result = method.and_then(|method| calls::virtually(t, receiver, method, rest.giving(method.result)));
     has_thrown.write(result.is_err().into());
@@ -83,7 +83,7 @@ fn call_static_by_name(
     name: Name,
     descriptor: Name,
     rest: Rest,
-) -> Outcome<Value<'_>> {
+) -> Outcome<u64> {
     let method = classes::find(t, class).and_then(|class| members::static_method(t, class, name, descriptor));
     let result = method.and_then(|method| calls::statically(t, UnusedClass, method, rest.giving(method.result)));
     has_thrown.write(result.is_err().into());

@@ -19,10 +19,29 @@ const GAP: usize = align_of::<Frame>();
 
 /// What `call::method` leads to.
 pub(crate) fn call(t: &Running, method: MethodRef, arguments: &[Value]) -> JResult<u64> {
-    let thread = t.thread();
     let frame = push_call(t, method, arguments)?;
+    // SAFETY: the frame is new.
+    unsafe { run(t, method, frame) }
+}
+
+/// Like `call::method`, for a caller that has the arguments as registers hold them, and wants the result so.
+///
+/// # Safety
+/// `arguments` are current values for the method's parameters.
+#[inline]
+pub unsafe fn call_with_bits(t: &Running, method: MethodRef, arguments: &[u64]) -> JResult<u64> {
+    t.check_stacks()?;
+    // SAFETY: passed on.
+    unsafe { run(t, method, push_after(t.thread(), GAP, method, arguments.iter().copied())) }
+}
+
+/// # Safety
+/// `frame` is the thread's innermost, is of `method`, has its arguments and has not started.
+#[inline]
+unsafe fn run(t: &Running, method: MethodRef, frame: *mut Frame) -> JResult<u64> {
+    let thread = t.thread();
     let entry = method.entry();
-    // SAFETY: the token shows that this thread runs. The frame is its innermost, and has its arguments.
+    // SAFETY: passed on, and the token shows that this thread runs.
     unsafe {
         if entry == arch::interpreter_entry() || !t.carrier().may_enter_compiled_code() {
             return resume(thread, frame);

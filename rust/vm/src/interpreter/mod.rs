@@ -14,7 +14,7 @@ mod step;
 use bytecode::{Handler, Pc};
 use layout::site::Reason;
 
-pub use self::call::{above_call_site, call_from};
+pub use self::call::{above_call_site, call_from, call_with_bits};
 pub(crate) use self::call::{call, call_body, interpret};
 use self::dispatch::{Stop, dispatch};
 use crate::resolve;

@@ -83,6 +83,13 @@ impl Thread {
         self.carrier().c.is_attached.load(Ordering::Relaxed)
     }
 
+    /// Whether an exception is in flight, which a thread may ask about itself without entering the VM.
+    #[inline]
+    pub fn has_exception_in_c(&self) -> bool {
+        // SAFETY: a collection may be moving the exception, but writes no null in its place.
+        self.is_current() && !unsafe { self.carrier().info.exception.as_ptr().read_volatile() }.is_null()
+    }
+
     /// Blocks the thread for a stay in C.
     ///
     /// # Safety
