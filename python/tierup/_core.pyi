@@ -28,6 +28,7 @@ __all__ = [
     "DexTables",
     "Feed",
     "Field",
+    "Image",
     "Jit",
     "Machine",
     "Method",
