@@ -51,6 +51,20 @@ def test_corpus(case, mode):
         assert [count for count in case.directive("reaches") if not jit[count]] == []
 
 
+# These look at their own frames, await a native that a virtual thread's socket never calls, or have no static `main`.
+NOT_ON_A_VIRTUAL_THREAD = ("ErrorDetails", "Sockets", "PatternSwitches")
+ON_A_VIRTUAL_THREAD = [
+    case for case in CASES if case.name not in NOT_ON_A_VIRTUAL_THREAD and not case.directive("status")
+]
+
+
+@pytest.mark.parametrize("case", ON_A_VIRTUAL_THREAD, ids=lambda case: case.name)
+def test_on_a_virtual_thread(case):
+    outcome = engines.tierup(*engines.MODES["eager"], *case.arguments_on_virtual_thread())
+    assert (outcome.status, outcome.stdout) == (0, case.expected_on_virtual_thread()), outcome.stderr
+    assert outcome.stats["jit"]["compiled"] > 0 == outcome.stats["jit"]["failed"]
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_trained_and_then_from_the_image(case, tmp_path):
     flags = [*engines.MODES["eager"], "--profile", tmp_path / "profile"]

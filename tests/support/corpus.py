@@ -20,6 +20,7 @@ from support import engines
 
 _ROOT = Path(__file__).parent.parent / "corpus"
 _IN_TURN = _ROOT.parent / "java" / "InTurn.java"
+_ON_VIRTUAL_THREAD = _ROOT.parent / "java" / "OnVirtualThread.java"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,13 @@ class Case:
             return [*self.directive("flags"), "-cp", classpath, "InTurn", self.name, self.name]
 
         return self._on_hotspot("hotspot-twice", arguments, 0, _IN_TURN.read_bytes())
+
+    def arguments_on_virtual_thread(self):
+        classpath = engines.join([self.classes(), cache.classes([_ON_VIRTUAL_THREAD])])
+        return [*self.directive("flags"), "-cp", classpath, "OnVirtualThread", self.name]
+
+    def expected_on_virtual_thread(self):
+        return self._on_hotspot("hotspot-virtual", self.arguments_on_virtual_thread, 0, _ON_VIRTUAL_THREAD.read_bytes())
 
     def _on_hotspot(self, label, arguments, status, *other_sources):
         def record(directory):

@@ -29,8 +29,10 @@ pub struct ThreadInfo {
     pub tlab: Tlab,
     /// The exception in flight, or null. A handler takes it and clears it.
     pub exception: Cell<Ref>,
-    /// The `java.lang.Thread`.
+    /// The `java.lang.Thread` of the platform thread.
     pub object: Cell<Ref>,
+    /// The same, or the virtual thread that is mounted on it.
+    pub current: Cell<Ref>,
     /// The status word of an object that this thread has locked once.
     pub lock_word: u32,
     /// The result of the last [`crate::call::RuntimeCall`]. It is not a root.

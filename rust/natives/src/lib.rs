@@ -13,6 +13,7 @@ mod system;
 pub use absent::advice_for_class;
 pub use fork::Fork;
 pub use instrument::start_agent;
+pub use lang::continuation::restart_scheduler;
 pub use lang::management::dump::dump_threads;
 pub use start::{ImageFile, start};
 pub use system::machine::memory;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::prelude::*;
-use vm::{fork, threads};
+use vm::{Running, fork, threads};
 
 use crate::bridge::Bridge;
 use crate::errors::Error;
@@ -63,6 +63,11 @@ fn after_fork(py: Python, machine: &Machine, is_child: bool) -> PyResult<()> {
     py.detach(|| forking.guest.outside_call(fork::after));
     if forking.bridge.guests.by_thread.borrow(py).values().any(|guest| guest.is_in_call()) {
         forking.bridge.guests.ticker.ensure_running();
+    }
+    if is_child {
+        let restart = |t: &Running| natives::restart_scheduler(t).map_err(|_| _ = t.take_failure());
+        let outcome = py.detach(|| forking.guest.outside_call(restart));
+        outcome.map_err(|()| Error::new_err("a VM did not survive the fork: its virtual threads have no scheduler"))?;
     }
     Ok(())
 }

@@ -30,11 +30,13 @@ mod runtime;
 // Collecting, calling and waiting.
 pub mod call;
 pub mod gc;
+mod virtual_thread;
 pub mod wait;
 
 // Allocating and locking.
 mod allocate;
 pub mod array;
+mod frame_state;
 pub mod keep;
 pub mod monitor;
 pub mod string;
@@ -46,6 +48,7 @@ mod resolve;
 pub mod throw;
 
 // Running code.
+pub mod continuation;
 mod interpreter;
 pub mod jni;
 pub mod threads;

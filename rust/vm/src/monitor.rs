@@ -28,20 +28,25 @@ use crate::object::Obj;
 use crate::runtime::monitors::Monitor;
 use crate::runtime::{JResult, Running, Thread, Thrown, World, stop, walk};
 use crate::sync::Lock;
+use crate::virtual_thread;
 use crate::wait::{self, status};
 
 /// Rounds of exponential back-off before a thread stops spinning.
 const SPINS: u32 = 10;
 
 pub fn lock(t: &Running, object: Obj) -> JResult<()> {
+    lock_or_inflate(t, object).map_or(Ok(()), |monitor| acquire(t, monitor, true))
+}
+
+/// Locks an object that is free or soon will be. Otherwise returns its monitor, which holds until the next safepoint.
+pub(crate) fn lock_or_inflate<'t>(t: &'t Running, object: Obj) -> Option<&'t Monitor> {
     // SAFETY: a handle is current.
     let attempt = || unsafe { try_lock(t.thread(), object.raw()) };
     let may_be_brief = || is_foreign_thin(t.thread(), status_word(object));
     if attempt() || (may_be_brief() && spin_until(attempt)) {
-        return Ok(());
+        return None;
     }
-    let monitor = inflated(t, object);
-    if attempt() { Ok(()) } else { acquire(t, monitor, true) }
+    Some(inflated(t, object)).filter(|_| !attempt())
 }
 
 pub fn unlock(t: &Running, object: Obj) -> JResult<()> {
@@ -68,7 +73,7 @@ pub fn wait(t: &Running, object: Obj, timeout: Option<Duration>) -> JResult<()> 
     t.thread().life.is_notified.store(false, Ordering::SeqCst);
     monitor.waiters.lock().push_back(t.thread().shared());
     let reentries = monitor.reentries.take();
-    monitor.release();
+    monitor.release(t.vm());
 
     let is_notified = || t.thread().life.is_notified.load(Ordering::SeqCst);
     // A thread that is to retire wakes spuriously, and does so at its next wait.
@@ -97,6 +102,9 @@ pub fn notify(t: &Running, object: Obj, all: bool) -> JResult<()> {
         for waiter in waiters.drain(..count) {
             waiter.life.is_notified.store(true, Ordering::SeqCst);
             waiter.wake();
+        }
+        if all || count == 0 {
+            virtual_thread::notify(t, monitor, all);
         }
     }
     Ok(())
@@ -191,7 +199,7 @@ pub(crate) unsafe fn try_unlock(thread: &Thread, object: Ref) -> bool {
     }
     let Some(monitor) = owned_monitor(thread, word) else { return false };
     match monitor.reentries.get() {
-        0 => monitor.release(),
+        0 => monitor.release(thread.vm()),
         count => monitor.reentries.set(count - 1),
     }
     true
@@ -221,19 +229,19 @@ fn acquire(t: &Running, monitor: &Monitor, may_abort: bool) -> JResult<()> {
             }
         }
     });
-    let mut entrants = monitor.entrants.lock();
-    entrants.retain(|entrant| entrant.id() != t.id());
-    // A release wakes only one entrant, which may have been this one. If it has the lock, its own release wakes the
-    // next. If it is aborting, it does that now.
-    if let Some(next) = entrants.front() {
-        if outcome.is_ok() { monitor.must_wake.store(true, Ordering::SeqCst) } else { next.wake() }
+    monitor.entrants.lock().retain(|entrant| entrant.id() != t.id());
+    if outcome.is_ok() {
+        monitor.pass_wake_up_on();
+    } else {
+        // The last release may have woken this one, which will make none of its own.
+        monitor.entrants.lock().front().inspect(|next| next.wake());
     }
     monitor.users.fetch_sub(1, Ordering::Relaxed);
     outcome
 }
 
 /// The object's monitor, until the next safepoint.
-fn inflated<'t>(t: &'t Running, object: Obj) -> &'t Monitor {
+pub(crate) fn inflated<'t>(t: &'t Running, object: Obj) -> &'t Monitor {
     loop {
         match status_word(object) {
             word if word & TAG_MASK == INFLATED => return t.vm().monitors.get(word >> PAYLOAD_SHIFT),
@@ -246,7 +254,7 @@ fn inflated<'t>(t: &'t Running, object: Obj) -> &'t Monitor {
     }
 }
 
-fn spin_until(mut attempt: impl FnMut() -> bool) -> bool {
+pub(crate) fn spin_until(mut attempt: impl FnMut() -> bool) -> bool {
     (0..SPINS).any(|round| {
         attempt() || {
             (0..1 << round).for_each(|_| std::hint::spin_loop());

@@ -72,6 +72,13 @@ impl Liveness {
         members(&self.row(pc)[self.words..])
     }
 
+    /// Whether the register is among those.
+    #[inline]
+    pub fn is_reference(&self, pc: Pc, reg: Reg) -> bool {
+        let (word, bit) = position(reg);
+        self.row(pc)[self.words + word] & bit != 0
+    }
+
     /// The registers still needed once the operation at `pc`, which can throw, has read its operands.
     pub fn live_during(&self, code: &Code, pc: Pc) -> impl Iterator<Item = Reg> {
         self.live(pc).filter(move |&reg| self.outlives(code, pc, reg))

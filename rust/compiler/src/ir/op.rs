@@ -277,7 +277,9 @@ pub enum Op {
     Copy(Type),
     /// `(inputs.., start, end, initial?)`: runs one of [`super::Graph::kernels`], and gives its reduction.
     Vector(u32),
+    /// The virtual thread, if one is mounted. Mounting is a call, so neither node may move past one.
     CurrentThread,
+    CarrierThread,
     PendingException,
     ClearException,
     /// Keeps its operand reachable up to here.
@@ -367,7 +369,7 @@ impl Op {
     pub fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => !access.synchronizes(),
-            Op::Parameter(_) | Op::Phi(_) | Op::CurrentThread | Op::PendingException => true,
+            Op::Parameter(_) | Op::Phi(_) | Op::CurrentThread | Op::CarrierThread | Op::PendingException => true,
             _ => self.is_pure() || self.allocates(),
         }
     }

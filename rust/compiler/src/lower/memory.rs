@@ -50,7 +50,8 @@ impl Lowering<'_> {
                 let record = self.class_record(class);
                 self.load(types::I64, record, offset_of!(ClassInfo, mirror))
             }
-            (Op::CurrentThread, None) => self.load_thread(types::I64, offset_of!(ThreadInfo, object)),
+            (Op::CurrentThread, None) => self.load_thread(types::I64, offset_of!(ThreadInfo, current)),
+            (Op::CarrierThread, None) => self.load_thread(types::I64, offset_of!(ThreadInfo, object)),
             (_, None) => self.load_thread(types::I64, offset_of!(ThreadInfo, exception)),
         }
     }

@@ -270,7 +270,9 @@ impl Lowering<'_> {
             }
             Op::Compare(unordered) => self.compare(unordered, node),
             Op::Select(test) => self.select(test, node),
-            Op::Length | Op::ClassOf | Op::Mirror | Op::CurrentThread | Op::PendingException => self.fixed_load(node),
+            Op::Length | Op::ClassOf | Op::Mirror | Op::CurrentThread | Op::CarrierThread | Op::PendingException => {
+                self.fixed_load(node)
+            }
             Op::Load(access) => self.load_place(access, node),
             Op::Store(access) => return self.store_place(access, node),
             Op::Atomic(op, access) => self.atomic(op, access, node),

@@ -60,7 +60,8 @@ pub fn describe(t: &Running) -> Outcome<()> {
 }
 
 fn print(t: &Running, exception: Obj) -> JResult<()> {
-    let name = t.object().and_then(|thread| thread.get::<Option<Obj>>("name")).map(Obj::text).unwrap_or_default();
+    let name =
+        t.current_thread().and_then(|thread| thread.get::<Option<Obj>>("name")).map(Obj::text).unwrap_or_default();
     let heading = string::new(t, &format!("Exception in thread \"{name}\" "))?;
     if let Some(stream) = library::get_static(t, library::class(t, "java/lang/System")?, "err") {
         call::on::<()>(t, stream, "print(Ljava/lang/String;)V", args![heading])?;

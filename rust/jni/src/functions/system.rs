@@ -1,6 +1,6 @@
 //! The VM, its threads and their monitors.
 
-use vm::{Global, Obj, Running, library, monitor};
+use vm::{Global, Obj, Running, continuation, library, monitor};
 
 use crate::check::Outcome;
 use crate::convert::{OK, Status};
@@ -24,6 +24,8 @@ pub fn is_virtual_thread(t: &Running, object: Option<Obj>) -> Outcome<bool> {
 
 pub fn enter_monitor(t: &Running, object: Obj) -> Outcome<Status> {
     monitor::lock(t, object)?;
+    // No frame need refer to the object, so a virtual thread could not take this lock along.
+    continuation::pin(t);
     ThreadState::of(t).monitors.borrow_mut().push(Global::new(object));
     Ok(OK)
 }
@@ -33,6 +35,7 @@ pub fn exit_monitor(t: &Running, object: Obj) -> Outcome<Status> {
     let mut held = ThreadState::of(t).monitors.borrow_mut();
     if let Some(index) = held.iter().rposition(|held| held.get(t) == object) {
         held.remove(index);
+        continuation::unpin(t);
     }
     Ok(OK)
 }

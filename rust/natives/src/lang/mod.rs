@@ -4,6 +4,7 @@ mod arraycopy;
 mod backtrace;
 mod class;
 mod class_loader;
+pub mod continuation;
 mod intrinsics;
 pub(crate) mod management;
 mod misc;
@@ -55,6 +56,8 @@ pub static TABLES: &[&[Binding]] = &[
     system::NATIVES,
     system::LEAVES,
     thread::NATIVES,
+    continuation::NATIVES,
+    continuation::LEAVES,
     unsafe_access::NATIVES,
     unsafe_access::LEAVES,
     unsafe_memory::NATIVES,

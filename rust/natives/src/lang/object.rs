@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use layout::Ref;
 use vm::native::Binding;
-use vm::{ClassRef, JResult, Obj, Running, instance, leaves, monitor, natives, string};
+use vm::{ClassRef, JResult, Obj, Running, continuation, instance, leaves, monitor, natives, string};
 
 use super::illegal_argument;
 
@@ -48,7 +48,7 @@ fn clone<'t>(t: &'t Running, this: Obj) -> JResult<Obj<'t>> {
 
 fn wait(t: &Running, this: Obj, millis: i64) -> JResult<()> {
     let millis = u64::try_from(millis).map_err(|_| illegal_argument(t, "timeout value is negative"))?;
-    monitor::wait(t, this, (millis != 0).then(|| Duration::from_millis(millis)))
+    continuation::wait(t, this, (millis != 0).then(|| Duration::from_millis(millis)))
 }
 
 fn intern<'t>(t: &Running, this: Obj<'t>) -> JResult<Obj<'t>> {

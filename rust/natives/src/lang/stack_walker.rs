@@ -8,7 +8,10 @@ use std::vec::IntoIter;
 
 use bytecode::Hints;
 use vm::native::Binding;
-use vm::{Activation, Class, JResult, MethodRef, Obj, Running, args, array, call, instance, library, natives, string};
+use vm::{
+    Activation, Class, JResult, MethodRef, Obj, Running, args, array, call, continuation, instance, library, natives,
+    string,
+};
 
 use super::{backtrace, field};
 
@@ -53,22 +56,28 @@ fn begin<'t>(
     mode: i32,
     skip: i32,
     _scope: (),
-    _continuation: (),
+    unmounted: Option<Obj>,
     end: i32,
     start: i32,
     buffer: Obj,
 ) -> JResult<Option<Obj<'t>>> {
-    let mut frames = Vec::new();
-    t.walk::<()>(|frame| {
-        frames.push(frame);
-        ControlFlow::Continue(())
-    });
+    // A continuation keeps its classes loaded, and the library keeps it from running meanwhile.
+    let frames = unmounted.map_or_else(|| own_frames(t), continuation::activations);
     let frames = frames.into_iter().skip_while(|frame| is_walker(&frame.method.holder)).skip(skip as usize);
     let is_shown = |method: MethodRef| method.index().is_some() && (mode & SHOW_HIDDEN != 0 || !method.is_hidden());
     let mut rest = Vec::from_iter(frames.filter(|frame| is_shown(frame.method))).into_iter();
     let anchor = &raw mut rest as i64;
     let count = fetch(t, (), mode, anchor, (), end, start, buffer)?;
     call::on(t, this, "doStackWalk(JIIII)Ljava/lang/Object;", args![anchor, skip, count, start, start + count])
+}
+
+fn own_frames(t: &Running) -> Vec<Activation> {
+    let mut frames = Vec::new();
+    t.walk::<()>(|frame| {
+        frames.push(frame);
+        ControlFlow::Continue(())
+    });
+    frames
 }
 
 /// Describes the next frames in the objects `start..end` of `buffer`, and returns how many there were.

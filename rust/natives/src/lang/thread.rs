@@ -1,21 +1,25 @@
-//! `Thread`. A virtual thread is bound to an OS thread of its own, so each thread is its own carrier.
+//! `Thread`. What only virtual threads need is in `continuation`.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use vm::native::Binding;
-use vm::{Activation, JResult, Obj, Running, World, instance, library, monitor, natives, threads, wait};
+use vm::{Activation, JResult, Obj, Running, World, continuation, instance, library, monitor, natives, threads, wait};
 
 use super::management::threads::count_started_thread;
 use super::system::current_time_millis;
-use super::{backtrace, ignore, illegal_argument, no};
+use super::{backtrace, ignore, illegal_argument};
 
 const SCOPED_VALUE_CACHE: &str = "<scoped value cache>";
 
 pub static NATIVES: &[Binding] = natives!(
     "java/lang/Thread" {
         "currentThread()Ljava/lang/Thread;" => current,
-        "currentCarrierThread()Ljava/lang/Thread;" => current,
+        "currentCarrierThread()Ljava/lang/Thread;" => carrier,
+        "setCurrentThread(Ljava/lang/Thread;)V" => |t: &Running, _carrier: (), thread: Obj| {
+            t.set_current_thread(thread);
+            Ok(())
+        },
         "getNextThreadIdOffset()J" => |t: &Running| Ok(t.vm().extension::<NextId>().0.as_ptr() as i64),
         "start0()V" => |t: &Running, this| threads::start(t, this).map(|()| count_started_thread(t)),
         "yield0()V" => |t: &Running| {
@@ -44,13 +48,6 @@ pub static NATIVES: &[Binding] = natives!(
         "park(ZJ)V" => park,
         "unpark(Ljava/lang/Object;)V" => unpark,
     }
-    "jdk/internal/vm/ContinuationSupport" {
-        "isSupported0()Z" => no,
-    }
-    "jdk/internal/vm/Continuation" {
-        "pin()V" => ignore,
-        "unpin()V" => ignore,
-    }
 );
 
 /// The counter from which the library draws thread ids, after the one that it gives the main thread.
@@ -78,6 +75,10 @@ pub fn resume_ids(t: &Running) -> JResult<()> {
 }
 
 fn current(t: &Running) -> JResult<Option<Obj<'_>>> {
+    Ok(t.current_thread())
+}
+
+fn carrier(t: &Running) -> JResult<Option<Obj<'_>>> {
     Ok(t.object())
 }
 
@@ -94,14 +95,12 @@ fn sleep(t: &Running, nanos: i64) -> JResult<()> {
 
 /// `time` is a deadline in milliseconds of the epoch, or else nanoseconds with 0 for no limit.
 fn park(t: &Running, _this: (), is_absolute: bool, time: i64) -> JResult<()> {
-    wait::for_permit(
-        t,
-        match (is_absolute, time) {
-            (true, _) => Some(Duration::from_millis(time.saturating_sub(current_time_millis()).max(0) as u64)),
-            (false, 0) => None,
-            (false, _) => Some(Duration::from_nanos(time.max(0) as u64)),
-        },
-    )
+    let timeout = match (is_absolute, time) {
+        (true, _) => Some(Duration::from_millis(time.saturating_sub(current_time_millis()).max(0) as u64)),
+        (false, 0) => None,
+        (false, _) => Some(Duration::from_nanos(time.max(0) as u64)),
+    };
+    continuation::holding_carrier(t, || wait::for_permit(t, timeout))
 }
 
 fn unpark(t: &Running, _this: (), thread: Option<Obj>) -> JResult<()> {
@@ -109,15 +108,13 @@ fn unpark(t: &Running, _this: (), thread: Option<Obj>) -> JResult<()> {
     Ok(())
 }
 
-/// The live threads, without the virtual ones.
 pub fn platform_threads(t: &Running) -> Vec<Obj<'_>> {
     let objects = t.stop_world(|world| {
         Vec::from_iter(world.threads.iter().filter_map(|thread| world.object_of(thread)).map(Obj::raw))
     });
     // SAFETY: this thread has passed no safepoint since it read them.
     let objects = objects.into_iter().map(|object| unsafe { t.handle(object) });
-    let is_virtual = |thread: &Obj| thread.class().lineage().any(|class| &*class.name == "java/lang/BaseVirtualThread");
-    objects.filter(|thread| thread.get::<i64>("eetop") != 0 && !is_virtual(thread)).collect()
+    objects.filter(|thread| thread.get::<i64>("eetop") != 0).collect()
 }
 
 pub fn all_threads(t: &Running) -> JResult<Obj<'_>> {
@@ -127,7 +124,10 @@ pub fn all_threads(t: &Running) -> JResult<Obj<'_>> {
 /// The frames of a live thread. Handles in the current scope keep their classes loaded. As in HotSpot,
 /// dumps of several threads show the hidden frames too.
 pub fn frames_of(world: &World, thread: Obj, show_hidden: bool) -> Option<Vec<Activation>> {
-    let mut frames = world.activations(&*threads::of(world.current, thread)?);
+    let mut frames = match threads::of(world.current, thread) {
+        Some(thread) => world.activations(&thread),
+        None => world.activations_of_mounted(thread)?,
+    };
     frames.retain(|frame| show_hidden || !frame.method.is_hidden());
     frames.truncate(world.current.vm().config.flags.trace_depth);
     for frame in frames.iter().filter(|frame| frame.method.holder.is_unloadable()) {

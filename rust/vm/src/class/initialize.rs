@@ -158,7 +158,8 @@ fn record_failure(t: &Running, class: ClassRef, thrown: Obj) -> JResult<Thrown> 
         return Ok(t.throw_object(thrown));
     }
     let message = thrown.get::<Option<Obj>>("detailMessage").map_or(String::new(), |text| format!(": {}", text.text()));
-    let thread = t.object().and_then(|thread| thread.get::<Option<Obj>>("name")).map_or(String::new(), Obj::text);
+    let thread =
+        t.current_thread().and_then(|thread| thread.get::<Option<Obj>>("name")).map_or(String::new(), Obj::text);
     let summary = format!("Exception {}{message} [in thread \"{thread}\"]", thrown.class().java_name());
     t.mirror(class).set("<initialization error>", library::new_exception(t, WRAPPER, Some(&summary))?);
     if thrown.is_instance_of(&*library::class(t, "java/lang/Error")?) {

@@ -81,6 +81,10 @@ pub(crate) unsafe extern "C" fn on_redirected_return(thread: &Thread, saved: &mu
     let mut boundary = None;
     let mut exit = Exit::begin(thread, saved, &mut boundary);
     let frame = exit.caller().expect("code on a stack is not freed");
+    if thread.stack().is_yielding.get() {
+        exit.pop(&frame);
+        return exit.finish();
+    }
     let lacks_handler =
         thread.carrier().has_exception() && thread.is_catchable() && frame.site().on_throw() == OnThrow::Deoptimize;
     exit.deoptimize(&frame, if lacks_handler { Cause::Exception } else { Cause::Abandoned });
@@ -132,7 +136,7 @@ impl<'t> Exit<'t> {
         while self.thread.carrier().has_exception()
             && let Some(frame) = self.caller().filter(|frame| !frame.is_redirected)
         {
-            match frame.site().on_throw() {
+            match if self.thread.stack().is_yielding.get() { OnThrow::Unwind } else { frame.site().on_throw() } {
                 OnThrow::Unwind => self.pop(&frame),
                 OnThrow::Catch if self.thread.is_catchable() => return,
                 // The popped frames free their stack only as the stub returns, and a handler may need it.

@@ -12,7 +12,7 @@ use crate::arch::{self, Saved};
 use crate::class::{self, instance};
 use crate::object::IntoJava;
 use crate::runtime::{JResult, Running, SlowPath, Thread, walk};
-use crate::{allocate, array, monitor, throw};
+use crate::{allocate, array, continuation, monitor, throw};
 
 /// Compiled code asks for a service.
 ///
@@ -150,7 +150,7 @@ unsafe fn serve(t: &Running, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer:
             array::new_multi(t, class(a), &lengths).map(IntoJava::into_bits)
         }
         RuntimeCall::InitializeClass => class::initialize(t, class(a)).map(IntoJava::into_bits),
-        RuntimeCall::MonitorEnter => monitor::lock(t, object()).map(IntoJava::into_bits),
+        RuntimeCall::MonitorEnter => continuation::lock(t, object()).map(IntoJava::into_bits),
         RuntimeCall::MonitorExit => monitor::unlock(t, object()).map(IntoJava::into_bits),
         RuntimeCall::Throw => Err(t.throw_object(object())),
         RuntimeCall::ThrowNullPointer => Err(t.throw_null_pointer()),

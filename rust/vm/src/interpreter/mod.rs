@@ -129,6 +129,9 @@ unsafe fn unwind(t: &Running, outermost: *mut Frame) -> JResult<()> {
 }
 
 fn find_handler(t: &Running, frame: &Frame, pc: Pc) -> Option<Handler> {
+    if t.stack().is_yielding.get() {
+        return None;
+    }
     let method = frame.method();
     let translation = method.translation.get()?;
     let code = &translation.body.code;

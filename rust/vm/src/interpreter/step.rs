@@ -20,7 +20,7 @@ use crate::program::decode::{load_of, store_of};
 use crate::program::instr::Opcode::{self, *};
 use crate::program::instr::halves;
 use crate::runtime::{Frame, JResult, Running};
-use crate::{array, monitor, resolve, throw};
+use crate::{array, continuation, monitor, resolve, throw};
 
 /// The operation at which a frame has stopped.
 struct Operation<'t> {
@@ -164,7 +164,7 @@ impl<'t> Operation<'t> {
                 .test_type(InstanceOf, src, class)?
                 .is_some_and(|(actual, class)| actual.is_subtype_of(&class))
                 .into()),
-            Op::MonitorEnter { object } => monitor::lock(t, self.object(object)?).map(|()| 0),
+            Op::MonitorEnter { object } => continuation::lock(t, self.object(object)?).map(|()| 0),
             Op::MonitorExit { object } => monitor::unlock(t, self.object(object)?).map(|()| 0),
             _ => unreachable!("the fast loop always completes {op:?}"),
         }

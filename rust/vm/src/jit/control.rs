@@ -11,7 +11,7 @@ use super::perf::PerfMap;
 use super::pool::{Cause, Job, Task};
 use super::reclaim::Depth;
 use super::{Code, Hold, Invalidation, Jit, Options, Refusal};
-use crate::metadata::{Method, MethodRef};
+use crate::metadata::{ClassRef, Method, MethodRef};
 use crate::runtime::{JResult, Running};
 use crate::{class, jni};
 
@@ -153,6 +153,13 @@ impl Jit {
     /// Discards a method's code, and the code that has inlined it, and continues their frames in the interpreter.
     pub fn deoptimize(&self, t: &Running, method: MethodRef) {
         self.abandon_uses(t, method, &Invalidation::Requested);
+    }
+
+    /// The same for all the methods of a class.
+    pub fn deoptimize_class(&self, t: &Running, class: ClassRef) {
+        // SAFETY: code that is not dead names only loaded methods.
+        let uses_it = |code: &Code| code.embedded.iter().any(|&id| unsafe { Method::from_id(id) }.holder == class);
+        t.stop_world(|world| self.abandon_where(world, &Invalidation::Requested, uses_it));
     }
 
     pub fn deoptimize_all(&self, t: &Running) {

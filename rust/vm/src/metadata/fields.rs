@@ -20,6 +20,9 @@ const INJECTED: &[(&str, &str, &str)] = &[
     ("java/lang/invoke/ResolvedMethodName", "<target>", "J"),
     ("java/lang/invoke/ResolvedMethodName", "<slot>", "I"),
     ("java/lang/invoke/ResolvedMethodName", "<interface>", "I"),
+    ("jdk/internal/misc/CarrierThread", "<recent words>", "Ljava/lang/Object;"),
+    ("jdk/internal/vm/Continuation", "<references>", "Ljava/lang/Object;"),
+    ("jdk/internal/vm/Continuation", "<words>", "Ljava/lang/Object;"),
     ("jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor", "<calls>", "I"),
     ("jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor", "<calls>", "I"),
 ];

@@ -24,8 +24,8 @@ const LEAST_FOR_RUNTIME: usize = 12 << 10;
 
 #[repr(C)]
 pub(crate) struct Carrier {
-    /// What compiled code reads. It has three words that describe the Java stack, since one register must reach them
-    /// all: the exception in flight, the `java.lang.Thread`, and the lock word.
+    /// What compiled code reads. It has four words that describe the Java stack, since one register must reach them
+    /// all: the exception in flight, two of `java.lang.Thread`, and the lock word.
     pub info: ThreadInfo,
     exits: Exits<Thread>,
     pub bases: Bases,
@@ -104,6 +104,7 @@ impl Carrier {
                 tlab: Tlab::default(),
                 exception: Cell::default(),
                 object: Cell::default(),
+                current: Cell::default(),
                 lock_word: id << OWNER_SHIFT,
                 result: Cell::new(0),
                 overflow: [const { Cell::new(0) }; 256],
@@ -146,6 +147,12 @@ impl Carrier {
 
     pub(super) fn release(&self) {
         self.owner.store(0, Ordering::Relaxed);
+    }
+
+    /// Gives a new thread its `java.lang.Thread`.
+    pub fn set_object(&self, object: Ref) {
+        self.info.object.set(object);
+        self.info.current.set(object);
     }
 
     /// Whether the caller is this OS thread.

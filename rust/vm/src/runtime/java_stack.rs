@@ -37,6 +37,9 @@ pub(crate) struct JavaStack {
     pub uninterrupted: Cell<u32>,
     pub stopping: Cell<Option<Stopping>>,
     pub budget: Budget,
+    pub mount: Cell<Mount>,
+    /// Whether the abort in flight only drops frames that have been frozen. It enters no handler, and ends at the mount.
+    pub is_yielding: Cell<bool>,
     _memory: MmapMut,
 }
 
@@ -57,6 +60,17 @@ impl Innermost {
         self.0.set(frame);
         compiler_fence(Ordering::SeqCst);
     }
+}
+
+/// The innermost continuation that is running on this stack.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mount {
+    /// The frame of the native that runs it, whose first argument it is. Null if there is none.
+    pub entry: *const Frame,
+    /// Whether it is a virtual thread's.
+    pub is_virtual: bool,
+    /// How many reasons there are that it must not yield now.
+    pub pins: u32,
 }
 
 /// A compiled frame whose callee returns to `arch::redirect_entry()`.
@@ -93,6 +107,8 @@ impl JavaStack {
             uninterrupted: Cell::new(0),
             stopping: Cell::new(None),
             budget: Budget::default(),
+            mount: Cell::default(),
+            is_yielding: Cell::new(false),
             _memory: memory,
         }
     }

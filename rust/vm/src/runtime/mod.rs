@@ -32,6 +32,7 @@ pub use self::ending::halt;
 pub(crate) use self::exception::panic_message;
 pub use self::exception::{Abort, JResult, Thrown};
 pub(crate) use self::frame::Frame;
+pub(crate) use self::java_stack::Mount;
 pub use self::poll::Requests;
 pub use self::running::Running;
 pub(crate) use self::safepoint::Stopped;

@@ -8,8 +8,12 @@ use std::sync::{Arc, OnceLock};
 use layout::Ref;
 use layout::object::status::{COUNT_MASK, COUNT_ONE, HASHED, INFLATED, OWNER_SHIFT, PAYLOAD_SHIFT, TAG_MASK, THIN};
 
-use super::Thread;
+use super::{Thread, Vm};
+use crate::object::Global;
 use crate::sync::Lock;
+
+/// In place of an owner's id: a virtual thread that is not mounted. Its continuation lists what it owns.
+pub(crate) const UNMOUNTED: u32 = u32::MAX >> OWNER_SHIFT;
 
 #[derive(Default)]
 #[repr(align(64))]
@@ -27,6 +31,21 @@ pub(crate) struct Monitor {
     pub object: Cell<Ref>,
     pub entrants: Lock<VecDeque<Arc<Thread>>>,
     pub waiters: Lock<VecDeque<Arc<Thread>>>,
+    /// The virtual threads that have left their carriers for this monitor.
+    pub unmounted: Lock<Option<Box<Queues>>>,
+}
+
+/// Each thread is in one of them from when it unmounts until it owns the monitor.
+#[derive(Default)]
+pub(crate) struct Queues {
+    pub entrants: VecDeque<Arc<VirtualThread>>,
+    pub waiters: VecDeque<Arc<VirtualThread>>,
+}
+
+pub(crate) struct VirtualThread {
+    /// What `Thread.threadId` returns.
+    pub id: i64,
+    pub object: Global,
 }
 
 // SAFETY: `reentries` is the owner's, and `object` is written before the monitor is published or while the world is
@@ -38,6 +57,10 @@ unsafe impl Sync for Monitor {}
 pub(crate) struct Monitors {
     chunks: [OnceLock<Box<[Monitor]>>; 30],
     pub indexes: Lock<Indexes>,
+    /// The entrants that should try again. A release cannot run Java, so a thread of the library's schedules them.
+    pub to_unblock: Lock<VecDeque<Arc<VirtualThread>>>,
+    /// That thread's id.
+    pub unblocker: AtomicU32,
 }
 
 #[derive(Default)]
@@ -98,7 +121,13 @@ impl Monitors {
             for queue in [&monitor.entrants, &monitor.waiters] {
                 queue.lock().retain(|thread| thread.id() == survivor.id());
             }
+            // Their scheduler has lost its threads, so they never run again.
+            monitor.unmounted.lock().take();
+            if monitor.owner.compare_exchange(UNMOUNTED, 0, Ordering::Relaxed, Ordering::Relaxed).is_ok() {
+                monitor.reentries.set(0);
+            }
         }
+        self.to_unblock.lock().clear();
     }
 
     /// Visits the monitors' objects. The world is stopped.
@@ -116,10 +145,30 @@ impl Monitor {
     }
 
     #[inline]
-    pub fn release(&self) {
+    pub fn release(&self, vm: &Vm) {
         self.owner.store(0, Ordering::SeqCst);
         if self.must_wake.load(Ordering::SeqCst) && self.must_wake.swap(false, Ordering::SeqCst) {
-            self.entrants.lock().front().inspect(|entrant| entrant.wake());
+            self.wake_entrants(vm);
+        }
+    }
+
+    /// One of each kind, since the virtual one may have to wait for the very carrier that the other is.
+    #[cold]
+    fn wake_entrants(&self, vm: &Vm) {
+        self.entrants.lock().front().inspect(|entrant| entrant.wake());
+        let unmounted = self.unmounted.lock().as_ref().and_then(|queues| queues.entrants.front().cloned());
+        if let Some(entrant) = unmounted {
+            vm.monitors.to_unblock.lock().push_back(entrant);
+            vm.thread(vm.monitors.unblocker.load(Ordering::SeqCst)).inspect(|unblocker| unblocker.wake());
+        }
+    }
+
+    /// An entrant has got the lock. A release wakes only the first, so this one's has to wake the next.
+    pub fn pass_wake_up_on(&self) {
+        let has_unmounted = || self.unmounted.lock().as_ref().is_some_and(|queues| !queues.entrants.is_empty());
+        let has_mounted = !self.entrants.lock().is_empty();
+        if has_mounted || has_unmounted() {
+            self.must_wake.store(true, Ordering::SeqCst);
         }
     }
 

@@ -100,15 +100,33 @@ impl Running {
         self.thread().stack()
     }
 
-    /// The `java.lang.Thread`, which the VM's own threads lack.
+    /// What `Thread.currentThread` returns: the virtual thread that is mounted, or else [`Running::object`].
+    pub fn current_thread(&self) -> Option<Obj<'_>> {
+        // SAFETY: the field is a root.
+        unsafe { self.nullable(self.carrier().info.current.get()) }
+    }
+
+    /// Mounts a virtual thread, or unmounts it if `thread` is the platform thread again.
+    pub fn set_current_thread(&self, thread: Obj) {
+        self.carrier().info.current.set(thread.raw());
+    }
+
+    #[inline]
+    pub fn is_virtual(&self) -> bool {
+        self.carrier().info.current != self.carrier().info.object
+    }
+
+    /// The platform thread's `java.lang.Thread`, which the VM's own threads lack.
     pub fn object(&self) -> Option<Obj<'_>> {
         // SAFETY: the field is a root.
         unsafe { self.nullable(self.carrier().info.object.get()) }
     }
 
-    /// Visits the thread's activations, innermost first. `visit` must not reach a safepoint.
+    /// Visits the thread's activations, innermost first. On a virtual thread they end with its own. `visit` must not reach
+    /// a safepoint.
     pub fn walk<B>(&self, visit: impl FnMut(Activation) -> ControlFlow<B>) -> Option<B> {
-        walk::activations(self.thread(), visit)
+        let mount = self.stack().mount.get();
+        walk::activations(self.thread(), if mount.is_virtual { mount.entry } else { std::ptr::null() }, visit)
     }
 
     /// Throws `StackOverflowError` if either stack is at its limit. Any recursion that input can deepen calls this.

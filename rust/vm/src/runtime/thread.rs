@@ -178,6 +178,7 @@ impl Thread {
             self.carrier.c.locals.visit(visit);
             visit(&mut *self.carrier.info.exception.as_ptr());
             visit(&mut *self.carrier.info.object.as_ptr());
+            visit(&mut *self.carrier.info.current.as_ptr());
         }
     }
 }

@@ -73,13 +73,11 @@ pub(crate) struct CompiledFrame<'t> {
 }
 
 /// A frame as it is on a stack. A compiled one may stand for several activations.
-enum Physical<'t> {
-    /// `is_calling` says that the callee of its present operation is running.
-    Interpreted {
-        frame: &'t Frame,
-        is_calling: bool,
-    },
-    Compiled(CompiledFrame<'t>),
+///
+/// `is_calling` says that the callee of its present operation is running, with no Rust function of the VM in between.
+pub(crate) enum Physical<'t> {
+    Interpreted { frame: &'t Frame, is_calling: bool },
+    Compiled { frame: CompiledFrame<'t>, is_calling: bool },
 }
 
 impl<'t> CompiledFrame<'t> {
@@ -122,12 +120,24 @@ impl<'t> CompiledFrame<'t> {
     }
 }
 
-/// Visits the thread's activations, innermost first. `visit` must not reach a safepoint.
-pub(super) fn activations<B>(thread: &Thread, mut visit: impl FnMut(Activation) -> ControlFlow<B>) -> Option<B> {
-    let walk = physical_frames(thread).try_for_each(|frame| match frame {
+/// The frames that `end` has led to, innermost first, or all if it is null.
+#[inline]
+pub(crate) fn frames_above(thread: &Thread, end: *const Frame) -> impl Iterator<Item = Physical<'_>> {
+    let is_end =
+        move |frame: &Physical| matches!(*frame, Physical::Interpreted { frame, .. } if std::ptr::eq(frame, end));
+    physical_frames(thread).take_while(move |frame| !is_end(frame))
+}
+
+/// Visits the activations of those frames. `visit` must not reach a safepoint.
+pub(super) fn activations<B>(
+    thread: &Thread,
+    end: *const Frame,
+    mut visit: impl FnMut(Activation) -> ControlFlow<B>,
+) -> Option<B> {
+    let walk = frames_above(thread, end).try_for_each(|frame| match frame {
         Physical::Interpreted { frame, .. } if frame.is_intercepted() => ControlFlow::Continue(()),
         Physical::Interpreted { frame, .. } => visit(Activation { method: frame.method(), pc: frame.pc() }),
-        Physical::Compiled(frame) => frame
+        Physical::Compiled { frame, .. } => frame
             .site()
             .frames()
             .try_for_each(|position| visit(Activation { method: frame.method(position), pc: Some(position.pc) })),
@@ -162,7 +172,7 @@ pub(crate) fn visit_frames(thread: &Thread, full: bool, visit: &mut dyn FnMut(&m
                         .for_each(&mut visit_register),
                 }
             }
-            Physical::Compiled(frame) => {
+            Physical::Compiled { frame, .. } => {
                 if full {
                     // SAFETY: the frame has kept these classes loaded so far.
                     frame.code.summary.methods.iter().for_each(|&id| keep_class(unsafe { Method::from_id(id) }));
@@ -193,7 +203,8 @@ pub(crate) fn redirect<'t>(thread: &'t Thread, frames: impl Iterator<Item = Comp
 }
 
 pub(crate) fn compiled_frames(thread: &Thread) -> impl Iterator<Item = CompiledFrame<'_>> {
-    physical_frames(thread).filter_map(|frame| if let Physical::Compiled(frame) = frame { Some(frame) } else { None })
+    physical_frames(thread)
+        .filter_map(|frame| if let Physical::Compiled { frame, .. } = frame { Some(frame) } else { None })
 }
 
 impl<'t> World<'t> {
@@ -210,7 +221,7 @@ impl<'t> World<'t> {
                     let read = |register: Reg| unsafe { *frame.registers().add(usize::from(register)) };
                     all.push(registers.into_iter().map(read).filter_map(among_held).collect());
                 }
-                Physical::Compiled(frame) => {
+                Physical::Compiled { frame, .. } => {
                     let state = frame.site().state();
                     for (position, live) in frame.site().frames().zip(state.registers.iter().rev()) {
                         let read = |register: Reg| match live.iter().find(|row| row.0 == register)?.1 {
@@ -230,8 +241,19 @@ impl<'t> World<'t> {
 
     /// The activations of any thread, innermost first.
     pub fn activations(&self, thread: &Thread) -> Vec<Activation> {
+        self.activations_above(thread, std::ptr::null())
+    }
+
+    /// Those of a virtual thread, if it is running.
+    pub fn activations_of_mounted(&self, virtual_thread: Obj) -> Option<Vec<Activation>> {
+        let carrier = self.threads.iter().find(|thread| thread.carrier().info.current.get() == virtual_thread.raw())?;
+        let mount = carrier.stack().mount.get();
+        mount.is_virtual.then(|| self.activations_above(carrier, mount.entry))
+    }
+
+    fn activations_above(&self, thread: &Thread, end: *const Frame) -> Vec<Activation> {
         let mut all = Vec::new();
-        activations::<()>(thread, |activation| {
+        activations::<()>(thread, end, |activation| {
             all.push(activation);
             ControlFlow::Continue(())
         });
@@ -247,7 +269,7 @@ impl<'t> World<'t> {
     /// The code of every compiled frame on every stack.
     pub(crate) fn running_code(&self) -> impl Iterator<Item = CodeView<'_>> {
         let code_of = |frame| match frame {
-            Physical::Compiled(frame) => Some(frame.code),
+            Physical::Compiled { frame, .. } => Some(frame.code),
             // A native that came through a JNI stub has an address in that as its position.
             Physical::Interpreted { frame, .. } => self.current.vm().tiering.code_at(frame.ip as usize),
         };
@@ -280,8 +302,7 @@ fn physical_frames(thread: &Thread) -> impl Iterator<Item = Physical<'_>> {
             // SAFETY: `callee` is a boundary's stub, or a compiled frame found from there.
             if let Some(frame) = (callee != 0).then(|| unsafe { CompiledFrame::caller_of(thread, callee) }).flatten() {
                 callee = frame.frame_pointer;
-                has_callee = true;
-                return Some(Physical::Compiled(frame));
+                return Some(Physical::Compiled { frame, is_calling: std::mem::replace(&mut has_callee, true) });
             }
             // SAFETY: the list holds only frames in progress.
             let frame = unsafe { next.as_ref() }?;

@@ -34,7 +34,7 @@ pub(crate) unsafe fn restore(t: &Running, bytes: &[u8]) -> JResult<()> {
     }
 
     let [main, group, unnamed_module, reserves @ ..] = [(); 6].map(|()| object(input.number()));
-    t.carrier().info.object.set(main.raw());
+    t.carrier().set_object(main.raw());
     main.set("eetop", i64::from(t.id()));
     threads::set_main_group(t, group)?;
     class::set_boot_unnamed_module(t, unnamed_module)?;

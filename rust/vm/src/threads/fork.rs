@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::dormant;
+use crate::class::library;
 use crate::object::Obj;
 use crate::runtime::{Origin, Running, Thread};
 use crate::sync::Guards;
@@ -20,8 +21,24 @@ pub fn other_program_threads(t: &Running) -> Vec<String> {
             |thread: &&Arc<Thread>| thread.id() != t.id() && thread.life.origin.get() == Some(&Origin::Program);
         let objects = world.threads.iter().filter(is_wanted).filter_map(|thread| world.object_of(thread));
         let live = objects.filter(|object| object.get::<i64>("eetop") != 0);
-        live.map(|object| object.get::<Option<Obj>>("name").map(Obj::text).unwrap_or_default()).collect()
+        let name = |object: Obj| object.get::<Option<Obj>>("name").map(Obj::text).unwrap_or_default();
+        live.filter(|&object| !is_schedulers(t, object, &name(object))).map(name).collect()
     })
+}
+
+/// Whether it is one of the threads behind virtual threads, which the child starts anew.
+fn is_schedulers(t: &Running, thread: Obj, name: &str) -> bool {
+    let is_innocuous = &*thread.class().name == "jdk/internal/misc/InnocuousThread";
+    match &*thread.class().name {
+        // One that has a continuation is running a virtual thread, which is the program's.
+        "jdk/internal/misc/CarrierThread" => thread.get::<Option<Obj>>("cont").is_none(),
+        "java/util/concurrent/DelayScheduler" => {
+            let class = t.vm().classes.boot_loader().recorded("java/lang/VirtualThread");
+            let pool = class.and_then(|class| library::get_static::<Option<Obj>>(t, class, "DEFAULT_SCHEDULER"));
+            pool.is_some_and(|pool| pool.get::<Option<Obj>>("delayScheduler") == Some(t.local(thread)))
+        }
+        _ => is_innocuous && (name == "VirtualThread-unblocker" || name.ends_with("Poller")),
+    }
 }
 
 pub(crate) fn lock_all<'t>(survivor: &'t Thread, guards: &mut Guards<'t>) {

@@ -2,6 +2,7 @@
 //!
 //! `Thread.eetop` holds the VM's id of the thread for as long as it is alive.
 
+mod continuations;
 pub(crate) mod dormant;
 pub(crate) mod fork;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+pub use self::continuations::run_continuation;
 pub use self::dormant::will_handle_references;
 pub use self::fork::other_program_threads;
 use crate::class::{instance, library};
@@ -52,7 +54,7 @@ pub fn start(t: &Running, object: Obj) -> JResult<()> {
     let holder = object.get::<Option<Obj>>("holder").ok_or_else(|| t.throw_null_pointer())?;
     let started = Thread::create(t.vm(), t.vm().stack_size(holder.get::<i64>("stackSize").max(0) as usize));
     let started = started.and_then(|thread| {
-        thread.carrier().info.object.set(object.raw());
+        thread.carrier().set_object(object.raw());
         thread.life.is_awaited.store(!holder.get::<bool>("daemon"), Ordering::SeqCst);
         object.set("eetop", i64::from(thread.id()));
         wait::set_status_of(Some(object), status::RUNNABLE);
@@ -193,7 +195,7 @@ fn spawn(thread: &Thread) -> io::Result<()> {
 fn join_group(t: &Running, group: Option<Obj>, name: &str, is_daemon: bool) -> JResult<()> {
     let class = library::class(t, "java/lang/Thread")?;
     let object = instance::new(t, class)?;
-    t.carrier().info.object.set(object.raw());
+    t.carrier().set_object(object.raw());
     object.set("eetop", i64::from(t.id()));
     let constructor = class.method_named("<init>(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
     call::method::<()>(t, constructor, args![object, group, string::new(t, name)?])?;

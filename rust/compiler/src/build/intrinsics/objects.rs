@@ -31,8 +31,21 @@ impl Builder<'_> {
                 Some(copy) => copy,
                 None => self.clone_at_run_time(args[0])?,
             },
-            ("java/lang/Thread", "currentThread" | "currentCarrierThread") => {
-                self.emit(Node::new(Op::CurrentThread, Some(Kind::Ref), &[]).with_stamp(self.instance_stamp(class)))
+            ("java/lang/Thread", name @ ("currentThread" | "currentCarrierThread")) => {
+                let op = if name == "currentThread" { Op::CurrentThread } else { Op::CarrierThread };
+                self.emit(Node::new(op, Some(Kind::Ref), &[]).with_stamp(self.instance_stamp(class)))
+            }
+            ("java/lang/Thread", "scopedValueCache" | "setScopedValueCache") => {
+                let field = self.library_field(class, "<scoped value cache>").ok_or(Stop::Declined)?;
+                let carrier = Node::new(Op::CarrierThread, Some(Kind::Ref), &[]).with_stamp(self.instance_stamp(class));
+                let carrier = self.emit(carrier);
+                match *args {
+                    [cache] => {
+                        self.store(instance_access(field), &[carrier, cache]);
+                        NULL
+                    }
+                    _ => self.load_field(carrier, field),
+                }
             }
             ("java/lang/ref/Reference", "get" | "get0") => self.load(referent, &args[..1], Stamp::ANY),
             ("java/lang/ref/Reference" | "java/lang/ref/PhantomReference", "refersTo0") => {

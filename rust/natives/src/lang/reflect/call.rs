@@ -106,9 +106,11 @@ fn construct<'t>(t: &'t Running, accessor: Obj, arguments: Option<Obj<'t>>) -> J
 }
 
 fn count_call(t: &Running, accessor: Obj, method: MethodRef) -> JResult<()> {
-    let calls = accessor.get::<i32>("<calls>").saturating_add(1);
+    // A call through here pins a virtual thread, so the next one should not come this way.
+    let before = accessor.get::<i32>("<calls>");
+    let calls = before.saturating_add(1).max(if t.is_virtual() { HOT_CALLS } else { 0 });
     accessor.set("<calls>", calls);
-    if calls == HOT_CALLS { vm::invoke::specialize_accessor(t, accessor, method) } else { Ok(()) }
+    if before < HOT_CALLS && calls >= HOT_CALLS { vm::invoke::specialize_accessor(t, accessor, method) } else { Ok(()) }
 }
 
 /// Checks and unboxes the arguments.
