@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 import weakref
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -265,3 +266,19 @@ def test_a_signal_runs_the_shutdown_hooks(classes):
         assert process.stdout.readline() == "ready\n"
         process.terminate()
         assert (process.stdout.read(), process.wait()) == ("hook\n", 128 + signal.SIGTERM)
+
+
+@pytest.mark.parametrize("make", [lambda vm: vm.load_class("java.lang.Object")(), lambda vm: vm.array("int", 1)])
+def test_a_forgotten_vm_is_collected_although_java_holds_a_way_back_to_a_proxy(make):
+    def forget():
+        vm = tierup.VM()
+        proxy = make(vm)
+        # Twice would let the collector free a class that is in use.
+        assert gc.get_referents(proxy).count(type(proxy)) == 1
+        runnable = vm.implement("java.lang.Runnable", types.SimpleNamespace(run=lambda: proxy))
+        vm.load_class("java.lang.System").getProperties().put("kept", runnable)
+        return weakref.ref(vm)
+
+    forgotten = forget()
+    gc.collect()
+    assert forgotten() is None

@@ -14,16 +14,16 @@ use crate::reference::Reference;
 /// Fills an empty proxy with a new instance, whose constructor is yet to run.
 #[pyfunction]
 #[pyo3(signature = (class, target, /))]
-fn allocate(py: Python, class: &Class, target: &Object) -> PyResult<()> {
+fn allocate(py: Python, class: &Class, target: &Bound<Object>) -> PyResult<()> {
     let reference = class.machine.enter(py, |t| Ok(Reference::new(instance::new(t, class.class)?)))?;
-    target.fill(class.machine.clone_ref(py), reference)
+    Object::fill(target, class.machine.clone_ref(py), reference)
 }
 
 /// Fills an empty proxy with the object of another.
 #[pyfunction]
-fn bind(py: Python, target: &Object, source: &Object) -> PyResult<()> {
+fn bind(py: Python, target: &Bound<Object>, source: &Object) -> PyResult<()> {
     let reference = source.with(py, |_, object| Ok(Reference::new(object)))?;
-    target.fill(source.proxy()?.machine.clone_ref(py), reference)
+    Object::fill(target, source.proxy()?.machine.clone_ref(py), reference)
 }
 
 /// Whether a proxy has its object.

@@ -3,6 +3,7 @@
 //! Python lets no class have both this base and one such as `Exception`. So an instance of such a class has a proxy as its
 //! attribute `_proxy`, and counts as that wherever Java is concerned.
 
+use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
 use pyo3::exceptions::PyTypeError;
@@ -20,6 +21,8 @@ use crate::slots::class_type;
 pub struct Proxy {
     pub machine: Py<Machine>,
     pub reference: Reference,
+    /// Of the Python object that this is part of.
+    address: usize,
 }
 
 /// It is empty from `__new__` until `__init__` has run a constructor.
@@ -45,9 +48,9 @@ impl Object {
         self.0.get().map(|proxy| &proxy.reference.global)
     }
 
-    pub fn fill(&self, machine: Py<Machine>, reference: Reference) -> PyResult<()> {
-        self.0
-            .set(Proxy { machine, reference })
+    pub fn fill(this: &Bound<Object>, machine: Py<Machine>, reference: Reference) -> PyResult<()> {
+        (this.get().0)
+            .set(Proxy { machine, reference, address: this.as_ptr() as usize })
             .map_err(|_| PyTypeError::new_err("the Java object is already constructed"))
     }
 
@@ -84,7 +87,7 @@ impl Object {
                 new(class.as_type_ptr(), PyTuple::empty(py).as_ptr(), std::ptr::null_mut()),
             )?
         };
-        proxy.cast::<Object>()?.get().fill(machine, reference)?;
+        Object::fill(proxy.cast()?, machine, reference)?;
         Ok(proxy)
     }
 
@@ -108,7 +111,7 @@ impl Object {
 
     /// Runs a Java phase with the object.
     pub fn with<R>(&self, py: Python, work: impl FnOnce(&Running, Obj) -> Outcome<R>) -> PyResult<R> {
-        let Proxy { machine, reference } = self.proxy()?;
+        let Proxy { machine, reference, .. } = self.proxy()?;
         machine.enter(py, |t| work(t, reference.get(t)))
     }
 }
@@ -122,7 +125,16 @@ impl Object {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
-        visit.call(self.0.get().map(|proxy| &proxy.machine))
+        let Some(proxy) = self.0.get() else { return Ok(()) };
+        // An instance owns a reference to its class, which leads to the machine. Python leaves it to this base to say
+        // so, and PyO3 does not.
+        // SAFETY: the address is this object's. `Py` is a pointer, and this one is only lent.
+        let class = unsafe {
+            let class = ffi::Py_TYPE(proxy.address as *mut ffi::PyObject);
+            std::mem::transmute::<*mut ffi::PyTypeObject, ManuallyDrop<Py<PyType>>>(class)
+        };
+        visit.call(&*class)?;
+        visit.call(&proxy.machine)
     }
 }
 

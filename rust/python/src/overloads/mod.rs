@@ -214,7 +214,7 @@ impl Overloads {
         let Item::Object(reference) = copies.write_back(self.machine.bind(py), outcome)? else {
             unreachable!("a constructor gives its object")
         };
-        object.get().fill(self.machine.clone_ref(py), reference)
+        Object::fill(&object, self.machine.clone_ref(py), reference)
     }
 }
 
