@@ -51,8 +51,8 @@ def test_corpus(case, mode):
         assert [count for count in case.directive("reaches") if not jit[count]] == []
 
 
-# These look at their own frames, await a native that a virtual thread's socket never calls, or have no static `main`.
-NOT_ON_A_VIRTUAL_THREAD = ("ErrorDetails", "Sockets", "PatternSwitches")
+# These look at their own thread, await a native that a virtual thread's socket never calls, or have no static `main`.
+NOT_ON_A_VIRTUAL_THREAD = ("AllocatedBytes", "Contention", "ErrorDetails", "Sockets", "PatternSwitches")
 ON_A_VIRTUAL_THREAD = [
     case for case in CASES if case.name not in NOT_ON_A_VIRTUAL_THREAD and not case.directive("status")
 ]
@@ -63,6 +63,14 @@ def test_on_a_virtual_thread(case):
     outcome = engines.tierup(*engines.MODES["eager"], *case.arguments_on_virtual_thread())
     assert (outcome.status, outcome.stdout) == (0, case.expected_on_virtual_thread()), outcome.stderr
     assert outcome.stats["jit"]["compiled"] > 0 == outcome.stats["jit"]["failed"]
+
+
+@pytest.mark.parametrize("workers", [2, 8])
+@pytest.mark.parametrize("name", ["ClassUnloading", "FreshObjects", "HeapGraphs", "References", "WaitNotify"])
+def test_gc_stress_with_workers(name, workers):
+    """`test_corpus` has one worker, since its heaps are small."""
+    (case,) = (case for case in CASES if case.name == name)
+    run_and_compare(case, [*engines.MODES["gc_stress"], f"-XX:ParallelGCThreads={workers}"])
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

@@ -79,6 +79,8 @@ class HotSpotOptions:
                 self._choose_methods(name, value)
             case "ActiveProcessorCount":
                 self._flags["processors"] = None if value == "-1" else _count(flag, value) or None
+            case "ParallelGCThreads":
+                self._flags["collector_threads"] = _count(flag, value) or None
             case "MaxJavaStackTraceDepth":
                 self._flags["trace_depth"] = _count(flag, value) or _LARGEST_INT
             case "OnOutOfMemoryError":

@@ -21,6 +21,7 @@ class Flags(Frozen):
 
     arguments: tuple[str, ...] = ()
     processors: int | None = None
+    collector_threads: int | None = None
     uses_container: bool | None = None
     system_assertions: bool | None = None
     explicit_collections: bool | None = None

@@ -5,10 +5,11 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use layout::Ref;
 
-use crate::memory::{CARD, Table};
+use crate::memory::{CARD, Table, prefetch};
 use crate::object::WORD;
 
 const _: () = assert!(CARD == 64 * WORD);
@@ -33,7 +34,7 @@ impl Bitmap {
     #[inline(always)]
     pub unsafe fn card(&self, address: usize) -> u64 {
         // SAFETY: the table covers the heap.
-        unsafe { *self.0.entry(address) }
+        unsafe { AtomicU64::from_ptr(self.0.entry(address)) }.load(Relaxed)
     }
 
     /// # Safety
@@ -42,6 +43,11 @@ impl Bitmap {
     pub unsafe fn is_marked(&self, object: Ref) -> bool {
         // SAFETY: the caller's promise.
         unsafe { (self.card(object.0) >> bit_index(object.0)) & 1 != 0 }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, object: Ref) {
+        prefetch(self.0.entry(object.0) as usize);
     }
 
     /// Marks the words of an unmarked object, or unmarks those of a marked one.
@@ -63,6 +69,42 @@ impl Bitmap {
             }
             *entry ^= (u64::MAX >> (64 - words)) << first;
         }
+    }
+
+    /// Marks the words of an object, and returns whether this was the first call to do so.
+    ///
+    /// # Safety
+    /// The `size` bytes are in the heap and are at least a word. Other threads only read and claim meanwhile.
+    #[inline(always)]
+    pub unsafe fn claim(&self, object: Ref, size: usize) -> bool {
+        // SAFETY: the table covers the object.
+        let entry = |address| unsafe { AtomicU64::from_ptr(self.0.entry(address)) };
+        let low_bits = |words: usize| u64::MAX >> 64_usize.saturating_sub(words);
+        let first = bit_index(object.0);
+        if entry(object.0).fetch_or(low_bits(size / WORD) << first, Relaxed) >> first & 1 != 0 {
+            return false;
+        }
+        let end = object.0 + size;
+        let mut card = (object.0 / CARD + 1) * CARD;
+        while card < end {
+            entry(card).fetch_or(low_bits((end - card) / WORD), Relaxed);
+            card += CARD;
+        }
+        true
+    }
+
+    /// The stretches of marked words in `range`.
+    ///
+    /// # Safety
+    /// `range` is in the heap.
+    #[inline(always)]
+    pub unsafe fn runs(&self, mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        // SAFETY: the caller's promise.
+        std::iter::from_fn(move || unsafe {
+            let start = self.find(range.clone(), true);
+            range.start = self.find(start..range.end, false);
+            (start < range.end).then_some(start..range.start)
+        })
     }
 
     /// The first word in `range` whose bit equals `marked`, or else the range's end.

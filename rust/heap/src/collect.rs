@@ -8,6 +8,7 @@ use layout::Ref;
 
 use crate::arena::Arena;
 use crate::compact::{Compactor, Pinned};
+use crate::crew::Crew;
 use crate::eden::Eden;
 use crate::memory::{CARD, HUGE_PAGE, fill};
 use crate::references::Discovered;
@@ -15,7 +16,7 @@ use crate::roots::Roots;
 use crate::spaces::{Bump, Spaces};
 use crate::state::State;
 use crate::young::{self, Scavenger};
-use crate::{mark, sizing};
+use crate::{mark, parallel, sizing};
 
 /// As a header, it is neither forwarded nor an aligned class id; as an address, it is not canonical.
 pub const POISON: u8 = 0xd9;
@@ -35,6 +36,8 @@ pub struct Outcome {
     pub full: bool,
     /// Whether the live objects exceed the maximum.
     pub exhausted: bool,
+    /// How many threads did the work.
+    pub workers: usize,
     /// References to enqueue. They have been cleared, or if final, made inactive.
     pub pending: Vec<Ref>,
 }
@@ -70,15 +73,17 @@ impl<'a> Collector<'a> {
         let old_eden_size = self.state.sizing.eden;
         // SAFETY: whoever set the offset has promised that it is that of `Reference.next`.
         let discovered = unsafe { Discovered::new(kind == Collection::Last, self.state.next_offset) };
+        let crew = self.start_crew(full, eden.len() + survivors.len());
         // SAFETY: the caller's promise. A young collection is chosen only if no array to pin is old.
         let pending = unsafe {
             if full {
                 // Arrays that have ceased to lodge lie below the part in use.
-                self.collect_full(self.spaces.eden.start..eden.end, roots, &kept, discovered)
+                self.collect_full(self.spaces.eden.start..eden.end, roots, &kept, discovered, crew.as_ref())
             } else {
                 self.collect_young(eden.len(), roots, &kept, discovered)
             }
         };
+        let workers = crew.map_or(1, |crew| crew.size());
         if full {
             self.resize_after_full(kind);
         }
@@ -93,7 +98,14 @@ impl<'a> Collector<'a> {
         }
         self.state.collections += 1;
         self.state.paused += started.elapsed();
-        Outcome { full, exhausted: full && self.state.tenured() > self.max, pending }
+        Outcome { full, exhausted: full && self.state.tenured() > self.max, workers, pending }
+    }
+
+    /// A crew, if this collection promises to be long. `nursery` is how many bytes are in use there.
+    fn start_crew(&self, full: bool, nursery: usize) -> Option<Crew> {
+        let state = &*self.state;
+        let young = state.young_cost.min(nursery);
+        full.then(|| Crew::start(state.parallelism, state.old.used().len() + young))?
     }
 
     fn is_full_due(&self) -> bool {
@@ -145,6 +157,7 @@ impl<'a> Collector<'a> {
             state.views.with_lodgers_forwarded(|| scavenger.run(roots, [&state.pinned, &state.large], kept))
         };
         let cost = scavenger.overhead + scavenger.to.used().len() + (scavenger.old.top - state.old.top);
+        state.young_cost = cost;
         state.old = scavenger.old;
         state.survivors = scavenger.to;
         // Those that were reached have ceased to be young.
@@ -169,12 +182,13 @@ impl<'a> Collector<'a> {
         roots: &mut dyn Roots,
         kept: &[Ref],
         discovered: Discovered,
+        crew: Option<&Crew>,
     ) -> Vec<Ref> {
         let spaces = self.spaces;
         let state = &mut *self.state;
         let is_live = |object| spaces.is_marked(object);
         // SAFETY: the caller's promise.
-        let mut pending = unsafe { mark::run(spaces, roots, kept, discovered) };
+        let mut pending = unsafe { mark::run(spaces, roots, kept, discovered, crew) };
         roots.after_marking(&is_live);
 
         for object in take(&mut state.young_large) {
@@ -200,7 +214,12 @@ impl<'a> Collector<'a> {
             }
             pinned.sort_unstable();
             let compactor = Compactor::plan(spaces, [old.clone(), state.survivors.used(), eden], pinned);
-            compactor.run(roots, state.pinned.objects().chain(state.large.objects()));
+            compactor.update_roots(roots);
+            let fixed = state.pinned.objects().chain(state.large.objects());
+            match crew {
+                Some(crew) => parallel::compact::run(crew, spaces, &compactor, fixed),
+                None => compactor.finish(fixed),
+            }
             for reference in &mut pending {
                 *reference = compactor.new_address(*reference);
             }

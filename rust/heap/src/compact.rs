@@ -102,10 +102,14 @@ impl<'a> Compactor<'a> {
         Ref(first + (live & (bit - 1)).count_ones() as usize * WORD)
     }
 
+    pub fn sources(&self) -> &[Range<usize>] {
+        &self.sources
+    }
+
     /// # Safety
-    /// `fixed` are the live objects that do not move, and the roots are those that were marked.
-    pub unsafe fn run(&self, roots: &mut dyn Roots, fixed: impl Iterator<Item = Ref>) {
-        // SAFETY: strong roots and the slots of live objects hold the old addresses of live objects.
+    /// It runs once, and the roots are those that were marked.
+    pub unsafe fn update_roots(&self, roots: &mut dyn Roots) {
+        // SAFETY: strong roots hold the old addresses of live objects.
         unsafe {
             let mut any_updated = false;
             roots.strong(true, &mut |root| {
@@ -128,17 +132,29 @@ impl<'a> Compactor<'a> {
             if any_updated {
                 roots.strong(true, &mut |root| root.0 &= !UPDATED);
             }
+        }
+    }
+
+    /// Updates every live object, and moves those that can move.
+    ///
+    /// # Safety
+    /// `fixed` are the live objects that do not move. The objects are as they were when the plan was made.
+    pub unsafe fn finish(&self, fixed: impl Iterator<Item = Ref>) {
+        // SAFETY: the caller's promise.
+        unsafe {
             for object in fixed {
-                self.update(self.spaces.classes.view(object));
+                self.update(self.spaces.classes.view(object), 0..usize::MAX);
             }
             self.slide();
         }
     }
 
+    /// Updates the slots of an object. Of an array or of statics, only those in `window`.
+    ///
     /// # Safety
-    /// The object is live, and its slots have not been updated yet.
+    /// The object is live, and those slots have not been updated yet.
     #[inline(always)]
-    unsafe fn update(&self, object: Object) {
+    pub unsafe fn update(&self, object: Object, window: Range<usize>) {
         // SAFETY: it is a slot of the object, and holds null or an old address by the caller's promise.
         let update = |slot: Slot| unsafe {
             let target = self.new_address(*slot);
@@ -147,10 +163,29 @@ impl<'a> Compactor<'a> {
                 *slot = target;
             }
         };
-        object.for_each_slot(update);
+        object.for_each_slot_near(window, update);
         if let Some(slot) = object.referent() {
             update(slot);
         }
+    }
+
+    /// Readies the objects that start in `run` for a move to `to`, and returns their size in all.
+    ///
+    /// # Safety
+    /// `run` begins with an object, all its words are marked, and it has not been updated yet.
+    #[inline(always)]
+    pub unsafe fn update_run(&self, run: Range<usize>, to: usize) -> usize {
+        let mut next = run.start;
+        while next < run.end {
+            // SAFETY: a marked word after an object starts an object.
+            unsafe {
+                let object = self.spaces.classes.view(Ref(next));
+                self.update(object, 0..usize::MAX);
+                self.spaces.starts.record(Ref(to + (next - run.start)), object.size());
+                next += object.size();
+            }
+        }
+        next - run.start
     }
 
     /// Moves each run of adjacent live objects with one copy.
@@ -159,7 +194,7 @@ impl<'a> Compactor<'a> {
     /// It runs once, while the objects are as they were when the plan was made.
     unsafe fn slide(&self) {
         const LONGEST_RUN: usize = 16 << 10;
-        let Spaces { marks, classes, starts, .. } = self.spaces;
+        let marks = &self.spaces.marks;
         let mut top = self.spaces.old.start;
         for source in &self.sources {
             let mut next = source.start;
@@ -169,13 +204,7 @@ impl<'a> Compactor<'a> {
                 while next < source.end {
                     let start = marks.find(next..source.end, true);
                     let end = marks.find(start..source.end.min(start + LONGEST_RUN), false);
-                    next = start;
-                    while next < end {
-                        let object = classes.view(Ref(next));
-                        self.update(object);
-                        starts.record(Ref(top + (next - start)), object.size());
-                        next += object.size();
-                    }
+                    next = start + self.update_run(start..end, top);
                     if top != start {
                         std::ptr::copy(start as *const u8, top as *mut u8, next - start);
                     }

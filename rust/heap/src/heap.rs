@@ -13,6 +13,7 @@ use layout::thread::Tlab;
 use parking_lot::Mutex;
 
 use crate::collect::{self, Collection, Collector, Outcome};
+use crate::crew::Parallelism;
 use crate::eden::Eden;
 use crate::memory::CARD;
 use crate::roots::Roots;
@@ -270,6 +271,10 @@ impl Heap {
     /// Whether collections overwrite the memory that they vacate, so that stale references fail soon.
     pub fn set_poison(&self, poison: bool) {
         self.state.lock().poison = poison.then_some(collect::POISON);
+    }
+
+    pub fn set_parallelism(&self, parallelism: Parallelism) {
+        self.state.lock().parallelism = parallelism;
     }
 
     pub fn stats(&self) -> Stats {

@@ -12,7 +12,8 @@
 //! - `memory`, `object`, `roots`: address space, the shape of an object, and the way to the VM.
 //! - `cards`, `bitmap`: the tables beside the heap.
 //! - `sizing`, `eden`, `arena`, `spaces`: how large each space is, how it allocates, and where it lies.
-//! - `references`, `young`, `mark`, `compact`: the phases of collections.
+//! - `crew`: the threads of a large collection.
+//! - `references`, `compact`, `parallel`, `young`, `mark`: the phases of collections.
 //! - `views`, `state`: the books that the heap's lock guards.
 //! - `collect`, `verify`, `walk`, `fork`: what is done while the world is stopped.
 //! - `heap`: the type that owns all of these.
@@ -22,12 +23,14 @@ mod bitmap;
 mod cards;
 mod collect;
 mod compact;
+mod crew;
 mod eden;
 mod fork;
 mod heap;
 mod mark;
 mod memory;
 mod object;
+mod parallel;
 mod references;
 mod roots;
 mod sizing;
@@ -39,5 +42,6 @@ mod walk;
 mod young;
 
 pub use collect::{Collection, Outcome};
+pub use crew::Parallelism;
 pub use heap::{Heap, Stats};
 pub use roots::Roots;

@@ -3,10 +3,14 @@
 //! It is a depth-first search from the roots, with a stack of its own. An object is marked when it comes off the stack
 //! and not when it goes on, which gives the prefetch of its header time to complete.
 
+use std::mem::take;
+
 use layout::Ref;
 
+use crate::crew::Crew;
 use crate::memory::prefetch;
-use crate::object::{Slot, WORD};
+use crate::object::Slot;
+use crate::parallel;
 use crate::references::{self, Discovered, Tracer};
 use crate::roots::Roots;
 use crate::spaces::Spaces;
@@ -22,7 +26,13 @@ struct Marker<'a> {
 ///
 /// # Safety
 /// The world is stopped, the bitmap is clear, and the roots are complete. They and `kept` give only objects.
-pub unsafe fn run(spaces: &Spaces, roots: &mut dyn Roots, kept: &[Ref], discovered: Discovered) -> Vec<Ref> {
+pub unsafe fn run(
+    spaces: &Spaces,
+    roots: &mut dyn Roots,
+    kept: &[Ref],
+    discovered: Discovered,
+    crew: Option<&Crew>,
+) -> Vec<Ref> {
     let mut marker = Marker { spaces, roots, stack: kept.to_vec(), discovered };
     marker.roots.strong(true, &mut |root| {
         if spaces.all().contains(&root.0) {
@@ -31,7 +41,10 @@ pub unsafe fn run(spaces: &Spaces, roots: &mut dyn Roots, kept: &[Ref], discover
     });
     // SAFETY: the stack holds objects.
     unsafe {
-        marker.drain();
+        match crew {
+            Some(crew) => parallel::mark::run(crew, spaces, take(&mut marker.stack), &mut marker.discovered),
+            None => marker.drain(),
+        }
         references::settle(&mut marker)
     }
 }
@@ -59,8 +72,7 @@ impl Marker<'_> {
                     continue;
                 }
                 let object = spaces.classes.view(address);
-                let is_fixed = address.0 < spaces.old.start || spaces.large.contains(&address.0);
-                spaces.marks.flip(address, if is_fixed { WORD } else { object.size() });
+                spaces.marks.flip(address, spaces.bytes_to_mark(object));
                 let mut reach = |target: Ref| {
                     if !target.is_null() && !spaces.marks.is_marked(target) {
                         prefetch(target.0);

@@ -80,6 +80,13 @@ impl<'a> Object<'a> {
         unsafe { &*self.address.at(HEADER_SIZE) }
     }
 
+    /// The addresses of this object, if it is an array of references that has more than `bytes`.
+    #[inline(always)]
+    pub fn long_array(self, bytes: usize) -> Option<Range<usize>> {
+        let is_long = self.class.shape == Shape::ReferenceArray && self.length() * WORD > bytes;
+        is_long.then(|| self.address.0..self.address.0 + self.size())
+    }
+
     /// The slot of the referent, if this is a `java.lang.ref.Reference`.
     #[inline(always)]
     pub fn referent(self) -> Option<Slot> {

@@ -50,6 +50,22 @@ impl Discovered {
         Discovered { clear_soft, next_offset, ..Discovered::default() }
     }
 
+    /// Empty lists with the same rules, for a worker.
+    pub fn blank(&self) -> Discovered {
+        Discovered { clear_soft: self.clear_soft, next_offset: self.next_offset, ..Discovered::default() }
+    }
+
+    /// Takes over the workers' lists. The order that results does not depend on who found what.
+    pub fn merge(&mut self, others: impl Iterator<Item = Discovered>) {
+        for other in others {
+            self.weak.extend(other.weak);
+            self.finals.extend(other.finals);
+            self.phantom.extend(other.phantom);
+        }
+        self.weak.sort_unstable();
+        self.phantom.sort_unstable();
+    }
+
     /// Sets a reference aside, unless its referent is to be traced like any field.
     #[inline(never)]
     pub fn defer(&mut self, reference: Object) -> bool {

@@ -18,7 +18,7 @@ use layout::Ref;
 use crate::bitmap::Bitmap;
 use crate::cards::{Cards, Starts};
 use crate::memory::{HUGE_PAGE, Mapping, Table};
-use crate::object::Classes;
+use crate::object::{Classes, Object, WORD};
 use crate::sizing;
 
 /// How far threads can allocate past the end of eden while they head for a safepoint.
@@ -118,8 +118,16 @@ impl Spaces {
     /// Whether a full collection has marked the object. Any address may be asked about.
     #[inline]
     pub fn is_marked(&self, object: Ref) -> bool {
-        // SAFETY: the bitmap covers the heap, and only the collecting thread uses it.
+        // SAFETY: the bitmap covers the heap.
         self.all().contains(&object.0) && unsafe { self.marks.is_marked(object) }
+    }
+
+    /// How much of an object the bitmap marks.
+    #[inline(always)]
+    pub fn bytes_to_mark(&self, object: Object) -> usize {
+        let address = object.address().0;
+        let is_fixed = address < self.old.start || self.large.contains(&address);
+        if is_fixed { WORD } else { object.size() }
     }
 
     /// No two large objects start in one card, so each has a flag of its own.

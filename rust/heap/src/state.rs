@@ -7,6 +7,7 @@ use layout::Ref;
 use layout::object::ELEMENTS_OFFSET;
 
 use crate::arena::Arena;
+use crate::crew::Parallelism;
 use crate::sizing::Sizing;
 use crate::spaces::{Bump, Spaces};
 use crate::views::Views;
@@ -33,6 +34,9 @@ pub struct State {
     pub next_offset: usize,
     /// The byte with which collections overwrite what they vacate, if they do.
     pub poison: Option<u8>,
+    pub parallelism: Parallelism,
+    /// What the last young collection cost, in bytes copied. It is the best guess for the next.
+    pub young_cost: usize,
     pub collections: u64,
     pub full_collections: u64,
     pub paused: Duration,
@@ -60,6 +64,8 @@ impl State {
             views: Views::default(),
             next_offset: 0,
             poison: None,
+            parallelism: Parallelism::default(),
+            young_cost: 0,
             collections: 0,
             full_collections: 0,
             paused: Duration::ZERO,

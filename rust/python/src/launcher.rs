@@ -17,6 +17,7 @@ use crate::machine::{Enter, Machine};
 pub struct Flags {
     arguments: Option<Vec<String>>,
     processors: Option<u32>,
+    collector_threads: Option<u32>,
     uses_container: Option<bool>,
     system_assertions: Option<bool>,
     explicit_collections: Option<bool>,
@@ -49,6 +50,7 @@ impl From<Flags> for vm::Flags {
         vm::Flags {
             arguments: flags.arguments,
             processors: flags.processors,
+            collector_threads: flags.collector_threads,
             uses_container: flags.uses_container.unwrap_or(default.uses_container),
             system_assertions: flags.system_assertions.unwrap_or(default.system_assertions),
             explicit_collections: flags.explicit_collections.unwrap_or(default.explicit_collections),

@@ -7,7 +7,7 @@ use layout::object::{CLASS_OFFSET, ELEMENTS_OFFSET, REFERENT_OFFSET, STATUS_OFFS
 use layout::{ClassId, Ref};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tierup_heap::Collection;
+use tierup_heap::{Collection, Parallelism};
 
 use crate::world::{Class, FIELDS, INSTANCE_SIZE, World, read, write};
 
@@ -231,6 +231,27 @@ proptest! {
     fn the_heap_agrees_with_a_graph(steps in prop::collection::vec(step(), 0..1000), poison: bool) {
         let mut model = Model::new(poison);
         for step in steps {
+            model.step(step);
+        }
+        model.collect(Collection::Full);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 32,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn so_it_does_with_crews(steps in prop::collection::vec(step(), 0..1000), poison: bool) {
+        let mut model = Model::new(poison);
+        for (index, step) in steps.into_iter().enumerate() {
+            // One thread must be able to go on from what a crew leaves.
+            let threads = Some([2, 8, 1][index % 3]);
+            model.world.heap.set_parallelism(Parallelism { threads, is_forced: true });
             model.step(step);
         }
         model.collect(Collection::Full);

@@ -42,6 +42,8 @@ pub struct Flags {
     pub arguments: Option<Vec<String>>,
     /// The number of processors to report, in place of the system's.
     pub processors: Option<u32>,
+    /// The most threads that a collection uses. Under the stress of collections, each one uses that many.
+    pub collector_threads: Option<u32>,
     /// Whether the limits of the process's control groups count.
     pub uses_container: bool,
     /// Whether `assert` is checked in the class library.
@@ -69,6 +71,7 @@ impl Default for Flags {
         Flags {
             arguments: None,
             processors: None,
+            collector_threads: None,
             uses_container: true,
             system_assertions: false,
             explicit_collections: true,
