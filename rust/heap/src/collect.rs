@@ -80,7 +80,7 @@ impl<'a> Collector<'a> {
                 // Arrays that have ceased to lodge lie below the part in use.
                 self.collect_full(self.spaces.eden.start..eden.end, roots, &kept, discovered, crew.as_ref())
             } else {
-                self.collect_young(eden.len(), roots, &kept, discovered)
+                self.collect_young(eden.len(), roots, &kept, discovered, crew.as_ref())
             }
         };
         let workers = crew.map_or(1, |crew| crew.size());
@@ -105,7 +105,16 @@ impl<'a> Collector<'a> {
     fn start_crew(&self, full: bool, nursery: usize) -> Option<Crew> {
         let state = &*self.state;
         let young = state.young_cost.min(nursery);
-        full.then(|| Crew::start(state.parallelism, state.old.used().len() + young))?
+        if full {
+            return Crew::start(state.parallelism, state.old.used().len() + young);
+        }
+        if state.parallelism.is_repeatable {
+            return None;
+        }
+        // Arrays that have ceased to lodge lie below the part of eden that is in use.
+        let most = nursery + (state.eden_start - self.spaces.eden.start);
+        let room = self.spaces.old.end - state.old.top;
+        Crew::start(state.parallelism, young).filter(|crew| parallel::buffers::room_needed(crew, most) <= room)
     }
 
     fn is_full_due(&self) -> bool {
@@ -134,13 +143,14 @@ impl<'a> Collector<'a> {
     /// Returns the references to enqueue.
     ///
     /// # Safety
-    /// As for [`Collector::collect`], and every array to pin is in the nursery.
+    /// As for [`Collector::collect`], and every array to pin is in the nursery. A crew is from `start_crew`.
     unsafe fn collect_young(
         &mut self,
         eden_bytes: usize,
         roots: &mut dyn Roots,
         kept: &[Ref],
         discovered: Discovered,
+        crew: Option<&Crew>,
     ) -> Vec<Ref> {
         let spaces = self.spaces;
         let state = &mut *self.state;
@@ -154,7 +164,7 @@ impl<'a> Collector<'a> {
                     young::forward(array, copy);
                 }
             }
-            state.views.with_lodgers_forwarded(|| scavenger.run(roots, [&state.pinned, &state.large], kept))
+            state.views.with_lodgers_forwarded(|| scavenger.run(roots, [&state.pinned, &state.large], kept, crew))
         };
         let cost = scavenger.overhead + scavenger.to.used().len() + (scavenger.old.top - state.old.top);
         state.young_cost = cost;

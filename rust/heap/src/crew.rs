@@ -19,6 +19,8 @@ const MOST_WORKERS: usize = 256;
 pub struct Parallelism {
     /// By default, as many as the processors that the process may use within its container.
     pub threads: Option<usize>,
+    /// Keeps young collections on one thread. How much a crew tenures varies, and with that when later ones come.
+    pub is_repeatable: bool,
     /// For tests: every collection uses all the threads, however little there is to do, and in tiny pieces.
     pub is_forced: bool,
 }

@@ -208,7 +208,7 @@ impl Heap {
         drop(state);
         for space in spaces {
             // SAFETY: the caller's promise.
-            unsafe { walk::for_each_object(self.spaces.classes, space, &mut visit) };
+            unsafe { walk::objects(self.spaces.classes, space) }.for_each(|object| visit(object.address()));
         }
     }
 

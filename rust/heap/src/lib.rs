@@ -9,13 +9,13 @@
 //! [`Roots`].
 //!
 //! The modules, each using only those before it:
-//! - `memory`, `object`, `roots`: address space, the shape of an object, and the way to the VM.
+//! - `memory`, `object`, `walk`, `roots`: address space, the shape and sequence of objects, and the way to the VM.
 //! - `cards`, `bitmap`: the tables beside the heap.
 //! - `sizing`, `eden`, `arena`, `spaces`: how large each space is, how it allocates, and where it lies.
 //! - `crew`: the threads of a large collection.
 //! - `references`, `compact`, `parallel`, `young`, `mark`: the phases of collections.
 //! - `views`, `state`: the books that the heap's lock guards.
-//! - `collect`, `verify`, `walk`, `fork`: what is done while the world is stopped.
+//! - `collect`, `verify`, `fork`: what is done while the world is stopped.
 //! - `heap`: the type that owns all of these.
 
 mod arena;

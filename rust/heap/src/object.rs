@@ -35,6 +35,14 @@ impl Classes {
         // SAFETY: the caller's promise.
         Object { address: object, class: unsafe { self.get(object.class_id()) } }
     }
+
+    /// # Safety
+    /// As for [`Classes::view`], but the header, which held `id`, may have been overwritten.
+    #[inline(always)]
+    pub unsafe fn view_as<'a>(self, object: Ref, id: ClassId) -> Object<'a> {
+        // SAFETY: the caller's promise.
+        Object { address: object, class: unsafe { self.get(id) } }
+    }
 }
 
 /// A well-formed object. Making one is unsafe, so that reading its shape is not.

@@ -4,6 +4,7 @@
 //! strongest kind to the weakest: soft and weak, final, phantom.
 
 use std::mem::take;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use layout::object::REFERENT_OFFSET;
 use layout::{Ref, Shape};
@@ -70,7 +71,9 @@ impl Discovered {
     #[inline(never)]
     pub fn defer(&mut self, reference: Object) -> bool {
         // SAFETY: it is asked only of a final reference, which has this field by the promise of `new`.
-        let is_active = || unsafe { *reference.address().at::<Ref>(self.next_offset) }.is_null();
+        // Another worker may be updating the field, though neither to null nor from it.
+        let is_active =
+            || unsafe { AtomicUsize::from_ptr(reference.address().at(self.next_offset)) }.load(Relaxed) == 0;
         let list = match reference.class.shape {
             Shape::SoftReference if self.clear_soft => &mut self.weak,
             Shape::WeakReference => &mut self.weak,

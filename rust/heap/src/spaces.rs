@@ -115,6 +115,13 @@ impl Spaces {
         self.large.contains(&object.0) && unsafe { &*self.young_large.entry(object.0) }.load(Relaxed)
     }
 
+    /// Makes a young large object old, and returns whether it was this call that did. Any address may be passed.
+    #[inline(always)]
+    pub fn claim_young_large(&self, object: Ref) -> bool {
+        // SAFETY: the table covers the large space, where the object is.
+        self.is_young_large(object) && unsafe { &*self.young_large.entry(object.0) }.swap(false, Relaxed)
+    }
+
     /// Whether a full collection has marked the object. Any address may be asked about.
     #[inline]
     pub fn is_marked(&self, object: Ref) -> bool {

@@ -13,6 +13,7 @@ use crate::object::{Object, Slot};
 use crate::roots::Roots;
 use crate::spaces::Spaces;
 use crate::state::State;
+use crate::walk;
 
 struct Verifier<'a> {
     spaces: &'a Spaces,
@@ -74,16 +75,22 @@ impl<'a> Verifier<'a> {
         let top = self.state.old.top;
         while next.0 < top {
             // SAFETY: the address is in the used part of the old space.
-            let object =
-                unsafe { self.object(next, top) }.map_err(|fault| format!("the old object {:#x} {fault}", next.0))?;
-            let end = next.0 + object.size();
+            let size = match unsafe { walk::gap_at(next) } {
+                Some(size) if size != 0 && size.is_multiple_of(ALIGNMENT) && next.0 + size <= top => size,
+                _ => {
+                    self.old.push(next);
+                    // SAFETY: likewise.
+                    let object = unsafe { self.object(next, top) };
+                    object.map_err(|fault| format!("the old object {:#x} {fault}", next.0))?.size()
+                }
+            };
+            let end = next.0 + size;
             for card in (next.0.next_multiple_of(CARD)..end).step_by(CARD) {
                 // SAFETY: the card is in the used part of the old space.
                 if unsafe { self.spaces.starts.covering(card) } != next {
                     return Err(format!("the card at {card:#x} does not lead to its first object"));
                 }
             }
-            self.old.push(next);
             next = Ref(end);
         }
         Ok(())

@@ -20,7 +20,7 @@ use layout::Ref;
 
 use crate::memory::Mapping;
 use crate::object::Classes;
-use crate::young;
+use crate::{walk, young};
 
 /// How much of eden is open to lodgers. It bounds the memory that lies idle between them.
 pub const LODGING: usize = 32 << 20;
@@ -137,21 +137,21 @@ impl Views {
 unsafe fn neighbours(classes: Classes, array: Ref, space: Range<usize>, count: usize) -> VecDeque<Ref> {
     let mut found = VecDeque::new();
     let mut left_above = count;
-    let mut next = Ref(space.start);
-    while left_above > 0 && next.0 < space.end {
-        // SAFETY: the caller's promise.
-        let object = unsafe { classes.view(next) };
-        // SAFETY: likewise.
-        let is_alike = unsafe { next.class_id() == array.class_id() };
-        if is_alike {
-            found.push_back(next);
-            if next > array {
+    // SAFETY: the caller's promise.
+    let class = unsafe { array.class_id() };
+    // SAFETY: likewise.
+    let mut objects = unsafe { walk::objects(classes, space) };
+    while left_above > 0
+        && let Some(object) = objects.next()
+    {
+        if object.class.id == class {
+            found.push_back(object.address());
+            if object.address() > array {
                 left_above -= 1;
             } else if found.len() > count {
                 found.pop_front();
             }
         }
-        next.0 += object.size();
     }
     found
 }

@@ -8,21 +8,28 @@
 //! work list holds slots and not objects: taking one copies its target if need be, updates it, and adds the copy's own
 //! slots. The search starts from the dirty cards and the roots, and so never looks at a dead object.
 
+use std::mem::take;
 use std::ops::Range;
 
 use layout::Ref;
 use layout::object::status::{FORWARDED, TAG_MASK};
 
 use crate::arena::Arena;
+use crate::crew::Crew;
 use crate::memory::prefetch;
 use crate::object::{Classes, Object, Slot};
+use crate::parallel::buffers::SharedSpace;
+use crate::parallel::young::Evacuation;
 use crate::references::{self, Discovered, Tracer};
 use crate::roots::Roots;
 use crate::spaces::{Bump, Spaces};
+use crate::walk;
 
 /// What a root and a byte of dirty card cost, in bytes copied.
 const ROOT_COST: usize = 16;
 const CARD_BYTES_PER_COST: usize = 4;
+/// A large object that turns old brings the next full collection nearer, which a larger nursery might have avoided.
+const LARGE_BYTES_PER_COST: usize = 8;
 
 pub struct Scavenger<'a> {
     spaces: &'a Spaces,
@@ -105,21 +112,20 @@ impl<'a> Scavenger<'a> {
     /// Returns the references to enqueue.
     ///
     /// # Safety
-    /// The world is stopped, and the roots and the cards are complete.
-    pub unsafe fn run(&mut self, roots: &mut dyn Roots, arenas: [&Arena; 2], kept: &[Ref]) -> Vec<Ref> {
+    /// The world is stopped, and the roots and the cards are complete. With a crew, the old space has room for its gaps.
+    pub unsafe fn run(
+        &mut self,
+        roots: &mut dyn Roots,
+        arenas: [&Arena; 2],
+        kept: &[Ref],
+        crew: Option<&Crew>,
+    ) -> Vec<Ref> {
         // SAFETY: the caller's promise; every root is null or an object.
         unsafe {
-            self.scan_old_cards();
-            for arena in arenas {
-                self.scan_arena_cards(arena);
+            match crew {
+                Some(crew) => self.trace_with(crew, roots, arenas),
+                None => self.trace_alone(roots, arenas),
             }
-            roots.strong(false, &mut |root| {
-                self.overhead += ROOT_COST;
-                if root.0 >= self.young_floor {
-                    *root = self.evacuate(*root);
-                    self.drain();
-                }
-            });
             for &array in kept {
                 self.evacuate(array);
             }
@@ -138,18 +144,61 @@ impl<'a> Scavenger<'a> {
 
     /// # Safety
     /// As for [`Scavenger::run`].
+    unsafe fn trace_alone(&mut self, roots: &mut dyn Roots, arenas: [&Arena; 2]) {
+        // SAFETY: the caller's promise; every root is null or an object.
+        unsafe {
+            self.scan_old_cards();
+            for arena in arenas {
+                self.scan_arena_cards(arena);
+            }
+            roots.strong(false, &mut |root| {
+                self.overhead += ROOT_COST;
+                if root.0 >= self.young_floor {
+                    *root = self.evacuate(*root);
+                    self.drain();
+                }
+            });
+        }
+    }
+
+    /// Copies only the roots' own objects, since a root must be updated while it is presented. The crew does the rest.
+    ///
+    /// # Safety
+    /// As for [`Scavenger::run`].
+    unsafe fn trace_with(&mut self, crew: &Crew, roots: &mut dyn Roots, arenas: [&Arena; 2]) {
+        let spaces = self.spaces;
+        let tenured = self.old.used();
+        // SAFETY: the caller's promise; every root is null or an object. This thread allocates nothing while the crew
+        // has the free parts of the spaces.
+        unsafe {
+            roots.strong(false, &mut |root| {
+                self.overhead += ROOT_COST;
+                if root.0 >= self.young_floor {
+                    *root = self.evacuate(*root);
+                }
+            });
+            let to = SharedSpace::new(spaces, crew, self.to.top..self.to_end);
+            let old = SharedSpace::new(spaces, crew, self.old.top..spaces.old.end);
+            let evacuation = Evacuation { spaces, crew, from: self.from.clone(), to, old, tenured };
+            let tally = evacuation.run(take(&mut self.stack), arenas, &mut self.discovered);
+            self.to.top = evacuation.to.top();
+            self.old.top = evacuation.old.top();
+            self.overhead += tally.cards / CARD_BYTES_PER_COST + tally.large_objects / LARGE_BYTES_PER_COST;
+        }
+    }
+
+    /// # Safety
+    /// As for [`Scavenger::run`].
     unsafe fn scan_old_cards(&mut self) {
         let mut rest = self.old.used();
         // SAFETY: the old space is a sequence of objects, whose starts are recorded.
         unsafe {
             while let Some(run) = self.spaces.cards.take_run(rest.clone()) {
-                let mut next = self.spaces.starts.covering(run.start);
+                let first = self.spaces.starts.covering(run.start);
                 // The present top counts, and not the one in `rest`. An object that this collection has tenured may
                 // lie on the last card, whose mark has just been taken.
-                while next.0 < run.end.min(self.old.top) {
-                    let object = self.classes.view(next);
+                for object in walk::objects(self.classes, first.0..run.end.min(self.old.top)) {
                     self.scan(object, run.clone());
-                    next.0 += object.size();
                 }
                 self.drain();
                 self.overhead += run.len() / CARD_BYTES_PER_COST;
@@ -262,8 +311,7 @@ impl<'a> Scavenger<'a> {
         self.spaces.set_young_large(object, false);
         // SAFETY: the caller's promise.
         let object = unsafe { self.classes.view(object) };
-        // It brings the next full collection nearer, which a larger nursery might have avoided.
-        self.overhead += object.size() / 8;
+        self.overhead += object.size() / LARGE_BYTES_PER_COST;
         self.scan(object, 0..usize::MAX);
     }
 }

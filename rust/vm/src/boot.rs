@@ -65,11 +65,13 @@ pub fn close(vm: &Vm, patience: Duration) -> bool {
     have_own_ended && !vm.threads().iter().any(|thread| thread.is_attached_by_c())
 }
 
-fn parallelism(config: &Config) -> heap::Parallelism {
+fn parallelism(config: &Config, options: &Options) -> heap::Parallelism {
     let flags = &config.flags;
+    let is_forced = config.stress.gc && flags.collector_threads.is_some();
     heap::Parallelism {
         threads: flags.collector_threads.or(flags.processors).map(|count| count as usize),
-        is_forced: config.stress.gc && flags.collector_threads.is_some(),
+        is_repeatable: !options.background && !is_forced,
+        is_forced,
     }
 }
 
@@ -79,7 +81,7 @@ fn start(
     initialize: impl FnOnce(&Running) -> JResult<()>,
 ) -> Result<Arc<Thread>, BootError> {
     let vm = Vm::new(config, Box::new(Jit::new(options)?), &UPCALLS)?;
-    vm.heap.set_parallelism(parallelism(&vm.config));
+    vm.heap.set_parallelism(parallelism(&vm.config, options));
     let class = vm.image.class("java/lang/Class").ok_or(ClassError::Missing("java/lang/Class".into()));
     let class = class.and_then(|(_, bytes)| classfile::parse(bytes, true)).and_then(|class| match class.format {
         bytecode::Format::ClassFile { major: LIBRARY_VERSION, .. } => Ok(class),

@@ -89,7 +89,7 @@ impl Tangle {
 }
 
 fn forced(threads: usize) -> Parallelism {
-    Parallelism { threads: Some(threads), is_forced: true }
+    Parallelism { threads: Some(threads), is_forced: true, is_repeatable: false }
 }
 
 #[test]
@@ -104,6 +104,30 @@ fn a_crew_compacts_as_one_thread_does() {
         tangle.layout()
     });
     assert!(layouts[0] == layouts[1] && layouts[0] == layouts[2]);
+}
+
+#[test]
+fn a_crew_copies_each_object_once() {
+    for threads in [2, 8] {
+        let mut tangle = Tangle::new(forced(threads));
+        for round in 1..=24 {
+            tangle.mutate();
+            let is_full = round % 10 == 0;
+            let outcome = tangle.world.collect(if is_full { Collection::Full } else { Collection::Young });
+            assert_eq!((outcome.full, outcome.workers), (is_full, threads));
+            tangle.check();
+        }
+    }
+}
+
+#[test]
+fn a_repeatable_heap_copies_on_one_thread() {
+    for (is_repeatable, workers) in [(false, 2), (true, 1)] {
+        let mut world = World::new(1 << 30);
+        world.heap.set_parallelism(Parallelism { threads: Some(2), is_repeatable, is_forced: false });
+        assert_eq!((0..5).map(|_| grow(&mut world)).max(), Some(workers));
+        world.verify().unwrap();
+    }
 }
 
 /// Adds about 32 MB of live objects, and returns the most workers that a young collection used meanwhile.

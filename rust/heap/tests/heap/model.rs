@@ -251,7 +251,7 @@ proptest! {
         for (index, step) in steps.into_iter().enumerate() {
             // One thread must be able to go on from what a crew leaves.
             let threads = Some([2, 8, 1][index % 3]);
-            model.world.heap.set_parallelism(Parallelism { threads, is_forced: true });
+            model.world.heap.set_parallelism(Parallelism { threads, is_forced: true, is_repeatable: false });
             model.step(step);
         }
         model.collect(Collection::Full);
