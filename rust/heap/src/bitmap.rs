@@ -126,6 +126,10 @@ impl Bitmap {
         range.end
     }
 
+    pub fn expect_use(&self, range: &Range<usize>) {
+        self.0.expect_use(range);
+    }
+
     pub fn clear(&self) {
         self.0.reset();
     }

@@ -197,6 +197,10 @@ impl<'a> Collector<'a> {
         let spaces = self.spaces;
         let state = &mut *self.state;
         let is_live = |object| spaces.is_marked(object);
+        for source in [&state.old.used(), &eden] {
+            spaces.marks.expect_use(source);
+            spaces.destinations.expect_use(source);
+        }
         // SAFETY: the caller's promise.
         let mut pending = unsafe { mark::run(spaces, roots, kept, discovered, crew) };
         roots.after_marking(&is_live);

@@ -42,6 +42,11 @@ impl Mapping {
         self.advise(range, if is_inherited { libc::MADV_KEEPONFORK } else { libc::MADV_WIPEONFORK });
     }
 
+    /// Makes the whole pages in `range` resident, and leaves their contents. A kernel before Linux 5.14 does nothing.
+    pub fn populate(&self, range: Range<usize>) {
+        self.advise(range, libc::MADV_POPULATE_WRITE);
+    }
+
     /// Gives back the whole pages in `range`, which then read as zeros.
     pub fn release(&self, range: Range<usize>) {
         self.advise(range, libc::MADV_DONTNEED);
@@ -104,6 +109,15 @@ impl<T> Table<T> {
     #[inline(always)]
     pub fn entry(&self, address: usize) -> *mut T {
         self.bias.wrapping_add(address / CARD * size_of::<T>()) as *mut T
+    }
+
+    /// Prepares for the use of most entries for `range`, in any order. If there are many, huge pages spare a fault for
+    /// each 4 KB of them, and most misses in the TLB.
+    pub fn expect_use(&self, range: &Range<usize>) {
+        let entries = self.entry(range.start) as usize..self.entry(range.end) as usize;
+        if entries.len() >= HUGE_PAGE {
+            self.mapping.prefer_huge_pages(entries);
+        }
     }
 
     /// Zeroes every entry, and gives the memory back.

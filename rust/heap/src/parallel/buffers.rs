@@ -8,6 +8,7 @@ use layout::Ref;
 use layout::object::MAX_SMALL_SIZE;
 
 use crate::crew::Crew;
+use crate::memory::HUGE_PAGE;
 use crate::spaces::Spaces;
 use crate::walk;
 
@@ -29,13 +30,21 @@ pub struct SharedSpace<'a> {
     top: AtomicUsize,
     end: usize,
     buffer_size: usize,
+    /// How far above the top pages are made resident.
+    lead: usize,
 }
 
 impl<'a> SharedSpace<'a> {
     /// # Safety
     /// The world is stopped, and nothing else uses `free` while the result lives.
     pub unsafe fn new(spaces: &'a Spaces, crew: &Crew, free: Range<usize>) -> Self {
-        SharedSpace { spaces, top: AtomicUsize::new(free.start), end: free.end, buffer_size: buffer_size(crew) }
+        SharedSpace {
+            spaces,
+            top: AtomicUsize::new(free.start),
+            end: free.end,
+            buffer_size: buffer_size(crew),
+            lead: crew.size() * HUGE_PAGE,
+        }
     }
 
     pub fn top(&self) -> usize {
@@ -43,7 +52,16 @@ impl<'a> SharedSpace<'a> {
     }
 
     fn claim(&self, size: usize) -> Option<usize> {
-        self.top.try_update(Relaxed, Relaxed, |top| Some(top + size).filter(|&top| top <= self.end)).ok()
+        let start =
+            self.top.try_update(Relaxed, Relaxed, |top| Some(top + size).filter(|&top| top <= self.end)).ok()?;
+        // All workers reach a new huge page at about the same time, and the kernel would clear one for each of them.
+        // So the first to enter a page sees to one further on, while the others go on copying.
+        let page = start.next_multiple_of(HUGE_PAGE);
+        if page < start + size {
+            let ahead = page + self.lead;
+            self.spaces.mapping.populate(ahead..self.end.min(ahead + HUGE_PAGE));
+        }
+        Some(start)
     }
 }
 

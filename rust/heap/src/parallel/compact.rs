@@ -17,6 +17,7 @@ use layout::Ref;
 
 use crate::compact::Compactor;
 use crate::crew::{Crew, Grain};
+use crate::memory::HUGE_PAGE;
 use crate::spaces::Spaces;
 
 struct Chunk {
@@ -40,6 +41,11 @@ pub unsafe fn run(crew: &Crew, spaces: &Spaces, compactor: &Compactor, fixed: im
             }
         }
         crew.for_each(&parts, |(address, part)| compactor.update(spaces.classes.view(*address), part.clone()));
+
+        // Neighbouring chunks would reach a new huge page together, and the kernel would clear one for each of them.
+        let growth = compactor.sources()[0].end.next_multiple_of(HUGE_PAGE)..compactor.top;
+        let pages = Vec::from_iter(growth.step_by(HUGE_PAGE));
+        crew.for_each(&pages, |&page| spaces.mapping.populate(page..compactor.top.min(page + HUGE_PAGE)));
 
         let mut chunks = Vec::new();
         for source in compactor.sources() {
