@@ -6,6 +6,7 @@ use heap::Collection;
 use layout::object::{CLASS_OFFSET, HEADER_SIZE, MAX_SMALL_SIZE};
 use layout::{ClassId, Ref};
 
+use crate::gc::allocated;
 use crate::metadata::ClassRef;
 use crate::object::Obj;
 use crate::runtime::{Exception, JResult, Requests, Running, Thread};
@@ -19,7 +20,7 @@ const STRESS_INTERVAL: usize = 24 << 10;
 pub(crate) fn object(t: &Running, class: ClassId, size: usize) -> JResult<Ref> {
     let object = match size {
         ..=MAX_SMALL_SIZE => t.carrier().bump(size).map_or_else(|| slowly(t, || refill_zeroed(t.thread(), size)), Ok),
-        _ => slowly(t, || t.vm().heap.allocate_large(size)),
+        _ => large(t, size, || t.vm().heap.allocate_large(size)),
     }?;
     // SAFETY: the memory is fresh and has room for a header.
     unsafe { object.at::<ClassId>(CLASS_OFFSET).write(class) };
@@ -30,6 +31,7 @@ pub(crate) fn object(t: &Running, class: ClassId, size: usize) -> JResult<Ref> {
 pub(crate) fn pinned(t: &Running, class: ClassRef, size: usize, overdraw: bool) -> JResult<Obj<'_>> {
     let attempt = || t.vm().heap.allocate_pinned(size, overdraw);
     let object = attempt().map_or_else(|| slowly(t, attempt), Ok)?;
+    allocated::count(t.thread(), size as i64);
     // SAFETY: the memory is fresh and has room for a header.
     unsafe {
         object.at::<ClassId>(CLASS_OFFSET).write(class.id());
@@ -62,9 +64,14 @@ fn refill_zeroed(thread: &Thread, size: usize) -> Option<Ref> {
     refill(thread, size, false).inspect(|&memory| unsafe { arch::zero_new_object(memory, size) })
 }
 
+/// Allocates a large object of `size` bytes, by way of `attempt`.
+pub(crate) fn large(t: &Running, size: usize, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
+    slowly(t, attempt).inspect(|_| allocated::count(t.thread(), size as i64))
+}
+
 /// Repeats `attempt` after ever harder collections, and in the end throws `OutOfMemoryError`.
 #[cold]
-pub(crate) fn slowly(t: &Running, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
+fn slowly(t: &Running, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
     if let Some(memory) = by_collecting(t, &attempt) {
         return Ok(memory);
     }
@@ -105,11 +112,13 @@ fn by_collecting(t: &Running, attempt: &dyn Fn() -> Option<Ref>) -> Option<Ref> 
 /// Gives the thread a new buffer, and takes `size` bytes from it. The caller is `thread`, and is running.
 fn refill(thread: &Thread, size: usize, overdraw: bool) -> Option<Ref> {
     let tlab = &thread.carrier().info.tlab;
+    let unused = allocated::unused(thread);
     let memory = thread.vm().heap.refill(tlab, size, overdraw)?;
     if gc::is_under_stress(thread) {
         // A short buffer brings the thread back here soon. Its size is whole words, and the interval on average.
         let allowance = thread.carrier().random() as usize % STRESS_INTERVAL / 8 * 16;
         tlab.end.set(tlab.end.get().min(tlab.top.get() + allowance));
     }
+    allocated::count(thread, size as i64 + allocated::unused(thread) - unused);
     Some(memory)
 }

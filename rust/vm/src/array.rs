@@ -30,7 +30,7 @@ pub unsafe fn from_memory(t: &Running, class: ClassRef, length: i32, elements: *
     let size = checked_size(t, class, length)?;
     let array = match size {
         ..=MAX_SMALL_SIZE => allocate::object(t, class.id(), size),
-        _ => allocate::slowly(t, || t.vm().heap.allocate_large_unzeroed(size)),
+        _ => allocate::large(t, size, || t.vm().heap.allocate_large_unzeroed(size)),
     }?;
     // SAFETY: the memory is fresh and of that size, and its header and padding are written too.
     unsafe {

@@ -40,6 +40,7 @@ pub static TABLES: &[&[Binding]] = &[
     intrinsics::sort::LEAVES,
     intrinsics::strings::LEAVES,
     management::NATIVES,
+    management::allocation::NATIVES,
     management::system::NATIVES,
     management::threads::NATIVES,
     misc::NATIVES,

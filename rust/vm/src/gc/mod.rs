@@ -3,6 +3,7 @@
 //!
 //! A collection runs on the thread that asks for it, with the world stopped. So whatever here collects is a safepoint.
 
+pub mod allocated;
 pub mod cycles;
 
 use std::sync::atomic::Ordering;
@@ -157,8 +158,7 @@ fn collect_stopped(world: &World, collection: Collection, host: Option<&HostGrap
     is_collecting.store(true, Ordering::Relaxed);
     let _done = Finally(|| is_collecting.store(false, Ordering::Relaxed));
     for thread in &world.threads {
-        thread.carrier().info.tlab.top.set(0);
-        thread.carrier().info.tlab.end.set(0);
+        allocated::give_up_buffer(thread);
     }
     let asks_for_full = !matches!(collection, Collection::Young);
     vm.monitors.deflate(asks_for_full);

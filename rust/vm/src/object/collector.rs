@@ -3,7 +3,7 @@
 //! It is only data, here so that the VM can hold it. `gc` has the operations.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use layout::Ref;
@@ -15,6 +15,8 @@ use crate::sync::Lock;
 pub(crate) struct Collector {
     pub reserves: OnceLock<Reserves>,
     pub count: AtomicU64,
+    /// The bytes that all threads have been given to allocate from (see `gc::allocated`).
+    pub granted: AtomicI64,
     pub was_exhausted: AtomicBool,
     /// Under stress, how many chances to collect are let go, since a deep stack or a large heap makes each slow.
     pub stress_rest: AtomicUsize,

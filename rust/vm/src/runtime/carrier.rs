@@ -40,6 +40,8 @@ pub(crate) struct Carrier {
     pub parker: Parker,
     pub host_state: AtomicUsize,
     pub slow_paths: SlowPaths,
+    /// The bytes that it has been given to allocate from (see `gc::allocated`).
+    pub granted: Cell<i64>,
     /// Whether compiled code exhausted the heap, so that the interpreter's next allocation must check.
     pub awaits_allocation: Cell<bool>,
     /// Whether the host is collecting its garbage for this thread.
@@ -120,6 +122,7 @@ impl Carrier {
             parker: Parker::default(),
             host_state: AtomicUsize::new(0),
             slow_paths: SlowPaths::default(),
+            granted: Cell::new(0),
             awaits_allocation: Cell::new(false),
             is_reclaiming: Cell::new(false),
             is_collecting: AtomicBool::new(false),

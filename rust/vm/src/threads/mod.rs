@@ -20,7 +20,7 @@ use crate::object::Obj;
 use crate::runtime::{DEFAULT_STACK, JResult, Origin, Running, STACK_RESERVE, Thread, Vm};
 use crate::sync::OsThread;
 use crate::wait::{self, status};
-use crate::{args, call, keep, monitor, string};
+use crate::{args, call, gc, keep, monitor, string};
 
 /// Gives a bare thread its `java.lang.Thread`, in the main group.
 pub fn become_java(t: &Running, name: &str, is_daemon: bool) -> JResult<()> {
@@ -89,6 +89,7 @@ pub fn finish(t: &Running) {
         monitor::notify(t, object, true)?;
         monitor::unlock(t, object)
     });
+    gc::allocated::give_up_buffer(t.thread());
 }
 
 /// Whether another thread that Java started, and that is no daemon, is still alive.

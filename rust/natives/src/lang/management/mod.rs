@@ -2,6 +2,7 @@
 //! here, and the others in the submodules. The heap is one pool with one collector. What the VM does
 //! not track, it reports as unsupported or as -1.
 
+pub mod allocation;
 pub mod dump;
 pub mod system;
 pub mod threads;
@@ -20,12 +21,13 @@ const HELPER: &str = "sun/management/ManagementFactoryHelper";
 const UNKNOWN: i64 = -1;
 
 /// The optional features that the beans have.
-const SUPPORTED: [&str; 5] = [
+const SUPPORTED: &[&str] = &[
     "compTimeMonitoringSupport",
     "currentThreadCpuTimeSupport",
     "objectMonitorUsageSupport",
     "otherThreadCpuTimeSupport",
     "synchronizerUsageSupport",
+    "threadAllocatedMemorySupport",
 ];
 
 pub static NATIVES: &[Binding] = natives!(
@@ -39,7 +41,7 @@ pub static NATIVES: &[Binding] = natives!(
         "getVersion0()Ljava/lang/String;" => |t| vm::string::new(t, "4.0"),
         "initOptionalSupportFields()V" => |t: &Running| {
             let class = library::class(t, "sun/management/VMManagementImpl")?;
-            SUPPORTED.into_iter().for_each(|feature| library::set_static(t, class, feature, true));
+            SUPPORTED.iter().for_each(|feature| library::set_static(t, class, feature, true));
             Ok(())
         },
         "getProcessId()I" => |_: &Running| Ok(std::process::id() as i32),

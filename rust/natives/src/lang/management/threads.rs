@@ -31,7 +31,6 @@ pub static NATIVES: &[Binding] = natives!(
         },
         "isThreadCpuTimeEnabled()Z" => |t: &Running| Ok(!t.vm().extension::<Counts>().is_cpu_time_off.load(Relaxed)),
         "isThreadContentionMonitoringEnabled()Z" => no,
-        "isThreadAllocatedMemoryEnabled()Z" => no,
     }
     "sun/management/ThreadImpl" {
         "getThreads()[Ljava/lang/Thread;" => all_threads,
@@ -87,7 +86,7 @@ pub(super) fn id_of(thread: Obj) -> i64 {
     thread.get("tid")
 }
 
-fn by_id<'t>(threads: &[Obj<'t>]) -> FxHashMap<i64, Obj<'t>> {
+pub(super) fn by_id<'t>(threads: &[Obj<'t>]) -> FxHashMap<i64, Obj<'t>> {
     threads.iter().map(|&thread| (id_of(thread), thread)).collect()
 }
 
