@@ -3,13 +3,13 @@
 //! A thread may be woken for no reason, so each wait here is a loop on its condition. It polls every time round.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 use std::time::{Duration, Instant};
 
 use crate::gc;
 use crate::object::Obj;
-use crate::runtime::{Abort, JResult, Running, stop};
+use crate::runtime::{Abort, JResult, Running, Thread, World, stop};
 
 /// The values of a thread's `threadStatus` field.
 pub mod status {
@@ -30,10 +30,49 @@ pub fn set_status(t: &Running, status: i32) {
 
 /// Runs `wait` with the status that `Thread.getState` should report meanwhile.
 pub fn with_status<R>(t: &Running, status: i32, wait: impl FnOnce() -> R) -> R {
+    let life = &t.thread().life;
+    let stalls = if status == status::BLOCKED { &life.blocked } else { &life.waited };
+    stalls.begin(are_stalls_timed(t));
     set_status(t, status);
     let result = wait();
     set_status(t, status::RUNNABLE);
+    stalls.end();
     result
+}
+
+/// How often a thread has stalled in one way, and for how long if that is being timed.
+#[derive(Clone, Copy)]
+pub struct Stalled {
+    pub count: u64,
+    pub time: Option<Duration>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contention {
+    pub blocked: Stalled,
+    pub waited: Stalled,
+}
+
+pub fn contention_of(world: &World, thread: &Thread) -> Contention {
+    let is_timed = are_stalls_timed(world.current);
+    let [blocked, waited] = [&thread.life.blocked, &thread.life.waited]
+        .map(|stalls| Stalled { count: stalls.count(), time: is_timed.then(|| stalls.time()) });
+    Contention { blocked, waited }
+}
+
+pub fn are_stalls_timed(t: &Running) -> bool {
+    t.vm().times_stalls.load(Relaxed)
+}
+
+pub fn set_stalls_timed(t: &Running, is_timed: bool) {
+    t.vm().times_stalls.store(is_timed, Relaxed);
+}
+
+pub fn reset_stall_times(world: &World) {
+    for thread in &world.threads {
+        thread.life.blocked.reset_time();
+        thread.life.waited.reset_time();
+    }
 }
 
 pub fn is_interrupted(t: &Running) -> bool {

@@ -20,6 +20,7 @@ mod running;
 mod safepoint;
 mod seams;
 mod slow_paths;
+mod stalls;
 pub mod stop;
 mod thread;
 mod vm;

@@ -13,6 +13,7 @@ use layout::Ref;
 
 use super::carrier::Carrier;
 use super::java_stack::JavaStack;
+use super::stalls::Stalls;
 use super::{Requests, Vm};
 use crate::arch;
 use crate::metadata::Root;
@@ -52,6 +53,8 @@ pub(crate) struct Life {
     /// Whether it is asked to turn dormant, and whether it is unwinding in order to.
     pub must_retire: AtomicBool,
     pub has_retired: Cell<bool>,
+    pub blocked: Stalls,
+    pub waited: Stalls,
 }
 
 /// Why Java started a thread.

@@ -65,6 +65,8 @@ pub struct Vm {
     pub(crate) monitors: Monitors,
     pub(crate) bindings: Bindings,
     pub(crate) c: CState,
+    /// Whether threads time how long they block and wait.
+    pub(crate) times_stalls: AtomicBool,
     /// Those of the threads that have ended.
     pub(super) past_slow_paths: SlowPaths,
     pub(crate) booted: AtomicBool,
@@ -110,6 +112,7 @@ impl Vm {
             safepoints: Safepoints::default(),
             monitors: Monitors::default(),
             c: CState::default(),
+            times_stalls: AtomicBool::new(false),
             past_slow_paths: SlowPaths::default(),
             booted: AtomicBool::new(false),
             termination: OnceLock::new(),

@@ -28,6 +28,7 @@ const SUPPORTED: &[&str] = &[
     "otherThreadCpuTimeSupport",
     "synchronizerUsageSupport",
     "threadAllocatedMemorySupport",
+    "threadContentionMonitoringSupport",
 ];
 
 pub static NATIVES: &[Binding] = natives!(

@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
 
 use rustc_hash::FxHashMap;
 use vm::native::Binding;
+use vm::wait::{self, Contention, Stalled};
 use vm::{
     Activation, JResult, Obj, Running, Thread, World, args, array, instance, library, monitor, natives, status, threads,
 };
 
 use super::UNKNOWN;
+use crate::lang::backtrace;
 use crate::lang::system::read_clock;
 use crate::lang::thread::{all_threads, frames_of, platform_threads};
-use crate::lang::{backtrace, no};
 
 const THREAD_INFO: &str = "java/lang/management/ThreadInfo";
 const OWNABLE: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
@@ -30,7 +31,7 @@ pub static NATIVES: &[Binding] = natives!(
             Ok(platform_threads(t).into_iter().filter_map(holder).filter(|holder| holder.get("daemon")).count() as i32)
         },
         "isThreadCpuTimeEnabled()Z" => |t: &Running| Ok(!t.vm().extension::<Counts>().is_cpu_time_off.load(Relaxed)),
-        "isThreadContentionMonitoringEnabled()Z" => no,
+        "isThreadContentionMonitoringEnabled()Z" => |t: &Running| Ok(wait::are_stalls_timed(t)),
     }
     "sun/management/ThreadImpl" {
         "getThreads()[Ljava/lang/Thread;" => all_threads,
@@ -48,6 +49,15 @@ pub static NATIVES: &[Binding] = natives!(
         "getThreadUserCpuTime1([J[J)V" => |t: &Running, ids, times| times_of(t, ids, times, USER_CLOCK),
         "setThreadCpuTimeEnabled0(Z)V" => |t: &Running, is_enabled: bool| {
             t.vm().extension::<Counts>().is_cpu_time_off.store(!is_enabled, Relaxed);
+            Ok(())
+        },
+        "setThreadContentionMonitoringEnabled0(Z)V" => |t: &Running, is_enabled: bool| {
+            wait::set_stalls_timed(t, is_enabled);
+            Ok(())
+        },
+        // The library passes only the id 0, which stands for all threads.
+        "resetContentionTimes0(J)V" => |t: &Running| {
+            t.stop_world(|world| wait::reset_stall_times(world));
             Ok(())
         },
         "resetPeakThreadCount0()V" => |t: &Running| {
@@ -193,6 +203,7 @@ struct Snapshot<'t> {
     thread: Obj<'t>,
     status: i32,
     wait: Option<Wait<'t>>,
+    contention: Contention,
     frames: Vec<Activation>,
     monitors: Vec<Held<'t>>,
     synchronizers: Vec<Obj<'t>>,
@@ -222,8 +233,9 @@ fn thread_infos<'t>(
             let record = threads::of(t, thread)?;
             let monitors = if with_monitors { monitors_of(t, world, &record, frames.len()) } else { Vec::new() };
             let synchronizers = owned.get(&id_of(thread)).cloned().unwrap_or_default();
+            let contention = wait::contention_of(world, &record);
             let wait = wait_of(t, world, thread);
-            Some(Snapshot { thread, status: status_of(thread), wait, frames, monitors, synchronizers })
+            Some(Snapshot { thread, status: status_of(thread), wait, contention, frames, monitors, synchronizers })
         };
         Vec::from_iter(threads.iter().map(|thread| thread.and_then(take)))
     };
@@ -238,15 +250,29 @@ fn thread_infos<'t>(
 fn thread_info<'t>(t: &'t Running, snapshot: Snapshot) -> JResult<Obj<'t>> {
     let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
                       [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
-    let Snapshot { thread, status, wait, frames, monitors, synchronizers } = snapshot;
+    let Snapshot { thread, status, wait, contention, frames, monitors, synchronizers } = snapshot;
     let lock = wait.map(|wait| wait.lock);
     let owner = wait.and_then(|wait| wait.owner);
     let stack = backtrace::elements(t, &frames)?;
     let depths = array::of(t, &Vec::from_iter(monitors.iter().map(|held| held.depth)))?;
     let monitors = instance::array(t, t.known().object, monitors, |held| Ok(held.lock))?;
     let synchronizers = instance::array(t, t.known().object, synchronizers, Ok)?;
-    let count = UNKNOWN;
-    let time = UNKNOWN;
-    let values = args![thread, status, lock, owner, count, time, count, time, stack, monitors, depths, synchronizers];
+    let figures = |it: Stalled| (it.count as i64, it.time.map_or(UNKNOWN, |time| time.as_millis() as i64));
+    let (blocks, blocked_ms) = figures(contention.blocked);
+    let (waits, waited_ms) = figures(contention.waited);
+    let values = args![
+        thread,
+        status,
+        lock,
+        owner,
+        blocks,
+        blocked_ms,
+        waits,
+        waited_ms,
+        stack,
+        monitors,
+        depths,
+        synchronizers
+    ];
     library::construct(t, THREAD_INFO, descriptor, values)
 }
