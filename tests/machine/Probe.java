@@ -20,6 +20,9 @@ public class Probe {
         switch (what) {
             case "heap": return runtime.maxMemory() >> 20;
             case "processors": return runtime.availableProcessors();
+            case "workers":
+                System.gc();
+                return ManagementFactory.getPlatformMXBeans(com.sun.management.GarbageCollectorMXBean.class).get(0).getLastGcInfo().get("GcThreadCount");
             case "locale": return Locale.getDefault() + " " + Locale.getDefault(Locale.Category.FORMAT);
             case "arguments": return ManagementFactory.getRuntimeMXBean().getInputArguments();
             case "depth": return depth();

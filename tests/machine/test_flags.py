@@ -37,6 +37,8 @@ def run(command):
         ("-XX:MaxRAM=100m Probe heap", "50"),
         ("-XX:MaxRAM=1g -Xms400m Probe heap", "400"),
         ("-XX:ActiveProcessorCount=37 Probe processors", "37"),
+        ("-XX:ParallelGCThreads=3 Probe workers", "1"),
+        ("-XX:ParallelGCThreads=3 --stress gc Probe workers", "3"),
         ("-XX:MaxDirectMemorySize=1m Probe direct", "refused"),
         ("-XX:MaxJavaStackTraceDepth=7 Probe trace", "7"),
         ("-XX:MaxJavaStackTraceDepth=0 Probe trace", "3003"),

@@ -8,7 +8,7 @@ use layout::{ClassId, Ref};
 
 use crate::gc::allocated;
 use crate::metadata::ClassRef;
-use crate::object::Obj;
+use crate::object::{Cause, Obj};
 use crate::runtime::{Exception, JResult, Requests, Running, Thread};
 use crate::{arch, gc};
 
@@ -75,13 +75,13 @@ fn slowly(t: &Running, attempt: impl Fn() -> Option<Ref>) -> JResult<Ref> {
     if let Some(memory) = by_collecting(t, &attempt) {
         return Ok(memory);
     }
-    let has_room = gc::reclaim_from_host(t) && !gc::collect(t, Collection::Last);
+    let has_room = gc::reclaim_from_host(t) && !gc::collect_for(t, Cause::Allocation, Collection::Last);
     has_room.then(|| by_collecting(t, &attempt)).flatten().ok_or_else(|| t.raise(Exception::HeapExhausted))
 }
 
 /// Gives nothing if the heap is exhausted.
 fn by_collecting(t: &Running, attempt: &dyn Fn() -> Option<Ref>) -> Option<Ref> {
-    if gc::stop_awaiting_allocation(t) && gc::collect(t, Collection::Last) {
+    if gc::stop_awaiting_allocation(t) && gc::collect_for(t, Cause::Allocation, Collection::Last) {
         return None;
     }
     if gc::is_stress_collection_due(t.thread()) {
@@ -98,7 +98,7 @@ fn by_collecting(t: &Running, attempt: &dyn Fn() -> Option<Ref>) -> Option<Ref> 
             if let Some(memory) = attempt() {
                 return Some(memory);
             }
-            gc::collect(t, collection);
+            gc::collect_for(t, Cause::Allocation, collection);
         }
         // Other threads may have used up the nursery again, which is no lack of memory.
         match attempt() {

@@ -69,7 +69,7 @@ mod boot;
 pub use arch::copy_references;
 pub use boot::{CLOSE_PATIENCE, boot, close, restore};
 pub use class::{host, instance, library};
-pub use heap::Collection;
+pub use heap::{Collection, Stats as HeapStats};
 pub use interpreter::call_with_bits;
 pub use metadata::{
     Class, ClassRef, Classes, Field, FieldAccess, FieldRef, Form, Known, LinkError, Loader, LoaderRef, Meta, Method,

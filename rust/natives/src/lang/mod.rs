@@ -41,6 +41,7 @@ pub static TABLES: &[&[Binding]] = &[
     intrinsics::strings::LEAVES,
     management::NATIVES,
     management::allocation::NATIVES,
+    management::collections::NATIVES,
     management::system::NATIVES,
     management::threads::NATIVES,
     misc::NATIVES,

@@ -109,7 +109,7 @@ fn collect(t: &Running) -> JResult<()> {
         gc::reclaim_from_host(t);
     }
     if t.vm().config.flags.explicit_collections {
-        gc::collect(t, Collection::Full);
+        gc::collect_for(t, gc::reports::Cause::Program, Collection::Full);
     }
     Ok(())
 }

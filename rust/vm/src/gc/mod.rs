@@ -5,6 +5,7 @@
 
 pub mod allocated;
 pub mod cycles;
+pub mod reports;
 
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use self::cycles::{HostGraph, Trial};
 use crate::metadata::{Class, ClassRef, LoaderRef};
-use crate::object::Obj;
+use crate::object::{Cause, Obj, Report};
 use crate::runtime::{Running, Thread, World, walk};
 use crate::sync::Finally;
 
@@ -24,14 +25,19 @@ const STRESS_FULL_PERIOD: u32 = 64;
 
 /// Collects, and returns whether the live objects exceed the heap's maximum.
 pub fn collect(t: &Running, collection: Collection) -> bool {
-    let is_exhausted = t.stop_world(|world| collect_stopped(world, collection, None));
+    collect_for(t, Cause::Vm, collection)
+}
+
+/// The same, for a cause that the management beans name.
+pub fn collect_for(t: &Running, cause: Cause, collection: Collection) -> bool {
+    let is_exhausted = t.stop_world(|world| collect_stopped(world, cause, collection, None));
     announce_pending_references(t);
     is_exhausted
 }
 
 /// A full collection that also finds the dead cycles through `host`.
 pub fn collect_cycles(t: &Running, host: &HostGraph) {
-    t.stop_world(|world| collect_stopped(world, Collection::Full, Some(host)));
+    t.stop_world(|world| collect_stopped(world, Cause::Vm, Collection::Full, Some(host)));
     announce_pending_references(t);
 }
 
@@ -39,7 +45,7 @@ pub fn collect_cycles(t: &Running, host: &HostGraph) {
 pub fn with_instances_of<'t, R>(t: &'t Running, class: &Class, work: impl FnOnce(&World<'t>, Vec<Obj<'t>>) -> R) -> R {
     let result = t.stop_world(|world| {
         // Eden cannot be searched, so it is emptied.
-        collect_stopped(world, Collection::Young, None);
+        collect_stopped(world, Cause::Vm, Collection::Young, None);
         let mut found = Vec::new();
         // SAFETY: the world is stopped, and what the heap holds is current whether it is reachable or not.
         unsafe {
@@ -77,8 +83,8 @@ pub(crate) fn collect_garbage(t: &Running) -> bool {
         if collector.count.load(Ordering::Relaxed) != seen {
             return collector.was_exhausted.load(Ordering::Relaxed);
         }
-        collect_stopped(world, if is_full { Collection::Full } else { Collection::Young }, None)
-            && collect_stopped(world, Collection::Last, None)
+        collect_stopped(world, Cause::Allocation, if is_full { Collection::Full } else { Collection::Young }, None)
+            && collect_stopped(world, Cause::Allocation, Collection::Last, None)
     });
     announce_pending_references(t);
     is_exhausted
@@ -151,7 +157,7 @@ pub fn take_pending_references(t: &Running) -> Option<Obj<'_>> {
 }
 
 /// Returns whether the live objects exceed the heap's maximum.
-fn collect_stopped(world: &World, collection: Collection, host: Option<&HostGraph>) -> bool {
+fn collect_stopped(world: &World, cause: Cause, collection: Collection, host: Option<&HostGraph>) -> bool {
     let vm = world.current.vm();
     let started = Instant::now();
     let is_collecting = &world.current.carrier().is_collecting;
@@ -169,10 +175,12 @@ fn collect_stopped(world: &World, collection: Collection, host: Option<&HostGrap
         unsafe { vm.heap.verify(&mut roots) }.expect("the heap is consistent");
     }
     roots.trial = host.map(|graph| Trial::begin(vm, graph));
-    vm.collector.peak_used.fetch_max(vm.heap.stats().used, Ordering::Relaxed);
+    let before = vm.heap.stats();
+    vm.collector.peak_used.fetch_max(before.used, Ordering::Relaxed);
     // SAFETY: as above, and no thread has a buffer.
     let outcome = unsafe { vm.heap.collect(collection, &mut roots) };
-    vm.collector.last_used.store(vm.heap.stats().used, Ordering::Relaxed);
+    let after = vm.heap.stats();
+    vm.collector.last_used.store(after.used, Ordering::Relaxed);
     vm.interned.after_collection(&vm.heap, outcome.full);
     if outcome.full {
         *vm.collector.last_full.lock() = Some(started);
@@ -192,6 +200,8 @@ fn collect_stopped(world: &World, collection: Collection, host: Option<&HostGrap
     vm.collector.count.fetch_add(1, Ordering::Relaxed);
     vm.collector.was_exhausted.store(outcome.exhausted, Ordering::Relaxed);
     vm.tiering.note_pause(started, outcome.full);
+    let ended = Instant::now();
+    reports::add(vm, Report { cause, is_full: outcome.full, workers: outcome.workers, started, ended, before, after });
     outcome.exhausted
 }
 

@@ -2,10 +2,12 @@
 //!
 //! It is only data, here so that the VM can hold it. `gc` has the operations.
 
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
+use heap::Stats;
 use layout::Ref;
 
 use crate::metadata::Root;
@@ -28,6 +30,37 @@ pub(crate) struct Collector {
     pub pending: Lock<Vec<Ref>>,
     /// The id of the thread that waits for them.
     pub handler: AtomicU32,
+    pub reports: Lock<Reports>,
+}
+
+#[derive(Default)]
+pub(crate) struct Reports {
+    pub last: Option<Report>,
+    /// Those that the listener has yet to take, while it wants them.
+    pub backlog: Option<VecDeque<Report>>,
+    /// The id of its thread.
+    pub listener: Option<u32>,
+}
+
+/// What one collection did.
+#[derive(Clone, Copy)]
+pub struct Report {
+    pub cause: Cause,
+    pub is_full: bool,
+    pub workers: usize,
+    pub started: Instant,
+    pub ended: Instant,
+    pub before: Stats,
+    pub after: Stats,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause {
+    Allocation,
+    /// `System.gc`.
+    Program,
+    /// Any other need, such as to pin an array or to search the heap.
+    Vm,
 }
 
 /// What the VM throws when it cannot allocate or call.

@@ -15,6 +15,7 @@ mod value;
 pub use self::array::Element;
 pub use self::c_references::{CRef, CRefKind, Locals};
 pub(crate) use self::c_references::{Mark, Slots};
+pub use self::collector::{Cause, Report};
 pub(crate) use self::collector::{Collector, Reserves};
 pub use self::globals::{Global, Globals, WeakGlobal};
 pub use self::handle::Obj;

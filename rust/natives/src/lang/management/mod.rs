@@ -3,6 +3,7 @@
 //! not track, it reports as unsupported or as -1.
 
 pub mod allocation;
+pub mod collections;
 pub mod dump;
 pub mod system;
 pub mod threads;
@@ -12,18 +13,20 @@ use std::time::Instant;
 
 use vm::jit::Jit;
 use vm::native::Binding;
-use vm::{Global, JResult, Obj, Running, args, gc, instance, library, natives, string};
+use vm::{Global, HeapStats, JResult, Obj, Running, args, gc, instance, library, natives, string};
 
 use super::system::{current_time_millis, processors};
 use super::{ignore, misc, no, string_array};
 
 const HELPER: &str = "sun/management/ManagementFactoryHelper";
+const COLLECTOR_NAME: &str = "Generational";
 const UNKNOWN: i64 = -1;
 
 /// The optional features that the beans have.
 const SUPPORTED: &[&str] = &[
     "compTimeMonitoringSupport",
     "currentThreadCpuTimeSupport",
+    "gcNotificationSupport",
     "objectMonitorUsageSupport",
     "otherThreadCpuTimeSupport",
     "synchronizerUsageSupport",
@@ -85,13 +88,6 @@ pub static NATIVES: &[Binding] = natives!(
         "getCollectionCount()J" => |t: &Running| Ok(t.vm().heap.stats().collections as i64),
         "getCollectionTime()J" => |t: &Running| Ok((t.vm().heap.stats().pause_seconds * 1e3) as i64),
     }
-    // No collection is kept in detail.
-    "com/sun/management/internal/GcInfoBuilder" {
-        "getNumGcExtAttributes(Ljava/lang/management/GarbageCollectorMXBean;)I" => |_: &Running| Ok(0),
-        "getLastGcInfo0(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C\
-         [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;" =>
-            |_: &Running| Ok(None::<Obj>),
-    }
     // HotSpot's options, of which this VM has none.
     "com/sun/management/internal/Flag" {
         "initialize()V" => ignore,
@@ -134,9 +130,12 @@ fn usage(t: &Running, _this: (), is_heap: bool) -> JResult<Obj<'_>> {
 }
 
 fn heap_usage(t: &Running, used: usize) -> JResult<Obj<'_>> {
-    let stats = t.vm().heap.stats();
-    let committed = stats.capacity.max(used);
-    new_usage(t, used, committed, committed.max(stats.max) as i64)
+    usage_of(t, HeapStats { used, ..t.vm().heap.stats() })
+}
+
+fn usage_of(t: &Running, stats: HeapStats) -> JResult<Obj<'_>> {
+    let committed = stats.capacity.max(stats.used);
+    new_usage(t, stats.used, committed, committed.max(stats.max) as i64)
 }
 
 fn new_usage(t: &Running, used: usize, committed: usize, max: i64) -> JResult<Obj<'_>> {
@@ -168,12 +167,10 @@ fn pools(t: &Running) -> JResult<Obj<'_>> {
 
 fn managers(t: &Running) -> JResult<Obj<'_>> {
     only_bean(t, "java/lang/management/MemoryManagerMXBean", &t.vm().extension::<Record>().collector, || {
-        library::construct(
-            t,
-            "sun/management/GarbageCollectorImpl",
-            "(Ljava/lang/String;)V",
-            args![string::new(t, "Generational")?],
-        )
+        // A library without the module `jdk.management` has only the plain bean.
+        let detailed = "com/sun/management/internal/GarbageCollectorExtImpl";
+        let class = library::find_class(t, detailed)?.map_or("sun/management/GarbageCollectorImpl", |_| detailed);
+        library::construct(t, class, "(Ljava/lang/String;)V", args![string::new(t, COLLECTOR_NAME)?])
     })
 }
 
