@@ -61,7 +61,7 @@ fn after_fork(py: Python, machine: &Machine, is_child: bool) -> PyResult<()> {
         return Err(Error::new_err(format!("a VM did not survive the fork: {error}")));
     }
     py.detach(|| forking.guest.outside_call(fork::after));
-    if forking.bridge.guests.by_thread.borrow(py).values().any(|guest| guest.is_in_call()) {
+    if forking.bridge.guests.by_thread.borrow(py).all().values().any(|guest| guest.is_in_call()) {
         forking.bridge.guests.ticker.ensure_running();
     }
     if is_child {
@@ -98,7 +98,7 @@ extern "C" fn enter_child() {
         // SAFETY: Python forks with the GIL held.
         let py = unsafe { Python::assume_attached() };
         // The others' calls never end, and new threads may get their OS ids.
-        bridge.guests.by_thread.borrow(py).extract_if(|&id, _| id != current_id()).for_each(std::mem::forget);
+        bridge.guests.by_thread.borrow(py).all().extract_if(|&id, _| id != current_id()).for_each(std::mem::forget);
         bridge.guests.ticker.watch_only(guest);
         guest.become_main();
         *failure = vm.enter_child().err();

@@ -15,10 +15,40 @@ use crate::gil::{self, GilCell};
 use crate::guest::{Guest, Origin, current_id};
 use crate::ticker::Ticker;
 
+/// The guests by [`current_id`]. Most calls come from the same thread as the last, whose guest is kept at hand.
+#[derive(Default)]
+pub struct ByThread {
+    all: FxHashMap<usize, Arc<Guest>>,
+    /// A copy of an entry of `all`, so dropping it never drops a guest.
+    latest: Option<(usize, Arc<Guest>)>,
+}
+
+impl ByThread {
+    #[inline(always)]
+    fn get(&mut self, id: usize) -> Option<Arc<Guest>> {
+        match &self.latest {
+            Some((latest, guest)) if *latest == id => Some(guest.clone()),
+            _ => self.look_up(id),
+        }
+    }
+
+    #[cold]
+    fn look_up(&mut self, id: usize) -> Option<Arc<Guest>> {
+        let guest = self.all.get(&id)?;
+        self.latest = Some((id, guest.clone()));
+        Some(guest.clone())
+    }
+
+    /// The whole table, which the caller may change.
+    pub fn all(&mut self) -> &mut FxHashMap<usize, Arc<Guest>> {
+        self.latest = None;
+        &mut self.all
+    }
+}
+
 #[derive(Default)]
 pub struct Guests {
-    /// By [`current_id`].
-    pub by_thread: GilCell<FxHashMap<usize, Arc<Guest>>>,
+    pub by_thread: GilCell<ByThread>,
     pub ticker: Ticker,
 }
 
@@ -26,7 +56,7 @@ impl Guests {
     /// The calling thread's.
     #[inline(always)]
     pub fn current(&self, py: Python) -> Option<Arc<Guest>> {
-        self.by_thread.borrow(py).get(&current_id()).cloned()
+        self.by_thread.borrow(py).get(current_id())
     }
 
     /// Runs a Java phase. The thread need not have a `java.lang.Thread`, and the VM may have exited.
@@ -69,7 +99,7 @@ impl Guests {
         guest.create_thread_state(t);
         guest.call_python(t, |py| {
             if is_open(py) {
-                self.by_thread.borrow(py).insert(current_id(), guest.clone());
+                self.by_thread.borrow(py).all().insert(current_id(), guest.clone());
             }
         });
         // SAFETY: only `dismiss`, after the thread's last Java, takes this reference back.
@@ -89,7 +119,7 @@ impl Guests {
         // SAFETY: such a thread has its guest from `adopt`, which leaked this reference.
         let guest = unsafe { Arc::from_raw(address) };
         let unlist = |guest, py: Python| {
-            let listed = self.by_thread.borrow(py).remove(&current_id());
+            let listed = self.by_thread.borrow(py).all().remove(&current_id());
             drop((guest, listed));
         };
         if !gil::has_thread_state() {

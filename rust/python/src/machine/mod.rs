@@ -66,7 +66,7 @@ impl Drop for Attachment {
     fn drop(&mut self) {
         Python::attach(|py| {
             let guests = &self.bridge.guests;
-            let guest = guests.by_thread.borrow(py).remove(&self.id);
+            let guest = guests.by_thread.borrow(py).all().remove(&self.id);
             if let Some(guest) = guest.filter(|_| self.id == current_id()) {
                 let _ = guests.cross(py, &guest, |t| {
                     guest.finish(t);
@@ -103,7 +103,7 @@ impl Machine {
     }
 
     /// Lets go of the Python objects whose peers have been collected.
-    #[inline]
+    #[inline(always)]
     pub fn release_dead(machine: &Bound<Machine>, vm: &Vm) {
         let held = &machine.get().bridge.held;
         if vm.globals.has_deaths() {
@@ -142,7 +142,7 @@ impl Machine {
         let attachment = Attachment { bridge: self.bridge.clone(), id: current_id() };
         self.with_open(py, |open| open.attachments.clone_ref(py))?.setattr(py, "attachment", attachment)?;
         // Another thread may have closed the VM while Python ran.
-        self.with_open(py, |_| self.bridge.guests.by_thread.borrow(py).insert(current_id(), guest.clone()))?;
+        self.with_open(py, |_| self.bridge.guests.by_thread.borrow(py).all().insert(current_id(), guest.clone()))?;
         self.bridge.guests.ticker.watch(&guest);
         Ok(guest)
     }
@@ -150,7 +150,7 @@ impl Machine {
     /// In the child of a fork that the VM was not taken through. It counts as closed, and nothing of it is touched.
     pub fn abandon(&self, py: Python) {
         std::mem::forget(self.open.borrow(py).take());
-        std::mem::forget(std::mem::take(&mut *self.bridge.guests.by_thread.borrow(py)));
+        std::mem::forget(std::mem::take(self.bridge.guests.by_thread.borrow(py).all()));
     }
 
     pub fn is_abandoned(&self, py: Python) -> bool {
@@ -199,7 +199,7 @@ impl Machine {
     fn close(&self, py: Python, at_exit: bool) {
         let patience = if at_exit { PATIENCE_AT_EXIT } else { vm::CLOSE_PATIENCE };
         let Some(open) = self.open.borrow(py).take() else { return };
-        let guests = std::mem::take(&mut *self.bridge.guests.by_thread.borrow(py));
+        let guests = std::mem::take(self.bridge.guests.by_thread.borrow(py).all());
         let this = self.own().borrow(py).take();
         let have_threads_ended = py.detach(|| {
             let have_ended = vm::close(&open.vm, patience);
