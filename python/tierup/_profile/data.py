@@ -35,14 +35,15 @@ MAX_ENTRIES = _core.PROFILE_MAX_ENTRIES
 
 Dropped = Counter[str]
 """What a format could not hold: counts by description."""
+Rows = tuple[tuple[str, int], ...]
+"""Classes with their counts, sorted by class."""
 
 
 class Site(NamedTuple):
     """What one place in a method has seen. docs/profiles.md says what each kind of site keeps in each field."""
 
     counts: tuple[int, ...] = ()
-    classes: tuple[tuple[str, int], ...] = ()
-    """Rows of class and count, sorted by class."""
+    classes: Rows = ()
     overflow: int = 0
     """How often the class was none of the rows. Any at all makes the site megamorphic."""
     null_seen: bool = False
@@ -56,20 +57,33 @@ class Site(NamedTuple):
         return self.overflow > 0 or len(self.classes) >= CACHE_ROWS
 
     def union(self, other: Site) -> Site:
-        rows = dict(self.classes)
-        rows.update((name, max(count, rows.get(name, 0))) for name, count in other.classes)
-        ranked = sorted(rows.items(), key=lambda row: (-row[1], row[0]))
-        return Site(
-            counts=tuple(map(max, zip_longest(self.counts, other.counts, fillvalue=0))),
-            classes=tuple(sorted(ranked[:CACHE_ROWS])),
-            overflow=max(self.overflow, other.overflow, *(max(count, 1) for _, count in ranked[CACHE_ROWS:])),
-            null_seen=self.null_seen or other.null_seen,
-            missing_types=self.missing_types or other.missing_types,
-            values=tuple(
+        """A large program's exit waits for many of these, and most sites have only counts or only one class."""
+        counts, rows, overflow, null_seen, missing_types, values = self
+        if counts != other.counts:
+            counts = tuple(map(max, zip_longest(counts, other.counts, fillvalue=0)))
+        if len(rows) == len(other.classes) == 1 and rows[0][0] == other.classes[0][0]:
+            rows = max(rows, other.classes)
+        elif rows or other.classes:
+            rows, left_out = _union_of_rows(rows, other.classes)
+            overflow = max(overflow, left_out)
+        if values != other.values:
+            values = tuple(
                 (a or b if a == b or not (a and b) else MANY, a_null or b_null)
-                for (a, a_null), (b, b_null) in zip_longest(self.values, other.values, fillvalue=("", False))
-            ),
-        )
+                for (a, a_null), (b, b_null) in zip_longest(values, other.values, fillvalue=("", False))
+            )
+        overflow = max(overflow, other.overflow)
+        return Site(counts, rows, overflow, null_seen or other.null_seen, missing_types or other.missing_types, values)
+
+
+def _union_of_rows(first: Rows, second: Rows) -> tuple[Rows, int]:
+    """Return the commonest rows, and the overflow that the others make."""
+    rows = dict(first)
+    for name, count in second:
+        rows[name] = max(count, rows.get(name, 0))
+    if len(rows) <= CACHE_ROWS:
+        return tuple(sorted(rows.items())), 0
+    ranked = sorted(rows.items(), key=lambda row: (-row[1], row[0]))
+    return tuple(sorted(ranked[:CACHE_ROWS])), max(ranked[CACHE_ROWS][1], 1)
 
 
 def sites_from_core(sites: list[tuple[str, tuple[Any, ...]]]) -> dict[str, Site]:
@@ -89,10 +103,10 @@ class MethodData(NamedTuple):
     """By kind and place, as in `call@12`. Never changed once made, so that profiles can share it."""
 
     def union(self, other: MethodData) -> MethodData:
-        sites = self.sites | other.sites
-        for place in self.sites.keys() & other.sites.keys():
-            if self.sites[place] != other.sites[place]:
-                sites[place] = self.sites[place].union(other.sites[place])
+        sites = dict(self.sites)
+        for place, site in other.sites.items():
+            own = sites.get(place, site)
+            sites[place] = site if own == site else own.union(site)
         return MethodData(self.flags | other.flags, sites)
 
 

@@ -26,7 +26,8 @@ def write(contents: Contents, dropped: Dropped) -> bytes:
         }
         for key, section in contents.sections.items()
     }
-    document = json.dumps({"containers": containers, "order": contents.order}, separators=(",", ":"))
+    whole = {"containers": containers, "order": contents.order}
+    document = json.dumps(whole, separators=(",", ":"), check_circular=False)
     return b"%s%d\n%s" % (MAGIC, _core.PROFILE_VERSION, zlib.compress(document.encode(), level=1))
 
 
