@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import signal
@@ -315,10 +316,12 @@ def test_fork_from_a_callback_and_from_another_thread(vm):
         return value, os.wait()[1]
 
     def interrupt():
+        run = vm.load_class("Many").run
+        gc.disable()  # Python drops a KeyboardInterrupt that strikes in a finaliser or a collector's callback
         signal.signal(signal.SIGVTALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
         with pytest.raises(KeyboardInterrupt):
-            vm.load_class("Many").run(1, 2**31 - 1)
+            run(1, 2**31 - 1)
         return "interrupted"
 
     assert in_child(fork_inside_java) == (10_001, 0)
