@@ -4,18 +4,27 @@
 //! compaction find an address by counting bits; of a fixed object, just the first.
 
 use std::io;
+use std::mem::take;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use layout::Ref;
 
-use crate::memory::{CARD, Table, prefetch};
+use crate::memory::{CARD, Pages, Table, prefetch};
 use crate::object::WORD;
 
 const _: () = assert!(CARD == 64 * WORD);
 
 /// All zeros outside a full collection.
 pub struct Bitmap(Table<u64>);
+
+/// One thread's way to set marks. An atomic write is dear, so it gathers those of one card.
+pub struct Pen<'a> {
+    bitmap: &'a Bitmap,
+    /// The start of the card, and its marks that only this thread knows.
+    card: usize,
+    bits: u64,
+}
 
 #[inline(always)]
 pub fn bit_index(address: usize) -> usize {
@@ -50,12 +59,12 @@ impl Bitmap {
         prefetch(self.0.entry(object.0) as usize);
     }
 
-    /// Marks the words of an unmarked object, or unmarks those of a marked one.
+    /// Unmarks the words of a marked object.
     ///
     /// # Safety
     /// The `size` bytes are in the heap and are at least a word, and no other thread uses the bitmap.
     #[inline(always)]
-    pub unsafe fn flip(&self, object: Ref, size: usize) {
+    pub unsafe fn unmark(&self, object: Ref, size: usize) {
         let mut entry = self.0.entry(object.0);
         let mut first = bit_index(object.0);
         let mut words = size / WORD;
@@ -71,26 +80,8 @@ impl Bitmap {
         }
     }
 
-    /// Marks the words of an object, and returns whether this was the first call to do so.
-    ///
-    /// # Safety
-    /// The `size` bytes are in the heap and are at least a word. Other threads only read and claim meanwhile.
-    #[inline(always)]
-    pub unsafe fn claim(&self, object: Ref, size: usize) -> bool {
-        // SAFETY: the table covers the object.
-        let entry = |address| unsafe { AtomicU64::from_ptr(self.0.entry(address)) };
-        let low_bits = |words: usize| u64::MAX >> 64_usize.saturating_sub(words);
-        let first = bit_index(object.0);
-        if entry(object.0).fetch_or(low_bits(size / WORD) << first, Relaxed) >> first & 1 != 0 {
-            return false;
-        }
-        let end = object.0 + size;
-        let mut card = (object.0 / CARD + 1) * CARD;
-        while card < end {
-            entry(card).fetch_or(low_bits((end - card) / WORD), Relaxed);
-            card += CARD;
-        }
-        true
+    pub fn pen(&self) -> Pen<'_> {
+        Pen { bitmap: self, card: 0, bits: 0 }
     }
 
     /// The stretches of marked words in `range`.
@@ -126,11 +117,49 @@ impl Bitmap {
         range.end
     }
 
-    pub fn expect_use(&self, range: &Range<usize>) {
-        self.0.expect_use(range);
+    pub fn expect_use(&self, range: &Range<usize>) -> Pages {
+        self.0.expect_use(range)
     }
 
     pub fn clear(&self) {
         self.0.reset();
+    }
+}
+
+impl Pen<'_> {
+    /// # Safety
+    /// `object` is in the heap.
+    #[inline(always)]
+    pub unsafe fn is_marked(&self, object: Ref) -> bool {
+        let own = if object.0 / CARD * CARD == self.card { self.bits } else { 0 };
+        // SAFETY: the caller's promise.
+        (own | unsafe { self.bitmap.card(object.0) }) >> bit_index(object.0) & 1 != 0
+    }
+
+    /// # Safety
+    /// The `size` bytes are in the heap and are at least a word. Other threads only read and mark meanwhile.
+    #[inline(always)]
+    pub unsafe fn mark(&mut self, object: Ref, size: usize) {
+        let end = object.0 + size;
+        let mut start = object.0;
+        while start < end {
+            let card = start / CARD * CARD;
+            if card != self.card {
+                self.publish();
+                self.card = card;
+            }
+            let words = (end.min(card + CARD) - start) / WORD;
+            self.bits |= u64::MAX >> (64 - words) << bit_index(start);
+            start = card + CARD;
+        }
+    }
+
+    /// Makes all its marks known to the bitmap.
+    #[inline(always)]
+    pub fn publish(&mut self) {
+        if self.bits != 0 {
+            // SAFETY: there are bits only for a card of the heap, which the table covers.
+            unsafe { AtomicU64::from_ptr(self.bitmap.0.entry(self.card)) }.fetch_or(take(&mut self.bits), Relaxed);
+        }
     }
 }

@@ -10,18 +10,22 @@ use crate::arena::Arena;
 use crate::compact::{Compactor, Pinned};
 use crate::crew::Crew;
 use crate::eden::Eden;
-use crate::memory::{CARD, HUGE_PAGE, fill};
+use crate::memory::{CARD, HUGE_PAGE, Pages, fill};
+use crate::paging::Pager;
 use crate::references::Discovered;
 use crate::roots::Roots;
 use crate::spaces::{Bump, Spaces};
 use crate::state::State;
 use crate::young::{self, Scavenger};
-use crate::{mark, parallel, sizing};
+use crate::{mark, parallel, sizing, slide};
 
 /// As a header, it is neither forwarded nor an aligned class id; as an address, it is not canonical.
 pub const POISON: u8 = 0xd9;
 /// With poison, eden starts where it last ended, for this long, so that stale references stay wrong.
 const POISONED_STRETCH: usize = 8 << 20;
+
+/// With this much in the old space, pages that may never be used are a small price for shorter pauses.
+const PAGED_AHEAD: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collection {
@@ -61,6 +65,8 @@ impl<'a> Collector<'a> {
     /// As for [`crate::Heap::collect`].
     pub unsafe fn collect(mut self, kind: Collection, roots: &mut dyn Roots) -> Outcome {
         let started = Instant::now();
+        self.state.pager = None;
+        let old_top = self.state.old.top;
         let small_spaces = [self.state.old.used(), self.state.survivors.used()];
         // SAFETY: both are sequences of objects, and nothing has moved yet.
         unsafe { self.state.views.choose_arrays_to_pin(self.spaces.classes, small_spaces) };
@@ -96,6 +102,10 @@ impl<'a> Collector<'a> {
             }
             self.reopen_eden(eden.end, is_full_asked_for || has_shrunk);
         }
+        // A program that asks for a full collection wants memory back.
+        if !is_full_asked_for {
+            self.start_pager(self.state.old.top.saturating_sub(old_top));
+        }
         self.state.collections += 1;
         self.state.paused += started.elapsed();
         Outcome { full, exhausted: full && self.state.tenured() > self.max, workers, pending }
@@ -115,6 +125,35 @@ impl<'a> Collector<'a> {
         let most = nursery + (state.eden_start - self.spaces.eden.start);
         let room = self.spaces.old.end - state.old.top;
         Crew::start(state.parallelism, young).filter(|crew| parallel::buffers::room_needed(crew, most) <= room)
+    }
+
+    /// In a large heap, readies the pages for the next collection, which is likely to tenure as many bytes as this one.
+    fn start_pager(&mut self, tenuring: usize) {
+        let spaces = self.spaces;
+        let state = &*self.state;
+        if state.old.used().len() < PAGED_AHEAD || state.parallelism.most_threads() < 2 {
+            return;
+        }
+        let pages = |space: &Range<usize>, start: usize, bytes: usize| {
+            Pages(spaces.mapping.clone(), start..space.end.min(start + bytes))
+        };
+        let eden = pages(&spaces.eden, state.eden_start, state.sizing.eden);
+        let mut wanted = Vec::new();
+        if self.is_full_due() {
+            for source in [&state.old.used(), &eden.1] {
+                wanted.extend([spaces.marks.expect_use(source), spaces.destinations.expect_use(source)]);
+            }
+        } else {
+            let survivors = &spaces.survivors[self.empty_survivor_space()];
+            let surviving = state.young_cost.min(sizing::survivor_for(state.sizing.eden));
+            wanted.extend([pages(survivors, survivors.start, surviving), pages(&spaces.old, state.old.top, tenuring)]);
+        }
+        wanted.insert(0, eden);
+        self.state.pager = Some(Pager::start(wanted));
+    }
+
+    fn empty_survivor_space(&self) -> usize {
+        usize::from(self.state.survivors.start == self.spaces.survivors[0].start)
     }
 
     fn is_full_due(&self) -> bool {
@@ -153,9 +192,8 @@ impl<'a> Collector<'a> {
         crew: Option<&Crew>,
     ) -> Vec<Ref> {
         let spaces = self.spaces;
+        let to = self.empty_survivor_space();
         let state = &mut *self.state;
-        // The survivor space that is not in use.
-        let to = usize::from(state.survivors.start == spaces.survivors[0].start);
         let mut scavenger = Scavenger::new(spaces, to, sizing::survivor_for(state.sizing.eden), state.old, discovered);
         // SAFETY: the world is stopped, and the arrays to pin are all in the nursery.
         let pending = unsafe {
@@ -218,22 +256,19 @@ impl<'a> Collector<'a> {
             let mut pinned = Vec::new();
             for array in take(&mut state.views.to_pin).into_iter().filter(|&array| is_live(array)) {
                 if let Some(copy) = copy_to_pinned(spaces, &mut state.pinned, array) {
-                    spaces.marks.flip(array, spaces.classes.view(array).size());
+                    spaces.marks.unmark(array, spaces.classes.view(array).size());
                     pinned.push(Pinned { from: array, to: copy });
                 }
             }
             for array in &state.views.lodgers {
-                spaces.marks.flip(Ref(array.start), array.len());
+                spaces.marks.unmark(Ref(array.start), array.len());
                 pinned.push(Pinned { from: Ref(array.start), to: Ref(array.start) });
             }
             pinned.sort_unstable();
             let compactor = Compactor::plan(spaces, [old.clone(), state.survivors.used(), eden], pinned);
             compactor.update_roots(roots);
             let fixed = state.pinned.objects().chain(state.large.objects());
-            match crew {
-                Some(crew) => parallel::compact::run(crew, spaces, &compactor, fixed),
-                None => compactor.finish(fixed),
-            }
+            slide::run(crew, spaces, &compactor, fixed);
             for reference in &mut pending {
                 *reference = compactor.new_address(*reference);
             }

@@ -1,4 +1,4 @@
-//! The second half of a full collection: sliding every live movable object down into the old space.
+//! The plan for the second half of a full collection, which slides every live movable object down into the old space.
 //!
 //! Objects keep their order, so each one moves to just after all the live words before it. The bitmap has a bit for
 //! each of those words. Planning adds them up card by card, and the rest of an address comes from counting within one
@@ -19,8 +19,8 @@ use std::ops::Range;
 use layout::Ref;
 
 use crate::bitmap::bit_index;
-use crate::memory::CARD;
-use crate::object::{Object, Slot, WORD};
+use crate::memory::{CARD, prefetch};
+use crate::object::{Slot, WORD};
 use crate::roots::Roots;
 use crate::spaces::Spaces;
 
@@ -135,81 +135,27 @@ impl<'a> Compactor<'a> {
         }
     }
 
-    /// Updates every live object, and moves those that can move.
-    ///
-    /// # Safety
-    /// `fixed` are the live objects that do not move. The objects are as they were when the plan was made.
-    pub unsafe fn finish(&self, fixed: impl Iterator<Item = Ref>) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            for object in fixed {
-                self.update(self.spaces.classes.view(object), 0..usize::MAX);
-            }
-            self.slide();
+    /// Starts to fetch what finding the object's new address takes. Returns false if it is known to stay.
+    #[inline(always)]
+    pub fn prepare_lookup(&self, object: Ref) -> bool {
+        let may_move = object.0 >= self.settled;
+        if may_move {
+            self.spaces.marks.prefetch(object);
+            prefetch(self.spaces.destinations.entry(object.0) as usize);
         }
+        may_move
     }
 
-    /// Updates the slots of an object. Of an array or of statics, only those in `window`.
-    ///
     /// # Safety
-    /// The object is live, and those slots have not been updated yet.
+    /// It is a slot of a live object, and has not been updated yet.
     #[inline(always)]
-    pub unsafe fn update(&self, object: Object, window: Range<usize>) {
-        // SAFETY: it is a slot of the object, and holds null or an old address by the caller's promise.
-        let update = |slot: Slot| unsafe {
+    pub unsafe fn update(&self, slot: Slot) {
+        // SAFETY: by the caller's promise it holds null or an old address.
+        unsafe {
             let target = self.new_address(*slot);
             // Not writing keeps pages shared with the parent of a fork.
             if target != *slot {
                 *slot = target;
-            }
-        };
-        object.for_each_slot_near(window, update);
-        if let Some(slot) = object.referent() {
-            update(slot);
-        }
-    }
-
-    /// Readies the objects that start in `run` for a move to `to`, and returns their size in all.
-    ///
-    /// # Safety
-    /// `run` begins with an object, all its words are marked, and it has not been updated yet.
-    #[inline(always)]
-    pub unsafe fn update_run(&self, run: Range<usize>, to: usize) -> usize {
-        let mut next = run.start;
-        while next < run.end {
-            // SAFETY: a marked word after an object starts an object.
-            unsafe {
-                let object = self.spaces.classes.view(Ref(next));
-                self.update(object, 0..usize::MAX);
-                self.spaces.starts.record(Ref(to + (next - run.start)), object.size());
-                next += object.size();
-            }
-        }
-        next - run.start
-    }
-
-    /// Moves each run of adjacent live objects with one copy.
-    ///
-    /// # Safety
-    /// It runs once, while the objects are as they were when the plan was made.
-    unsafe fn slide(&self) {
-        const LONGEST_RUN: usize = 16 << 10;
-        let marks = &self.spaces.marks;
-        let mut top = self.spaces.old.start;
-        for source in &self.sources {
-            let mut next = source.start;
-            // SAFETY: a marked word after a gap or after an object starts an object. Objects only
-            // move down and in order, so none is overwritten before it has moved.
-            unsafe {
-                while next < source.end {
-                    let start = marks.find(next..source.end, true);
-                    let end = marks.find(start..source.end.min(start + LONGEST_RUN), false);
-                    next = start + self.update_run(start..end, top);
-                    if top != start {
-                        std::ptr::copy(start as *const u8, top as *mut u8, next - start);
-                    }
-                    top += next - start;
-                }
             }
         }
     }

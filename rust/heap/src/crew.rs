@@ -10,8 +10,8 @@ use std::thread::{Builder, JoinHandle, available_parallelism};
 use parking_lot::Mutex;
 use rayon_core::{Scope, ThreadPool, ThreadPoolBuilder};
 
-/// A worker is worth its start if it has this much to trace, which takes some milliseconds.
-const BYTES_PER_WORKER: usize = 8 << 20;
+/// Workers start one after the other, so each gains less than the last. `n` of them need `n * n` times this much to trace.
+const UNIT_OF_WORK: usize = 1 << 20;
 const MOST_WORKERS: usize = 256;
 
 /// How many threads may collect, and when.
@@ -25,6 +25,12 @@ pub struct Parallelism {
     pub is_forced: bool,
 }
 
+impl Parallelism {
+    pub(crate) fn most_threads(self) -> usize {
+        self.threads.unwrap_or_else(|| available_parallelism().map_or(1, usize::from))
+    }
+}
+
 /// How finely work is divided.
 #[derive(Clone, Copy)]
 pub struct Grain {
@@ -34,7 +40,7 @@ pub struct Grain {
     pub bytes: usize,
 }
 
-const COARSE: Grain = Grain { steps: 1024, bytes: 256 << 10 };
+pub const COARSE: Grain = Grain { steps: 1024, bytes: 256 << 10 };
 const FINE: Grain = Grain { steps: 2, bytes: 8 << 10 };
 
 impl Grain {
@@ -94,11 +100,12 @@ pub struct Crew {
 impl Crew {
     /// A crew to trace about `bytes`. There is none if one thread will do, or the system refuses to start more.
     pub fn start(parallelism: Parallelism, bytes: usize) -> Option<Crew> {
-        let useful = if parallelism.is_forced { MOST_WORKERS } else { MOST_WORKERS.min(bytes / BYTES_PER_WORKER) };
+        let useful =
+            if parallelism.is_forced { MOST_WORKERS } else { MOST_WORKERS.min((bytes / UNIT_OF_WORK).isqrt()) };
         if useful < 2 {
             return None;
         }
-        let allowed = parallelism.threads.unwrap_or_else(|| available_parallelism().map_or(1, usize::from));
+        let allowed = parallelism.most_threads();
         if allowed < 2 {
             return None;
         }

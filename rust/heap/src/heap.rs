@@ -214,7 +214,9 @@ impl Heap {
 
     /// No thread may allocate until [`Heap::after_fork`]: the child would find zeros in place of the object.
     pub fn prepare_fork(&self) {
-        fork::withhold_free_pages(&self.spaces, &self.eden, &self.state.lock());
+        let mut state = self.state.lock();
+        state.pager = None;
+        fork::withhold_free_pages(&self.spaces, &self.eden, &state);
     }
 
     pub fn after_fork(&self, is_child: bool) {
@@ -295,6 +297,7 @@ impl Heap {
 impl Drop for Heap {
     /// Guards keep the address space, but only their own pages stay resident.
     fn drop(&mut self) {
+        self.state.get_mut().pager = None;
         let guards = self.state.get_mut().views.kept.iter().filter_map(Weak::upgrade);
         let mut arrays: Vec<_> = guards.map(|guard| guard.array.clone()).collect();
         arrays.sort_by_key(|array| array.start);

@@ -10,10 +10,10 @@
 //!
 //! The modules, each using only those before it:
 //! - `memory`, `object`, `walk`, `roots`: address space, the shape and sequence of objects, and the way to the VM.
-//! - `cards`, `bitmap`: the tables beside the heap.
+//! - `paging`, `cards`, `bitmap`: pages ahead of their use, and the tables beside the heap.
 //! - `sizing`, `eden`, `arena`, `spaces`: how large each space is, how it allocates, and where it lies.
 //! - `crew`: the threads of a large collection.
-//! - `references`, `compact`, `parallel`, `young`, `mark`: the phases of collections.
+//! - `references`, `marker`, `compact`, `slide`, `parallel`, `young`, `mark`: the phases of collections.
 //! - `views`, `state`: the books that the heap's lock guards.
 //! - `collect`, `verify`, `fork`: what is done while the world is stopped.
 //! - `heap`: the type that owns all of these.
@@ -28,12 +28,15 @@ mod eden;
 mod fork;
 mod heap;
 mod mark;
+mod marker;
 mod memory;
 mod object;
+mod paging;
 mod parallel;
 mod references;
 mod roots;
 mod sizing;
+mod slide;
 mod spaces;
 mod state;
 mod verify;

@@ -1,25 +1,22 @@
 //! The first half of a full collection: finding what is live.
-//!
-//! It is a depth-first search from the roots, with a stack of its own. An object is marked when it comes off the stack
-//! and not when it goes on, which gives the prefetch of its header time to complete.
 
 use std::mem::take;
 
 use layout::Ref;
 
-use crate::crew::Crew;
-use crate::memory::prefetch;
+use crate::crew::{COARSE, Crew};
+use crate::marker::Marker;
 use crate::object::Slot;
 use crate::parallel;
 use crate::references::{self, Discovered, Tracer};
 use crate::roots::Roots;
 use crate::spaces::Spaces;
 
-struct Marker<'a> {
+/// The part of the work that stays with the thread that collects.
+struct Marking<'a> {
     spaces: &'a Spaces,
     roots: &'a mut dyn Roots,
-    stack: Vec<Ref>,
-    discovered: Discovered,
+    marker: Marker<'a>,
 }
 
 /// Marks all that is reachable, and returns the references to enqueue.
@@ -33,27 +30,25 @@ pub unsafe fn run(
     discovered: Discovered,
     crew: Option<&Crew>,
 ) -> Vec<Ref> {
-    let mut marker = Marker { spaces, roots, stack: kept.to_vec(), discovered };
-    marker.roots.strong(true, &mut |root| {
-        if spaces.all().contains(&root.0) {
-            marker.stack.push(*root);
-        }
-    });
+    let mut marker = Marker::new(spaces, discovered);
+    marker.stack.extend(kept);
+    roots.strong(true, &mut |root| marker.stack.extend(spaces.all().contains(&root.0).then_some(*root)));
     // SAFETY: the stack holds objects.
     unsafe {
-        match crew {
-            Some(crew) => parallel::mark::run(crew, spaces, take(&mut marker.stack), &mut marker.discovered),
-            None => marker.drain(),
+        if let Some(crew) = crew {
+            parallel::mark::run(crew, spaces, take(&mut marker.stack), &mut marker.discovered);
         }
-        references::settle(&mut marker)
+        let mut marking = Marking { spaces, roots, marker };
+        marking.drain();
+        references::settle(&mut marking)
     }
 }
 
-impl Marker<'_> {
+impl Marking<'_> {
     /// Marks from the objects that `ask` gets out of the roots, and returns whether there were any.
     fn keep_given(&mut self, ask: impl FnOnce(&mut dyn Roots, &mut dyn FnMut(Ref))) -> bool {
-        ask(self.roots, &mut |object| self.stack.extend((!object.is_null()).then_some(object)));
-        let has_any = !self.stack.is_empty();
+        ask(self.roots, &mut |object| self.marker.stack.extend((!object.is_null()).then_some(object)));
+        let has_any = !self.marker.stack.is_empty();
         // SAFETY: the caller of `run` answers for the roots, so the stack holds objects.
         unsafe { self.drain() };
         has_any
@@ -64,40 +59,22 @@ impl Marker<'_> {
     /// # Safety
     /// The stack holds objects.
     unsafe fn drain(&mut self) {
-        let Marker { spaces, stack, discovered, .. } = self;
-        while let Some(address) = stack.pop() {
-            // SAFETY: the stack holds objects, whose slots hold objects or null.
-            unsafe {
-                if spaces.marks.is_marked(address) {
-                    continue;
-                }
-                let object = spaces.classes.view(address);
-                spaces.marks.flip(address, spaces.bytes_to_mark(object));
-                let mut reach = |target: Ref| {
-                    if !target.is_null() && !spaces.marks.is_marked(target) {
-                        prefetch(target.0);
-                        stack.push(target);
-                    }
-                };
-                object.for_each_slot(|slot| reach(*slot));
-                // A class lives as long as its mirror, and must outlive its instances.
-                if object.class.unloadable {
-                    reach(object.class.mirror);
-                }
-                if let Some(slot) = object.referent()
-                    && !(*slot).is_null()
-                    && !discovered.defer(object)
-                {
-                    reach(*slot);
+        // SAFETY: the caller's promise, and only objects are set aside as long arrays.
+        unsafe {
+            self.marker.advance(usize::MAX);
+            while let Some((array, whole)) = self.marker.long_arrays.pop() {
+                for part in COARSE.split(whole) {
+                    self.marker.scan_elements(array, part);
+                    self.marker.advance(usize::MAX);
                 }
             }
         }
     }
 }
 
-impl Tracer for Marker<'_> {
+impl Tracer for Marking<'_> {
     fn discovered(&mut self) -> &mut Discovered {
-        &mut self.discovered
+        &mut self.marker.discovered
     }
 
     unsafe fn is_live(&self, object: Ref) -> bool {
@@ -108,7 +85,7 @@ impl Tracer for Marker<'_> {
     unsafe fn keep(&mut self, slot: Slot) {
         // SAFETY: the slot holds an object.
         unsafe {
-            self.stack.push(*slot);
+            self.marker.stack.push(*slot);
             self.drain();
         }
     }

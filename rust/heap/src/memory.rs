@@ -5,7 +5,9 @@
 use std::io;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::Arc;
 
+pub const CACHE_LINE: usize = 64;
 pub const PAGE: usize = 4 << 10;
 pub const HUGE_PAGE: usize = 2 << 20;
 
@@ -13,6 +15,9 @@ pub struct Mapping {
     start: usize,
     bytes: usize,
 }
+
+/// A part of a mapping.
+pub struct Pages(pub Arc<Mapping>, pub Range<usize>);
 
 impl Mapping {
     pub fn new(bytes: usize) -> io::Result<Mapping> {
@@ -92,7 +97,7 @@ pub const CARD: usize = 1 << layout::object::CARD_SHIFT;
 
 /// An integer for each card of the heap, zero at first.
 pub struct Table<T> {
-    mapping: Mapping,
+    mapping: Arc<Mapping>,
     /// Where the entry for address 0 would be.
     bias: usize,
     entries: PhantomData<T>,
@@ -102,7 +107,7 @@ impl<T> Table<T> {
     pub fn new(heap: &Range<usize>) -> io::Result<Table<T>> {
         let mapping = Mapping::new((heap.len() / CARD * size_of::<T>()).next_multiple_of(PAGE) + PAGE)?;
         let bias = mapping.start.wrapping_sub(heap.start / CARD * size_of::<T>());
-        Ok(Table { mapping, bias, entries: PhantomData })
+        Ok(Table { mapping: Arc::new(mapping), bias, entries: PhantomData })
     }
 
     /// The entry for an address. It is valid if the address is in the heap.
@@ -112,12 +117,13 @@ impl<T> Table<T> {
     }
 
     /// Prepares for the use of most entries for `range`, in any order. If there are many, huge pages spare a fault for
-    /// each 4 KB of them, and most misses in the TLB.
-    pub fn expect_use(&self, range: &Range<usize>) {
+    /// each 4 KB of them, and most misses in the TLB. Returns where they are.
+    pub fn expect_use(&self, range: &Range<usize>) -> Pages {
         let entries = self.entry(range.start) as usize..self.entry(range.end) as usize;
         if entries.len() >= HUGE_PAGE {
-            self.mapping.prefer_huge_pages(entries);
+            self.mapping.prefer_huge_pages(entries.clone());
         }
+        Pages(self.mapping.clone(), entries)
     }
 
     /// Zeroes every entry, and gives the memory back.

@@ -8,8 +8,12 @@
 use crate::memory::PAGE;
 
 pub const SMALL_EDEN: usize = 4 << 20;
-/// Eden passes this size only beside a larger old generation.
+/// Eden passes this size only beside a larger old generation, or for a program that has long been held up by its collections.
 const ROOMY_EDEN: usize = 128 << 20;
+const ROOMIEST_EDEN: usize = 512 << 20;
+/// That is when those that each cost more than its size divided by `DEAR` have together cost `PATIENCE` times its size.
+const DEAR: usize = 8;
+const PATIENCE: usize = 3;
 /// What is left of eden when the heap is full.
 const SMALLEST_EDEN: usize = 256 << 10;
 /// Eden grows when a collection costs more than its size divided by this.
@@ -37,6 +41,9 @@ pub struct Sizing {
     cheap_collections: u32,
     /// What the costly collections of an eden of this size have cost.
     spent: usize,
+    /// How far eden may grow beside a small old generation, and what the dear collections of one so large have cost.
+    room: usize,
+    spent_for_room: usize,
     /// A full collection is due when the tenured bytes, or the pinned ones, pass these.
     pub tenured_limit: usize,
     pinned_limit: usize,
@@ -51,6 +58,8 @@ impl Sizing {
             eden: SMALL_EDEN,
             cheap_collections: 0,
             spent: 0,
+            room: ROOMY_EDEN,
+            spent_for_room: 0,
             tenured_limit: 0,
             pinned_limit: 0,
             large_budget: 0,
@@ -69,7 +78,12 @@ impl Sizing {
         if allocated >= eden / 2 {
             self.cheap_collections = if cost < eden / CHEAP { self.cheap_collections + 1 } else { 0 };
             self.spent += if cost > eden / COSTLY { cost } else { 0 };
-            if self.spent >= PAGE_FAULT_COST * eden {
+            self.spent_for_room += if eden >= self.room && cost > eden / DEAR { cost } else { 0 };
+            if self.spent_for_room >= PATIENCE * self.room {
+                self.spent_for_room = 0;
+                self.room = ROOMIEST_EDEN.min(2 * self.room);
+                eden = eden.max(self.room);
+            } else if self.spent >= PAGE_FAULT_COST * eden {
                 self.spent = 0;
                 eden *= 2;
             } else if self.cheap_collections == CHEAP_COLLECTIONS_TO_SHRINK {
@@ -94,6 +108,7 @@ impl Sizing {
     /// For a program that asks for a full collection, and so for memory to be given back.
     pub fn shrink(&mut self) {
         self.eden /= 2;
+        self.room = ROOMY_EDEN;
     }
 
     /// For a process that has yet to touch the pages of its eden.
@@ -109,7 +124,7 @@ impl Sizing {
 
     fn resize(&mut self, wanted: usize, tenured: usize) {
         let half_of_free = self.max.saturating_sub(tenured) / 2;
-        let ceiling = largest_eden(self.max).min(ROOMY_EDEN.max(tenured / 2)).min(half_of_free);
+        let ceiling = largest_eden(self.max).min(self.room.max(tenured / 2)).min(half_of_free);
         self.eden = wanted.max(SMALL_EDEN).min(ceiling).max(SMALLEST_EDEN) / PAGE * PAGE;
         self.large_budget = self.eden.max(2 * SMALL_EDEN);
     }

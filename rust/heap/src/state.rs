@@ -8,12 +8,11 @@ use layout::object::ELEMENTS_OFFSET;
 
 use crate::arena::Arena;
 use crate::crew::Parallelism;
+use crate::memory::CACHE_LINE;
+use crate::paging::Pager;
 use crate::sizing::Sizing;
 use crate::spaces::{Bump, Spaces};
 use crate::views::Views;
-
-/// The elements of a large array start on a cache line.
-const CACHE_LINE: usize = 64;
 
 pub struct State {
     /// Where allocation began after the last collection. Only lodgers lie in eden below it.
@@ -35,6 +34,7 @@ pub struct State {
     /// The byte with which collections overwrite what they vacate, if they do.
     pub poison: Option<u8>,
     pub parallelism: Parallelism,
+    pub pager: Option<Pager>,
     /// What the last young collection cost, in bytes copied. It is the best guess for the next.
     pub young_cost: usize,
     pub collections: u64,
@@ -48,6 +48,7 @@ impl State {
     pub unsafe fn new(spaces: &Spaces, max_bytes: usize) -> State {
         // SAFETY: each arena gets a space that nothing else allocates from.
         let pinned = unsafe { Arena::new(spaces.pinned.clone(), ELEMENTS_OFFSET) };
+        // The elements of a large array start on a cache line.
         let first_large = spaces.large.start + CACHE_LINE - ELEMENTS_OFFSET;
         // SAFETY: likewise.
         let large = unsafe { Arena::new(first_large..spaces.large.end, CACHE_LINE) };
@@ -65,6 +66,7 @@ impl State {
             next_offset: 0,
             poison: None,
             parallelism: Parallelism::default(),
+            pager: None,
             young_cost: 0,
             collections: 0,
             full_collections: 0,

@@ -31,6 +31,7 @@ pub const CARD_SHIFT: u32 = 9;
 pub const DIRTY_CARD: u8 = 1;
 
 /// The size of an array with elements of `1 << element_shift` bytes.
+#[inline]
 pub const fn array_size(length: usize, element_shift: u8) -> usize {
     (ELEMENTS_OFFSET + (length << element_shift)).next_multiple_of(ALIGNMENT)
 }

@@ -4,6 +4,5 @@
 //! `java.lang.ref` are always left to the thread that collects.
 
 pub mod buffers;
-pub mod compact;
 pub mod mark;
 pub mod young;

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use super::buffers::{Buffer, SharedSpace};
 use crate::arena::Arena;
 use crate::crew::{Crew, Others, Worker};
-use crate::memory::prefetch;
+use crate::memory::{CACHE_LINE, prefetch};
 use crate::object::{Object, Slot};
 use crate::references::Discovered;
 use crate::spaces::Spaces;
@@ -28,6 +28,9 @@ use crate::walk;
 const CLAIMED: usize = FORWARDED as usize;
 /// How far ahead of a copy its buffer is fetched.
 const WRITE_AHEAD: usize = 256;
+
+/// How much is fetched around the target of an old slot, most of it below.
+const NEIGHBOURHOOD: usize = 5 * CACHE_LINE;
 
 /// What the workers of a young collection have in common.
 pub struct Evacuation<'a> {
@@ -134,6 +137,19 @@ unsafe fn word<'a>(address: usize) -> &'a AtomicUsize {
     unsafe { AtomicUsize::from_ptr(address as *mut usize) }
 }
 
+/// What an old object refers to lies anywhere in eden, but the objects that were made for it lie next to it.
+///
+/// # Safety
+/// `slot` is the address of one.
+#[inline(always)]
+unsafe fn prefetch_around(slot: usize) {
+    // SAFETY: the caller's promise.
+    let target = unsafe { word(slot) }.load(Relaxed);
+    (0..NEIGHBOURHOOD)
+        .step_by(CACHE_LINE)
+        .for_each(|offset| prefetch(target.wrapping_add(CACHE_LINE).wrapping_sub(offset)));
+}
+
 impl<'a> Worker for Copier<'a> {
     type Task = Task<'a>;
 
@@ -145,6 +161,8 @@ impl<'a> Worker for Copier<'a> {
             Task::Cards(arena, runs) => {
                 for run in runs {
                     self.scan_cards(arena, run);
+                    // SAFETY: only slots are stacked.
+                    self.stack.iter().for_each(|&slot| unsafe { prefetch_around(slot) });
                     self.drain(others);
                 }
             }
