@@ -13,6 +13,7 @@ from ._proxies import JavaArray, JavaClass, JavaObject
 __all__ = [
     "JIT_DEFAULTS",
     "PASSES",
+    "PROFILE_CACHE_ROWS",
     "PROFILE_LIBRARY",
     "PROFILE_MAGIC",
     "PROFILE_MAX_BYTES",
@@ -38,6 +39,7 @@ __all__ = [
     "ProfileReader",
     "Profiles",
     "Sampling",
+    "Sites",
     "Survey",
     "add_hook",
     "add_trace",
@@ -83,6 +85,7 @@ __all__ = [
     "throw",
     "usable_memory",
     "value_of",
+    "write_profile",
 ]
 
 VERSION: str
@@ -333,7 +336,16 @@ class Sampling:
     @staticmethod
     def all_of(machine: Machine) -> dict[str, Any]: ...
 
-_MethodRow = tuple[str, int, list[tuple[str, Any]]]
+@final
+class Sites:
+    def __new__(cls, sites: list[tuple[str, Any]]) -> Self: ...
+    def __getnewargs__(self) -> tuple[list[tuple[str, Any]]]: ...
+    def __len__(self) -> int: ...
+    def unpack(self) -> list[tuple[str, tuple[Any, ...]]]: ...
+    def union(self, other: Sites) -> Sites: ...
+    def covers(self, other: Sites) -> bool: ...
+
+_MethodRow = tuple[str, int, Sites]
 
 @final
 class Profiles:
@@ -364,6 +376,7 @@ PROFILE_VERSION: int
 PROFILE_LIBRARY: str
 PROFILE_MAX_BYTES: int
 PROFILE_MAX_ENTRIES: int
+PROFILE_CACHE_ROWS: int
 
 @final
 class DexTables:
@@ -376,6 +389,7 @@ class DexTables:
     def virtual_calls(self, method: int) -> dict[int, int]: ...
 
 def read_profile(data: bytes) -> dict[str, Any]: ...
+def write_profile(document: dict[str, Any]) -> bytes: ...
 def list_class(data: bytes) -> tuple[str, list[str]] | None: ...
 def jar_checksum(path: str) -> int: ...
 def class_checksum(directory: str, name: str) -> int | None: ...

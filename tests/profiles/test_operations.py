@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tierup._errors import FormatError, ProfileMismatchError
 from tierup._profile import Profile
-from tierup._profile.data import MANY, Site
+from tierup._profile.data import Site, pack_sites, unpack_sites
 
 MEASURE, MIXED = "app.Main.measure(Lapp/Shape;)I", "app.Main.mixed(Lapp/Shape;Ljava/lang/Object;I)I"
 
@@ -69,16 +69,20 @@ sites = st.builds(
     ),
     overflow=st.just(0),
     null_seen=st.booleans(),
-    values=st.tuples(st.tuples(st.sampled_from(["", "a", "b", MANY]), st.booleans())),
+    values=st.tuples(st.tuples(st.sampled_from(["", "a", "b", "*"]), st.booleans())),
 )
 
 
 @settings(deadline=None, derandomize=True)
 @given(sites, sites)
 def test_the_union_of_sites_is_commutative_and_saving_twice_changes_nothing(a, b):
-    both = a.union(b)
-    assert both == b.union(a) == both.union(b)
-    assert both.megamorphic == (len({name for name, _ in a.classes + b.classes}) >= 5)
+    first, second = pack_sites({"call@1": a, "call@2": a}), pack_sites({"call@3": b, "call@1": b})
+    both = first.union(second)
+    assert both == second.union(first) == both.union(second) == pickle.loads(pickle.dumps(both))
+    united = unpack_sites(both)
+    assert (united["call@2"], united["call@3"]) == (a, b)
+    assert united["call@1"].counts == tuple(map(max, a.counts, b.counts))
+    assert united["call@1"].megamorphic == (len({name for name, _ in a.classes + b.classes}) >= 5)
 
 
 def test_keys_of_build_tools_and_installers_mean_the_same_dex_file(rules, apk, tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from .binary import INDEX_LIMIT, Reader, checked, pack, pack_bitmap, set_bits
-from .data import HOT, Budget, Dropped, MethodData, Section, Site, inline_cache
+from .data import HOT, Budget, Dropped, MethodData, Section, Site, inline_cache, pack_sites, unpack_sites
 
 MAGIC = b"pro\0"
 
@@ -42,7 +42,7 @@ def read_hot_methods(
                 sites[f"call@{offset}"] = Site(missing_types=True) if size == _MISSING_TYPES else Site(overflow=1)
             else:
                 sites[f"call@{offset}"] = inline_cache(read_classes(region, checked(size, 6, "inline cache size")))
-        section.add_method(f"#{index}", HOT, sites)
+        section.add_method(f"#{index}", HOT, pack_sites(sites))
 
 
 def pack_hot_methods(
@@ -55,7 +55,7 @@ def pack_hot_methods(
         if not method.flags & HOT:
             continue
         caches = {}
-        for place, site in method.sites.items():
+        for place, site in unpack_sites(method.sites).items():
             offset = place.removeprefix("call@")
             is_cache = offset.isdecimal() and bool(site.classes or site.megamorphic or site.missing_types)
             if is_cache and int(offset) < INDEX_LIMIT:

@@ -78,7 +78,7 @@ def write(contents: Contents, dropped: Dropped) -> bytes:
 
     for dex, (key, section) in enumerate(contents.sections.items()):
         indexed = common.indexed_methods(section)
-        receivers = (name for method in indexed.values() for site in method.sites.values() for name, _ in site.classes)
+        receivers = (name for method in indexed.values() for name in method.receivers())
         type_ids = common.table_size(section.type_ids, common.indexes([*section.classes, *receivers]), dropped)
         method_ids = common.table_size(section.method_ids, indexed, dropped)
         name = pack_text(key)

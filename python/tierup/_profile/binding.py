@@ -6,7 +6,7 @@ from dataclasses import replace
 from .._errors import ProfileDataError, ProfileMismatchError
 from . import names
 from .containers import Container, Dex, Directory
-from .data import LOOSE, Contents, Dropped, MethodData, Section, Site, dex_entry
+from .data import LOOSE, NO_SITES, Contents, Dropped, MethodData, Section, dex_entry, pack_sites, unpack_sites
 from .mapping import Mapping
 from .text import ONLY_CALL
 
@@ -68,11 +68,11 @@ def _rename(
         classes = {rename_class(key, name) for name in section.classes}
         renamed = result.sections[key] = replace(section, methods={}, classes=classes)
         for name, (flags, sites) in section.methods.items():
-            sites = {
+            new_sites = {
                 place: site._replace(classes=tuple(sorted((rename_class(key, row), n) for row, n in site.classes)))
-                for place, site in sites.items()
+                for place, site in unpack_sites(sites).items()
             }
-            renamed.add_method(rename_method(key, name), flags, sites)
+            renamed.add_method(rename_method(key, name), flags, pack_sites(new_sites))
     return result
 
 
@@ -162,14 +162,15 @@ def _move_caches(
     """Put each inline cache at the places that `move` gives for its own and for its method's calls, if it gives any."""
     result = contents.union(Contents())
     for key, container in _pair(contents, containers).items():
+        if not isinstance(container, Dex):
+            continue
         methods = result.sections[key].methods
         for name, (flags, sites) in methods.items():
-            if isinstance(container, Dex) and sites:
+            if sites:
                 calls = container.virtual_calls(name)
-                moved: dict[str, Site] = {}
-                for place, site in sites.items():
-                    for target in list(move(place, calls)) or [place]:
-                        moved[target] = moved[target].union(site) if target in moved else site
+                moved = NO_SITES
+                for place, site in unpack_sites(sites).items():
+                    moved = moved.union(pack_sites(dict.fromkeys(list(move(place, calls)) or [place], site)))
                 methods[name] = MethodData(flags, moved)
     return result
 
@@ -223,9 +224,7 @@ def to_indexes(contents: Contents, containers: Sequence[Container], dropped: Dro
 def refer_across(indexed: Contents, containers: Sequence[Container]) -> Contents:
     """Give a class that its own DEX file does not name as a type of another, as versions before 015 must."""
     sections = indexed.sections.values()
-    unnamed = {
-        row for s in sections for m in s.methods.values() for site in m.sites.values() for row, _ in site.classes
-    }
+    unnamed = {name for section in sections for method in section.methods.values() for name in method.receivers()}
     keys = {container: key for key, container in _pair(indexed, containers).items()}
     result, foreign = indexed.union(Contents()), dict[str, str]()
     for dex in (container for container in containers if isinstance(container, Dex)):

@@ -2,7 +2,7 @@
 
 Methods are named `a.B.m(I)V` and classes `a.B`. ART's files have only indexes into a DEX file's tables; until that file
 is at hand, `#12` stands for method or type 12, `def#12` for class definition 12, and `KEY#12` for a type of another
-container. The union takes the larger of two counts, not their sum, so that saving the same run twice changes nothing.
+container. The core holds the sites of each method, and unites them.
 """
 
 from __future__ import annotations
@@ -10,8 +10,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import _core
 from .._errors import ProfileDataError, ProfileMismatchError
@@ -24,9 +23,7 @@ LOOSE = ""
 LIBRARY = _core.PROFILE_LIBRARY
 """The key of the class library."""
 
-MANY = "*"
-"""In place of a class: a value has had several."""
-CACHE_ROWS = 5
+CACHE_ROWS = _core.PROFILE_CACHE_ROWS
 
 MAX_BYTES = _core.PROFILE_MAX_BYTES
 """The limit on a file, and on its contents once inflated."""
@@ -50,45 +47,23 @@ class Site(NamedTuple):
     missing_types: bool = False
     """ART saw a class that it could not name."""
     values: tuple[tuple[str, bool], ...] = ()
-    """For each watched value: its one class, `MANY` or `""`, and whether it was ever null."""
+    """For each watched value: its one class, `"*"` for several or `""` for none, and whether it was ever null."""
 
     @property
     def megamorphic(self) -> bool:
         return self.overflow > 0 or len(self.classes) >= CACHE_ROWS
 
-    def union(self, other: Site) -> Site:
-        """A large program's exit waits for many of these, and most sites have only counts or only one class."""
-        counts, rows, overflow, null_seen, missing_types, values = self
-        if counts != other.counts:
-            counts = tuple(map(max, zip_longest(counts, other.counts, fillvalue=0)))
-        if len(rows) == len(other.classes) == 1 and rows[0][0] == other.classes[0][0]:
-            rows = max(rows, other.classes)
-        elif rows or other.classes:
-            rows, left_out = _union_of_rows(rows, other.classes)
-            overflow = max(overflow, left_out)
-        if values != other.values:
-            values = tuple(
-                (a or b if a == b or not (a and b) else MANY, a_null or b_null)
-                for (a, a_null), (b, b_null) in zip_longest(values, other.values, fillvalue=("", False))
-            )
-        overflow = max(overflow, other.overflow)
-        return Site(counts, rows, overflow, null_seen or other.null_seen, missing_types or other.missing_types, values)
+
+def pack_sites(sites: dict[str, Site]) -> _core.Sites:
+    """The keys are kinds and places, as in `call@12`."""
+    return _core.Sites(list(sites.items()))
 
 
-def _union_of_rows(first: Rows, second: Rows) -> tuple[Rows, int]:
-    """Return the commonest rows, and the overflow that the others make."""
-    rows = dict(first)
-    for name, count in second:
-        rows[name] = max(count, rows.get(name, 0))
-    if len(rows) <= CACHE_ROWS:
-        return tuple(sorted(rows.items())), 0
-    ranked = sorted(rows.items(), key=lambda row: (-row[1], row[0]))
-    return tuple(sorted(ranked[:CACHE_ROWS])), max(ranked[CACHE_ROWS][1], 1)
+def unpack_sites(sites: _core.Sites) -> dict[str, Site]:
+    return {place: Site(*fields) for place, fields in sites.unpack()}
 
 
-def sites_from_core(sites: list[tuple[str, tuple[Any, ...]]]) -> dict[str, Site]:
-    """Return a method's sites by place. The core gives each as a plain tuple."""
-    return {place: tuple.__new__(Site, fields) for place, fields in sites}
+NO_SITES = pack_sites({})
 
 
 def inline_cache(classes: list[str]) -> Site:
@@ -99,15 +74,14 @@ def inline_cache(classes: list[str]) -> Site:
 
 class MethodData(NamedTuple):
     flags: int
-    sites: dict[str, Site]
-    """By kind and place, as in `call@12`. Never changed once made, so that profiles can share it."""
+    sites: _core.Sites
 
     def union(self, other: MethodData) -> MethodData:
-        sites = dict(self.sites)
-        for place, site in other.sites.items():
-            own = sites.get(place, site)
-            sites[place] = site if own == site else own.union(site)
-        return MethodData(self.flags | other.flags, sites)
+        return MethodData(self.flags | other.flags, self.sites.union(other.sites))
+
+    def receivers(self) -> list[str]:
+        """Return the class of each row of each site."""
+        return [name for site in unpack_sites(self.sites).values() for name, _ in site.classes]
 
 
 @dataclass
@@ -125,8 +99,8 @@ class Section:
     class_defs: frozenset[int] = field(default=frozenset(), compare=False)
     """`classes` once more, as indexes of class definitions, from a `.profm`."""
 
-    def add_method(self, name: str, flags: int, sites: dict[str, Site] | None = None) -> None:
-        data = MethodData(flags, sites or {})
+    def add_method(self, name: str, flags: int, sites: _core.Sites = NO_SITES) -> None:
+        data = MethodData(flags, sites)
         self.methods[name] = self.methods[name].union(data) if name in self.methods else data
 
     def copy(self) -> Section:
@@ -144,8 +118,8 @@ class Section:
         self.type_ids = max(self.type_ids, other.type_ids)
         self.class_defs |= other.class_defs
         self.classes |= other.classes
-        for name, data in other.methods.items():
-            self.add_method(name, *data)
+        own = self.methods
+        own.update({name: own[name].union(data) if name in own else data for name, data in other.methods.items()})
 
 
 @dataclass

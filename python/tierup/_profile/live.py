@@ -12,7 +12,7 @@ from .. import _core
 from .._errors import ClosedError, Error, FormatError, JavaExit, ProfileWarning
 from . import binding, formats, names
 from .containers import Container, Directory, Jar, open_all
-from .data import HOT, LIBRARY, Contents, Section, sites_from_core
+from .data import HOT, LIBRARY, Contents, Section
 from .profile import Profile
 
 
@@ -69,7 +69,7 @@ class Profiler:
             return 0
         sections = contents.sections.values()
         hot = {name: method for section in sections for name, method in section.methods.items() if method.flags & HOT}
-        methods = [(name, flags, list(sites.items())) for name, (flags, sites) in hot.items()]
+        methods = [(name, flags, sites) for name, (flags, sites) in hot.items()]
         classes = [name for section in sections for name in section.classes if not names.is_index(name)]
         return self.core.precompile(methods, [name for _, name in contents.order], classes)
 
@@ -99,7 +99,7 @@ class Profiler:
                 section.classes.add(name)
         for index, (name, flags, sites) in enumerate(methods):
             if home := homes.get(names.split_method(name)[0]):
-                contents.sections[home].add_method(name, flags, sites_from_core(sites))
+                contents.sections[home].add_method(name, flags, sites)
                 contents.order += [(home, name)] * (index < ordered)
         for container in self.containers:
             if container.key in contents.sections:

@@ -1,34 +1,31 @@
 """Our own format: a line with the version, then JSON in a zlib stream. It holds all that a profile can.
 
-The core reads it, since a VM that starts from a profile cannot wait for this package to be imported.
+The core reads and writes it, since neither the start nor the exit of a run can wait for Python to.
 """
 
-import json
-import zlib
 from typing import Any
 
 from .. import _core
-from .data import Contents, Dropped, MethodData, Section, sites_from_core
+from .data import Contents, Dropped, MethodData, Section
 
 MAGIC = _core.PROFILE_MAGIC
 
 
 def write(contents: Contents, dropped: Dropped) -> bytes:
-    containers = {
-        key: {
-            "checksum": section.checksum,
-            "class_checksums": section.class_checksums,
-            "method_ids": section.method_ids,
-            "type_ids": section.type_ids,
-            "class_defs": sorted(section.class_defs),
-            "classes": sorted(section.classes),
-            "methods": section.methods,
-        }
-        for key, section in contents.sections.items()
+    containers = [(key, _fields(section)) for key, section in contents.sections.items()]
+    return _core.write_profile({"containers": containers, "order": contents.order})
+
+
+def _fields(section: Section) -> dict[str, Any]:
+    return {
+        "checksum": section.checksum,
+        "methods": list(section.methods.items()),
+        "classes": sorted(section.classes),
+        "class_checksums": list(section.class_checksums.items()),
+        "method_ids": section.method_ids,
+        "type_ids": section.type_ids,
+        "class_defs": sorted(section.class_defs),
     }
-    whole = {"containers": containers, "order": contents.order}
-    document = json.dumps(whole, separators=(",", ":"), check_circular=False)
-    return b"%s%d\n%s" % (MAGIC, _core.PROFILE_VERSION, zlib.compress(document.encode(), level=1))
 
 
 def read(data: bytes) -> Contents:
@@ -39,7 +36,7 @@ def read(data: bytes) -> Contents:
 def _section(fields: dict[str, Any]) -> Section:
     return Section(
         checksum=fields["checksum"],
-        methods={name: MethodData(it["flags"], sites_from_core(it["sites"])) for name, it in fields["methods"]},
+        methods={name: MethodData(*data) for name, data in fields["methods"]},
         classes=set(fields["classes"]),
         class_checksums=dict(fields["class_checksums"]),
         method_ids=fields["method_ids"],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from . import binding, names
 from .containers import Container
-from .data import HOT, LIBRARY, LOOSE, POST_STARTUP, STARTUP, Contents, Section, Site
+from .data import HOT, LIBRARY, LOOSE, POST_STARTUP, STARTUP, Contents, Section, Site, unpack_sites
 from .text import flag_letters
 
 
@@ -45,7 +45,7 @@ def dump(contents: Contents) -> Iterator[str]:
         for name in sorted(section.methods, key=_natural):
             flags, sites = section.methods[name]
             yield f"  {flag_letters(flags):5} {name}"
-            yield from (f"          {place}: {_describe(site)}" for place, site in sites.items())
+            yield from (f"          {place}: {_describe(site)}" for place, site in unpack_sites(sites).items())
         yield from (f"  class {name}" for name in sorted(section.classes, key=_natural))
     if contents.order:
         yield "order of compilation:"

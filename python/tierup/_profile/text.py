@@ -4,7 +4,21 @@ import re
 
 from .._errors import ProfileDataError
 from . import names
-from .data import FLAG_LETTERS, HOT, LOOSE, Budget, Contents, Dropped, MethodData, Section, Site, inline_cache
+from .data import (
+    FLAG_LETTERS,
+    HOT,
+    LOOSE,
+    NO_SITES,
+    Budget,
+    Contents,
+    Dropped,
+    MethodData,
+    Section,
+    Site,
+    inline_cache,
+    pack_sites,
+    unpack_sites,
+)
 
 ONLY_CALL = "call@?"
 """The place of an inline cache that is meant for a method's one virtual call. Others are at `call@DECLARED_CLASS`."""
@@ -44,7 +58,9 @@ def parse_rule(line: str, section: Section) -> None:
             raise ValueError("its signature is malformed")
         member = f"{rule['member'].partition('(')[0].strip()}({signature}"
     flags = sum(FLAG_LETTERS[letter] for letter in set(rule["flags"])) or HOT
-    section.add_method(f"{owner}.{member}", flags, _parse_caches(rule["caches"]) if rule["caches"] else None)
+    section.add_method(
+        f"{owner}.{member}", flags, pack_sites(_parse_caches(rule["caches"])) if rule["caches"] else NO_SITES
+    )
 
 
 def _parse_caches(text: str) -> dict[str, Site]:
@@ -103,7 +119,7 @@ def write(contents: Contents, dropped: Dropped) -> bytes:
 
 def _method_rule(name: str, method: MethodData, dropped: Dropped) -> str:
     caches = ""
-    for place, site in sorted(method.sites.items(), key=lambda item: (item[0] != ONLY_CALL, item[0])):
+    for place, site in sorted(unpack_sites(method.sites).items(), key=lambda item: (item[0] != ONLY_CALL, item[0])):
         kind, _, where = place.partition("@")
         if kind != "call" or where.isdecimal() or any(names.is_index(row) for row, _ in site.classes):
             dropped["sites"] += 1

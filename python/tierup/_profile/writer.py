@@ -6,7 +6,7 @@ from io import BufferedReader
 from .._errors import ProfileDataError
 from .._options import SaverOptions
 from . import art_common, formats, native, storage, text
-from .data import LOOSE, Contents, Dropped, MethodData, Section
+from .data import LOOSE, NO_SITES, Contents, Dropped, MethodData, Section
 from .formats import ProfileFormat
 from .live import Profiler, warning
 from .profile import Profile
@@ -67,11 +67,11 @@ def _news(seen: Contents, known: Contents) -> Section:
     """Return the classes that `known` lacks, and the methods that have gained a flag or have run in a new place."""
     methods = {name: data for section in known.sections.values() for name, data in section.methods.items()}
     classes = {name for section in known.sections.values() for name in section.classes}
-    new, unknown = Section(), MethodData(0, {})
+    new, unknown = Section(), MethodData(0, NO_SITES)
     for section in seen.sections.values():
         new.classes |= section.classes - classes
         for name, (flags, sites) in section.methods.items():
             old = methods.get(name, unknown)
-            if flags & ~old.flags or (old.sites and sites.keys() - old.sites.keys()):
-                new.methods[name] = MethodData(flags, {})
+            if flags & ~old.flags or (old.sites and not old.sites.covers(sites)):
+                new.methods[name] = MethodData(flags, NO_SITES)
     return new

@@ -30,18 +30,24 @@ pub fn decode_name(bytes: &[u8]) -> Option<Name> {
     characters.collect::<Option<String>>().map(Name::from)
 }
 
+fn has_punctuation(name: &str) -> bool {
+    memchr::memchr3(b'.', b';', b'[', name.as_bytes()).is_some()
+}
+
 /// Whether `name` can be the name of a field (JVMS 4.2.2).
 pub fn is_simple_name(name: &str) -> bool {
-    !name.is_empty() && !name.bytes().any(|byte| matches!(byte, b'.' | b';' | b'[' | b'/'))
+    !name.is_empty() && !has_punctuation(name) && memchr::memchr(b'/', name.as_bytes()).is_none()
 }
 
 pub fn is_method_name(name: &str) -> bool {
-    (is_simple_name(name) && !name.contains(['<', '>'])) || matches!(name, "<init>" | "<clinit>")
+    (is_simple_name(name) && memchr::memchr2(b'<', b'>', name.as_bytes()).is_none())
+        || matches!(name, "<init>" | "<clinit>")
 }
 
 /// Whether `name` is the internal name of a class that is not an array.
 pub fn is_class_name(name: &str) -> bool {
-    name.split('/').all(is_simple_name)
+    let has_empty_part = name.is_empty() || name.starts_with('/') || name.ends_with('/') || name.contains("//");
+    !has_empty_part && !has_punctuation(name)
 }
 
 pub fn is_field_descriptor(text: &str) -> bool {

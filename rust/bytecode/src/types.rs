@@ -129,7 +129,7 @@ impl Type {
 fn descriptor_length(text: &str) -> usize {
     let dimensions = text.bytes().take_while(|&byte| byte == b'[').count();
     match text.as_bytes().get(dimensions) {
-        Some(b'L') => text.find(';').map_or(text.len(), |end| end + 1),
+        Some(b'L') => memchr::memchr(b';', text.as_bytes()).map_or(text.len(), |end| end + 1),
         _ => text.len().min(dimensions + 1),
     }
 }
@@ -149,6 +149,10 @@ pub fn parameters(descriptor: &str) -> impl Iterator<Item = &str> + Clone {
 
 /// The descriptor of a method descriptor's result, which may be `V`.
 pub fn result(descriptor: &str) -> &str {
+    let mut brackets = memchr::memchr_iter(b')', descriptor.as_bytes());
+    if let (Some(only), None) = (brackets.next(), brackets.next()) {
+        return &descriptor[only + 1..];
+    }
     // A class name may contain ')', so the parameters are stepped over.
     let length: usize = parameters(descriptor).map(str::len).sum();
     descriptor.get(length + 2..).unwrap_or("V")

@@ -29,7 +29,9 @@ pub struct ClassKey {
 
 /// A class's name without the number that a hidden class gets in each run.
 pub fn lasting_name(name: &str) -> &str {
-    name.rsplit_once("+0x").map_or(name, |(lasting, _)| lasting)
+    const SUFFIX: &str = "+0x0123456789abcdef";
+    let parts = name.split_at_checked(name.len().wrapping_sub(SUFFIX.len()));
+    parts.filter(|(_, suffix)| suffix.starts_with("+0x")).map_or(name, |(lasting, _)| lasting)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -249,6 +251,9 @@ pub trait Env {
     /// The only concrete class among the loaded subtypes of `class`, itself included. Code that
     /// relies on it must list [`crate::request::Assumption::UniqueSubtype`].
     fn unique_subtype(&self, class: ClassId) -> Option<ClassId>;
+    /// All the concrete classes among those subtypes, if they are no more than `most`. As with a profile, code must not rely
+    /// on the answer.
+    fn concrete_subtypes(&self, class: ClassId, most: usize) -> Option<Vec<ClassId>>;
 
     fn class_of(&self, object: ObjectId) -> ClassId;
     /// The class that a `java.lang.Class` stands for.

@@ -43,6 +43,8 @@ pub struct Request {
     pub is_lean: bool,
     /// Also give the code in the form that another run can restore. It must not record a profile.
     pub is_saved: bool,
+    /// Whether several threads are likely to run it. The code is right either way.
+    pub has_threads: bool,
 }
 
 /// A fact about the loaded classes. The VM checks it again at install, and invalidates the code

@@ -18,6 +18,10 @@ passes! {
     Inline "inline",
     /// Finding a call's target by the loaded classes or by the profile.
     Devirtualize "devirtualize",
+    /// One test of the virtual table for the classes that inherit a method.
+    MethodTests "method-tests",
+    /// Testing a frequent call's receivers even where that inlines nothing.
+    ReceiverTests "receiver-tests",
     Intrinsics "intrinsics",
     /// Taking the targets of call sites as constants, and following the counts of `guardWithTest`.
     CallSites "call-sites",
@@ -33,6 +37,8 @@ passes! {
     Checks "checks",
     /// Removing loads and stores whose value is known.
     Memory "memory",
+    /// Loads and stores in place of a copy whose length turns out to be a small constant.
+    ShortCopies "short-copies",
     /// Partial escape analysis, with the removal of boxes and locks.
     Escape "escape",
     Hoist "hoist",
@@ -54,6 +60,8 @@ passes! {
     Unroll "unroll",
     /// Addressing modes and other choices that suit the machine.
     Machine "machine",
+    /// Leaving a card alone if it is dirty already, in a program that has threads.
+    CardTests "card-tests",
     /// Moving rare blocks out of line.
     Layout "layout",
     /// Placing the code so that its tight loops cross few cache lines.

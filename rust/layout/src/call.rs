@@ -65,6 +65,8 @@ pub enum RuntimeCall {
     NewInstance,
     /// `(object)`: a copy as `Object.clone` makes it, or null if that would take a safepoint or throw.
     TryClone,
+    /// `(object)`, not null: its identity hash.
+    IdentityHash,
     /// `(array class id, length)`: also for negative and large lengths. The array may be old.
     NewArray,
     /// `(array class id, dimensions)`, with the lengths in `ThreadInfo::overflow`.
@@ -98,6 +100,7 @@ impl RuntimeCall {
         "deoptimization",
         "new-instance",
         "clone",
+        "identity-hash",
         "new-array",
         "new-nested-array",
         "class-initialization",

@@ -44,6 +44,16 @@ pub unsafe fn from_memory(t: &Running, class: ClassRef, length: i32, elements: *
     }
 }
 
+/// An `Object[]` of these.
+pub(crate) fn of_objects<'t>(t: &'t Running, objects: &[Option<Obj>]) -> JResult<Obj<'t>> {
+    let array = new(t, t.known().object_array, objects.len() as i32)?;
+    for (index, object) in objects.iter().enumerate() {
+        // SAFETY: the array has that element. It is new, so it is young and needs no card.
+        unsafe { array.raw().at::<Ref>(ELEMENTS_OFFSET).add(index).write(object.map_or(Ref::NULL, Obj::raw)) };
+    }
+    Ok(array)
+}
+
 /// An array that never moves.
 pub fn new_pinned(t: &Running, class: ClassRef, length: i32) -> JResult<Obj<'_>> {
     let array = allocate::pinned(t, class, checked_size(t, class, length)?, false)?;

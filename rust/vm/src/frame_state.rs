@@ -23,6 +23,9 @@ pub(crate) struct Values<'f> {
 impl<'f> Values<'f> {
     /// Allocates the objects that were optimised away.
     pub fn materialize(thread: &Thread, frame: &'f CompiledFrame, objects: &[VirtualObject]) -> Values<'f> {
+        if objects.is_empty() {
+            return Values { frame, objects: Vec::new() };
+        }
         let class_of = |object: &VirtualObject| {
             let mirror = frame.code.roots[object.mirror as usize].get();
             // SAFETY: the root is a mirror, which keeps its class loaded while the code is on a stack.

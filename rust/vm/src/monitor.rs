@@ -138,22 +138,36 @@ pub fn awaited_by<'t>(world: &World<'t>, thread: &Thread) -> Option<(Obj<'t>, Op
 
 /// `System.identityHashCode`. It may be a safepoint.
 pub fn identity_hash(t: &Running, object: Obj) -> i32 {
-    let fresh = || (t.carrier().random() >> PAYLOAD_SHIFT).max(1);
     loop {
-        match status_word(object) {
-            0 => {
-                let word = fresh() << PAYLOAD_SHIFT | HASHED;
-                // SAFETY: a handle is current.
-                let _ = unsafe { object.raw().status() }.compare_exchange(0, word, Ordering::AcqRel, Ordering::Relaxed);
-            }
-            word if word & TAG_MASK == HASHED => return (word >> PAYLOAD_SHIFT) as i32,
-            _ => {
-                let hash = &inflated(t, object).hash;
+        // SAFETY: a handle is current.
+        match unsafe { try_hash(t.thread(), object.raw()) } {
+            Some(hash) => return hash as i32,
+            None => _ = inflated(t, object),
+        }
+    }
+}
+
+/// An object's identity hash, unless a thin lock leaves no room for one.
+///
+/// # Safety
+/// The caller is `thread`, and is running. `object` is a current, non-null reference.
+#[inline]
+pub(crate) unsafe fn try_hash(thread: &Thread, object: Ref) -> Option<u32> {
+    let fresh = || (thread.carrier().random() >> PAYLOAD_SHIFT).max(1);
+    // SAFETY: passed on.
+    let status = unsafe { object.status() };
+    loop {
+        match status.load(Ordering::Acquire) {
+            0 => _ = status.compare_exchange(0, fresh() << PAYLOAD_SHIFT | HASHED, Ordering::AcqRel, Ordering::Relaxed),
+            word if word & TAG_MASK == HASHED => return Some(word >> PAYLOAD_SHIFT),
+            word if word & TAG_MASK == INFLATED => {
+                let hash = &thread.vm().monitors.get(word >> PAYLOAD_SHIFT).hash;
                 if hash.load(Ordering::Acquire) == 0 {
                     let _ = hash.compare_exchange(0, fresh(), Ordering::AcqRel, Ordering::Relaxed);
                 }
-                return hash.load(Ordering::Acquire) as i32;
+                return Some(hash.load(Ordering::Acquire));
             }
+            _ => return None,
         }
     }
 }

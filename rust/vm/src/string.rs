@@ -33,7 +33,7 @@ pub fn intern<'t>(t: &'t Running, text: &str) -> JResult<Obj<'t>> {
 
 /// `String.intern`.
 pub fn intern_object<'t>(t: &Running, string: Obj<'t>) -> Obj<'t> {
-    t.vm().interned.add(string, string.units().into())
+    t.vm().interned.add(string, string.short_units().as_slice())
 }
 
 pub fn intern_units<'t>(t: &'t Running, units: &Arc<[u16]>) -> JResult<Obj<'t>> {

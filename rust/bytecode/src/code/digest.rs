@@ -1,14 +1,12 @@
 //! Hashes of content, by which one run recognises what another has seen.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use super::{Code, Constant};
 
 /// The same in every process of one build, and strong enough that equal digests may be taken for equal contents.
 pub fn digest(content: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    content.hash(&mut hasher);
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(content)
 }
 
 /// Covers what the code does, and not where it stands in its source.

@@ -2,8 +2,8 @@
 //!
 //! A virtual call takes the first of these that applies:
 //! 1. The receiver's exact class is known, or only one loaded class implements the method. The call is direct.
-//! 2. The profile has seen a few classes. Each gets a test and a direct call, which can be inlined. If there were no
-//!    others, the last test is a guard.
+//! 2. The profile has seen a few targets. Each gets a test (see `receivers`) and a direct call, which can be inlined. If
+//!    there were no others, the last test is a guard.
 //! 3. The target is loaded from the virtual table, or from the interface table.
 
 use std::mem::offset_of;
@@ -14,52 +14,22 @@ use layout::class::{InterfaceRow, MethodId, VTABLE_OFFSET};
 use layout::site::{Reason, Resume};
 use layout::{ClassId, ClassInfo};
 
+use super::inline::Call;
+use super::receivers::Guesses;
 use super::{Builder, Edge, RARELY, Step};
 use crate::env::{CallFacts, Dispatch, MethodFacts};
 use crate::ir::{self, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Unary, Value};
-use crate::profile::{ClassCounts, SiteProfile};
+use crate::profile::SiteProfile;
 use crate::request::Assumption;
 use crate::switches::Pass;
 use crate::symbol::Symbol;
 use crate::world::Source;
-
-/// How often a call must have run before its receivers count as complete.
-const ENOUGH_SAMPLES: u32 = 24;
-
-/// A receiver is tested for if it takes this share of the calls that get as far as its test.
-const LIKELY_RECEIVER: f32 = 0.25;
-const MAX_RECEIVERS: usize = 4;
-
-/// A class that the profile has seen at a call.
-#[derive(Clone, Copy)]
-struct Receiver {
-    class: ClassId,
-    target: MethodId,
-    count: u64,
-}
-
-#[derive(Default)]
-struct Receivers {
-    /// The most frequent first.
-    likely: Vec<Receiver>,
-    /// How often the class was one that the profile had no row for.
-    others: u64,
-}
 
 /// The result of looking for an interface in a class.
 pub(super) struct Lookup {
     pub is_found: Cond,
     /// The address of the class's methods for the interface.
     pub methods: Value,
-}
-
-/// A call that is being built.
-#[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
-    pub args: &'a [Value],
-    pub result: Option<Kind>,
-    /// The part of its operation's executions that come this way.
-    pub share: f32,
 }
 
 impl Builder<'_> {
@@ -126,10 +96,9 @@ impl Builder<'_> {
     /// Tests for the likely receivers one after the other, and leaves the rest to the method tables or to a guard.
     fn call_by_profile(&mut self, facts: CallFacts, method: &MethodFacts, call: Call, returns: &mut Vec<Edge>) -> Step {
         let receiver = call.args[0];
-        let Receivers { mut likely, others } = self.likely_receivers(facts, receiver);
+        let Guesses { tested, total, are_complete, is_monomorphic } = self.guess_targets(facts, call);
         // The call's own profile mixes all callers of its method. That of the argument or result which became the
         // receiver may know better.
-        let is_monomorphic = likely.len() == 1 && others == 0;
         if !is_monomorphic
             && let Some(&(class, trap)) = self.expected_classes.get(&receiver)
             && let Some(target) = self.target_for(facts, receiver, class)
@@ -138,52 +107,20 @@ impl Builder<'_> {
             self.guard_with(Cond::exactly(receiver, class, OnNull::Impossible), trap)?;
             return self.call_method(target, call, returns);
         }
-        let total = likely.iter().map(|row| row.count).sum::<u64>() + others;
-        let seen = likely.len();
-        let has_seen_all = others == 0 && total >= ENOUGH_SAMPLES.into() && self.may_speculate(Reason::UnexpectedType);
-        if others > 0 || seen > 2 {
-            self.keep_inlinable(&mut likely, total, call);
-        }
-        let tests_cover_all = has_seen_all && likely.len() == seen;
         let mut remaining = total;
-        for Receiver { class, target, count } in likely {
-            let cond = Cond::exactly(receiver, class, OnNull::Impossible);
-            let call = Call { share: count as f32 / total as f32, ..call };
-            if tests_cover_all && count == remaining {
+        for (index, &guess) in tested.iter().enumerate() {
+            let cond = self.claim_of(guess, receiver);
+            let call = Call { share: guess.count / total, ..call };
+            if are_complete && index + 1 == tested.len() && self.may_speculate(Reason::UnexpectedType) {
                 self.guard(cond, Reason::UnexpectedType)?;
-                return self.call_method(target, call, returns);
+                return self.call_method(guess.target, call, returns);
             }
-            let (hit, miss) = self.fork(cond, count as f32 / (remaining as f32 + 0.5));
-            let _ = self.follow(hit).and_then(|()| self.call_method(target, call, returns));
+            let (hit, miss) = self.fork(cond, guess.count / (remaining.max(guess.count) + 0.5));
+            let _ = self.follow(hit).and_then(|()| self.call_method(guess.target, call, returns));
             self.follow(miss)?;
-            remaining -= count;
+            remaining -= guess.count;
         }
         self.call_by_table(facts, method, call, returns)
-    }
-
-    /// With more than two receivers, a test pays only if it is likely to succeed and lets the target be inlined.
-    fn keep_inlinable(&self, receivers: &mut Vec<Receiver>, total: u64, call: Call) {
-        let mut tested = 0;
-        let mut remaining = total;
-        receivers.retain(|&Receiver { target, count, .. }| {
-            let call = Call { share: count as f32 / total as f32, ..call };
-            let is_likely = count as f32 >= LIKELY_RECEIVER * remaining as f32;
-            let keep = tested < MAX_RECEIVERS
-                && is_likely
-                && self.consider_inlining(self.world.env.current_body(target), call).is_ok();
-            if keep {
-                tested += 1;
-                remaining -= count;
-            }
-            keep
-        });
-    }
-
-    /// What the call runs if the receiver is of exactly `class`, provided that it can be.
-    fn target_for(&self, facts: CallFacts, receiver: Value, class: ClassId) -> Option<MethodId> {
-        let mut bounds = self.stamp(receiver).class.into_iter().chain([facts.named]);
-        let is_possible = bounds.all(|bound| self.world.is_subtype(class, bound));
-        is_possible.then(|| self.world.env.select(facts.method, class)).flatten()
     }
 
     /// The target, if finding it takes no test.
@@ -201,25 +138,6 @@ impl Builder<'_> {
         let target = allowed.then(|| self.world.env.unique_target(method, receiver))??;
         self.assume(Assumption::UniqueTarget { method, receiver, target });
         Some(target)
-    }
-
-    /// The profile's receivers that are possible here, with their targets.
-    fn likely_receivers(&self, facts: CallFacts, receiver: Value) -> Receivers {
-        match self.frame().source.site(self.frame().pc) {
-            Some(SiteProfile::Call { receivers: ClassCounts { rows, overflow, .. }, .. })
-                if self.optimized && self.folder.switches.is_on(Pass::Devirtualize) =>
-            {
-                let possible = |&(class, count): &(ClassId, u32)| {
-                    Some(Receiver {
-                        class,
-                        target: self.target_for(facts, receiver, class)?,
-                        count: count.max(1).into(),
-                    })
-                };
-                Receivers { likely: rows.iter().filter_map(possible).collect(), others: u64::from(*overflow) }
-            }
-            _ => Receivers::default(),
-        }
     }
 
     fn call_by_table(&mut self, facts: CallFacts, method: &MethodFacts, call: Call, returns: &mut Vec<Edge>) -> Step {

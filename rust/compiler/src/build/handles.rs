@@ -11,7 +11,8 @@ use layout::class::MethodId;
 use layout::object::ELEMENTS_OFFSET;
 use layout::site::Reason;
 
-use super::calls::{Call, Lookup};
+use super::calls::Lookup;
+use super::inline::Call;
 use super::{Builder, Edge, RARELY, Step};
 use crate::env::{FieldFacts, Linker};
 use crate::ir::{Access, Cond, Mode, Op, Region, Stamp, Value};

@@ -7,10 +7,9 @@
 
 use std::rc::Rc;
 
-use bytecode::{Hints, Op as Bytecode};
+use bytecode::{Hints, Kind, Op as Bytecode};
 use layout::class::MethodId;
 
-use super::calls::Call;
 use super::{Builder, Edge, Frame};
 use crate::env::Inlinable;
 use crate::ir::Value;
@@ -67,6 +66,15 @@ const MOST_NODES_TO_OVERRULE: usize = 10_000;
 const MOST_FRAMES_TO_OVERRULE: u32 = 2000;
 const MOST_LOOPS_TO_OVERRULE: u32 = 16;
 
+/// A call that is being built.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub args: &'a [Value],
+    pub result: Option<Kind>,
+    /// The part of its operation's executions that come this way.
+    pub share: f32,
+}
+
 /// Whether to inline, and either way the reason.
 type Verdict = Result<&'static str, &'static str>;
 
@@ -100,6 +108,11 @@ impl Builder<'_> {
             None if is_plumbing(self.frame()) => self.frame().frequency,
             None => self.frame().frequency.min(HOT / 2.0),
         }
+    }
+
+    /// Whether the call runs often enough to be worth more code than the least that will do.
+    pub(super) fn is_frequent(&self, call: Call) -> bool {
+        !self.is_lean && self.folder.graph.size() <= FULL && self.likely_frequency(call) >= HOT
     }
 
     /// The callee's code if it should be inlined, and either way the reason.

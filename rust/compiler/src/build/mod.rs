@@ -26,6 +26,7 @@ mod objects;
 mod operations;
 mod peel;
 mod probes;
+mod receivers;
 mod switch;
 
 use std::rc::Rc;

@@ -133,6 +133,7 @@ impl Folder<'_> {
                 let null_agrees = |&outcome: &bool| null == OnNull::Impossible || outcome == (null == OnNull::Pass);
                 self.class_outcome(a, class, exact).filter(null_agrees)
             }
+            Test::Entry(_) => None,
             Test::Subtype if a == b => Some(true),
             Test::Subtype => {
                 let class = |id| self.graph.as_class(id);

@@ -67,6 +67,9 @@ pub enum OnNull {
     Fail,
 }
 
+/// A copy of this many elements or fewer, if their number is a constant, is made of loads and stores.
+pub const SHORT_COPY: i64 = 4;
+
 /// A predicate of two values. The float tests are false if either is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
@@ -85,6 +88,8 @@ pub enum Test {
     },
     /// Whether the first class id names a subtype of the second.
     Subtype,
+    /// Whether the class with the first id has the second value, a method, at this index of its virtual table.
+    Entry(u32),
 }
 
 /// The claim that a test has the outcome `expect`.

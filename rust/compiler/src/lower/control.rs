@@ -9,7 +9,7 @@ use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_entity::SecondaryMap;
 use layout::call::RuntimeCall;
-use layout::class::{InterfaceRow, display_offset};
+use layout::class::{DISPLAY_SIZE, InterfaceRow, VTABLE_OFFSET, display_offset};
 use layout::object::CLASS_OFFSET;
 use layout::site::Trap;
 use layout::{ClassId, ClassInfo, Shape};
@@ -181,6 +181,10 @@ impl Lowering<'_> {
                 let (found, wanted) = self.class_comparison(a, class, exact)?;
                 (IntCC::Equal, found, wanted)
             }
+            Test::Entry(index) => {
+                let record = self.class_record(a);
+                (IntCC::Equal, self.load(types::I64, record, VTABLE_OFFSET + index as usize * size_of::<usize>()), b)
+            }
             Test::Class { .. } | Test::Subtype => return None,
         };
         Some(self.at.ins().icmp(if expect { cc } else { cc.complement() }, a, b))
@@ -274,6 +278,12 @@ impl Lowering<'_> {
         let found = self.interface_in_row(record, of);
         let implements = self.at.ins().icmp(IntCC::Equal, found, of);
         self.leave_if(implements, yes);
+        // That settles it for an interface, which is neither an array nor so deep that it fills its display.
+        let element = self.load(types::I32, wanted, offset_of!(ClassInfo, element));
+        let deepest = self.load(types::I32, wanted, display_offset(DISPLAY_SIZE - 1));
+        let either = self.at.ins().bor(element, deepest);
+        let is_interface = self.at.ins().icmp_imm_u(IntCC::Equal, either, 0);
+        self.leave_if(is_interface, no);
         self.call_runtime(RuntimeCall::IsSubtype, &[class, of]);
         let answer = self.runtime_result(types::I32);
         self.at.ins().brif(answer, yes, &[], no, &[]);

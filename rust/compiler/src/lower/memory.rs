@@ -114,10 +114,27 @@ impl Lowering<'_> {
         self.at.ins().iadd(table, index)
     }
 
-    fn mark_card(&mut self, slot: clif::Value) {
-        let card = self.card(slot);
+    fn dirty(&mut self, card: clif::Value) {
         let dirty = self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD));
         self.store(dirty, card, 0);
+    }
+
+    /// One cache line holds the cards of 32 KB, so threads that write them all the time take it from each other even
+    /// while they share no object. Most cards are dirty already, those of the nursery above all.
+    fn mark_card(&mut self, slot: clif::Value) {
+        let card = self.card(slot);
+        if !self.tests_cards {
+            return self.dirty(card);
+        }
+        let clean = self.new_block(true);
+        let done = self.new_block(false);
+        let mark = self.load(types::I8, card, 0);
+        let is_clean = self.at.ins().icmp_imm_u(IntCC::Equal, mark, 0);
+        self.at.ins().brif(is_clean, clean, &[], done, &[]);
+        self.at.goto_bottom(clean);
+        self.dirty(card);
+        self.jump(done, &[]);
+        self.at.goto_bottom(done);
     }
 
     pub(super) fn atomic(&mut self, op: Atomic, access: Access, node: &Node) -> clif::Value {
@@ -173,8 +190,7 @@ impl Lowering<'_> {
         let done = self.new_block(false);
         self.jump(marking, &[first]);
         self.at.goto_bottom(marking);
-        let dirty = self.at.ins().iconst(types::I8, i64::from(DIRTY_CARD));
-        self.store(dirty, card, 0);
+        self.dirty(card);
         let is_last = self.at.ins().icmp(IntCC::Equal, card, last);
         self.leave_if(is_last, done);
         let next = self.at.ins().iadd_imm_s(card, 1);

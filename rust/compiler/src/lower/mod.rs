@@ -104,6 +104,8 @@ struct Lowering<'a> {
     has_calling_loop: bool,
     /// The cheaper of the runtime's stubs that preserves all that this code keeps in registers.
     runtime_stub: Symbol,
+    /// Whether a store looks at its card before it marks it.
+    tests_cards: bool,
     /// Young objects that no safepoint has followed, whose fields need no card marks.
     fresh: Vec<Value>,
     /// How many guards and `Deoptimize` nodes leave to each state, and the code that they can share.
@@ -178,6 +180,7 @@ fn lower(
         } else {
             Symbol::IntegerRuntimeStub
         },
+        tests_cards: request.has_threads && switches.is_on(Pass::CardTests),
         fresh: Vec::new(),
         exit_counts: SecondaryMap::new(),
         exits: FxHashMap::default(),

@@ -1,6 +1,7 @@
 //! The optimisations, and the order in which they run.
 
 mod carry;
+mod copies;
 mod counted;
 mod effects;
 mod escape;
@@ -35,7 +36,8 @@ pub fn listed_passes() -> impl Iterator<Item = &'static str> {
 /// The step that does a pass's work. The passes of lowering have none, and are listed with the final graph.
 fn step_of(pass: &str) -> &str {
     match pass {
-        "inline" | "devirtualize" | "intrinsics" | "call-sites" | "small-arrays" | "peel" | "prune" => "build",
+        "inline" | "devirtualize" | "method-tests" | "receiver-tests" => "build",
+        "intrinsics" | "call-sites" | "small-arrays" | "peel" | "prune" => "build",
         "fold" | "value-numbering" | "checks" | "memory" => "simplify",
         "hoist" | "predicate" => "loops",
         "wide-vectors" => "vectorize",
@@ -106,6 +108,9 @@ pub fn optimize(
     pipeline.list_after("build");
     let simplify = |graph: &mut Graph| simplify::run(graph, world, switches);
     pipeline.step("simplify", simplify)?;
+    if pipeline.run(Pass::ShortCopies, copies::run)? {
+        pipeline.step("simplify", simplify)?;
+    }
     if pipeline.run(Pass::Escape, |graph| escape::run(graph, world))? {
         pipeline.step("simplify", simplify)?;
     }

@@ -9,7 +9,7 @@ use layout::object::{MAX_SMALL_SIZE, array_size};
 use super::memory::{Memory, loop_writes};
 use crate::analysis::Cfg;
 use crate::fold::{Folder, Verdict};
-use crate::ir::{BlockId, Cond, ENTRY, Graph, Node, Op, StateId, Value, element_shift};
+use crate::ir::{BlockId, Cond, ENTRY, Graph, Node, Op, Stamp, StateId, Value, element_shift};
 use crate::switches::{Pass, Switches};
 use crate::world::World;
 
@@ -156,6 +156,7 @@ impl Simplifier<'_> {
             }
             // A length that has turned out to be a small constant needs no safepoint.
             Op::NewArray(ty) => {
+                node.stamp = graph.as_class(node.args[0]).map_or(node.stamp, Stamp::exactly);
                 let length = usize::try_from(graph.as_constant(node.args[1])?).ok()?;
                 node.state = node.state.filter(|_| array_size(length, element_shift(ty)) > MAX_SMALL_SIZE);
             }

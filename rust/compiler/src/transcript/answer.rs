@@ -2,7 +2,6 @@
 //!
 //! Each conversion takes its struct apart, so that whoever adds a field has to say whether code depends on it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use bytecode::{Name, digest};
@@ -140,14 +139,14 @@ impl ToAnswer for FieldFacts {
 
 impl ToAnswer for Vec<(Name, FieldFacts)> {
     fn to_answer(&self) -> Option<Answer> {
-        let mut hasher = DefaultHasher::new();
+        let mut content = 0;
         let mut named = SmallVec::new();
         for (name, field) in self {
             let field = field.to_answer()?;
-            (name, field.content).hash(&mut hasher);
+            content = digest((content, name, field.content));
             named.extend(field.named);
         }
-        Some(Answer { content: hasher.finish(), named })
+        Some(Answer { content, named })
     }
 }
 

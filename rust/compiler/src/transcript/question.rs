@@ -67,6 +67,11 @@ pub trait Renaming {
 }
 
 impl Question {
+    /// Whether the VM has got far enough to say anything.
+    pub fn has_answer(&self, env: &dyn Env) -> bool {
+        self.ask(env).is_some()
+    }
+
     pub(super) fn ask(&self, env: &dyn Env) -> Option<Answer> {
         match *self {
             Question::Class(class) => env.class(class).to_answer(),
@@ -120,7 +125,7 @@ impl Question {
     }
 
     /// The method about one of whose operands it asks.
-    pub(super) fn user(&self) -> Option<MethodId> {
+    pub fn user(&self) -> Option<MethodId> {
         use Question::*;
         match *self {
             ResolvedClass(user, _) | ResolvedField(user, _) | ResolvedCall(user, _) | ResolvedConstant(user, _) => {

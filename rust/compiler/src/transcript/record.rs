@@ -219,6 +219,10 @@ impl Env for Recorder<'_> {
         self.env.profile(method)
     }
 
+    fn concrete_subtypes(&self, class: ClassId, most: usize) -> Option<Vec<ClassId>> {
+        self.env.concrete_subtypes(class, most)
+    }
+
     fn has_counted(&self, counters: ObjectId, offset: u32) -> bool {
         self.env.has_counted(counters, offset)
     }

@@ -47,6 +47,7 @@ pub fn request() -> Request {
         listing: Some(Stage::Ir),
         is_lean: false,
         is_saved: false,
+        has_threads: false,
     }
 }
 
@@ -214,6 +215,10 @@ impl Env for Vm {
     }
 
     fn unique_subtype(&self, _: ClassId) -> Option<ClassId> {
+        None
+    }
+
+    fn concrete_subtypes(&self, _: ClassId, _: usize) -> Option<Vec<ClassId>> {
         None
     }
 

@@ -1,19 +1,20 @@
-//! The reader of our own format of profile, which docs/profiles.md describes: a line with the version, then JSON in
-//! a zlib stream.
+//! Our own format of profile, which docs/profiles.md describes: a line with the version, then JSON in a zlib stream.
 //!
-//! A struct here goes to Python as a dict of its fields. Where the JSON has an array, its fields are in that order.
+//! A struct here goes to and from Python as a dict of its fields, but for [`Method`], which is a pair. Where the JSON
+//! has an array, its fields are in that order.
 
 use std::collections::HashSet;
 use std::fmt;
-use std::io::Read;
-use std::marker::PhantomData;
+use std::io::{Read, Write};
 
+use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
-use pyo3::IntoPyObject;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use flate2::write::ZlibEncoder;
+use pyo3::{FromPyObject, IntoPyObject};
+use serde::Deserialize;
 
-use super::site::Site;
+use super::json::{Object, Plain, Row, ToJson, in_order};
+use super::sites::Sites;
 use super::text::Text;
 
 pub const MAGIC: &[u8] = b"tierup profile ";
@@ -50,7 +51,8 @@ pub enum ReadError {
     Malformed(String),
 }
 
-#[derive(Deserialize, IntoPyObject)]
+#[derive(Deserialize, IntoPyObject, FromPyObject)]
+#[pyo3(from_item_all)]
 pub struct Document {
     #[serde(deserialize_with = "in_order")]
     pub containers: Vec<(Text, Section)>,
@@ -59,7 +61,8 @@ pub struct Document {
 }
 
 /// One container's share of a profile.
-#[derive(Deserialize, IntoPyObject)]
+#[derive(Deserialize, IntoPyObject, FromPyObject)]
+#[pyo3(from_item_all)]
 pub struct Section {
     pub checksum: Option<u32>,
     #[serde(deserialize_with = "in_order")]
@@ -72,12 +75,9 @@ pub struct Section {
     class_defs: Vec<u16>,
 }
 
-#[derive(Deserialize, IntoPyObject)]
-pub struct Method {
-    pub flags: u8,
-    #[serde(deserialize_with = "in_order")]
-    pub sites: Vec<(Text, Site)>,
-}
+/// Its flags and its sites.
+#[derive(Deserialize, IntoPyObject, FromPyObject)]
+pub struct Method(pub u8, pub Sites);
 
 impl Document {
     pub fn read(file: &[u8]) -> Result<Document, ReadError> {
@@ -96,9 +96,17 @@ impl Document {
         Ok(document)
     }
 
+    pub fn write(&self) -> Vec<u8> {
+        let mut json = Vec::new();
+        Object::<_, &dyn ToJson>(&[("containers", &Object(&self.containers)), ("order", &self.order)]).write(&mut json);
+        let first_line = [MAGIC, format!("{VERSION}\n").as_bytes()].concat();
+        // A program's exit waits for this.
+        let mut stream = ZlibEncoder::new(first_line, Compression::fast());
+        stream.write_all(&json).and_then(|()| stream.finish()).expect("a vector takes any bytes")
+    }
+
     fn check_order(&self) -> Result<(), ReadError> {
-        let mut absent = HashSet::new();
-        absent.extend(self.order.iter().map(|(key, method)| (key, method)));
+        let mut absent = HashSet::<_>::from_iter(self.order.iter().map(|(key, method)| (key, method)));
         for (key, section) in &self.containers {
             for (method, _) in &section.methods {
                 absent.remove(&(key, method));
@@ -110,7 +118,7 @@ impl Document {
 
 impl Section {
     fn entries(&self) -> usize {
-        let sites: usize = self.methods.iter().map(|(_, method)| method.sites.len()).sum();
+        let sites: usize = self.methods.iter().map(|(_, Method(_, sites))| sites.__len__()).sum();
         SECTION_ENTRIES + self.classes.len() + self.methods.len() + sites
     }
 
@@ -118,10 +126,31 @@ impl Section {
         if self.method_ids.max(self.type_ids) > MAX_IDS {
             return Err(malformed(format!("a DEX file has more than {MAX_IDS} methods or types")));
         }
-        match self.methods.iter().find(|(_, method)| method.flags & !ALL_FLAGS != 0) {
-            Some((_, method)) => Err(malformed(format!("a method has the unknown flags {}", method.flags))),
+        match self.methods.iter().find(|(_, Method(flags, _))| flags & !ALL_FLAGS != 0) {
+            Some((_, Method(flags, _))) => Err(malformed(format!("a method has the unknown flags {flags}"))),
             None => Ok(()),
         }
+    }
+}
+
+impl ToJson for Section {
+    fn write(&self, json: &mut Vec<u8>) {
+        Object::<_, &dyn ToJson>(&[
+            ("checksum", &Plain(&self.checksum)),
+            ("class_checksums", &Object(&self.class_checksums)),
+            ("method_ids", &self.method_ids),
+            ("type_ids", &self.type_ids),
+            ("class_defs", &Plain(&self.class_defs)),
+            ("classes", &self.classes),
+            ("methods", &Object(&self.methods)),
+        ])
+        .write(json);
+    }
+}
+
+impl ToJson for Method {
+    fn write(&self, json: &mut Vec<u8>) {
+        Row(&[&Plain(&self.0), &self.1]).write(json);
     }
 }
 
@@ -153,23 +182,4 @@ fn inflate(body: &[u8]) -> Result<String, ReadError> {
         0 => String::from_utf8(json).map_err(malformed),
         extra => Err(ReadError::Compression(format!("it has {extra} bytes too many"))),
     }
-}
-
-/// Reads a JSON object as its members, in the order of the file.
-fn in_order<'de, D: Deserializer<'de>, V: Deserialize<'de>>(json: D) -> Result<Vec<(Text, V)>, D::Error> {
-    struct Members<V>(PhantomData<V>);
-
-    impl<'de, V: Deserialize<'de>> Visitor<'de> for Members<V> {
-        type Value = Vec<(Text, V)>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-            formatter.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-            std::iter::from_fn(|| object.next_entry().transpose()).collect()
-        }
-    }
-
-    json.deserialize_map(Members(PhantomData))
 }

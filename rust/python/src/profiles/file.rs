@@ -36,9 +36,8 @@ pub fn read(path: &Path, classpath: &[PathBuf]) -> Option<SavedProfile> {
     Some(SavedProfile::arrange(methods, &order, classes))
 }
 
-pub fn saved_method(name: Text, Method { flags, sites }: Method) -> SavedMethod {
-    let sites = sites.into_iter().map(|(place, site)| (place.into(), site.into()));
-    SavedMethod { name: name.into(), flags, sites: sites.collect() }
+pub fn saved_method(name: Text, Method(flags, sites): Method) -> SavedMethod {
+    SavedMethod { name: name.into(), flags, sites: sites.into() }
 }
 
 fn is_directory_of(entry: &Path, key: &str, section: &Section) -> bool {

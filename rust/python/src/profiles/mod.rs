@@ -5,7 +5,8 @@ mod definitions;
 mod document;
 mod file;
 mod image;
-mod site;
+mod json;
+mod sites;
 mod text;
 
 use std::path::PathBuf;
@@ -15,10 +16,10 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit, import_exception};
 use vm::Running;
-use vm::jit::{Jit, SavedMethod, SavedProfile};
+use vm::jit::{Jit, SAVED_ROWS, SavedMethod, SavedProfile};
 
 use self::document::{Document, Method, ReadError};
-use self::site::Site;
+use self::sites::Sites;
 use self::text::Text;
 use crate::machine::{Enter, Machine};
 
@@ -31,15 +32,18 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("PROFILE_LIBRARY", document::LIBRARY)?;
     module.add("PROFILE_MAX_BYTES", document::MAX_BYTES)?;
     module.add("PROFILE_MAX_ENTRIES", document::MAX_ENTRIES)?;
+    module.add("PROFILE_CACHE_ROWS", SAVED_ROWS)?;
     module.add_class::<definitions::DexTables>()?;
     module.add_class::<image::Image>()?;
     module.add_class::<ProfileFile>()?;
     module.add_class::<ProfileReader>()?;
     module.add_class::<Profiles>()?;
+    module.add_class::<Sites>()?;
     module.add_function(wrap_pyfunction!(class_checksum, module)?)?;
     module.add_function(wrap_pyfunction!(definitions::list_class, module)?)?;
     module.add_function(wrap_pyfunction!(jar_checksum, module)?)?;
-    module.add_function(wrap_pyfunction!(read_profile, module)?)
+    module.add_function(wrap_pyfunction!(read_profile, module)?)?;
+    module.add_function(wrap_pyfunction!(write_profile, module)?)
 }
 
 /// The contents of a file in our own format.
@@ -49,6 +53,12 @@ fn read_profile(py: Python, data: &[u8]) -> PyResult<Document> {
         ReadError::Version(_) => ProfileVersionError::new_err(error.to_string()),
         _ => ProfileDataError::new_err(error.to_string()),
     })
+}
+
+/// The reverse of [`read_profile`].
+#[pyfunction]
+fn write_profile(py: Python, document: Document) -> Vec<u8> {
+    py.detach(move || document.write())
 }
 
 /// Raises `ValueError` for a damaged file.
@@ -64,12 +74,12 @@ fn class_checksum(directory: PathBuf, name: Text) -> PyResult<Option<u32>> {
 }
 
 /// Name, flags and sites.
-type MethodRow = (Text, u8, Vec<(Text, Site)>);
+type MethodRow = (Text, u8, Sites);
 /// The methods, how many of them lead in the order of compilation, and the classes, each with whether it is the library's.
 type Exported = (Vec<MethodRow>, usize, Vec<(String, bool)>);
 
 fn method_row(SavedMethod { name, flags, sites }: SavedMethod) -> MethodRow {
-    (name.into(), flags, sites.into_iter().map(|(place, site)| (place.into(), site.into())).collect())
+    (name.into(), flags, sites.into())
 }
 
 /// A profile that needs none of Python's checks and conversions.
@@ -123,7 +133,7 @@ impl Profiles {
         order: Vec<String>,
         classes: Vec<String>,
     ) -> PyResult<usize> {
-        let methods = methods.into_iter().map(|(name, flags, sites)| file::saved_method(name, Method { flags, sites }));
+        let methods = methods.into_iter().map(|(name, flags, sites)| file::saved_method(name, Method(flags, sites)));
         let profile = SavedProfile::arrange(methods.collect(), &order, classes);
         self.0.enter(py, |t| Ok(Jit::of(t.vm()).import_profile(t, &profile)?))
     }

@@ -12,12 +12,35 @@ use serde::de::Visitor;
 use serde::{Deserialize, Deserializer};
 
 /// UTF-8, in which a surrogate is encoded like any other character.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text(Vec<u8>);
+
+pub enum Piece<'t> {
+    Unicode(&'t str),
+    Surrogate(u16),
+}
 
 impl Text {
     pub fn as_str(&self) -> Option<&str> {
         str::from_utf8(&self.0).ok()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            let unicode = rest.utf8_chunks().next()?.valid();
+            if !unicode.is_empty() {
+                rest = &rest[unicode.len()..];
+                return Some(Piece::Unicode(unicode));
+            }
+            let (&[first, second, third], after) = rest.split_first_chunk()?;
+            rest = after;
+            Some(Piece::Surrogate(u16::from(first) << 12 | u16::from(second & 0x3f) << 6 | u16::from(third & 0x3f)))
+        })
     }
 }
 
@@ -71,6 +94,10 @@ impl FromPyObject<'_, '_> for Text {
     type Error = PyErr;
 
     fn extract(text: Borrowed<'_, '_, PyAny>) -> PyResult<Text> {
-        Ok(text.cast::<PyString>()?.to_string_lossy().into_owned().into())
+        let text = text.cast::<PyString>()?;
+        if let Ok(unicode) = text.to_str() {
+            return Ok(Text(unicode.into()));
+        }
+        text.call_method1(intern!(text.py(), "encode"), ("utf-8", "surrogatepass"))?.extract().map(Text)
     }
 }

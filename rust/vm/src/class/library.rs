@@ -139,6 +139,7 @@ pub(crate) fn load_known(t: &Running) -> JResult<Known> {
         primitive_arrays,
         value_of: Default::default(),
         handle_fields: Default::default(),
+        continuation_parts: Default::default(),
         string_value: string.field_named("value").offset(),
         string_coder: string.field_named("coder").offset(),
     })

@@ -57,7 +57,10 @@ pub(crate) unsafe extern "C" fn on_call(thread: &Thread, saved: &mut Saved) {
         _ if method.is_native() => SlowPath::NativeCall,
         _ => SlowPath::InterpretedCall,
     });
-    method.counters.add_samples(thread.carrier().steering.transition_weight.get());
+    // The library's natives are never compiled, and threads that count in one place hold each other up.
+    if !(method.is_native() && method.holder.is_library) {
+        method.counters.add_samples(thread.carrier().steering.transition_weight.get());
+    }
     if method.entry() == arch::aged_entry() {
         thread.vm().tiering.on_aged_call(method);
     }

@@ -90,6 +90,7 @@ unsafe fn serve_without_safepoint(thread: &Thread, call: RuntimeCall, [a, b]: [u
         match call {
             RuntimeCall::Allocate => Some(allocate::overdraw_unzeroed(thread, a as u32 as usize).0 as u64),
             RuntimeCall::TryClone => Some(try_clone(thread, Ref(a as usize)).unwrap_or(Ref::NULL).0 as u64),
+            RuntimeCall::IdentityHash => monitor::try_hash(thread, Ref(a as usize)).map(u64::from),
             RuntimeCall::IsSubtype => {
                 let class = |id: u64| thread.carrier().bases.class_by_id(ClassId(id as u32));
                 Some(class(a).is_subtype_of(&class(b)).into())
@@ -142,6 +143,7 @@ unsafe fn serve(t: &Running, call: RuntimeCall, [a, b]: [u64; 2], stack_pointer:
         }
         RuntimeCall::PollAtEntry => t.check_fault().and_then(|()| t.poll_in_compiled_code()).map(IntoJava::into_bits),
         RuntimeCall::Poll => t.poll_in_compiled_code().map(IntoJava::into_bits),
+        RuntimeCall::IdentityHash => Ok(monitor::identity_hash(t, object()).into_bits()),
         RuntimeCall::NewInstance => instance::new(t, class(a)).map(IntoJava::into_bits),
         RuntimeCall::NewArray => array::new(t, class(a), b as i32).map(IntoJava::into_bits),
         RuntimeCall::NewMultiArray => {

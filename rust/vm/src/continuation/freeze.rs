@@ -3,9 +3,9 @@
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytecode::{Liveness, Pc, Reg};
+use bytecode::{Liveness, Reg};
 use layout::Ref;
-use layout::site::Resume;
+use layout::site::{Resume, State};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
@@ -15,8 +15,9 @@ use crate::frame_state::Values;
 use crate::metadata::MethodRef;
 use crate::object::Obj;
 use crate::runtime::monitors::UNMOUNTED;
+use crate::runtime::parked_sites::{ParkedFrame, ParkedSite};
 use crate::runtime::walk::{self, Physical};
-use crate::runtime::{Abort, CompiledFrame, JResult, Running, Thrown, stop};
+use crate::runtime::{Abort, CompiledFrame, Frame, JResult, Running, Thrown, stop};
 use crate::{array, monitor};
 
 /// A reference is looked for among this many before it. Callers and callees have many in common.
@@ -65,16 +66,18 @@ struct Recorder<'t> {
 impl<'t> Capture<'t> {
     /// This is a safepoint.
     pub fn take(t: &'t Running, occasion: Occasion<'t>) -> JResult<Result<Capture<'t>, Pinned>> {
-        let (writer, awaited) = match occasion {
-            Occasion::Yield => (Writer::new(Pending::Nothing, 0), None),
-            Occasion::Lock(object) => (Writer::new(Pending::Lock, 0), Some(object)),
-            Occasion::Wait(object, reentries) => (Writer::new(Pending::Wait, reentries), Some(object)),
+        let (pending, reentries, awaited) = match occasion {
+            Occasion::Yield => (Pending::Nothing, 0, None),
+            Occasion::Lock(object) => (Pending::Lock, 0, Some(object)),
+            Occasion::Wait(object, reentries) => (Pending::Wait, reentries, Some(object)),
         };
-        let mut recorder = Recorder { t, writer, references: SmallVec::from_elem(awaited, 1), bytes: 0 };
+        let mut recorder = Recorder { t, writer: Writer::default(), references: SmallVec::new(), bytes: 0 };
+        recorder.writer.begin(pending, reentries);
+        recorder.references.push(awaited);
         if let Err(pinned) = recorder.add_frames(!matches!(occasion, Occasion::Lock(_))) {
             return Ok(Err(pinned));
         }
-        let Recorder { writer, references, .. } = recorder;
+        let Recorder { writer, references, .. } = &mut recorder;
 
         // A frame refers to each object that it has locked, in order to unlock it.
         let mut locks = SmallVec::<[Obj; 2]>::new();
@@ -90,9 +93,8 @@ impl<'t> Capture<'t> {
         if !locks.is_empty() && !t.stack().mount.get().is_virtual {
             return Ok(Err(Pinned::Monitor));
         }
-        let array = array::new(t, t.known().object_array, references.len() as i32)?;
-        references.iter().enumerate().for_each(|(index, &object)| array.set_element(index, object));
-        Ok(Ok(Capture { words: shared(t, &writer.finish(&indexes))?, references: array, locks }))
+        let references = array::of_objects(t, references)?;
+        Ok(Ok(Capture { words: shared(t, writer.finish(&indexes))?, references, locks }))
     }
 
     /// Gives the frames and their locks to the continuation, and starts to drop them.
@@ -123,13 +125,7 @@ impl Recorder<'_> {
                 return Err(Pinned::Native);
             }
             match frame {
-                Physical::Interpreted { frame, .. } => {
-                    let method = frame.method();
-                    let pc = frame.pc().ok_or(Pinned::Native)?;
-                    // SAFETY: liveness names only the frame's registers.
-                    let read = |register: Reg| (register, unsafe { *frame.registers().add(register.into()) });
-                    self.add(method, pc, liveness_of(&method).live(pc).map(read));
-                }
+                Physical::Interpreted { frame, .. } => self.add_interpreted(frame)?,
                 Physical::Compiled { frame, .. } => self.add_compiled(&frame)?,
             }
         }
@@ -138,47 +134,86 @@ impl Recorder<'_> {
         if end > t.stack().frame_limit.get() { Err(Pinned::Exception) } else { Ok(()) }
     }
 
-    fn add_compiled(&mut self, frame: &CompiledFrame) -> Result<(), Pinned> {
-        let site = frame.site();
-        let state = site.state();
-        let lacks_room = !state.objects.is_empty() && self.t.vm().heap.is_collection_overdue();
-        if lacks_room || state.resume != Resume::After {
-            return Err(Pinned::Exception);
-        }
-        let values = Values::materialize(self.t.thread(), frame, &state.objects);
-        for (position, live) in site.frames().zip(state.registers.iter().rev()) {
-            let registers = live.iter().map(|&(register, location)| (register, values.get(location)));
-            self.add(frame.method(position), position.pc, registers);
-        }
-        Ok(())
-    }
-
-    /// `registers` are live, and hold current values.
-    fn add(&mut self, method: MethodRef, pc: Pc, registers: impl Iterator<Item = (Reg, u64)>) {
+    fn add_interpreted(&mut self, frame: &Frame) -> Result<(), Pinned> {
+        let method = frame.method();
+        let pc = frame.pc().ok_or(Pinned::Native)?;
         let liveness = liveness_of(&method);
-        for (register, bits) in registers.filter(|&(_, bits)| bits != 0) {
-            if liveness.is_reference(pc, register) {
-                let index = self.index_of(Ref(bits as usize));
-                self.writer.add_reference(register, index);
-            } else {
-                self.writer.add_number(register, bits);
-            }
+        // SAFETY: liveness names only the frame's registers.
+        let values =
+            || liveness.live(pc).map(|register| (register, unsafe { *frame.registers().add(register.into()) }));
+        for (register, bits) in values().filter(|&(register, _)| liveness.is_reference(pc, register)) {
+            let index = self.index_of(Ref(bits as usize));
+            self.writer.add_reference(register, index);
         }
+        self.writer.end_frame(method, pc, values().filter(|&(register, _)| !liveness.is_reference(pc, register)));
         if method.holder.is_unloadable() {
             self.index_of(method.holder.mirror_address());
         }
-        self.writer.end_frame(method, pc);
         self.bytes += frame_bytes(method);
+        Ok(())
     }
 
-    fn index_of(&mut self, object: Ref) -> usize {
+    fn add_compiled(&mut self, frame: &CompiledFrame) -> Result<(), Pinned> {
+        let site = frame.code.parked_sites.get_or_decode(frame.return_address, || decode(frame));
+        let lacks_room = !site.objects.is_empty() && self.t.vm().heap.is_collection_overdue();
+        if lacks_room || !site.is_after_call {
+            return Err(Pinned::Exception);
+        }
+        let values = Values::materialize(self.t.thread(), frame, &site.objects);
+        let mut indexes = SmallVec::<[_; 16]>::new();
+        indexes.extend(site.references.iter().map(|&location| self.index_of(Ref(values.get(location) as usize))));
+        for ParkedFrame { method, pc, references, numbers } in &site.frames {
+            references.iter().for_each(|&(register, place)| self.writer.add_reference(register, indexes[place]));
+            self.writer.end_frame(*method, *pc, numbers.iter().map(|&(register, place)| (register, values.get(place))));
+        }
+        for method in &site.unloadable {
+            self.index_of(method.holder.mirror_address());
+        }
+        self.bytes += site.bytes;
+        Ok(())
+    }
+
+    /// Its place among the references, which it joins if need be. Null has none.
+    fn index_of(&mut self, object: Ref) -> Option<usize> {
+        if object.is_null() {
+            return None;
+        }
         let first = self.references.len().saturating_sub(LOOK_BACK);
         let known = self.references[first..].iter().rposition(|known| known.is_some_and(|known| known.raw() == object));
-        known.map(|index| first + index).unwrap_or_else(|| {
+        known.map(|index| first + index).or_else(|| {
             // SAFETY: there has been no safepoint since it was read from a frame.
             self.references.push(Some(unsafe { self.t.handle(object) }));
-            self.references.len() - 1
+            Some(self.references.len() - 1)
         })
+    }
+}
+
+/// Sorts the registers of the frame's site into references and numbers.
+fn decode(frame: &CompiledFrame) -> ParkedSite {
+    let State { resume, registers, objects } = frame.site().state();
+    let mut places = Vec::new();
+    let mut frames = Vec::new();
+    for (position, live) in frame.site().frames().zip(registers.into_iter().rev()) {
+        let method = frame.method(position);
+        let is_reference = |&(register, _): &(Reg, _)| liveness_of(&method).is_reference(position.pc, register);
+        let (references, numbers): (Vec<_>, _) = live.into_iter().partition(is_reference);
+        let mut index_of = |place| {
+            places.iter().position(|&known| known == place).unwrap_or_else(|| {
+                places.push(place);
+                places.len() - 1
+            })
+        };
+        let references = references.into_iter().map(|(register, place)| (register, index_of(place))).collect();
+        frames.push(ParkedFrame { method, pc: position.pc, references, numbers });
+    }
+    let methods = || frames.iter().map(|frame| frame.method);
+    ParkedSite {
+        is_after_call: resume == Resume::After,
+        objects,
+        references: places,
+        unloadable: methods().filter(|method| method.holder.is_unloadable()).collect(),
+        bytes: methods().map(frame_bytes).sum(),
+        frames,
     }
 }
 

@@ -31,42 +31,48 @@ pub enum Pending {
     Wait,
 }
 
+#[derive(Default)]
 pub struct Writer {
-    words: SmallVec<[i64; 64]>,
-    /// Of the frame that is being written, whose references are in `words` already.
-    numbers: SmallVec<[i64; 32]>,
+    words: SmallVec<[i64; 96]>,
     frame_start: usize,
 }
 
 impl Writer {
     /// `reentries` is for the awaited lock.
-    pub fn new(pending: Pending, reentries: u32) -> Writer {
-        let words = SmallVec::from_slice(&[pending as i64, reentries.into(), 0]);
-        Writer { words, numbers: SmallVec::new(), frame_start: HEADER }
+    pub fn begin(&mut self, pending: Pending, reentries: u32) {
+        self.words.extend([pending as i64, reentries.into(), 0]);
+        self.frame_start = HEADER;
     }
 
-    pub fn add_reference(&mut self, register: Reg, index: usize) {
-        self.words.push((index as i64) << Reg::BITS | i64::from(register));
+    /// `index` is `None` for null.
+    #[inline]
+    pub fn add_reference(&mut self, register: Reg, index: Option<usize>) {
+        if let Some(index) = index {
+            self.words.push((index as i64) << Reg::BITS | i64::from(register));
+        }
     }
 
-    pub fn add_number(&mut self, register: Reg, bits: u64) {
-        self.numbers.extend_from_slice(&[bits as i64, register.into()]);
-    }
-
-    pub fn end_frame(&mut self, method: MethodRef, pc: Pc) {
+    /// Completes the frame whose references have been added.
+    #[inline]
+    pub fn end_frame(&mut self, method: MethodRef, pc: Pc, numbers: impl Iterator<Item = (Reg, u64)>) {
         let references = (self.words.len() - self.frame_start) as i64;
-        let numbers = self.numbers.len() as i64 / 2;
-        self.words.extend_from_slice(&self.numbers);
-        self.numbers.clear();
+        let mut count = 0;
+        for (register, bits) in numbers.filter(|&(_, bits)| bits != 0) {
+            self.words.push(bits as i64);
+            self.words.push(register.into());
+            count += 1;
+        }
         self.words.push(method.address() as i64);
-        self.words.push((i64::from(pc) << Reg::BITS | references) << Reg::BITS | numbers);
+        self.words.push((i64::from(pc) << Reg::BITS | references) << Reg::BITS | count);
         self.frame_start = self.words.len();
     }
 
-    pub fn finish(mut self, locks: &[i64]) -> SmallVec<[i64; 64]> {
-        self.words[HEADER - 1] = locks.len() as i64;
-        self.words.insert_from_slice(HEADER, locks);
-        self.words
+    pub fn finish(&mut self, locks: &[i64]) -> &[i64] {
+        if !locks.is_empty() {
+            self.words[HEADER - 1] = locks.len() as i64;
+            self.words.insert_from_slice(HEADER, locks);
+        }
+        &self.words
     }
 }
 

@@ -24,6 +24,7 @@ use super::probes::Probing;
 use crate::arch;
 use crate::metadata::{Method, MethodRef};
 use crate::runtime::CodeView;
+use crate::runtime::parked_sites::ParkedSites;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -68,6 +69,7 @@ pub struct Code {
     pub(super) assumptions: Vec<Assumption>,
     pub(super) inlining: Vec<InlineDecision>,
     pub(super) root_count: usize,
+    pub(super) parked_sites: ParkedSites,
     pub(super) life: AtomicU8,
     /// How many collections have aged it since it was last entered.
     pub(super) idle_collections: AtomicU32,
@@ -197,6 +199,7 @@ fn view<'a>(entry: &Entry<'a, Code>) -> CodeView<'a> {
         sites,
         summary: &code.summary,
         roots,
+        parked_sites: &code.parked_sites,
         is_osr: code.osr.is_some(),
     }
 }

@@ -1,7 +1,7 @@
 //! Running a task: allocating a profile, restoring saved code, or compiling a method.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
 
 use bytecode::Pc;
@@ -53,7 +53,7 @@ impl Jit {
             Job::Profile => self.retry_with_room(t, task, profile_bytes(&task.method).unwrap_or(0), || {
                 Ok(self.allocate_profile(&mut self.state.lock(), task.method))
             }),
-            Job::Restore => self.restore(t, task).map(drop),
+            Job::Restore { .. } => self.restore(t, task).map(drop),
             Job::Compile { tier, osr, cause } => {
                 if !self.is_still_wanted(t, task, osr, cause)? || self.is_left_to_image(t, task, osr, cause)? {
                     return Ok(());
@@ -80,6 +80,7 @@ impl Jit {
             listing: None,
             is_lean: false,
             is_saved: false,
+            has_threads: self.has_threads.load(Relaxed),
         }
     }
 

@@ -411,6 +411,11 @@ impl Env for Compilation<'_> {
         self.thread.enter(|_| Some(self.name_class(hierarchy::unique_subtype(self.class_ref(class))?)))
     }
 
+    fn concrete_subtypes(&self, class: ClassId, most: usize) -> Option<Vec<ClassId>> {
+        let name_all = |classes: Vec<_>| classes.into_iter().map(|class| self.name_class(class)).collect();
+        self.thread.enter(|_| hierarchy::concrete_subtypes(self.class_ref(class), most).map(name_all))
+    }
+
     fn class_of(&self, object: ObjectId) -> ClassId {
         self.thread.enter(|t| self.name_class(self.object(t, object).class()))
     }
@@ -537,11 +542,12 @@ fn is_constant(field: &Field) -> bool {
         ["java/lang", "java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign"];
     let holder = field.holder;
     const MEMBERS: [&str; 3] = ["java/lang/reflect/Method", "java/lang/reflect/Constructor", "java/lang/reflect/Field"];
-    let is_listed =
-        SEALED.contains(&holder.package()) || MEMBERS.contains(&&*holder.name) || holder.name.contains("FieldUpdater");
-    let is_sealed = holder.loader.is_boot() && is_listed;
+    let is_listed = || {
+        SEALED.contains(&holder.package()) || MEMBERS.contains(&&*holder.name) || holder.name.contains("FieldUpdater")
+    };
+    let is_sealed = || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_listed();
     // The library writes these in spite of their being final.
     let is_stream = matches!((&*holder.name, &*field.name), ("java/lang/System", "in" | "out" | "err"));
     let is_rewritten = is_stream || is_call_site_target(field);
-    !is_rewritten && (field.is_trusted_final() || (is_sealed && field.access.contains(Access::FINAL)))
+    !is_rewritten && (field.is_trusted_final() || is_sealed())
 }

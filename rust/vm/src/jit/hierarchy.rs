@@ -25,6 +25,16 @@ pub fn unique_subtype(class: ClassRef) -> Option<ClassRef> {
     agreed(class, Some)
 }
 
+/// `None` if there are more than `most`.
+pub fn concrete_subtypes(class: ClassRef, most: usize) -> Option<Vec<ClassRef>> {
+    let mut found = Vec::new();
+    agreed(class, |class| {
+        found.extend((!found.contains(&class)).then_some(class));
+        (found.len() <= most).then_some(())
+    })?;
+    Some(found)
+}
+
 /// The class about whose subtypes an assumption is.
 pub fn subject(assumption: &Assumption) -> ClassId {
     match *assumption {
@@ -44,7 +54,7 @@ pub fn is_broken_by(assumption: &Assumption, class: ClassRef, parent: ClassRef) 
 }
 
 /// What `answer` gives for all the concrete subtypes of `class`, if there are any and they agree.
-fn agreed<T: PartialEq>(class: ClassRef, answer: impl Fn(ClassRef) -> Option<T>) -> Option<T> {
+fn agreed<T: PartialEq>(class: ClassRef, mut answer: impl FnMut(ClassRef) -> Option<T>) -> Option<T> {
     let mut found = None;
     let mut stack = vec![class];
     for _ in 0..MOST_CLASSES {

@@ -191,6 +191,7 @@ impl<'c> Product<'c> {
             assumptions: take(&mut compiled.assumptions),
             inlining: take(&mut compiled.report.inlining),
             root_count: compiled.roots.len(),
+            parked_sites: Default::default(),
             life: AtomicU8::new(Life::Current as u8),
             idle_collections: AtomicU32::new(0),
         }

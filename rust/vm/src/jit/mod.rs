@@ -52,7 +52,7 @@ mod tiering;
 
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use code_cache::CodeCache;
@@ -72,7 +72,9 @@ pub use self::options::{Options, WhenFull};
 pub use self::policy::{BuiltIn, Candidate, CompileRequest, InlineSite, Policy, Shortage};
 pub use self::record::{Hold, Trap};
 pub use self::sampler::{Mode, SampledFrame, Sampler, Samples, SessionId, Stack};
-pub use self::saved::{SavedClass, SavedMethod, SavedProfile, SavedRow, SavedSite, SavedValue};
+pub use self::saved::{
+    MANY_CLASSES, SAVED_ROWS, SavedClass, SavedMethod, SavedProfile, SavedRow, SavedSite, SavedValue,
+};
 use crate::metadata::MethodRef;
 use crate::runtime::{BootError, Vm};
 use crate::sync::Lock;
@@ -84,6 +86,8 @@ pub struct Jit {
     /// Compilers that are not in use, kept for their buffers.
     compilers: Lock<Vec<Compiler>>,
     osr_entries: AtomicU64,
+    /// Whether the program has started a thread.
+    has_threads: AtomicBool,
     pub inline_cache_size: usize,
     saved: saved::Switches,
     sampler: Arc<Sampler>,
@@ -150,6 +154,7 @@ impl Jit {
             pool: pool::Pool::default(),
             compilers: Lock::default(),
             osr_entries: AtomicU64::new(0),
+            has_threads: AtomicBool::new(false),
             inline_cache_size: options.inline_cache_size,
             saved: saved::Switches::default(),
         })

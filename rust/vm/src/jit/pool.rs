@@ -59,7 +59,10 @@ pub enum Job {
     /// Make room for a profile.
     Profile,
     /// Install the method's saved code, if it has any that is right. This is too quick to be worth queueing.
-    Restore,
+    Restore {
+        /// Whether to try even code whose last attempt met something that is still there.
+        is_thorough: bool,
+    },
     Compile {
         tier: Tier,
         osr: Option<Pc>,
@@ -81,7 +84,7 @@ impl Job {
     fn kind(self) -> Kind {
         match self {
             Job::Profile => Kind::Profile,
-            Job::Restore => Kind::Precompile,
+            Job::Restore { .. } => Kind::Precompile,
             Job::Compile { cause: Cause::Promoted, .. } => Kind::Promote,
             Job::Compile { osr: Some(_), .. } => Kind::Osr,
             Job::Compile { cause: Cause::Precompile, .. } => Kind::Precompile,

@@ -90,6 +90,7 @@ impl Jit {
             assumptions: Vec::new(),
             inlining: Vec::new(),
             root_count: root.iter().count(),
+            parked_sites: Default::default(),
             life: AtomicU8::new(Life::Current as u8),
             idle_collections: AtomicU32::new(0),
         });

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::Jit;
 use crate::metadata::{ClassRef, Classes, MethodRef};
-use crate::runtime::{CodeView, Deoptimization, Running, Tiering, World};
+use crate::runtime::{CodeView, Deoptimization, Origin, Running, Tiering, World};
 
 impl Tiering for Jit {
     fn inline_cache_size(&self) -> usize {
@@ -20,6 +20,7 @@ impl Tiering for Jit {
 
     fn thread_started(&self, t: &Running) {
         self.sampler.add_thread(t.thread());
+        self.has_threads.fetch_or(t.thread().life.origin.get() == Some(&Origin::Program), Relaxed);
         if t.vm().is_booted() {
             self.state.lock().set_weights(t.thread());
         }

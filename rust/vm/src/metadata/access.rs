@@ -196,6 +196,9 @@ impl Class {
 
     /// What resolving the name of a class gives, if that needs no loading and throws nothing.
     pub fn peek_class(&self, classes: &Classes, name: &str) -> Option<ClassRef> {
+        if let Some(settled) = self.linkage.classes.lock().get(name) {
+            return settled.ok();
+        }
         if let Some(element) = element_class(name) {
             self.peek_class(classes, element)?;
         }

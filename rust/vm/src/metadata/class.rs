@@ -345,7 +345,7 @@ impl Class {
 
 /// The package of an internal class name.
 pub fn package_of(name: &str) -> &str {
-    name.rsplit_once('/').map_or("", |(package, _)| package)
+    &name[..memchr::memrchr(b'/', name.as_bytes()).unwrap_or(0)]
 }
 
 /// The row of a class's interface table for `interface`, if the class implements it.

@@ -26,6 +26,7 @@ pub struct Known {
     pub backtrace_depth: FieldRef,
     pub(crate) implicit_constructors: [OnceLock<MethodRef>; Implicit::CLASSES.len()],
     pub(crate) handle_fields: OnceLock<HandleFields>,
+    pub(crate) continuation_parts: OnceLock<ContinuationParts>,
 }
 
 impl Known {
@@ -66,4 +67,13 @@ pub(crate) struct HandleFields {
     pub flags: usize,
     pub resolved: usize,
     pub target: usize,
+}
+
+/// What starting a continuation takes.
+#[derive(Clone, Copy)]
+pub(crate) struct ContinuationParts {
+    /// `StackChunk`.
+    pub chunk: ClassRef,
+    /// `Continuation.enter`.
+    pub enter: MethodRef,
 }

@@ -26,7 +26,7 @@ pub use self::access::{FieldAccess, LinkError, Target, accessible_class, link_ca
 pub(crate) use self::class::interface_of;
 pub use self::class::{Class, ClassRef, Field, FieldRef, Form, package_of};
 pub use self::known::Known;
-pub(crate) use self::known::{HandleFields, Implicit};
+pub(crate) use self::known::{ContinuationParts, HandleFields, Implicit};
 pub(crate) use self::linkage::{Resolution, state};
 pub(crate) use self::loader::Rank;
 pub use self::loader::{Loader, LoaderRef};

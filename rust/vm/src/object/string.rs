@@ -2,12 +2,14 @@
 //!
 //! A string is Latin-1 whenever it fits, since the library compares coders before contents.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use heap::Heap;
 use layout::Ref;
 use layout::object::ELEMENTS_OFFSET;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Obj, Scope};
 use crate::sync::Lock;
@@ -35,9 +37,10 @@ impl Interned {
     }
 
     /// The interned string with the contents of `string`, which are `units`. That is `string` if there was none.
-    pub fn add<'t>(&self, string: Obj<'t>, units: Arc<[u16]>) -> Obj<'t> {
+    pub fn add<'t>(&self, string: Obj<'t>, units: impl Borrow<[u16]> + Into<Arc<[u16]>>) -> Obj<'t> {
         let Tables { young, old } = &mut *self.0.lock();
-        let interned = old.get(&units).copied().unwrap_or_else(|| *young.entry(units).or_insert(string.raw()));
+        let known = old.get(units.borrow()).or_else(|| young.get(units.borrow())).copied();
+        let interned = known.unwrap_or_else(|| *young.entry(units.into()).or_insert(string.raw()));
         // SAFETY: the collector keeps the tables current.
         unsafe { string.scope.handle(interned) }
     }
@@ -77,6 +80,15 @@ impl<'t> Obj<'t> {
 
     /// The UTF-16 code units of a string.
     pub fn units(self) -> Vec<u16> {
+        self.collect_units()
+    }
+
+    /// The same, without allocating for a short string.
+    pub fn short_units(self) -> SmallVec<[u16; 64]> {
+        self.collect_units()
+    }
+
+    fn collect_units<Units: FromIterator<u16>>(self) -> Units {
         let (bytes, is_latin1) = self.string_bytes();
         // SAFETY: there is no safepoint during the copy.
         let bytes = unsafe { &*bytes };

@@ -15,6 +15,7 @@ mod frame;
 mod java_stack;
 pub(crate) mod monitors;
 pub mod native;
+pub(crate) mod parked_sites;
 mod poll;
 mod running;
 mod safepoint;

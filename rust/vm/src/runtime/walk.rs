@@ -38,6 +38,7 @@ use layout::Ref;
 use layout::site::{Location, Position, SiteTable, SiteView, Slot, Summary};
 
 use super::java_stack::Redirected;
+use super::parked_sites::ParkedSites;
 use super::{Frame, Thread, World};
 use crate::arch;
 use crate::metadata::{ClassRef, Method, MethodRef};
@@ -61,13 +62,14 @@ pub(crate) struct CodeView<'a> {
     pub sites: SiteTable<'a>,
     pub summary: &'a Summary,
     pub roots: &'a [Cell<Ref>],
+    pub parked_sites: &'a ParkedSites,
     pub is_osr: bool,
 }
 
 pub(crate) struct CompiledFrame<'t> {
     pub code: CodeView<'t>,
     pub frame_pointer: usize,
-    return_address: usize,
+    pub return_address: usize,
     return_slot: *mut usize,
     pub is_redirected: bool,
 }

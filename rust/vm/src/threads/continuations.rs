@@ -4,6 +4,7 @@ use layout::Ref;
 
 use crate::class::{instance, library};
 use crate::continuation::{self, Frozen, Pending};
+use crate::metadata::{ClassRef, ContinuationParts};
 use crate::object::Obj;
 use crate::runtime::{JResult, Mount, Running};
 use crate::{args, call, interpreter, wait};
@@ -19,9 +20,9 @@ pub fn run_continuation(t: &Running, continuation: Obj, has_started: bool, is_vi
         if has_started {
             return go_on(t, continuation);
         }
+        let ContinuationParts { chunk, enter } = parts(t, entry.method().holder)?;
         // The library takes a continuation that has a chunk for started. The frames are elsewhere.
-        continuation.set("tail", instance::new(t, library::class(t, "jdk/internal/vm/StackChunk")?)?);
-        let enter = entry.method().holder.method_named("enter(Ljdk/internal/vm/Continuation;Z)V");
+        continuation.set("tail", instance::new(t, chunk)?);
         call::method(t, enter, args![continuation, false])
     });
     stack.mount.set(outer);
@@ -30,6 +31,16 @@ pub fn run_continuation(t: &Running, continuation: Obj, has_started: bool, is_vi
         return Ok(());
     }
     outcome
+}
+
+fn parts(t: &Running, continuation: ClassRef) -> JResult<ContinuationParts> {
+    let known = &t.known().continuation_parts;
+    if let Some(&parts) = known.get() {
+        return Ok(parts);
+    }
+    let chunk = library::class(t, "jdk/internal/vm/StackChunk")?;
+    let enter = continuation.method_named("enter(Ljdk/internal/vm/Continuation;Z)V");
+    Ok(*known.get_or_init(|| ContinuationParts { chunk, enter }))
 }
 
 fn go_on(t: &Running, continuation: Obj) -> JResult<()> {

@@ -7,11 +7,10 @@ use layout::site::Resume;
 
 use super::{Builder, Outcome, Stop};
 use crate::build::Step;
-use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Value, element_shift};
+use crate::ir::{
+    Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, SHORT_COPY, Stamp, Test, Value, element_shift,
+};
 use crate::profile::{Seen, SiteProfile};
-
-/// A copy of this many elements or fewer, if their number is a constant, is made of loads and stores.
-const SHORT_COPY: i64 = 4;
 
 impl Builder<'_> {
     fn require_not_negative(&mut self, value: Value) -> Step {
@@ -44,17 +43,29 @@ impl Builder<'_> {
         self.world.library_class("[Ljava/lang/Object;").ok_or(Stop::Declined)
     }
 
-    /// `System.arraycopy`, when a stamp or the profile tells the type of the elements.
-    pub(super) fn array_copy(&mut self, args: &[Value]) -> Outcome {
-        let &[source, from, target, to, count] = args else { return Err(Stop::Declined) };
+    /// The class to test for and the type of the elements, if a stamp or the profile of the first argument tells them.
+    fn likely_array_class(&self, arrays: &[Value]) -> Result<(ClassId, Type), Stop> {
         let profiled = match self.frame().source.site(self.frame().pc) {
             Some(SiteProfile::Call { arguments: [first, _], .. }) if let Seen::One(class) = first.class => Some(class),
             _ => None,
         };
-        let mut candidates = [self.stamp(source).class, self.stamp(target).class, profiled].into_iter().flatten();
+        let mut candidates = arrays.iter().map(|&array| self.stamp(array).class).chain([profiled]).flatten();
         let array = |class| Some((class, self.world.class(class).element?.0));
         let (class, ty) = candidates.find_map(array).ok_or(Stop::Declined)?;
-        let class = if ty == Type::Ref { self.object_arrays()? } else { class };
+        Ok((if ty == Type::Ref { self.object_arrays()? } else { class }, ty))
+    }
+
+    /// `Array.getLength`, which is how Scala's generic code asks.
+    pub(super) fn reflective_length(&mut self, array: Value) -> Outcome {
+        let class = self.likely_array_class(&[array]).map_or_else(|_| self.object_arrays(), |(class, _)| Ok(class))?;
+        self.prefer(Cond::instance_of(array, class, OnNull::Fail), 0.9)?;
+        Ok(self.length(array))
+    }
+
+    /// `System.arraycopy`.
+    pub(super) fn array_copy(&mut self, args: &[Value]) -> Outcome {
+        let &[source, from, target, to, count] = args else { return Err(Stop::Declined) };
+        let (class, ty) = self.likely_array_class(&[source, target])?;
         for array in [source, target] {
             self.require(Cond::instance_of(array, class, OnNull::Fail))?;
         }

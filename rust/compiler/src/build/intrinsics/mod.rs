@@ -56,6 +56,7 @@ impl Builder<'_> {
             "java/lang/System" if name == "arraycopy" => self.array_copy(args),
             "java/util/Arrays" => self.arrays_method(name, args),
             "java/lang/reflect/Array" if name == "newArray" => self.new_array_by_mirror(args[0], args[1]),
+            "java/lang/reflect/Array" if name == "getLength" => self.reflective_length(args[0]),
             "java/lang/StringUTF16" => self.utf16_method(name, args),
             "jdk/internal/util/Preconditions" if name == "checkIndex" => self.index_precondition(args[0], args[1]),
             "java/lang/Class" => self.class_method(name, args),

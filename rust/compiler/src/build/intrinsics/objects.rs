@@ -73,15 +73,24 @@ impl Builder<'_> {
         Stamp { non_null: true, ..Stamp::declared(self.world, self.world.library_class(class)) }
     }
 
-    /// Reads a hash that is already in the header. Making one, or finding it in a monitor, is left to the real method.
+    /// Reads a hash that is already in the header. Making one, or finding it in a monitor, is left to the runtime.
     fn identity_hash(&mut self, object: Value) -> Outcome {
         self.prefer(Cond::non_null(object), 0.99)?;
         let word = self.load(Access::new(Region::Any, Type::Int, Mode::Opaque, STATUS_OFFSET), &[object], Stamp::ANY);
         let [mask, hashed, shift] =
             [status::TAG_MASK, status::HASHED, status::PAYLOAD_SHIFT].map(|bits| self.int(bits as i32));
         let tag = self.binary(Binary::And, word, mask);
-        self.prefer(Cond::equal(tag, hashed), 0.98)?;
-        Ok(self.binary(Binary::Ushr, word, shift))
+        let (present, absent) = self.fork(Cond::equal(tag, hashed), 0.98);
+        let mut hashes = Vec::new();
+        if self.follow(present).is_ok() {
+            let hash = self.binary(Binary::Ushr, word, shift);
+            hashes.push(self.edge_with(hash));
+        }
+        let ask = Node::new(Op::Runtime(RuntimeCall::IdentityHash), Some(Kind::Int), &[object]);
+        if let Ok(hash) = self.follow(absent).and_then(|()| self.site(ask, Resume::Before)) {
+            hashes.push(self.edge_with(hash));
+        }
+        Ok(self.merge(hashes, |_| true)?[0])
     }
 
     fn clone_instance(&mut self, object: Value) -> Option<Value> {

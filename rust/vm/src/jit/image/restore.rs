@@ -6,14 +6,15 @@
 //! - the method's first call, and then calls at growing distances, on the thread that makes them;
 //! - the moment before the method would be compiled.
 //!
-//! An attempt ends at the first fact that does not hold, and costs a small fraction of a compilation.
+//! An attempt ends at the first fact that does not hold, and costs a small fraction of a compilation. That adds up, so calls
+//! try again only once what stood in the way has gone. The last chance takes nothing for granted.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use bytecode::Pc;
 use compiler::request::Request;
-use compiler::transcript::{self, Obstacle, Question};
+use compiler::transcript::{self, Obstacle, Problem, Question};
 use smallvec::SmallVec;
 
 use super::keys::MethodKey;
@@ -27,7 +28,7 @@ use crate::runtime::{JResult, Running};
 
 /// The hotness at each attempt is this many times that of the one before, but at most `LONGEST_PAUSE` more.
 const BACK_OFF: u16 = 4;
-const LONGEST_PAUSE: u16 = 512;
+const LONGEST_PAUSE: u16 = 128;
 const LEAST_STACK: usize = 64 << 10;
 
 /// What a method's record keeps about restoring.
@@ -39,6 +40,47 @@ pub struct Attempts {
     are_over: bool,
     /// What the last one met.
     obstacle: Option<Box<str>>,
+    /// What each entry that has failed met, by its serial number.
+    setbacks: Vec<(u32, Setback)>,
+}
+
+#[derive(Clone)]
+enum Setback {
+    /// The code is for another method, or another program.
+    Differs,
+    /// The VM had no answer to this. It names only what is never unloaded.
+    Awaits(Question),
+}
+
+impl Setback {
+    fn of(obstacle: &Obstacle, env: &Compilation) -> Option<Setback> {
+        let Obstacle::At(question, Problem::NotYet) = obstacle else { return Some(Setback::Differs) };
+        let subject = match *question {
+            Question::ClassWithKey(_) => None,
+            Question::IsInitialized(class) => Some(env.class_ref(class)),
+            _ => Some(env.method_ref(question.user()?).holder),
+        };
+        subject.is_none_or(|class| !class.is_unloadable()).then(|| Setback::Awaits(question.clone()))
+    }
+
+    fn persists(&self, env: &Compilation) -> bool {
+        match self {
+            Setback::Differs => true,
+            Setback::Awaits(question) => !question.has_answer(env),
+        }
+    }
+}
+
+impl Attempts {
+    fn setback_of(&self, ticket: Ticket) -> Option<Setback> {
+        self.setbacks.iter().find(|(serial, _)| *serial == ticket.serial).map(|(_, setback)| setback.clone())
+    }
+
+    fn note_failure(&mut self, ticket: Ticket, words: String, setback: Option<Setback>) {
+        self.obstacle = Some(words.into());
+        self.setbacks.retain(|(serial, _)| *serial != ticket.serial);
+        self.setbacks.extend(setback.map(|setback| (ticket.serial, setback)));
+    }
 }
 
 impl Jit {
@@ -68,7 +110,7 @@ impl Jit {
         attempts.are_over = attempts.due == u16::MAX;
         drop(state);
         if t.carrier().native_stack.has_room_for(LEAST_STACK) && !self.pool.is_paused() {
-            drop(self.run(t, &Task::new(t, method, Job::Restore, false)));
+            drop(self.run(t, &Task::new(t, method, Job::Restore { is_thorough: false }, false)));
         }
         Some(pause)
     }
@@ -82,7 +124,9 @@ impl Jit {
             t.vm().classes.all().into_iter().filter(|class| class.is_linked()).flat_map(|it| it.method_refs());
         let waiting = methods.filter(|&method| !self.state.lock().restorable(method).is_empty());
         // A task keeps its class loaded, and making one is no safepoint.
-        for task in Vec::from_iter(waiting.map(|method| Task::new(t, method, Job::Restore, false))) {
+        for task in
+            Vec::from_iter(waiting.map(|method| Task::new(t, method, Job::Restore { is_thorough: true }, false)))
+        {
             drop(self.run(t, &task));
             t.poll()?;
         }
@@ -144,11 +188,18 @@ impl Jit {
         let Variant { osr, tier, is_lean } = entry.variant;
         let mut env = Compilation::new(t, task.method);
         env.probes.counts = is_lean;
+        if let Job::Restore { is_thorough: false } = task.job {
+            let setback = self.state.lock().record(task.method).attempts.setback_of(ticket);
+            if setback.is_some_and(|setback| setback.persists(&env)) {
+                return Ok(None);
+            }
+        }
         let compiled = match transcript::restore(&env, task.method.id(), entry.bytes.as_ref()) {
             Ok(compiled) => compiled,
             Err(obstacle) => {
                 let words = t.scope(|t| obstacle::describe(t, &env, &obstacle));
-                self.state.lock().record(task.method).attempts.obstacle = Some(words.into());
+                let setback = Setback::of(&obstacle, &env);
+                self.state.lock().record(task.method).attempts.note_failure(ticket, words, setback);
                 let Obstacle::At(Question::IsInitialized(class), _) = obstacle else { return Ok(None) };
                 return Ok(Some(env.class_ref(class)).filter(|class| !class.is_unloadable()));
             }

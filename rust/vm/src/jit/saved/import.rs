@@ -7,12 +7,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytecode::{Constant, Op, Pc};
+use bytecode::{Bootstrap, Constant, Op, Pc};
 use compiler::profile::{MethodProfile, SiteProfile};
 use layout::site::Reason;
 use rustc_hash::FxHashMap;
 
-use super::{HOT, SITE_CLASS, SavedClass, SavedMethod, SavedProfile, sites};
+use super::{HOT, MANY_CLASSES, SITE_CLASS, SavedClass, SavedMethod, SavedProfile, sites};
 use crate::class::{self, library};
 use crate::jit::Jit;
 use crate::jit::hotness::LONG_CALL;
@@ -155,9 +155,8 @@ impl Importer<'_> {
                 let Constant::MethodHandle { member, .. } = &site.method else { return Ok(None) };
                 match (&*member.class, &*member.name) {
                     // Linking initialises the lambda's class, and with it some interfaces.
-                    ("java/lang/invoke/LambdaMetafactory", "metafactory") => {
-                        let interface = site.descriptor.rsplit(')').next().map_or("", bytecode::class_name);
-                        self.class(&interface.replace('/', "."))?.is_some_and(is_inert)
+                    ("java/lang/invoke/LambdaMetafactory", "metafactory" | "altMetafactory") => {
+                        self.has_inert_interfaces(site)?
                     }
                     ("java/lang/invoke/StringConcatFactory" | "java/lang/runtime/ObjectMethods", _) => true,
                     (class, name) => (class, name) == ("java/lang/runtime/SwitchBootstraps", "typeSwitch"),
@@ -171,6 +170,18 @@ impl Importer<'_> {
         attempt(self.t, |t| Ok(resolve::call(t, translation, pc)?.named))
     }
 
+    fn has_inert_interfaces(&mut self, lambda: &Bootstrap) -> JResult<bool> {
+        let functional = bytecode::class_name(bytecode::result(&lambda.descriptor));
+        let markers =
+            lambda.arguments.iter().filter_map(|it| if let Constant::Class(name) = it { Some(&**name) } else { None });
+        for interface in markers.chain([functional]) {
+            if !self.class(&interface.replace('/', "."))?.is_some_and(is_inert) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Resolves what the method's code needs, and returns its profile if the saved one has any sites.
     fn prepare(&mut self, method: MethodRef, saved: &SavedMethod) -> JResult<Option<MethodProfile>> {
         self.intern_strings(method)?;
@@ -180,7 +191,9 @@ impl Importer<'_> {
         }
         for (_, site) in &saved.sites {
             let names = site.rows.iter().map(|row| &row.class).chain(site.values.iter().map(|value| &value.class));
-            names.filter(|name| !matches!(&name[..], "" | "*")).try_for_each(|name| self.class(name).map(drop))?;
+            names
+                .filter(|name| !matches!(&name[..], "" | MANY_CLASSES))
+                .try_for_each(|name| self.class(name).map(drop))?;
         }
         let profile = sites::restore(code, &saved.sites, &|name| Some((*self.classes.get(name)?)?.id()));
         for (&pc, _) in profile.sites.iter().filter(|(_, site)| matches!(site, SiteProfile::Call { count: 1.., .. })) {

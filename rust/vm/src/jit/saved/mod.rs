@@ -33,6 +33,11 @@ const POST_STARTUP: u8 = 4;
 /// Stands between the name of a class and the method and operation for which a class was generated.
 const SITE_CLASS: &str = "$$Site$";
 
+/// How many classes a file keeps of a site, whatever the size of the inline caches.
+pub const SAVED_ROWS: usize = 5;
+/// In place of the class of a value that has had several.
+pub const MANY_CLASSES: &str = "*";
+
 /// What one place in a method has seen. docs/profiles.md says what each kind of site keeps in each field.
 #[derive(Default)]
 pub struct SavedSite {
@@ -56,7 +61,7 @@ pub struct SavedRow {
 
 /// What a parameter, an argument or a result has been.
 pub struct SavedValue {
-    /// Its one class, `*` if it has had several, or empty if it has had none.
+    /// Its one class, [`MANY_CLASSES`], or empty if it has had none.
     pub class: String,
     pub null_seen: bool,
 }

@@ -12,6 +12,8 @@ use crate::runtime::Running;
 
 /// One in this many may differ by chance.
 const CHANCE: usize = 4;
+/// One in this many of the program's hot methods may be compiled by chance, after a run in which it stayed cold.
+const CHANCE_OF_COMPILING: usize = 100;
 
 /// The methods of either the program or the library.
 #[derive(Default)]
@@ -48,6 +50,7 @@ impl Jit {
         let deoptimizations = self.statistics().deoptimizations.values().sum::<u64>() as usize;
         let mut in_program = Tally { hot: 0, changed: deoptimizations };
         let mut in_library = Tally::default();
+        let mut newly_compiled = 0;
         for (index, method) in seen.methods.iter().enumerate() {
             let is_library = method.class().split(SITE_CLASS).next().is_some_and(|host| library.contains(host));
             if is_library && !counts_library {
@@ -55,13 +58,15 @@ impl Jit {
             }
             let before = flags.get(&*method.name).copied();
             let has_heated = method.flags & !before.unwrap_or(0) & HOT != 0;
-            if !is_library && (before.is_none() || (has_heated && index < seen.ordered)) {
+            if !is_library && before.is_none() {
                 return true;
             }
+            newly_compiled += usize::from(!is_library && has_heated && index < seen.ordered);
             let tally = if is_library { &mut in_library } else { &mut in_program };
             tally.hot += usize::from(before.is_some_and(|flags| flags & HOT != 0));
             tally.changed += usize::from(has_heated || before.is_none());
         }
-        [in_program, in_library].iter().any(|tally| tally.changed * CHANCE > tally.hot)
+        newly_compiled * CHANCE_OF_COMPILING > in_program.hot
+            || [in_program, in_library].iter().any(|tally| tally.changed * CHANCE > tally.hot)
     }
 }

@@ -7,17 +7,13 @@ use compiler::profile::{ClassCounts, MethodProfile, Seen, SiteProfile, ValueProf
 use layout::ClassId;
 use rustc_hash::FxHashMap;
 
-use super::{SavedRow, SavedSite, SavedValue};
+use super::{MANY_CLASSES, SAVED_ROWS, SavedRow, SavedSite, SavedValue};
 use crate::jit::Options;
 use crate::profile::CellKind;
 
 const ENTRY: &str = "entry";
-const MANY: &str = "*";
 /// What a row of ART's inline caches counts for, since they have no counts.
 const UNCOUNTED: u32 = 1000;
-
-/// How many classes a file keeps of a site, whatever the size of the inline caches.
-const SAVED_ROWS: usize = 5;
 
 fn kind_name(kind: CellKind) -> &'static str {
     match kind {
@@ -41,8 +37,8 @@ pub fn save(
     let value = |value: &ValueProfile| {
         let class = match value.class {
             Seen::Nothing => String::new(),
-            Seen::One(class) => name(class).unwrap_or_else(|| MANY.to_owned()),
-            Seen::Many => MANY.to_owned(),
+            Seen::One(class) => name(class).unwrap_or_else(|| MANY_CLASSES.to_owned()),
+            Seen::Many => MANY_CLASSES.to_owned(),
         };
         SavedValue { class, null_seen: value.null_seen }
     };
