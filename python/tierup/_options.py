@@ -84,7 +84,7 @@ class JitOptions(Frozen):
     background: bool
     """Compile on the pool's threads. Without it, a single-threaded program gives the same events on every run."""
     threads: int
-    """The most compiler threads."""
+    """The most compiler threads. By default there is one for every two processors, up to four."""
     thread_priority: int
     """The compiler threads' nice value."""
     max_tier: Tier = _member("max_tier", "Tier")

@@ -22,6 +22,8 @@ _STATEMENTS = [
     *["if (RARE) kept = P;", "if ((tick & 15) == 0) kept = P;", "if (RARE) x += Thread.holdsLock(P) ? 1 : 2;"],
     *["if (RARE) throw new Carrier(P);", "x += P.check(N);", "x += 99 / (phase == 2 ? N & 3 : 1);", "SHOW", "SHOW"],
     *["{ int[][] t = new int[2][3]; t[1][x & 1] = N; A = t[x >> 1 & 1]; }", "for (int y = 0; y < n; y++) {}"],
+    *["B = new ArrayList<Integer>(List.of(+N, B, 5)).get(x & 1);", "x += java.lang.reflect.Array.getLength(A);"],
+    *["{ Cell t = P; x += t.hashCode() == System.identityHashCode(t) ? 1 : 2; }"],
     *["x += linked(N);", "if ((tick & 63) == 9) relink(N);"],
     *["{ Cell t = P; x += apply(y -> t.v += y, N); }", "for (int y : java.util.List.of(N, N)) P.v ^= y;"],
 ]

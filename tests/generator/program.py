@@ -44,6 +44,12 @@ public class @NAME@ extends Common {
         public int mix(long x) { return (int) (longField += x); }
     }
 
+    /** With these, a call has more receivers than its profile has rows, and several share a target. */
+    static class Plain extends Node { Plain(int seed) { super(seed); } }
+    static class Plainer extends Plain { Plainer(int seed) { super(~seed); } }
+    static class Heavier extends Heavy { Heavier(int seed) { super(-seed); } }
+    static class Light extends Node { Light() { super(1); } int weigh(int x) { return x >> 1; } }
+
     static final class Cell implements Cloneable {
         int v; byte small; double d; Object any; Cell link = this;
         Cell(int v) { this.v = v; }
@@ -91,7 +97,17 @@ public class @NAME@ extends Common {
     static void note(Node x) { note(x == null); if (x != null) { @NOTE_NODE@ note(x.next == x); } }
     static void note(Node[] a) { if (a != null) for (int i = tick & 3; i < a.length; i += 4) note(a[i]); }
 
-    static Node make(int x) { return phase > 0 && (x & 3) == 0 ? late : phase > 1 ? new Heavy(x) : new Node(x); }
+    static Node make(int x) {
+        if (phase > 0 && (x & 3) == 0) return late;
+        return switch ((x >>> 2) % @KINDS@) {
+            case 0 -> phase > 1 ? new Heavy(x) : new Node(x);
+            case 1 -> new Plain(x);
+            case 2 -> new Plainer(x);
+            case 3 -> new Heavy(x);
+            case 4 -> new Heavier(x);
+            default -> new Light();
+        };
+    }
 
     static int apply(java.util.function.IntUnaryOperator f, int x) { return f.applyAsInt(x); }
     static int weigh(Node node, int x) {
@@ -112,6 +128,7 @@ public class @NAME@ extends Common {
 @METHODS@
 
     public static void main(String[] args) throws Exception {
+        if (@HAS_THREAD@) new Thread().start();
         for (begin(); phase < 4; phase++) {
             if (phase == 1) late = (Node) Class.forName("@NAME@$Late").getDeclaredConstructor().newInstance();
             if (phase == 2) operator = Integer::reverse;
@@ -162,6 +179,8 @@ def source(seed):
     parts = {
         "NAME": name(seed),
         "LENGTH": str(LENGTH),
+        "KINDS": str(writer.random.choice([1, 1, 1, 2, 3, 5, 6])),
+        "HAS_THREAD": str(seed % 24 == 12).lower(),
         "NODE_FIELDS": " ".join(f"{type_} {field_name(type_)};" for type_ in PRIMITIVES),
         "STATIC_FIELDS": " ".join(f"static {t} {field_name(t)};" for t in statics) + ' static String stringField = "";',
         "NOTE_NODE": " ".join(f"note(x.{field_name(type_)});" for type_ in PRIMITIVES),

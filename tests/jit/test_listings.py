@@ -54,6 +54,7 @@ def test_machine_code_names_its_sources_guards_and_callees(vm, is_installed):
     method = vm.method("debugged.Debugged.callsFirst")
     for other in "text", 5, 2.5, [1], vm.load_class("java.lang.Object")():
         call(method, ENOUGH_TO_GUESS, [4], other)
+    vm.jit.options = vm.jit.options.replace(disabled_passes=["method-tests", "receiver-tests"])
     assert not is_installed or method.compile()
     listing = method.disassemble("native")
     inlined = (

@@ -14,6 +14,7 @@ import pytest
 from benches import many_methods
 from support import engines, trained
 from tierup import VM, JavaExit, JitOptions, Profile, ProfileWarning, SaverOptions, _core
+from tierup._profile.data import pack_sites, unpack_sites
 
 SYNCHRONOUS = JitOptions(background=False, only=["Trained*"])
 
@@ -101,12 +102,14 @@ def test_what_does_not_resolve_is_skipped_and_what_is_named_twice_compiled_once(
 
 def test_a_wrong_profile_changes_no_result(app, profile, capsys):
     for section in profile._contents.sections.values():
-        for _, sites in section.methods.values():
+        for name, method in section.methods.items():
+            sites = unpack_sites(method.sites)
             for place, site in sites.items():
                 wrong = tuple(("java.lang.String", False) for _ in site.values)
                 sites[place] = site._replace(
                     counts=site.counts[::-1], classes=(("[I", 9), ("Trained", 9)), values=wrong
                 )
+            section.methods[name] = method._replace(sites=pack_sites(sites))
     with VM(app, jit=SYNCHRONOUS) as vm:
         assert vm.precompile(profile) > 0
         vm.run_main("Trained")

@@ -85,3 +85,9 @@ def test_io_errors_stay_io_errors():
         ONE.save("absent/p")
     with pytest.raises(FileNotFoundError):
         Profile.load("absent")
+
+
+def test_a_name_that_is_not_unicode_is_saved_as_it_is():
+    name = 'a.B\udc80"\u00e9\ud800.m()V'
+    Profile().add(methods=[name]).save("p")
+    assert Profile.load("p").methods == {name}

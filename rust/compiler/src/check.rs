@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::Cfg;
-use crate::ir::{BlockId, Graph, Op, Value};
+use crate::ir::{BlockId, Graph, Op, Test, Value};
 
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
@@ -78,7 +78,7 @@ fn check_node(graph: &Graph, value: Value) -> Result<(), String> {
         || matches!(node.op, Op::Guard { .. } | Op::Deoptimize(_) | Op::Poll { .. } | Op::Lock | Op::Unlock);
     require!(node.state.is_some() == needs_state || matches!(node.op, Op::NewArray(_)), "{value} has the wrong state");
     require!(node.args.iter().all(|&arg| graph[arg].op != Op::Virtual), "{value} uses a virtual object");
-    if let Some(cond) = node.cond() {
+    if let Some(cond) = node.cond().filter(|cond| !matches!(cond.test, Test::Entry(_))) {
         require!(graph[cond.a].kind == graph[cond.b].kind, "{value} compares different kinds");
     }
     for object in graph.state_values(value).filter(|&input| graph[input].op == Op::Virtual) {

@@ -35,3 +35,28 @@ impl Drop for Pager {
         drop(self.thread.take().map(JoinHandle::join));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::{Mapping, PAGE};
+
+    fn is_resident(page: usize) -> bool {
+        let mut state = 0;
+        // SAFETY: the page is mapped, and one byte is written for it.
+        unsafe { libc::mincore(page as *mut _, PAGE, &raw mut state) == 0 && state & 1 != 0 }
+    }
+
+    #[test]
+    fn the_wanted_pages_turn_resident_and_keep_their_contents() {
+        let mapping = Arc::new(Mapping::new(4 * HUGE_PAGE).unwrap());
+        let start = mapping.range().start;
+        let end = start + 2 * HUGE_PAGE + PAGE;
+        // SAFETY: the byte is the mapping's.
+        unsafe { *(start as *mut u8) = 7 };
+        let mut pager = Pager::start(vec![Pages(mapping.clone(), start..end)]);
+        pager.thread.take().unwrap().join().unwrap();
+        // SAFETY: as above.
+        assert_eq!((unsafe { *(start as *const u8) }, is_resident(end - PAGE), is_resident(end)), (7, true, false));
+    }
+}

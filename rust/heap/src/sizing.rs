@@ -129,3 +129,23 @@ impl Sizing {
         self.large_budget = self.eden.max(2 * SMALL_EDEN);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The size of eden after this many collections, each of which finds `surviving` bytes alive at most.
+    fn eden_after(collections: usize, surviving: usize) -> usize {
+        let mut sizing = Sizing::new(8 << 30);
+        (0..collections).for_each(|_| sizing.after_young(sizing.eden, surviving.min(sizing.eden), 0));
+        sizing.eden
+    }
+
+    #[test]
+    fn eden_passes_its_usual_limit_only_after_many_dear_collections() {
+        assert_eq!(eden_after(1000, 10 << 20), ROOMY_EDEN);
+        assert_eq!(eden_after(12, 70 << 20), ROOMY_EDEN);
+        assert_eq!(eden_after(1000, 30 << 20), 2 * ROOMY_EDEN);
+        assert_eq!(eden_after(1000, 200 << 20), ROOMIEST_EDEN);
+    }
+}

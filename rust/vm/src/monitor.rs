@@ -14,7 +14,7 @@
 //!
 //! Taking a thin lock is a compare-and-swap from zero. From then on only the owner writes the word, so entering again
 //! and unlocking are plain stores. The price is that another thread cannot just inflate it, since the owner's next
-//! store would undo that. So a contender first spins, and then stops the world to inflate the word.
+//! store would undo that. So a contender first spins, and then stops the owner to inflate the word.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use layout::Ref;
-use layout::object::status::{COUNT_MASK, COUNT_ONE, HASHED, INFLATED, PAYLOAD_SHIFT, TAG_MASK, THIN};
+use layout::object::status::{COUNT_MASK, COUNT_ONE, HASHED, INFLATED, OWNER_SHIFT, PAYLOAD_SHIFT, TAG_MASK, THIN};
 
 use crate::object::Obj;
 use crate::runtime::monitors::Monitor;
@@ -259,10 +259,14 @@ pub(crate) fn inflated<'t>(t: &'t Running, object: Obj) -> &'t Monitor {
     loop {
         match status_word(object) {
             word if word & TAG_MASK == INFLATED => return t.vm().monitors.get(word >> PAYLOAD_SHIFT),
-            word if is_foreign_thin(t.thread(), word) => t.stop_world(|_| match status_word(object) {
-                word if word & TAG_MASK == INFLATED => {}
-                word => t.vm().monitors.inflate(object.raw(), word),
-            }),
+            word if is_foreign_thin(t.thread(), word) => {
+                let owner = word >> OWNER_SHIFT;
+                let _stopped = t.vm().safepoints.stop_chosen(t, |thread| thread.id() == owner);
+                let word = status_word(object);
+                if word & TAG_MASK == THIN && word >> OWNER_SHIFT == owner {
+                    t.vm().monitors.inflate(object.raw(), word);
+                }
+            }
             word => t.vm().monitors.inflate(object.raw(), word),
         }
     }

@@ -16,6 +16,16 @@ use crate::symbol::Symbol;
 
 const _: () = assert!(STATUS_OFFSET == 0, "locks take an object's address as that of its status word");
 
+/// What an element's address is made of. Cranelift turns `a[i] += x` into one instruction only if the load and the store
+/// have the same value for an address. A safepoint gives the base another value, so none is kept across one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct AddressParts {
+    block: Option<clif::Block>,
+    base: clif::Value,
+    index: clif::Value,
+    shift: u8,
+}
+
 impl Lowering<'_> {
     pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
         let index = self.widen(index);
@@ -33,7 +43,11 @@ impl Lowering<'_> {
             return (base, displacement);
         }
         let index = self.operand(index);
-        (self.indexed(base, index, access.shift), access.offset)
+        let parts = AddressParts { block: self.at.current_block(), base, index, shift: access.shift };
+        let known = self.last_address.filter(|(last, _)| *last == parts).map(|(_, address)| address);
+        let address = known.unwrap_or_else(|| self.indexed(base, index, access.shift));
+        self.last_address = Some((parts, address));
+        (address, access.offset)
     }
 
     fn displaced(&mut self, (base, offset): (clif::Value, i32)) -> clif::Value {

@@ -39,6 +39,7 @@ pub use self::backend::{Backend, processor_features};
 use self::edges::{Arrival, Meeting};
 use self::homes::Homes;
 use self::marks::{Mark, Marks};
+use self::memory::AddressParts;
 use self::sites::Exit;
 use self::symbols::Symbols;
 use crate::analysis::{Cfg, Liveness};
@@ -106,6 +107,7 @@ struct Lowering<'a> {
     runtime_stub: Symbol,
     /// Whether a store looks at its card before it marks it.
     tests_cards: bool,
+    last_address: Option<(AddressParts, clif::Value)>,
     /// Young objects that no safepoint has followed, whose fields need no card marks.
     fresh: Vec<Value>,
     /// How many guards and `Deoptimize` nodes leave to each state, and the code that they can share.
@@ -181,6 +183,7 @@ fn lower(
             Symbol::IntegerRuntimeStub
         },
         tests_cards: request.has_threads && switches.is_on(Pass::CardTests),
+        last_address: None,
         fresh: Vec::new(),
         exit_counts: SecondaryMap::new(),
         exits: FxHashMap::default(),

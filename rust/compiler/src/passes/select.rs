@@ -24,7 +24,7 @@ fn convert(graph: &mut Graph, world: &World, block: BlockId) -> Option<()> {
     let [first, second] = graph[block].succs[..] else { return None };
     let cond = graph[graph[block].terminator()]
         .cond()
-        .filter(|cond| !matches!(cond.test, Test::Class { .. } | Test::Subtype))?;
+        .filter(|cond| !matches!(cond.test, Test::Class { .. } | Test::Subtype | Test::Entry(_)))?;
     let [merge] = graph[first].succs[..] else { return None };
     if graph[second].succs[..] != [merge] {
         return None;

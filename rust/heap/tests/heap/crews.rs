@@ -149,7 +149,8 @@ fn only_a_large_collection_has_a_crew() {
     let mut world = World::new(1 << 30);
     world.heap.set_parallelism(Parallelism { threads: Some(3), ..Parallelism::default() });
     assert_eq!(world.collect(Collection::Full).workers, 1);
-    assert_eq!(grow(&mut world), 1);
+    assert_eq!(world.collect(Collection::Young).workers, 1);
+    grow(&mut world);
     assert_eq!(world.collect(Collection::Full).workers, 3);
     world.verify().unwrap();
 }

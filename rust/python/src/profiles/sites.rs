@@ -18,7 +18,7 @@ use super::json::{Object, Row, ToJson, in_order};
 use super::text::Text;
 
 /// [`SavedSite`] explains the fields. Their order is that of the file, and of Python's `Site`.
-#[derive(Clone, PartialEq, Deserialize, FromPyObject)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Site {
     counts: Vec<u32>,
     classes: Vec<(Text, u32)>,
@@ -164,6 +164,15 @@ impl<'py> IntoPyObject<'py> for Site {
         let classes = PyTuple::new(py, self.classes)?;
         let values = PyTuple::new(py, self.values)?;
         (counts, classes, self.overflow, self.null_seen, self.missing_types, values).into_pyobject(py)
+    }
+}
+
+impl FromPyObject<'_, '_> for Site {
+    type Error = PyErr;
+
+    fn extract(fields: Borrowed<'_, '_, PyAny>) -> PyResult<Site> {
+        let (counts, classes, overflow, null_seen, missing_types, values) = fields.extract()?;
+        Ok(Site { counts, classes, overflow, null_seen, missing_types, values })
     }
 }
 

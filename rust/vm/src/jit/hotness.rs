@@ -15,12 +15,12 @@
 //! At the end of each batch the thresholds are tested against the method's state, and not only for a crossing. So a
 //! request that was dropped, or a profile that was freed, is asked for again a batch later.
 
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytecode::Pc;
 use compiler::request::Tier;
 
+use super::options::CORES;
 use super::pool::{Cause, Job};
 use super::pressure::Admission;
 use super::reclaim::Allocation;
@@ -202,7 +202,6 @@ impl State {
 
 /// Whether more threads want to run than there are cores.
 pub(super) fn is_starving_the_compiler(t: &Running) -> bool {
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     t.vm().running_thread_count() > *CORES
 }
 

@@ -1,5 +1,8 @@
 //! The JIT's options and their defaults. Others arrive normalised: the Python package checks and derives them.
 
+use std::sync::LazyLock;
+use std::thread::available_parallelism;
+
 use std::ffi::CString;
 
 use compiler::request::Tier;
@@ -47,6 +50,11 @@ pub struct Options {
 }
 
 /// `JitOptions` in Python starts from these too.
+/// The processors that the process may use within its container.
+pub(super) static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from));
+/// More compiler threads would seldom find work, and each keeps its buffers.
+const MOST_DEFAULT_THREADS: usize = 4;
+
 impl Default for Options {
     fn default() -> Options {
         Options {
@@ -65,7 +73,7 @@ impl Default for Options {
             max_capacity: 64 << 20,
             collection: WhenFull::Aging,
             background: true,
-            threads: 1,
+            threads: (*CORES / 2).clamp(1, MOST_DEFAULT_THREADS),
             thread_priority: 9,
             max_tier: Tier::Optimized,
             only: Vec::new(),

@@ -79,7 +79,7 @@ impl Monitors {
     }
 
     /// Moves the meaning of a status word into a monitor, unless the word has changed. `object` is current. If the
-    /// word is a thin lock, the caller owns it or the world is stopped.
+    /// word is a thin lock, the caller owns it or has stopped its owner.
     pub fn inflate(&self, object: Ref, word: u32) {
         let mut indexes = self.indexes.lock();
         let index = indexes.free.pop().unwrap_or(indexes.used.len() as u32);

@@ -120,6 +120,11 @@ impl Safepoints {
 
     /// Stops the world of `t`. This is a safepoint, since another thread may do so first.
     pub fn stop_others(&self, t: &Running) -> Stopped<'_> {
+        self.stop_chosen(t, |_| true)
+    }
+
+    /// Stops those other threads that are chosen. The rest run on, but none starts to, and so none stops the world.
+    pub fn stop_chosen(&self, t: &Running, is_chosen: impl Fn(&Thread) -> bool) -> Stopped<'_> {
         let stopped = Stopped { safepoints: self, _world: t.blocked(|| self.world.lock()) };
         self.is_stopping.store(true, Ordering::SeqCst);
         if !self.needs_fence_from_c() {
@@ -127,7 +132,7 @@ impl Safepoints {
         }
         let is_running = |thread: &Arc<Thread>| thread.carrier().is_running.load(Ordering::SeqCst);
         let mut others = t.vm().threads();
-        others.retain(|thread| thread.id() != t.id() && is_running(thread));
+        others.retain(|thread| thread.id() != t.id() && is_chosen(thread) && is_running(thread));
         others.iter().for_each(|thread| thread.carrier().arm_poll());
         for _ in 0..SPINS {
             if !others.iter().any(is_running) {

@@ -54,7 +54,10 @@ enum Setback {
 
 impl Setback {
     fn of(obstacle: &Obstacle, env: &Compilation) -> Option<Setback> {
-        let Obstacle::At(question, Problem::NotYet) = obstacle else { return Some(Setback::Differs) };
+        let Obstacle::At(question, problem) = obstacle else { return Some(Setback::Differs) };
+        if *problem != Problem::NotYet {
+            return (!may_change(question, env)).then_some(Setback::Differs);
+        }
         let subject = match *question {
             Question::ClassWithKey(_) => None,
             Question::IsInitialized(class) => Some(env.class_ref(class)),
@@ -68,6 +71,16 @@ impl Setback {
             Setback::Differs => true,
             Setback::Awaits(question) => !question.has_answer(env),
         }
+    }
+}
+
+/// Whether the answer may be another one later: a call site gets a new target, or a method handle a form of its own.
+fn may_change(question: &Question, env: &Compilation) -> bool {
+    use Question::*;
+    match *question {
+        Method(method) | Body(method) => env.method_ref(method).is_hidden(),
+        ClassOf(_) | Read(..) | ReadStable(..) | LinkerTarget(..) | CallSiteTarget(_) => true,
+        _ => false,
     }
 }
 

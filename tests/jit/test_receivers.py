@@ -1,0 +1,66 @@
+"""Calls with several receivers, short copies and card marks: each shows in a listing, and not with its pass off."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import tierup
+from benches import cache
+from support.subjects import call, reasons
+
+OPTIONS = tierup.JitOptions(warmup_threshold=0, compile_threshold=30_000, background=False)
+
+
+@pytest.fixture
+def vm():
+    with tierup.VM(cache.classes([Path(__file__).parent.parent / "java" / "Dispatched.java"]), jit=OPTIONS) as vm:
+        yield vm
+
+
+def with_and_without(vm, method, stage, name):
+    with_it = method.disassemble(stage)
+    vm.jit.options = OPTIONS.replace(disabled_passes=[name])
+    without = method.disassemble(stage)
+    vm.jit.options = OPTIONS
+    return with_it, without
+
+
+def test_classes_that_inherit_a_method_share_a_test_that_holds_for_others(vm):
+    java, pick = vm.load_class("Dispatched"), vm.method("Dispatched.pick")
+    assert [call(pick, 50, java.HEIRS, index) for index in range(3)] == [1, 1, 1]
+    shared, apart = with_and_without(vm, pick, "ir", "method-tests")
+    assert (shared.count("Entry("), shared.count("exactly")) == (1, 0)
+    assert (apart.count("Entry("), apart.count("exactly")) == (0, 3)
+
+    assert pick.compile()
+    assert (pick(java.UNSEEN, 0), reasons(vm, "deoptimize")) == (1, [])
+    assert (pick([java.OWN], 0), reasons(vm, "deoptimize")) == (5, ["unexpected-type"])
+
+
+def test_a_frequent_call_tests_for_more_classes_than_its_profile_has_rows(vm):
+    many = vm.method("Dispatched.many")
+    assert [call(many, 50, index) for index in range(7)] == list(range(7))
+    tested, untested = with_and_without(vm, many, "ir", "receiver-tests")
+    assert (tested.count("exactly"), untested.count("exactly")) == (7, 0)
+    assert many.compile()
+    assert ([many(index) for index in range(7)], many.tier) == (list(range(7)), "optimized")
+
+
+def test_a_short_list_that_is_copied_is_never_allocated(vm):
+    short_list = vm.method("Dispatched.shortList")
+    assert call(short_list, 200, 1000) == 1000
+    written_out, copied = with_and_without(vm, short_list, "ir", "short-copies")
+    assert "NewArray" not in written_out
+    assert "NewArray" in copied
+
+
+def test_cards_are_tested_once_the_program_has_started_a_thread(vm):
+    def tests_a_card(listing):
+        return re.search(r"= load\.i8 ", listing) is not None
+
+    keep = vm.method("Dispatched.keep")
+    call(keep, 200, "text")
+    assert not tests_a_card(keep.disassemble("clif"))
+    vm.load_class("Dispatched").startThread()
+    assert [tests_a_card(it) for it in with_and_without(vm, keep, "clif", "card-tests")] == [True, False]
