@@ -93,7 +93,7 @@ class Ranking:
         counted = ("entry", "branch@", "switch@")
         counts = Counter(
             {
-                name: sum(sum(counts) for place, (counts, *_) in sites if place.startswith(counted))
+                name: sum(sum(counts) for place, (counts, *_) in sites.unpack() if place.startswith(counted))
                 for name, _, sites in methods
                 if sites
             }
