@@ -104,7 +104,7 @@ impl<'a> Collector<'a> {
         }
         // A program that asks for a full collection wants memory back.
         if !is_full_asked_for {
-            self.start_pager(self.state.old.top.saturating_sub(old_top));
+            self.start_pager(if full { 0 } else { self.state.old.top - old_top });
         }
         self.state.collections += 1;
         self.state.paused += started.elapsed();
@@ -128,6 +128,7 @@ impl<'a> Collector<'a> {
     }
 
     /// In a large heap, readies the pages for the next collection, which is likely to tenure as many bytes as this one.
+    /// Eden's are left to the program, which may never use them.
     fn start_pager(&mut self, tenuring: usize) {
         let spaces = self.spaces;
         let state = &*self.state;
@@ -137,10 +138,10 @@ impl<'a> Collector<'a> {
         let pages = |space: &Range<usize>, start: usize, bytes: usize| {
             Pages(spaces.mapping.clone(), start..space.end.min(start + bytes))
         };
-        let eden = pages(&spaces.eden, state.eden_start, state.sizing.eden);
         let mut wanted = Vec::new();
         if self.is_full_due() {
-            for source in [&state.old.used(), &eden.1] {
+            let eden = state.eden_start..spaces.eden.end.min(state.eden_start + state.sizing.eden);
+            for source in [&state.old.used(), &eden] {
                 wanted.extend([spaces.marks.expect_use(source), spaces.destinations.expect_use(source)]);
             }
         } else {
@@ -148,7 +149,6 @@ impl<'a> Collector<'a> {
             let surviving = state.young_cost.min(sizing::survivor_for(state.sizing.eden));
             wanted.extend([pages(survivors, survivors.start, surviving), pages(&spaces.old, state.old.top, tenuring)]);
         }
-        wanted.insert(0, eden);
         self.state.pager = Some(Pager::start(wanted));
     }
 
