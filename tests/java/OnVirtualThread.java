@@ -45,6 +45,17 @@ public class OnVirtualThread {
         return sum[0];
     }
 
+    static void work() {}
+
+    public static void yieldAndWork(int yields, int calls) throws Exception {
+        start(() -> {
+            for (int i = 0; i < yields; i++) {
+                Thread.yield();
+                for (int j = 0; j < calls; j++) work();
+            }
+        }).join();
+    }
+
     /** Runs the main method of a class. It yields whenever it prints, with all its frames and the stream's locks. */
     public static void main(String[] names) throws Exception {
         System.setOut(new PrintStream(new FileOutputStream(FileDescriptor.out) {

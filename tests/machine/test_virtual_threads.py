@@ -52,6 +52,17 @@ def test_python_pins_a_thread_and_another_carrier_takes_over(vm):
     assert seen == [(True, True)] * 3
 
 
+@pytest.mark.parametrize(("yields", "calls", "counted"), [(1600, 1, range(100, 400)), (4, 4000, range(15_000, 16_001))])
+def test_short_runs_after_a_yield_are_sampled_and_long_ones_are_counted(yields, calls, counted):
+    options = tierup.JitOptions(warmup_threshold=0, compile_threshold=60_000, background=False)
+    with tierup.VM(cache.classes([CLASSES]), jit=options) as vm:
+        launcher = vm.load_class("OnVirtualThread")
+        launcher.yieldAndWork(1, 0)
+        assert vm.method("jdk.internal.vm.Continuation.yield0").compile()
+        launcher.yieldAndWork(yields, calls)
+        assert vm.method("OnVirtualThread.work").profile.entries in counted
+
+
 def test_the_child_of_a_fork_has_a_scheduler_of_its_own(vm):
     launcher = vm.load_class("OnVirtualThread")
     launcher.startIdlers(4)

@@ -128,16 +128,13 @@ impl<'a> Collector<'a> {
     }
 
     /// In a large heap, readies the pages for the next collection, which is likely to tenure as many bytes as this one.
-    /// Eden's are left to the program, which may never use them.
+    /// The nursery's are left until they are written, which they may never be.
     fn start_pager(&mut self, tenuring: usize) {
         let spaces = self.spaces;
         let state = &*self.state;
         if state.old.used().len() < PAGED_AHEAD || state.parallelism.most_threads() < 2 {
             return;
         }
-        let pages = |space: &Range<usize>, start: usize, bytes: usize| {
-            Pages(spaces.mapping.clone(), start..space.end.min(start + bytes))
-        };
         let mut wanted = Vec::new();
         if self.is_full_due() {
             let eden = state.eden_start..spaces.eden.end.min(state.eden_start + state.sizing.eden);
@@ -145,15 +142,9 @@ impl<'a> Collector<'a> {
                 wanted.extend([spaces.marks.expect_use(source), spaces.destinations.expect_use(source)]);
             }
         } else {
-            let survivors = &spaces.survivors[self.empty_survivor_space()];
-            let surviving = state.young_cost.min(sizing::survivor_for(state.sizing.eden));
-            wanted.extend([pages(survivors, survivors.start, surviving), pages(&spaces.old, state.old.top, tenuring)]);
+            wanted.push(Pages(spaces.mapping.clone(), state.old.top..spaces.old.end.min(state.old.top + tenuring)));
         }
         self.state.pager = Some(Pager::start(wanted));
-    }
-
-    fn empty_survivor_space(&self) -> usize {
-        usize::from(self.state.survivors.start == self.spaces.survivors[0].start)
     }
 
     fn is_full_due(&self) -> bool {
@@ -192,7 +183,7 @@ impl<'a> Collector<'a> {
         crew: Option<&Crew>,
     ) -> Vec<Ref> {
         let spaces = self.spaces;
-        let to = self.empty_survivor_space();
+        let to = usize::from(self.state.survivors.start == spaces.survivors[0].start);
         let state = &mut *self.state;
         let mut scavenger = Scavenger::new(spaces, to, sizing::survivor_for(state.sizing.eden), state.old, discovered);
         // SAFETY: the world is stopped, and the arrays to pin are all in the nursery.

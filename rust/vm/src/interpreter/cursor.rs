@@ -139,7 +139,7 @@ impl<'t> Cursor<'t> {
     /// The profile cell that `c` names.
     #[inline(always)]
     pub unsafe fn cell<T>(&self) -> Option<&'t T> {
-        cell(self.method, usize::from(self.ip.c))
+        cell(self.thread, self.method, usize::from(self.ip.c))
     }
 
     #[inline(always)]
@@ -220,7 +220,7 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub unsafe fn call(&mut self, callee: usize, has_receivers: bool) -> Next {
         let (site, callee, next) = (self.site(), MethodRef::from_address(callee), (*self.frame).end);
-        if let Some(cell) = cell_address(self.method, usize::from(self.ip.c)) {
+        if let Some(cell) = cell_address(self.thread, self.method, usize::from(self.ip.c)) {
             profile_call(self.thread, cell, site, self.registers(), has_receivers);
         }
         let arguments = next.add(1).cast::<u64>();
@@ -297,8 +297,8 @@ bits! {
 
 /// The address of a word of the method's profile, if it has one. It holds until the next safepoint.
 #[inline(always)]
-pub(super) fn cell_address(method: MethodRef, word: usize) -> Option<*const u64> {
-    let profile = method.counters.profile.load(Ordering::Acquire);
+pub(super) fn cell_address(thread: &Thread, method: MethodRef, word: usize) -> Option<*const u64> {
+    let profile = thread.carrier().steering.profile_gate.pass(method.counters.profile.load(Ordering::Acquire));
     (!profile.is_null()).then(|| profile.cast_const().wrapping_add(word))
 }
 
@@ -307,9 +307,9 @@ pub(super) fn cell_address(method: MethodRef, word: usize) -> Option<*const u64>
 /// # Safety
 /// The layout has a `T` there, and the result is not kept past a safepoint.
 #[inline(always)]
-unsafe fn cell<'p, T>(method: MethodRef, word: usize) -> Option<&'p T> {
+unsafe fn cell<'p, T>(thread: &Thread, method: MethodRef, word: usize) -> Option<&'p T> {
     // SAFETY: passed on.
-    cell_address(method, word).map(|address| unsafe { &*address.cast() })
+    cell_address(thread, method, word).map(|address| unsafe { &*address.cast() })
 }
 
 /// # Safety
@@ -317,16 +317,17 @@ unsafe fn cell<'p, T>(method: MethodRef, word: usize) -> Option<&'p T> {
 #[inline(always)]
 pub(super) unsafe fn classes_cell<'p>(thread: &Thread, method: MethodRef, word: usize) -> Option<&'p ClassesCell> {
     // SAFETY: passed on.
-    cell_address(method, word).map(|address| unsafe { ClassesCell::at(address, thread.carrier().steering.cache_rows) })
+    cell_address(thread, method, word)
+        .map(|address| unsafe { ClassesCell::at(address, thread.carrier().steering.cache_rows) })
 }
 
 /// # Safety
 /// `frame` is of `method`, at its `Enter`, which is `ip`.
 #[inline(always)]
-pub(super) unsafe fn profile_entry(frame: *mut Frame, method: MethodRef, ip: *const Instr) {
+pub(super) unsafe fn profile_entry(thread: &Thread, frame: *mut Frame, method: MethodRef, ip: *const Instr) {
     // SAFETY: passed on; the instruction names the parameters that are references.
     unsafe {
-        if let Some(header) = cell::<Header>(method, 0) {
+        if let Some(header) = cell::<Header>(thread, method, 0) {
             header.entries.add();
             for (cell, register) in header.parameters.iter().zip([(*ip).b, (*ip).c]) {
                 if register != NO_REGISTER {

@@ -126,7 +126,7 @@ handlers! {
         if c.method.counters.add_samples(c.thread.carrier().steering.weight.get()) || (*c.frame).end > c.thread.stack().frame_limit.get() || c.thread.carrier().is_poll_armed() {
             return stop(Stop::Entry);
         }
-        profile_entry(c.frame, c.method, c.ip);
+        profile_entry(c.thread, c.frame, c.method, c.ip);
         c.advance()
     },
     CallFunction => {

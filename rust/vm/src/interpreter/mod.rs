@@ -65,12 +65,13 @@ unsafe fn enter(t: &Running, frame: *mut Frame) -> JResult<()> {
         }
         t.poll_at(Step { frame, method, header: None })?;
         if method.counters.is_countdown_over() {
+            t.carrier().steering.profile_gate.open();
             t.vm().tiering.on_entry(t, method);
             if call::run_compiled(t.thread(), frame) {
                 return Ok(());
             }
         }
-        cursor::profile_entry(frame, method, (*frame).ip);
+        cursor::profile_entry(t.thread(), frame, method, (*frame).ip);
         (*frame).ip = (*frame).ip.add(1);
     }
     Ok(())
@@ -86,6 +87,7 @@ unsafe fn take_back_edge(t: &Running, frame: *mut Frame) -> JResult<()> {
         let method = (*frame).method();
         t.poll_at(Step { frame, method, header: (*frame).pc() })?;
         let Some(header) = (*frame).pc().filter(|_| method.counters.is_countdown_over()) else { return Ok(()) };
+        t.carrier().steering.profile_gate.open();
         let has_room = t.carrier().native_stack.has_room_for(OSR_STACK_MARGIN);
         let code = t.vm().tiering.on_back_edge(t, method, header);
         if let Some(entry) = code.filter(|_| has_room && t.carrier().may_enter_compiled_code()) {

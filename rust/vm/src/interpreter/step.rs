@@ -253,7 +253,7 @@ impl<'t> Operation<'t> {
         let site = self.translation.program.call_site(self.pc);
         // SAFETY: the cell and the site are this call's, and these are the callee's arguments.
         unsafe {
-            if let Some(cell) = cell_address(self.method, self.translation.program.cell(self.pc)) {
+            if let Some(cell) = cell_address(self.t.thread(), self.method, self.translation.program.cell(self.pc)) {
                 profile_call(self.t.thread(), cell, site, (*self.frame).registers(), site.has_receivers);
             }
             let frame =

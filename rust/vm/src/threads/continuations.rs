@@ -7,7 +7,7 @@ use crate::continuation::{self, Frozen, Pending};
 use crate::metadata::{ClassRef, ContinuationParts};
 use crate::object::Obj;
 use crate::runtime::{JResult, Mount, Running};
-use crate::{args, call, interpreter, wait};
+use crate::{arch, args, call, interpreter, wait};
 
 /// `Continuation.enterSpecial`, which must be the innermost frame.
 pub fn run_continuation(t: &Running, continuation: Obj, has_started: bool, is_virtual: bool) -> JResult<()> {
@@ -26,6 +26,7 @@ pub fn run_continuation(t: &Running, continuation: Obj, has_started: bool, is_vi
         call::method(t, enter, args![continuation, false])
     });
     stack.mount.set(outer);
+    t.carrier().steering.profile_gate.open();
     if stack.is_yielding.take() {
         t.carrier().info.exception.set(Ref::NULL);
         return Ok(());
@@ -54,6 +55,10 @@ fn go_on(t: &Running, continuation: Obj) -> JResult<()> {
         let may_be_interrupted = frozen.pending() == Pending::Wait && !is_notified();
         // SAFETY: the frames run below.
         let outermost = unsafe { frozen.thaw(t) }?;
+        // SAFETY: a thread always has a frame.
+        if unsafe { &*t.stack().frame.get() }.method().entry() != arch::interpreter_entry() {
+            t.carrier().steering.profile_gate.shut_unless_sampled();
+        }
         if !may_be_interrupted || wait::check_interrupt(t, None).is_ok() {
             // SAFETY: the innermost frame is at a call or a lock, which falls through.
             unsafe { (*t.stack().frame.get()).complete_operation(|_| 0) };
