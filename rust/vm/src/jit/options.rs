@@ -49,12 +49,12 @@ pub struct Options {
     pub debug_info: bool,
 }
 
-/// `JitOptions` in Python starts from these too.
 /// The processors that the process may use within its container.
 pub(super) static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from));
 /// More compiler threads would seldom find work, and each keeps its buffers.
 const MOST_DEFAULT_THREADS: usize = 4;
 
+/// `JitOptions` in Python starts from these too.
 impl Default for Options {
     fn default() -> Options {
         Options {

@@ -17,6 +17,7 @@ pub(crate) mod monitors;
 pub mod native;
 pub(crate) mod parked_sites;
 mod poll;
+mod profile_gate;
 mod running;
 mod safepoint;
 mod seams;
