@@ -33,6 +33,7 @@ _ART_DEFAULTS = _DEFAULTS | {
     "lean_backlog": 0,
     "sample_batch": 512,
     "initial_capacity": 64 * KB,
+    "thread_priority": 9,
 }
 
 

@@ -74,7 +74,7 @@ impl Default for Options {
             collection: WhenFull::Aging,
             background: true,
             threads: (*CORES / 2).clamp(1, MOST_DEFAULT_THREADS),
-            thread_priority: 9,
+            thread_priority: 0,
             max_tier: Tier::Optimized,
             only: Vec::new(),
             exclude: Vec::new(),
