@@ -33,6 +33,9 @@ use crate::wait::{self, status};
 
 /// Rounds of exponential back-off before a thread stops spinning.
 const SPINS: u32 = 10;
+/// The round at which spinning for a contended monitor starts. Each look takes the cache line from the owner, and threads
+/// that look often pass the lock to and fro, where one could have had many turns.
+const FIRST_CONTENDED_SPIN: u32 = 6;
 
 pub fn lock(t: &Running, object: Obj) -> JResult<()> {
     lock_or_inflate(t, object).map_or(Ok(()), |monitor| acquire(t, monitor, true))
@@ -222,7 +225,7 @@ pub(crate) unsafe fn try_unlock(thread: &Thread, object: Ref) -> bool {
 /// Waits for ownership. Unless `may_abort`, it cannot fail.
 fn acquire(t: &Running, monitor: &Monitor, may_abort: bool) -> JResult<()> {
     monitor.was_contended.store(true, Ordering::Relaxed);
-    if spin_until(|| monitor.try_acquire(t.thread())) {
+    if spin_for(t, monitor) {
         return Ok(());
     }
     monitor.users.fetch_add(1, Ordering::Relaxed);
@@ -238,7 +241,7 @@ fn acquire(t: &Running, monitor: &Monitor, may_abort: bool) -> JResult<()> {
             } else {
                 t.park_without_polling(None)
             }
-            if spin_until(|| monitor.try_acquire(t.thread())) {
+            if spin_for(t, monitor) {
                 return Ok(());
             }
         }
@@ -272,8 +275,16 @@ pub(crate) fn inflated<'t>(t: &'t Running, object: Obj) -> &'t Monitor {
     }
 }
 
-pub(crate) fn spin_until(mut attempt: impl FnMut() -> bool) -> bool {
-    (0..SPINS).any(|round| {
+fn spin_for(t: &Running, monitor: &Monitor) -> bool {
+    spin_from(FIRST_CONTENDED_SPIN, || monitor.try_acquire(t.thread()))
+}
+
+pub(crate) fn spin_until(attempt: impl FnMut() -> bool) -> bool {
+    spin_from(0, attempt)
+}
+
+fn spin_from(first_round: u32, mut attempt: impl FnMut() -> bool) -> bool {
+    (first_round..SPINS).any(|round| {
         attempt() || {
             (0..1 << round).for_each(|_| std::hint::spin_loop());
             false
