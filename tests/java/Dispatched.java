@@ -21,6 +21,9 @@ public class Dispatched {
 
     static int shortList(int n) { return new ArrayList<>(List.of(n, 1, 2)).get(0); }
 
+    static long ids(int n) { long sum = 0; for (int i = 0; i < n; i++) sum += Thread.currentThread().getId(); return sum; }
+    static long idsBetweenYields(int n) { long sum = 0; for (int i = 0; i < n; i++) { sum += Thread.currentThread().getId(); Thread.yield(); } return sum; }
+
     static Object kept;
     static void keep(Object it) { kept = it; }
     public static void startThread() throws Exception { Thread thread = new Thread(); thread.start(); thread.join(); }

@@ -55,6 +55,16 @@ def test_a_short_list_that_is_copied_is_never_allocated(vm):
     assert "NewArray" in copied
 
 
+def test_a_loop_looks_up_its_thread_once_unless_it_makes_a_call(vm):
+    def is_before_the_loop(listing):
+        return listing.index("CurrentThread") < listing.index(": loop from")
+
+    ids, between_yields = vm.method("Dispatched.ids"), vm.method("Dispatched.idsBetweenYields")
+    assert call(ids, 50, 100) == call(between_yields, 50, 100) == 100 * ids(1)
+    assert [is_before_the_loop(it) for it in with_and_without(vm, ids, "ir", "hoist")] == [True, False]
+    assert not is_before_the_loop(between_yields.disassemble("ir"))
+
+
 def test_cards_are_tested_once_the_program_has_started_a_thread(vm):
     def tests_a_card(listing):
         return re.search(r"= load\.i8 ", listing) is not None

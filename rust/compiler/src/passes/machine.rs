@@ -178,15 +178,15 @@ fn hoist_constants(graph: &mut Graph, cfg: &Cfg, blocks: &[BlockId]) {
     }
     let mut held = Vec::<(Value, Value)>::new();
     for value in nodes {
-        let is_element = match graph[value].op {
-            Op::Load(access) | Op::Store(access) => matches!(access.region, Region::Elements(_)),
+        let has_object_as_base = match graph[value].op {
+            Op::Load(access) | Op::Store(access) => matches!(access.region, Region::Elements(_) | Region::Field(..)),
             _ => false,
         };
         for index in 0..graph[value].args.len() {
             let constant = graph[value].args[index];
             let kind = graph.kind(constant);
-            let is_array = is_element && index == 0;
-            if graph[constant].op.floats() && (kind.is_float() || is_array) {
+            let is_base = has_object_as_base && index == 0;
+            if graph[constant].op.floats() && (kind.is_float() || is_base) {
                 let known = held.iter().find(|&&(original, _)| original == constant).map(|&(_, copy)| copy);
                 graph[value].args[index] = known.unwrap_or_else(|| {
                     let copy = graph.insert_before_terminator(preheader, Node::new(Op::Hold, Some(kind), &[constant]));

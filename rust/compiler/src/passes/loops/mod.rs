@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 use super::counted::blocks_of_nodes;
 use super::memory::loop_writes;
 use crate::analysis::Cfg;
-use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Stamp, StateId, Value, Writes, infer_range};
+use crate::ir::{Binary, BlockId, Cond, Graph, Mode, Node, Op, Region, Stamp, StateId, Value, Writes, infer_range};
 use crate::nest::Loop;
 use crate::switches::{Pass, Switches};
 use crate::world::World;
@@ -160,6 +160,8 @@ impl Motion<'_> {
                 }
             }
             (Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Mirror, ..) => {}
+            // A virtual thread is mounted or moved only in a call, or while it waits for a lock.
+            (Op::CurrentThread | Op::CarrierThread, ..) if !writes.contains(&Writes::Region(Region::Any)) => {}
             (Op::Length | Op::ClassOf | Op::Select(_), ..) if !is_tested => {}
             (Op::Load(access), ..) if !is_tested && access.is_tracked() => {
                 let is_constant = matches!(access.mode, Mode::Constant { .. });
