@@ -8,7 +8,11 @@ use crate::{null_message, translate, verify};
 
 impl ClassBody for ClassFile {
     fn verify(&self, class: &ClassDef, hierarchy: &mut dyn Hierarchy) -> Result<()> {
-        if self.trusted { Ok(()) } else { verify::verify(self, class, hierarchy) }
+        match &self.verdict {
+            Some(verdict) => verdict.verify(hierarchy, |hierarchy| verify::verify(self, class, hierarchy)),
+            None if self.trusted => Ok(()),
+            None => verify::verify(self, class, hierarchy),
+        }
     }
 
     fn translate(&self, class: &ClassDef, method: usize, _: &mut dyn Hierarchy) -> Result<Code> {

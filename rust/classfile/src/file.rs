@@ -1,16 +1,20 @@
 //! A parsed class file. It keeps only where each declaration's attributes start, and reads them on demand.
 
+use std::sync::Arc;
+
 use bytecode::{Declaration, Metadata};
 
 use crate::attributes::{Body, Variable, for_each_attribute};
 use crate::pool::Pool;
 use crate::reader::{Reader, Result, malformed};
+use crate::verdict::Verdict;
 
 pub struct ClassFile {
     pub pool: Pool,
     pub major: u16,
     /// Whether it is from the boot image, and so is neither checked nor verified.
     pub trusted: bool,
+    pub verdict: Option<Arc<Verdict>>,
     /// Where the attribute table starts: of the class itself, and of each of its members.
     pub class: usize,
     pub fields: Vec<usize>,

@@ -7,6 +7,7 @@
 //! The modules, each using only those before it:
 //! - `image`: the jimage, which needs nothing else here.
 //! - `reader`, `pool`, `attributes`, `annotations`: the pieces of a file.
+//! - `verdict`: what checks have found before.
 //! - `file`: a parsed file, and what can be looked up in it. `format` checks one.
 //! - `instruction`, `subroutines`: decoded code.
 //! - `verify`, `translate`, `null_message`: the three uses of that code, which `class_body` offers to the VM.
@@ -27,8 +28,10 @@ mod pool;
 mod reader;
 mod subroutines;
 mod translate;
+mod verdict;
 mod verify;
 
 pub use annotations::renumber_annotations;
 pub use image::{Image, ImageError};
-pub use parse::parse;
+pub use parse::{parse, parse_with_verdict};
+pub use verdict::{SavedVerdict, Verdict};

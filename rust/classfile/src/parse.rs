@@ -1,5 +1,7 @@
 //! Reads the declarations of a class file (JVMS 4.1), which is all that loading needs.
 
+use std::sync::Arc;
+
 use bytecode::{
     Access, Bytes, ClassDef, ClassError, EnclosingMethod, FieldDef, Format, Hints, InnerClass, MethodDef, Name,
 };
@@ -9,6 +11,7 @@ use crate::file::ClassFile;
 use crate::format::{self, Declarations};
 use crate::pool::Pool;
 use crate::reader::{Reader, Result, malformed};
+use crate::verdict::Verdict;
 
 /// The class file version of Java 25.
 const NEWEST: u16 = 69;
@@ -21,6 +24,16 @@ const MODULE_FLAG: u16 = 0x8000;
 
 /// Parses a class file. A `trusted` one, from the boot image, is neither checked nor verified.
 pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
+    read_class(bytes, trusted, None)
+}
+
+/// Like [`parse`] for a file that is not trusted, but leaves out what `verdict` has settled, and adds to it. The verdict
+/// must be for these bytes, and the class must keep its name.
+pub fn parse_with_verdict(bytes: Bytes, verdict: Arc<Verdict>) -> Result<ClassDef> {
+    read_class(bytes, false, Some(verdict))
+}
+
+fn read_class(bytes: Bytes, trusted: bool, verdict: Option<Arc<Verdict>>) -> Result<ClassDef> {
     let mut reader = Reader::new(&bytes, 0);
     let magic = reader.u32()?;
     if magic != 0xCAFE_BABE {
@@ -34,6 +47,7 @@ pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
         pool,
         major,
         trusted,
+        verdict,
         class: 0,
         fields: Vec::new(),
         methods: Vec::new(),
@@ -55,8 +69,12 @@ pub fn parse(bytes: Bytes, trusted: bool) -> Result<ClassDef> {
     }
     let access = class_access(flags & CLASS_FLAGS, major);
     let class = Declarations { name, access, superclass, interfaces, fields, methods, ..extras };
-    if !trusted {
-        format::check(&file, &class).or_else(|error| malformed(format!("{error} in class file {}", class.name)))?;
+    let check =
+        || format::check(&file, &class).or_else(|error| malformed(format!("{error} in class file {}", class.name)));
+    match &file.verdict {
+        Some(verdict) => verdict.check_format(check)?,
+        None if trusted => {}
+        None => check()?,
     }
     Ok(ClassDef {
         format: Format::ClassFile { major, minor },

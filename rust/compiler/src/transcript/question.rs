@@ -72,6 +72,17 @@ impl Question {
         self.ask(env).is_some()
     }
 
+    /// Whether a wrong answer may give way to the right one, as when a call site gets a new target or a method handle a form
+    /// of its own. The question is then about another object, or another hidden method.
+    pub fn may_differ_later(&self, is_hidden: impl Fn(MethodId) -> bool) -> bool {
+        use Question::*;
+        match *self {
+            Method(method) | Body(method) => is_hidden(method),
+            ClassOf(_) | Read(..) | ReadStable(..) | LinkerTarget(..) | CallSiteTarget(_) => true,
+            _ => false,
+        }
+    }
+
     pub(super) fn ask(&self, env: &dyn Env) -> Option<Answer> {
         match *self {
             Question::Class(class) => env.class(class).to_answer(),

@@ -31,14 +31,21 @@ pub enum Obstacle {
     Unreadable,
 }
 
-/// The code that was saved as `bytes`, if it is right for the method `root` of this VM.
-pub fn restore(env: &dyn Env, root: MethodId, mut bytes: &[u8]) -> Result<Compiled, Obstacle> {
+/// The code that was saved as `bytes`, if it is right for the method `root` of this VM. `supply` is told of a question
+/// that has no answer yet, and returns whether it has seen to one.
+pub fn restore(
+    env: &dyn Env,
+    root: MethodId,
+    mut bytes: &[u8],
+    supply: impl Fn(&Question) -> bool,
+) -> Result<Compiled, Obstacle> {
     let root = Id::Method(root);
     let mut bindings = Bindings { ids: vec![root], taken: FxHashSet::from_iter([root]) };
     for _ in 0..take::<usize>(&mut bytes)? {
         let Fact { mut question, answer } = take(&mut bytes)?;
         question.rename(&mut bindings).ok_or(Obstacle::Unreadable)?;
-        bindings.compare(&answer, question.ask(env)).map_err(|problem| Obstacle::At(question, problem))?;
+        let now = question.ask(env).or_else(|| supply(&question).then(|| question.ask(env))?);
+        bindings.compare(&answer, now).map_err(|problem| Obstacle::At(question, problem))?;
     }
     let mut code: SavedCode = take(&mut bytes)?;
     code.rename(&mut bindings).ok_or(Obstacle::Unreadable)?;

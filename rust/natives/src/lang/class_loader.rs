@@ -2,6 +2,7 @@
 
 use bytecode::{Bytes, Name};
 use vm::class::{self, Definition, Hidden};
+use vm::jit::Jit;
 use vm::native::Binding;
 use vm::{ClassRef, JResult, Obj, Running, array, instance, library, natives};
 
@@ -46,10 +47,16 @@ fn define(t: &Running, name: Option<String>, bytes: Vec<u8>, how: Definition) ->
 fn define_as_transformed(t: &Running, name: Option<Name>, given: Transformed, how: Definition) -> JResult<ClassRef> {
     let is_privileged = how.loader.is_boot() || how.hidden.is_some_and(|hidden| hidden.is_privileged);
     let is_trusted = is_privileged && !given.is_changed;
+    // A hidden class is verified under another name than its file has.
+    let may_have_verdict = !is_trusted && how.hidden.is_none();
+    let verdict = may_have_verdict.then(|| Jit::of(t.vm()).verdict_on(&given.file)).flatten();
+    let parse = || match verdict {
+        Some(verdict) => classfile::parse_with_verdict(given.file, verdict),
+        None => classfile::parse(given.file, is_trusted),
+    };
     // A large class takes milliseconds, for which a collection should not have to wait.
-    let mut class = t
-        .blocked(|| classfile::parse(given.file, is_trusted))
-        .map_err(|error| class::throw_error(t, name.as_deref().unwrap_or("<Unknown>"), error))?;
+    let mut class =
+        t.blocked(parse).map_err(|error| class::throw_error(t, name.as_deref().unwrap_or("<Unknown>"), error))?;
     match name {
         Some(name) if how.hidden.is_some() => class.name = name,
         Some(name) if name != class.name => {

@@ -44,6 +44,7 @@ mod pressure;
 mod probes;
 mod reclaim;
 mod record;
+mod respite;
 mod sampler;
 mod saved;
 mod source;

@@ -15,7 +15,7 @@ use compiler::request::Tier;
 use rustc_hash::FxHashSet;
 
 use super::compile::LEAST_STACK;
-use super::fork::Respite;
+use super::respite::Respite;
 use super::{Jit, Options};
 use crate::metadata::MethodRef;
 use crate::object::Global;
@@ -356,9 +356,15 @@ impl Pool {
     /// In the child of a fork, where no task is running whatever the queue says.
     pub fn forget_tasks(&self) {
         let mut queue = self.queue.lock();
-        let respite = Some(Respite::begin());
+        let respite = Some(Respite::after_fork());
         let Queue { pauses, is_closed, may_call_host, .. } = *queue;
         *queue = Queue { pauses, stops: 1, respite, is_closed, may_call_host, ..Queue::default() };
+    }
+
+    /// It holds back only the threads that have yet to start.
+    pub(super) fn set_respite(&self, respite: Option<Respite>) {
+        self.queue.lock().respite = respite;
+        self.work.notify_all();
     }
 
     fn end_respite(&self, queue: &mut Queue) {

@@ -1,5 +1,5 @@
-//! The bytes of an image: the order of the classes, a list of headings, and then the saved code of each. They are only ever read by the build that
-//! wrote them, so there is no version.
+//! The bytes of an image: the order of the classes, the verdicts on their files, a list of headings, and then the saved code
+//! of each. They are only ever read by the build that wrote them, so there is no version.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::keys::MethodKey;
+use super::verdicts::Verdicts;
 use super::{Entry, Variant};
 
 /// Code is dropped once this many runs have rewritten the image without using it.
-const MOST_IDLE_RUNS: u8 = 8;
+pub(super) const MOST_IDLE_RUNS: u8 = 8;
 /// Of the code in one image. What was used longest ago is left out first.
 const MOST_BYTES: usize = 192 << 20;
 
@@ -53,22 +54,25 @@ struct Heading {
 pub(super) struct Contents {
     /// The digests of classes, in the order in which they were first loaded.
     pub classes: Vec<u64>,
+    pub verdicts: Verdicts,
     /// As they are read, their serial numbers count from 0.
     pub entries: Vec<(MethodKey, Entry)>,
 }
 
 pub(super) fn read(mut file: Bytes) -> Option<Contents> {
-    let ((classes, headings), rest) = postcard::take_from_bytes::<(_, Vec<Heading>)>(file.as_ref()).ok()?;
+    let ((classes, verdicts, headings), rest) =
+        postcard::take_from_bytes::<(_, _, Vec<Heading>)>(file.as_ref()).ok()?;
+    let verdicts = Verdicts::from_rows(verdicts);
     let length_of_headings = file.range.len() - rest.len();
     file.split_off(length_of_headings)?;
     let entries = (0..).zip(headings).map(|(serial, Heading { key, variant, has_twins, idle_runs, length })| {
         let bytes = file.split_off(length)?;
         Some((key, Entry { serial, variant, has_twins, is_inherited: true, idle_runs: idle_runs + 1, bytes }))
     });
-    Some(Contents { classes, entries: entries.collect::<Option<_>>()? })
+    Some(Contents { classes, verdicts, entries: entries.collect::<Option<_>>()? })
 }
 
-pub(super) fn write(Contents { classes, mut entries }: Contents) -> Vec<Bytes> {
+pub(super) fn write(Contents { classes, verdicts, mut entries }: Contents) -> Vec<Bytes> {
     entries.sort_by_key(|(_, entry)| entry.idle_runs);
     let mut total = 0;
     entries.retain(|(_, entry)| {
@@ -82,6 +86,7 @@ pub(super) fn write(Contents { classes, mut entries }: Contents) -> Vec<Bytes> {
         idle_runs,
         length: bytes.range.len(),
     });
-    let headings = postcard::to_stdvec(&(classes, Vec::from_iter(headings))).expect("a vector has room for any number");
+    let headings = postcard::to_stdvec(&(classes, verdicts.rows(), Vec::from_iter(headings)))
+        .expect("a vector has room for any number");
     std::iter::once(Bytes::new(headings)).chain(entries.into_iter().map(|(_, entry)| entry.bytes)).collect()
 }

@@ -6,12 +6,14 @@
 //!
 //! The image holds what the last run ended with. Code joins it when it is installed, and leaves it when a guess of its
 //! own fails. What a run did not use stays for a few more, since the next one may have other work. It also has the order
-//! in which classes were loaded, for the thread that loads them ahead.
+//! in which classes were loaded, for the thread that loads them ahead, and what checking their files has found.
 
 mod format;
 mod keys;
 mod obstacle;
 mod restore;
+mod setback;
+mod verdicts;
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,6 +29,8 @@ use self::format::Contents;
 use self::keys::MethodKey;
 pub(super) use self::keys::class_key;
 pub(super) use self::restore::Attempts;
+use self::verdicts::Verdicts;
+use super::respite::Respite;
 use super::{Jit, State, saved};
 use crate::metadata::{ClassRef, MethodRef};
 use crate::runtime::Running;
@@ -41,6 +45,7 @@ pub(super) struct Image {
     classes: FxHashMap<u64, ClassRef>,
     /// Where each class that has a lasting name comes in the order of loading, by the same digest.
     ranks: FxHashMap<u64, usize>,
+    verdicts: Verdicts,
     /// The [`super::Options::code_key`] that its code was made with, and whether that is in force.
     options: String,
     suits_options: bool,
@@ -93,12 +98,13 @@ impl Jit {
     /// That run had this build, this processor's features and the same [`super::Options::code_key`], and no byte has
     /// changed since.
     pub unsafe fn open_image(&self, t: &Running, file: Option<Bytes>) {
-        let Contents { classes, entries } = file.and_then(format::read).unwrap_or_default();
+        let Contents { classes, verdicts, entries } = file.and_then(format::read).unwrap_or_default();
         let mut image = Image {
             next_serial: entries.len() as u32,
             entries: FxHashMap::default(),
             classes: FxHashMap::default(),
             ranks: classes.into_iter().zip(0..).collect(),
+            verdicts,
             options: self.options().code_key(),
             suits_options: true,
             is_profile_current: true,
@@ -107,8 +113,11 @@ impl Jit {
         for (key, entry) in entries {
             image.entries.entry(key).or_default().push(entry);
         }
-        self.saved.has_inherited_code.store(!image.entries.is_empty(), Relaxed);
-        self.saved.is_profile_pending.store(!image.entries.is_empty(), Relaxed);
+        if !image.entries.is_empty() {
+            self.saved.has_inherited_code.store(true, Relaxed);
+            self.saved.is_profile_pending.store(true, Relaxed);
+            self.pool.set_respite(Respite::while_loading_ahead());
+        }
         self.state.lock().image = Some(Box::new(image));
         self.saved.has_image.store(true, Relaxed);
         t.vm().classes.all().into_iter().for_each(|class| self.index_class(class));
@@ -137,12 +146,17 @@ impl Jit {
         }
         let mut classes = Vec::from_iter(image.ranks.keys().copied());
         classes.sort_by_cached_key(|digest| image.ranks[digest]);
+        let verdicts = image.verdicts.clone();
         drop(state);
-        Some(format::write(Contents { classes, entries: kept }))
+        Some(format::write(Contents { classes, verdicts, entries: kept }))
+    }
+
+    fn has_image(&self) -> bool {
+        self.saved.has_image.load(Relaxed)
     }
 
     pub(super) fn index_class(&self, class: ClassRef) {
-        if !self.saved.has_image.load(Relaxed) || class.is_array() {
+        if !self.has_image() || class.is_array() {
             return;
         }
         let digest = class_key(&class).digest;

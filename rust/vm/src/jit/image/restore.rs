@@ -12,18 +12,20 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use bytecode::Pc;
+use bytecode::{Constant, Pc};
 use compiler::request::Request;
-use compiler::transcript::{self, Obstacle, Problem, Question};
+use compiler::transcript::{self, Obstacle, Question};
 use smallvec::SmallVec;
 
 use super::keys::MethodKey;
+use super::setback::Setback;
 use super::{Entry, Ticket, Variant, obstacle};
 use crate::jit::env::Compilation;
 use crate::jit::install::Product;
 use crate::jit::pool::{Cause, Job, Task};
 use crate::jit::{Jit, Refusal, State, saved};
 use crate::metadata::{ClassRef, MethodRef};
+use crate::resolve;
 use crate::runtime::{JResult, Running};
 
 /// The hotness at each attempt is this many times that of the one before, but at most `LONGEST_PAUSE` more.
@@ -44,55 +46,15 @@ pub struct Attempts {
     setbacks: Vec<(u32, Setback)>,
 }
 
-#[derive(Clone)]
-enum Setback {
-    /// The code is for another method, or another program.
-    Differs,
-    /// The VM had no answer to this. It names only what is never unloaded.
-    Awaits(Question),
-}
-
-impl Setback {
-    fn of(obstacle: &Obstacle, env: &Compilation) -> Option<Setback> {
-        let Obstacle::At(question, problem) = obstacle else { return Some(Setback::Differs) };
-        if *problem != Problem::NotYet {
-            return (!may_change(question, env)).then_some(Setback::Differs);
-        }
-        let subject = match *question {
-            Question::ClassWithKey(_) => None,
-            Question::IsInitialized(class) => Some(env.class_ref(class)),
-            _ => Some(env.method_ref(question.user()?).holder),
-        };
-        subject.is_none_or(|class| !class.is_unloadable()).then(|| Setback::Awaits(question.clone()))
-    }
-
-    fn persists(&self, env: &Compilation) -> bool {
-        match self {
-            Setback::Differs => true,
-            Setback::Awaits(question) => !question.has_answer(env),
-        }
-    }
-}
-
-/// Whether the answer may be another one later: a call site gets a new target, or a method handle a form of its own.
-fn may_change(question: &Question, env: &Compilation) -> bool {
-    use Question::*;
-    match *question {
-        Method(method) | Body(method) => env.method_ref(method).is_hidden(),
-        ClassOf(_) | Read(..) | ReadStable(..) | LinkerTarget(..) | CallSiteTarget(_) => true,
-        _ => false,
-    }
-}
-
 impl Attempts {
     fn setback_of(&self, ticket: Ticket) -> Option<Setback> {
         self.setbacks.iter().find(|(serial, _)| *serial == ticket.serial).map(|(_, setback)| setback.clone())
     }
 
-    fn note_failure(&mut self, ticket: Ticket, words: String, setback: Option<Setback>) {
+    fn note_failure(&mut self, ticket: Ticket, words: String, setback: Setback) {
         self.obstacle = Some(words.into());
         self.setbacks.retain(|(serial, _)| *serial != ticket.serial);
-        self.setbacks.extend(setback.map(|setback| (ticket.serial, setback)));
+        self.setbacks.push((ticket.serial, setback));
     }
 }
 
@@ -203,15 +165,17 @@ impl Jit {
         env.probes.counts = is_lean;
         if let Job::Restore { is_thorough: false } = task.job {
             let setback = self.state.lock().record(task.method).attempts.setback_of(ticket);
-            if setback.is_some_and(|setback| setback.persists(&env)) {
+            if setback.is_some_and(|setback| setback.persists(task.method, &env)) {
                 return Ok(None);
             }
         }
-        let compiled = match transcript::restore(&env, task.method.id(), entry.bytes.as_ref()) {
+        // The compiler's own threads make no objects.
+        let supply = |question: &Question| matches!(task.job, Job::Restore { .. }) && load_string(t, &env, question);
+        let compiled = match transcript::restore(&env, task.method.id(), entry.bytes.as_ref(), supply) {
             Ok(compiled) => compiled,
             Err(obstacle) => {
                 let words = t.scope(|t| obstacle::describe(t, &env, &obstacle));
-                let setback = Setback::of(&obstacle, &env);
+                let setback = Setback::of(&obstacle, task.method, &env);
                 self.state.lock().record(task.method).attempts.note_failure(ticket, words, setback);
                 let Obstacle::At(Question::IsInitialized(class), _) = obstacle else { return Ok(None) };
                 return Ok(Some(env.class_ref(class)).filter(|class| !class.is_unloadable()));
@@ -224,6 +188,16 @@ impl Jit {
             Err(refusal) => Err(refusal),
         }
     }
+}
+
+/// Whether the question was for a string constant, which is now loaded. No program can tell when that happens. This may be a
+/// safepoint.
+fn load_string(t: &Running, env: &Compilation, question: &Question) -> bool {
+    let Question::ResolvedConstant(user, index) = *question else { return false };
+    let user = env.method_ref(user);
+    let Some(translation) = user.translation.get() else { return false };
+    let is_string = matches!(translation.body.code.constants[index as usize], Constant::String(_));
+    is_string && t.scope(|t| resolve::constant(t, translation, index).map_err(|_| drop(t.catch())).is_ok())
 }
 
 impl State {

@@ -35,7 +35,9 @@ impl Jit {
     /// [`Jit::main_begins`] or [`Jit::boot_completed`].
     pub fn import_profile(&self, t: &Running, profile: &SavedProfile) -> JResult<usize> {
         let outcome = if self.options().enabled { self.import(t, profile) } else { Ok(0) };
-        self.saved.is_profile_pending.store(false, Relaxed);
+        if self.saved.is_profile_pending.swap(false, Relaxed) {
+            self.pool.set_respite(None);
+        }
         outcome
     }
 
