@@ -93,12 +93,8 @@ impl Jit {
         let mut wants = sample.wants(record, &options);
         let tier = record.next_tier(&options);
         let is_overdue = sample.is_overdue(&options);
-        // With an image the queue can wait, except while the thread that loads ahead has the compiler's core.
-        let is_catching_up = if self.saved.has_inherited_code.load(Relaxed) {
-            self.saved.is_profile_pending.load(Relaxed)
-        } else {
-            record.saved_loops.is_some()
-        };
+        // With an image the hottest methods have code, and the queue can wait.
+        let is_catching_up = record.saved_loops.is_some() && !self.saved.has_inherited_code.load(Relaxed);
         if let Some(refusal) = record.restriction().filter(|_| wants.compiling()) {
             state.refuse(method, refusal);
             wants.baseline = false;
