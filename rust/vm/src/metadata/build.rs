@@ -25,6 +25,7 @@ impl Class {
             all_interfaces: Vec::new(),
             fields: Box::default(),
             methods: Box::default(),
+            method_tags: Box::default(),
             serial: 0,
             is_hidden: false,
             is_library: loader.rank <= Rank::Platform,
@@ -79,6 +80,7 @@ impl Class {
         self.statics = layout.statics;
         let methods = definition.methods.iter().enumerate();
         self.methods = methods.map(|(index, method)| Method::new(this, method, Role::Declared(index))).collect();
+        self.method_tags = self.methods.iter().map(|method| method.key as u16).collect();
     }
 
     pub(crate) fn check_supertypes(&self) -> Result<(), LinkError> {

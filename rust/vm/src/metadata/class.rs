@@ -76,6 +76,8 @@ pub struct Class {
     pub all_interfaces: Vec<ClassRef>,
     pub fields: Box<[Field]>,
     pub methods: Box<[Method]>,
+    /// A part of each one's key. Searching these touches a few cache lines, where the methods have some each.
+    pub(super) method_tags: Box<[u16]>,
     /// Unlike its address and its id, this is never another class's, even after unloading.
     pub serial: usize,
     pub is_hidden: bool,
@@ -275,8 +277,12 @@ impl Class {
     }
 
     pub fn declared_method(&self, name: &str, descriptor: &str) -> Option<MethodRef> {
-        let key = member_key(name, descriptor);
-        self.methods.iter().find(|method| method.matches(key, name, descriptor)).map(Meta::new)
+        self.declared_method_with_key(member_key(name, descriptor), name, descriptor)
+    }
+
+    pub(super) fn declared_method_with_key(&self, key: u64, name: &str, descriptor: &str) -> Option<MethodRef> {
+        let candidates = self.method_tags.iter().zip(&self.methods).filter(|&(&tag, _)| tag == key as u16);
+        candidates.map(|(_, method)| method).find(|method| method.matches(key, name, descriptor)).map(Meta::new)
     }
 
     /// The library's method `name(parameters)result`, declared or inherited. Panics if there is none.

@@ -35,8 +35,13 @@ impl Constraints {
     /// Requires the loaders of two classes to agree about `name`. Returns false if they already disagree.
     fn add(&self, name: &str, classes: [&Class; 2]) -> bool {
         let mut table = self.0.lock();
-        let groups = table.entry(name.into()).or_default();
         let parties = classes.map(|class| party(class.loader));
+        // `admit` has kept them in agreement since they were joined.
+        let has_both = |group: &Group| parties.iter().all(|party| group.parties.contains(party));
+        if table.get(name).is_some_and(|groups| groups.iter().any(|group| has_both(group) && group.class.is_some())) {
+            return true;
+        }
+        let groups = table.entry(name.into()).or_default();
         let is_joined = |group: &Group| parties.iter().any(|party| group.parties.contains(party));
         let recorded = classes.into_iter().filter_map(|class| {
             let boot = class.lineage().last().filter(|_| class.loader.is_built_in());

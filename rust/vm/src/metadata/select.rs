@@ -6,6 +6,7 @@ use bytecode::Access;
 use layout::class::VTABLE_OFFSET;
 use smallvec::SmallVec;
 
+use super::method::member_key;
 use super::{Class, ClassRef, Method, MethodRef, interface_of};
 
 impl Class {
@@ -16,8 +17,9 @@ impl Class {
             let is_objects = self.is_interface() && !method.holder.is_interface();
             !is_objects || (method.access.contains(Access::PUBLIC) && !method.is_static())
         };
+        let key = member_key(name, descriptor);
         let declared =
-            |class: ClassRef| class.declared_method(name, descriptor).or_else(|| class.signature_polymorphic(name));
+            |class: ClassRef| class.declared_method_with_key(key, name, descriptor).or_else(|| class.signature_polymorphic(name));
         self.lineage().find_map(declared).filter(is_visible).or_else(|| {
             let candidates = self.maximally_specific(name, descriptor);
             candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()
@@ -40,7 +42,8 @@ impl Class {
 
     /// The superinterfaces' methods of this name that no other one overrides.
     pub(super) fn maximally_specific(&self, name: &str, descriptor: &str) -> SmallVec<[MethodRef; 4]> {
-        let declared = self.all_interfaces.iter().filter_map(|interface| interface.declared_method(name, descriptor));
+        let key = member_key(name, descriptor);
+        let declared = self.all_interfaces.iter().filter_map(|it| it.declared_method_with_key(key, name, descriptor));
         let all: SmallVec<[MethodRef; 4]> = declared.filter(|method| method.is_virtual()).collect();
         let is_overridden =
             |method: &MethodRef| all.iter().any(|other| other.holder.all_interfaces.contains(&method.holder));
