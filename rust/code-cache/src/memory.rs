@@ -1,10 +1,12 @@
 //! Address space from the operating system. All of this crate's system calls are here.
 
 use std::ffi::CStr;
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::fd::{AsRawFd, FromRawFd};
 
-use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
+use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
 
 // Other processors need their instruction caches flushed before new code runs.
 #[cfg(not(target_arch = "x86_64"))]
@@ -22,13 +24,14 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn new(bytes: usize, name: &CStr) -> io::Result<Mapping> {
-        Mapping::with_sharing(bytes, MAP_PRIVATE).inspect(|mapping| mapping.set_name(0..bytes, Some(name)))
+        Mapping::with_sharing(bytes, MAP_PRIVATE, None).inspect(|mapping| mapping.set_name(0..bytes, Some(name)))
     }
 
-    fn with_sharing(bytes: usize, sharing: i32) -> io::Result<Mapping> {
-        let flags = sharing | MAP_ANONYMOUS | MAP_NORESERVE;
-        // SAFETY: a new anonymous mapping at an address of the kernel's choice disturbs nothing.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, PROT_READ | PROT_WRITE, flags, -1, 0) };
+    fn with_sharing(bytes: usize, sharing: i32, file: Option<&File>) -> io::Result<Mapping> {
+        let flags = sharing | MAP_NORESERVE | if file.is_some() { 0 } else { MAP_ANONYMOUS };
+        let descriptor = file.map_or(-1, File::as_raw_fd);
+        // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0) };
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
@@ -42,18 +45,29 @@ impl Mapping {
     /// # Safety
     /// What was mapped there is no longer needed, or the file holds the same.
     pub unsafe fn show(&self, offset: usize, file: &CodeFile, view: View) -> io::Result<()> {
-        let Mapping { start, bytes } = file.0;
+        let bytes = file.mapping.bytes;
         assert!(offset + bytes <= self.bytes);
         let protection = PROT_READ | if view == View::Executable { PROT_EXEC } else { PROT_WRITE };
         let address = (self.start + offset) as *mut libc::c_void;
-        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-        // SAFETY: the range is inside this mapping, and the caller gives it up. Remapping none of a
-        // shared mapping makes a second view of it.
+        // SAFETY: the range is inside this mapping, and the caller gives it up.
         let is_shown = unsafe {
-            libc::mremap(start as *mut _, 0, bytes, flags, address) == address
-                && libc::mprotect(address, bytes, protection) == 0
+            if let Some(descriptor) = &file.descriptor {
+                libc::mmap(address, bytes, protection, MAP_SHARED | MAP_FIXED, descriptor.as_raw_fd(), 0) == address
+            } else {
+                file.mapping.map_again_at(address) && libc::mprotect(address, bytes, protection) == 0
+            }
         };
         if is_shown { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// Remapping none of a shared mapping makes a second view of it.
+    ///
+    /// # Safety
+    /// What is at `address`, for as many bytes as this has, is no longer needed.
+    unsafe fn map_again_at(&self, address: *mut libc::c_void) -> bool {
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+        // SAFETY: the caller's promise.
+        unsafe { libc::mremap(self.start as *mut _, 0, self.bytes, flags, address) == address }
     }
 
     /// Names a range in `/proc/self/maps`, or takes its name away. It takes a kernel with `CONFIG_ANON_VMA_NAME`, and
@@ -101,17 +115,44 @@ pub enum View {
 
 /// Memory that can be mapped twice. Its mappings keep it after it is dropped.
 ///
-/// It is anonymous rather than a `memfd`, because only then does `perf` consult the perf map.
-pub struct CodeFile(Mapping);
+/// It is anonymous where it can be, because only then does `perf` consult the perf map. Emulators such as QEMU cannot map
+/// anonymous memory a second time, and get a `memfd`.
+pub struct CodeFile {
+    mapping: Mapping,
+    descriptor: Option<File>,
+}
 
 impl CodeFile {
     pub fn new(bytes: usize, contents: &[u8]) -> io::Result<CodeFile> {
+        let descriptor = if can_map_anonymous_memory_again()? { None } else { Some(memory_file(bytes)?) };
+        CodeFile::with_descriptor(descriptor, bytes, contents)
+    }
+
+    fn with_descriptor(descriptor: Option<File>, bytes: usize, contents: &[u8]) -> io::Result<CodeFile> {
         assert!(contents.len() <= bytes);
-        let mapping = Mapping::with_sharing(bytes, MAP_SHARED)?;
+        let mapping = Mapping::with_sharing(bytes, MAP_SHARED, descriptor.as_ref())?;
         // SAFETY: the mapping is new, writable and large enough.
         unsafe { std::ptr::copy_nonoverlapping(contents.as_ptr(), mapping.start as *mut u8, contents.len()) };
-        Ok(CodeFile(mapping))
+        Ok(CodeFile { mapping, descriptor })
     }
+}
+
+fn can_map_anonymous_memory_again() -> io::Result<bool> {
+    let original = Mapping::with_sharing(PAGE, MAP_SHARED, None)?;
+    let place = Mapping::with_sharing(PAGE, MAP_PRIVATE, None)?;
+    // SAFETY: `place` is as large, and has no other use.
+    Ok(unsafe { original.map_again_at(place.start as *mut _) })
+}
+
+fn memory_file(bytes: usize) -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"tierup-code".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    let file = unsafe { File::from_raw_fd(descriptor) };
+    file.set_len(bytes as u64).map(|()| file)
 }
 
 #[derive(Clone, Copy)]
@@ -135,6 +176,27 @@ impl Backing {
         if start < end {
             // SAFETY: the caller's promise.
             unsafe { libc::madvise(start as *mut _, end - start, advice) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_views_show_one_memory_with_or_without_a_descriptor() {
+        for descriptor in [None, Some(memory_file(PAGE).unwrap())] {
+            let file = CodeFile::with_descriptor(descriptor, PAGE, &[7]).unwrap();
+            let views = Mapping::new(2 * PAGE, c"views").unwrap();
+            // SAFETY: the mapping is new, and both of its pages are readable.
+            unsafe {
+                views.show(0, &file, View::Writable).unwrap();
+                views.show(PAGE, &file, View::Executable).unwrap();
+                drop(file);
+                (views.start as *mut u8).add(1).write_volatile(8);
+                assert_eq!(((views.start + PAGE) as *const [u8; 2]).read_volatile(), [7, 8]);
+            }
         }
     }
 }
