@@ -6,7 +6,7 @@ from dataclasses import replace
 from .._errors import ProfileDataError, ProfileMismatchError
 from . import names
 from .containers import Container, Dex, Directory
-from .data import LOOSE, NO_SITES, Contents, Dropped, MethodData, Section, dex_entry, pack_sites, unpack_sites
+from .data import LOOSE, Contents, Dropped, MethodData, Section, Site, dex_entry, pack_sites, unpack_sites
 from .mapping import Mapping
 from .text import ONLY_CALL
 
@@ -168,10 +168,11 @@ def _move_caches(
         for name, (flags, sites) in methods.items():
             if sites:
                 calls = container.virtual_calls(name)
-                moved = NO_SITES
+                moved: dict[str, Site] = {}
                 for place, site in unpack_sites(sites).items():
-                    moved = moved.union(pack_sites(dict.fromkeys(list(move(place, calls)) or [place], site)))
-                methods[name] = MethodData(flags, moved)
+                    for target in list(move(place, calls)) or [place]:
+                        moved[target] = moved[target].union(site) if target in moved else site
+                methods[name] = MethodData(flags, pack_sites(moved))
     return result
 
 

@@ -47,11 +47,15 @@ class Site(NamedTuple):
     missing_types: bool = False
     """ART saw a class that it could not name."""
     values: tuple[tuple[str, bool], ...] = ()
-    """For each watched value: its one class, `"*"` for several or `""` for none, and whether it was ever null."""
+    """For each watched value: its class as the file has it, and whether it was ever null."""
 
     @property
     def megamorphic(self) -> bool:
         return self.overflow > 0 or len(self.classes) >= CACHE_ROWS
+
+    def union(self, other: Site) -> Site:
+        (united,) = unpack_sites(pack_sites({"": self}).union(pack_sites({"": other}))).values()
+        return united
 
 
 def pack_sites(sites: dict[str, Site]) -> _core.Sites:
@@ -118,8 +122,8 @@ class Section:
         self.type_ids = max(self.type_ids, other.type_ids)
         self.class_defs |= other.class_defs
         self.classes |= other.classes
-        own = self.methods
-        own.update({name: own[name].union(data) if name in own else data for name, data in other.methods.items()})
+        for name, (flags, sites) in other.methods.items():
+            self.add_method(name, flags, sites)
 
 
 @dataclass
