@@ -13,7 +13,7 @@ import pytest
 
 from benches import cache
 from support import engines
-from tierup import VM, JitOptions, Policy, ProfileWarning, SaverOptions
+from tierup import VM, JavaException, JitOptions, Policy, ProfileWarning, SaverOptions
 
 SOURCES = Path(__file__).parent / "restored"
 SYNCHRONOUS = JitOptions(background=False)
@@ -153,6 +153,25 @@ def test_a_reordered_class_path_gives_the_other_class():
         assert call(vm, "viaPart", 3000) == 80
         assert (how(vm, "viaPart")[0], how(vm, "plain")) == ("compile", ["restore"])
         assert "Part" in vm.method("Restored.viaPart").explain().partition("No saved code is in use")[2].split("\n")[0]
+
+
+def test_a_class_that_was_verified_is_verified_again_beside_another_library():
+    with run() as vm:
+        assert (call(vm, "plain", 3000), vm.method("Restored$Cast.name")()) == (RESULTS["plain"], "piece")
+    with run(cache.classes([SOURCES / "three" / "Part.java"]), "one.jar") as vm:
+        assert (call(vm, "plain"), how(vm, "plain")) == (RESULTS["plain"], ["restore"])
+        with pytest.raises(JavaException, match="VerifyError"):
+            vm.method("Restored$Cast.name")()
+
+
+def test_saved_code_does_not_wait_for_the_program_to_load_its_strings():
+    with run() as vm:
+        via_plugin = vm.method("Restored.viaPlugin")
+        assert {via_plugin(n) for n in (25, -1) * 1500} == {23, -3}
+    with run() as vm:
+        assert call(vm, "viaPlugin", 10) == 23
+        assert "Restored$Plugin.applyAsInt(I)I" in {entry.method for entry in vm.code_cache.entries() if entry.restored}
+        assert vm.method("Restored.viaPlugin")(-1) == -3
 
 
 def test_a_new_subclass_invalidates_restored_code_and_keeps_it_from_the_next_run():

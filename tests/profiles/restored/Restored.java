@@ -37,7 +37,12 @@ public class Restored {
     }
 
     public static class Plugin implements IntUnaryOperator {
+        Object sign;
+
         public int applyAsInt(int n) {
+            if (n < 0) {
+                sign = "negative";
+            }
             return n - 1;
         }
     }
@@ -123,6 +128,20 @@ public class Restored {
             plugin = new Loader().plugin();
         }
         return plugin.applyAsInt(plugin.applyAsInt(n));
+    }
+
+    /** It verifies only while a `Part` is a `Piece`. */
+    static class Cast {
+        static String name() {
+            Piece piece = new Part();
+            return piece.name();
+        }
+    }
+
+    static class Piece {
+        String name() {
+            return "piece";
+        }
     }
 
     static long loop(int count) {

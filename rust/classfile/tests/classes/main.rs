@@ -4,3 +4,4 @@ mod assembled;
 mod library;
 mod mutation;
 mod support;
+mod verdicts;

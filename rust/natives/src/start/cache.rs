@@ -9,6 +9,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use memmap2::{MmapMut, MmapOptions};
+
 /// A file's time tells when it was last used, to within this.
 const STAMP_PERIOD: Duration = Duration::from_secs(60 * 60);
 
@@ -28,7 +30,7 @@ pub struct Entry {
 }
 
 pub struct Contents {
-    file: Vec<u8>,
+    file: MmapMut,
     start: usize,
 }
 
@@ -52,8 +54,9 @@ impl Entry {
         if !status.is_file() || !is_private || status.len() > self.shelf.largest_file {
             return None;
         }
-        let mut file = Vec::new();
-        source.read_to_end(&mut file).ok()?;
+        // An image has megabytes, and taking their pages one by one would cost more than reading it.
+        let mut file = MmapOptions::new().len(status.len() as usize).populate().map_anon().ok()?;
+        source.read_exact(&mut file).ok()?;
         if status.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STAMP_PERIOD)) {
             let _ = source.set_modified(SystemTime::now());
         }

@@ -18,8 +18,9 @@ impl Class {
             !is_objects || (method.access.contains(Access::PUBLIC) && !method.is_static())
         };
         let key = member_key(name, descriptor);
-        let declared =
-            |class: ClassRef| class.declared_method_with_key(key, name, descriptor).or_else(|| class.signature_polymorphic(name));
+        let declared = |class: ClassRef| {
+            class.declared_method_with_key(key, name, descriptor).or_else(|| class.signature_polymorphic(name))
+        };
         self.lineage().find_map(declared).filter(is_visible).or_else(|| {
             let candidates = self.maximally_specific(name, descriptor);
             candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()

@@ -1,5 +1,5 @@
-/** A library's first release. `../two` has the second. */
-public class Part {
+/** A library's first release. `../two` and `../three` have the others. */
+public class Part extends Restored.Piece {
     int offset = 1;
 
     static int scale(int n) {

@@ -1,5 +1,5 @@
 /** A library's second release: another body, and a field at another place. */
-public class Part {
+public class Part extends Restored.Piece {
     int extra = 100;
     int offset = 5;
 

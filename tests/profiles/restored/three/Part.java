@@ -1,0 +1,3 @@
+/** A release that has lost its superclass. */
+public class Part {
+}
