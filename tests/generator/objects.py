@@ -24,6 +24,10 @@ _STATEMENTS = [
     *["{ int[][] t = new int[2][3]; t[1][x & 1] = N; A = t[x >> 1 & 1]; }", "for (int y = 0; y < n; y++) {}"],
     *["B = new ArrayList<Integer>(List.of(+N, B, 5)).get(x & 1);", "x += java.lang.reflect.Array.getLength(A);"],
     *["{ Cell t = P; x += t.hashCode() == System.identityHashCode(t) ? 1 : 2; }"],
+    *["{ boolean g = T; Cell t = g ? new Cell(N) : null; if (g) x += t.v; }"],
+    *["{ Cell t = T ? new Cell(N, P) : null; if (t != null) P = t; else x++; }"],
+    *["{ int g = 0; if (T) { P.v++; g = 2; } if (g < 1) x += N; else P.v ^= g; }"],
+    *["{ Sheet t = T ? new Lined(P) : new Squared(N), g = t.copy(); t.v++; x += g.sum(); }"],
     *["x += linked(N);", "if ((tick & 63) == 9) relink(N);"],
     *["{ Cell t = P; x += apply(y -> t.v += y, N); }", "for (int y : java.util.List.of(N, N)) P.v ^= y;"],
 ]

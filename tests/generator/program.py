@@ -60,6 +60,14 @@ public class @NAME@ extends Common {
         int check(int x) { if (phase > 0 && (x & 7) == 5) throw new Carrier(this); return x; }
     }
 
+    abstract static class Sheet implements Cloneable {
+        int v = tick;
+        abstract int sum();
+        Sheet copy() { try { return (Sheet) clone(); } catch (CloneNotSupportedException e) { return null; } }
+    }
+    static class Lined extends Sheet { Cell cell; Lined(Cell c) { cell = c; } int sum() { return v + cell.v; } }
+    static class Squared extends Sheet { long n; Squared(int n) { this.n = n; } int sum() { return v ^ (int) n; } }
+
     record Pair(int left, Cell cell) {}
 
     static class Carrier extends RuntimeException {

@@ -24,6 +24,28 @@ public class Dispatched {
     static long ids(int n) { long sum = 0; for (int i = 0; i < n; i++) sum += Thread.currentThread().getId(); return sum; }
     static long idsBetweenYields(int n) { long sum = 0; for (int i = 0; i < n; i++) { sum += Thread.currentThread().getId(); Thread.yield(); } return sum; }
 
+    static int level;
+    static int twice(int n) {
+        level = n;
+        int step = 0;
+        if (level > 0) { kept = null; step = n * 3; }
+        if (level > 0) { kept = "both"; return step / 7 - 1; }
+        return -1;
+    }
+
+    abstract static class Page implements Cloneable {
+        int size = 2;
+        abstract int extra();
+        Page copy() throws Exception { return (Page) clone(); }
+    }
+    static class Leaf extends Page { int keys = 3; int extra() { return keys; } }
+    static class Inner extends Page { long children = 4; int extra() { return (int) children; } }
+    static class Later extends Page { Integer boxed = 5; int extra() { return boxed; } }
+    static final Page[] PAGES = {new Leaf(), new Inner()};
+
+    static int copied(int n) throws Exception { Page page = PAGES[n].copy(); return page == PAGES[n] ? -1 : page.size * page.extra(); }
+    public static void addLater() throws Exception { PAGES[0] = (Page) Class.forName("Dispatched$Later").getDeclaredConstructor().newInstance(); }
+
     static Object kept;
     static void keep(Object it) { kept = it; }
     public static void startThread() throws Exception { Thread thread = new Thread(); thread.start(); thread.join(); }

@@ -1,4 +1,4 @@
-"""Calls with several receivers, short copies and card marks: each shows in a listing, and not with its pass off."""
+"""Calls with several receivers, and some small passes: each shows in a listing, and not with its pass off."""
 
 import re
 from pathlib import Path
@@ -53,6 +53,25 @@ def test_a_short_list_that_is_copied_is_never_allocated(vm):
     written_out, copied = with_and_without(vm, short_list, "ir", "short-copies")
     assert "NewArray" not in written_out
     assert "NewArray" in copied
+
+
+def test_a_base_class_clones_its_few_subclasses_inline_and_a_later_one_all_the_same(vm):
+    copied, copy = vm.method("Dispatched.copied"), vm.method("Dispatched$Page.copy")
+    assert [call(copied, 50, index) for index in range(2)] == [6, 8]
+    assert copy.disassemble("ir").count("New ") == 2
+    with copied.pinned():
+        assert copy.compile()
+        assert [copied(0), copied(1)] == [6, 8]
+        vm.load_class("Dispatched").addLater()
+        assert (copied(0), copy.tier) == (10, "optimized")
+
+
+def test_a_condition_that_is_tested_twice_is_one_branch(vm):
+    twice = vm.method("Dispatched.twice")
+    assert [call(twice, 50, n) for n in (70, -70)] == [29, -1]
+    assert [it.count("Branch") for it in with_and_without(vm, twice, "ir", "thread-jumps")] == [1, 2]
+    assert twice.compile()
+    assert ([twice(70), twice(0)], twice.tier) == ([29, -1], "optimized")
 
 
 def test_a_loop_looks_up_its_thread_once_unless_it_makes_a_call(vm):

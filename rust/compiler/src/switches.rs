@@ -37,6 +37,8 @@ passes! {
     Checks "checks",
     /// Removing loads and stores whose value is known.
     Memory "memory",
+    /// Taking a path past a branch whose outcome it knows.
+    ThreadJumps "thread-jumps",
     /// Loads and stores in place of a copy whose length turns out to be a small constant.
     ShortCopies "short-copies",
     /// Partial escape analysis, with the removal of boxes and locks.

@@ -6,6 +6,7 @@ mod counted;
 mod effects;
 mod escape;
 mod idle;
+mod jumps;
 mod loops;
 mod machine;
 mod memory;
@@ -108,7 +109,9 @@ pub fn optimize(
     pipeline.list_after("build");
     let simplify = |graph: &mut Graph| simplify::run(graph, world, switches);
     pipeline.step("simplify", simplify)?;
-    if pipeline.run(Pass::ShortCopies, copies::run)? {
+    // Without folding, an access could be left on a path where its object has turned out to be null.
+    let has_threaded = pipeline.run_if(switches.is_on(Pass::Fold), Pass::ThreadJumps, jumps::run)?;
+    if pipeline.run(Pass::ShortCopies, copies::run)? || has_threaded {
         pipeline.step("simplify", simplify)?;
     }
     if pipeline.run(Pass::Escape, |graph| escape::run(graph, world))? {

@@ -9,9 +9,13 @@ use layout::object::{HEADER_SIZE, MirrorInfo, REFERENT_OFFSET, STATUS_OFFSET, st
 use layout::site::Resume;
 
 use super::{Builder, Outcome, Stop};
+use crate::build::RARELY;
 use crate::build::objects::instance_access;
 use crate::env::FieldFacts;
 use crate::ir::{Access, Binary, Cond, Mode, NULL, Node, OnNull, Op, Region, Stamp, Test, Value};
+
+/// An object that may be of more classes is cloned by the runtime.
+const MOST_CLONED_CLASSES: usize = 4;
 
 impl Builder<'_> {
     pub(super) fn object_method(&mut self, class: &str, name: &str, args: &[Value]) -> Outcome {
@@ -29,7 +33,7 @@ impl Builder<'_> {
             ("java/lang/Object", "clone") if self.element_of(args[0]).is_some() => self.clone_array(args[0])?,
             ("java/lang/Object", "clone") => match self.clone_instance(args[0]) {
                 Some(copy) => copy,
-                None => self.clone_at_run_time(args[0])?,
+                None => self.clone_by_cases(args[0])?,
             },
             ("java/lang/Thread", name @ ("currentThread" | "currentCarrierThread")) => {
                 let op = if name == "currentThread" { Op::CurrentThread } else { Op::CarrierThread };
@@ -103,6 +107,30 @@ impl Builder<'_> {
             self.store(access, &[copy, value]);
         }
         Some(copy)
+    }
+
+    /// Tests for each class that the object can have so far, since a base class often clones for its few subclasses.
+    fn clone_by_cases(&mut self, object: Value) -> Outcome {
+        let subtypes = |class| self.world.env.concrete_subtypes(class, MOST_CLONED_CLASSES);
+        let classes = self.stamp(object).class.and_then(subtypes).unwrap_or_default();
+        let mut copies = Vec::new();
+        for (index, &class) in classes.iter().enumerate() {
+            let chance = (1.0 - RARELY) / (classes.len() - index) as f32;
+            let (is_it, is_other) = self.fork(Cond::exactly(object, class, OnNull::Impossible), chance);
+            if self.follow(is_it).is_ok() {
+                match self.clone_instance(object) {
+                    Some(copy) => copies.push(self.edge_with(copy)),
+                    None => self.declined.push(self.path()),
+                }
+            }
+            if self.follow(is_other).is_err() {
+                return Ok(self.merge(copies, |_| true)?[0]);
+            }
+        }
+        if let Ok(copy) = self.clone_at_run_time(object) {
+            copies.push(self.edge_with(copy));
+        }
+        Ok(self.merge(copies, |_| true)?[0])
     }
 
     /// For an object whose class is not known. The runtime's short way spares the frame of a native.
