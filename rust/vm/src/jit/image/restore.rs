@@ -190,8 +190,8 @@ impl Jit {
     }
 }
 
-/// Whether the question was for a string constant, which is now loaded. No program can tell when that happens. This may be a
-/// safepoint.
+/// Whether the question was for a string constant, which is now loaded. That runs no Java, and JVMS 5.4 allows it at any
+/// time. This may be a safepoint.
 fn load_string(t: &Running, env: &Compilation, question: &Question) -> bool {
     let Question::ResolvedConstant(user, index) = *question else { return false };
     let user = env.method_ref(user);
